@@ -1,0 +1,50 @@
+# A thin front for CMake. The README lists the targets.
+
+PYTHON ?= /usr/bin/python3
+CMAKE_FLAGS ?=
+PYTEST_FLAGS ?= -n auto
+SANITIZE_FLAGS = -DPROFKIT_SANITIZE=ON -DCMAKE_C_COMPILER=clang-22
+
+.PHONY: all demo test test-sanitized bench lint format clean
+
+all:
+	@scripts/need-packages build
+	@test -e build/build.ninja || cmake -S . -B build -G Ninja $(CMAKE_FLAGS)
+	@cmake --build build
+
+demo: all
+	@scripts/need-packages demo
+	@$(PYTHON) demo/demo.py build/profkit build/demo
+
+# $(call run_tests,DIRECTORY,CMAKE_FLAGS)
+define run_tests
+	@scripts/need-packages build demo test
+	@cmake -S . -B $(1) -G Ninja -DPROFKIT_TESTS=ON $(2) $(CMAKE_FLAGS) --log-level=NOTICE
+	@cmake --build $(1)
+	@ctest --test-dir $(1) --output-on-failure -j 2
+	@PROFKIT_BUILD=$(1) $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
+endef
+
+test:
+	$(call run_tests,build)
+
+test-sanitized:
+	$(call run_tests,build/sanitized,$(SANITIZE_FLAGS))
+
+# ONLY=merge runs bench/bench_merge.py alone.
+bench: all
+	@scripts/need-packages demo test bench
+	@for script in bench/bench_$(or $(ONLY),*).py; do $(PYTHON) $$script || exit; done
+
+# FILES="a.c b.h" checks those C files alone.
+lint:
+	@scripts/need-packages build test lint
+	@cmake -S . -B build -G Ninja -DPROFKIT_TESTS=ON $(CMAKE_FLAGS) --log-level=NOTICE
+	@PYTHON=$(PYTHON) scripts/lint $(FILES)
+
+format:
+	@scripts/need-packages lint
+	@scripts/lint --format
+
+clean:
+	rm -rf build

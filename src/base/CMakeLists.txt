@@ -1,0 +1,1 @@
+profkit_module(PACKAGES libdeflate libmd libxxhash LIBRARIES Threads::Threads m)

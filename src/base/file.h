@@ -1,0 +1,25 @@
+/* A whole input file in memory: mapped if it is large, read if it is small or a pipe. */
+#ifndef PK_BASE_FILE_H
+#define PK_BASE_FILE_H
+
+#include "base/error.h"
+#include "base/span.h"
+
+struct pk_file {
+    struct pk_bytes bytes;
+    void *mapping; /* At most one of these two is set. */
+    void *buffer;
+};
+
+/* "-" is standard input. A zeroed `file` is closed, and it stays so on failure. */
+PK_NODISCARD struct pk_error *pk_file_open(struct pk_file *file, const char *path);
+
+/*
+ * Says that `part` of the file has been read, so its pages need not count as our memory. They stay
+ * readable.
+ */
+void pk_file_release(const struct pk_file *file, struct pk_bytes part);
+
+void pk_file_close(struct pk_file *file);
+
+#endif

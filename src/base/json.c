@@ -1,0 +1,107 @@
+#include "base/json.h"
+
+#include <math.h>
+
+/* The length of the well-formed multi-byte sequence that starts `text`, or zero (RFC 3629). */
+static size_t utf8_sequence_length(struct pk_bytes text) {
+    const uint8_t lead = text.data[0];
+    const size_t length = (size_t)2 + (lead >= 0xe0) + (lead >= 0xf0);
+    if (lead < 0xc2 || lead > 0xf4 || text.size < length)
+        return 0;
+    uint32_t code = lead & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text.data[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text.data[i] & 0x3fU);
+    }
+    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < smallest[length] || code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
+static void write_quoted(struct pk_writer *out, struct pk_str text) {
+    pk_write_char(out, '"');
+    while (text.size) {
+        const unsigned char byte = (unsigned char)text.data[0];
+        const size_t length = byte < 0x80 ? 1 : utf8_sequence_length(pk_str_as_bytes(text));
+        if (byte == '"' || byte == '\\')
+            pk_write_format(out, "\\%c", byte);
+        else if (byte < ' ')
+            pk_write_format(out, "\\u%04x", byte);
+        else if (length)
+            pk_write(out, text.data, length);
+        else
+            pk_write_text(out, "\\ufffd");
+        text = pk_str_skip(text, length ? length : 1);
+    }
+    pk_write_char(out, '"');
+}
+
+static void break_line(const struct pk_json *json) {
+    if (json->indent) {
+        pk_write_char(json->out, '\n');
+        pk_write_repeated(json->out, ' ', (size_t)json->indent * json->depth);
+    }
+}
+
+static void begin_member(struct pk_json *json, const char *key) {
+    if (json->has_members)
+        pk_write_char(json->out, ',');
+    if (json->depth)
+        break_line(json);
+    if (key) {
+        write_quoted(json->out, pk_str_of(key));
+        pk_write_text(json->out, json->indent ? ": " : ":");
+    }
+    json->has_members = true;
+}
+
+static void begin_container(struct pk_json *json, const char *key, char bracket) {
+    begin_member(json, key);
+    pk_write_char(json->out, bracket);
+    json->depth++;
+    json->has_members = false;
+}
+
+static void end_container(struct pk_json *json, char bracket) {
+    json->depth--;
+    if (json->has_members)
+        break_line(json);
+    pk_write_char(json->out, bracket);
+    json->has_members = true;
+    if (!json->depth)
+        pk_write_char(json->out, '\n');
+}
+
+void pk_json_begin_object(struct pk_json *json, const char *key) {
+    begin_container(json, key, '{');
+}
+
+void pk_json_end_object(struct pk_json *json) { end_container(json, '}'); }
+
+void pk_json_begin_array(struct pk_json *json, const char *key) { begin_container(json, key, '['); }
+
+void pk_json_end_array(struct pk_json *json) { end_container(json, ']'); }
+
+void pk_json_string(struct pk_json *json, const char *key, struct pk_str value) {
+    begin_member(json, key);
+    write_quoted(json->out, value);
+}
+
+void pk_json_number(struct pk_json *json, const char *key, uint64_t value) {
+    begin_member(json, key);
+    pk_write_decimal(json->out, value);
+}
+
+void pk_json_real(struct pk_json *json, const char *key, double value) {
+    begin_member(json, key);
+    if (isfinite(value))
+        pk_write_format(json->out, "%.15g", value);
+    else
+        pk_write_text(json->out, "null");
+}
+
+void pk_json_bool(struct pk_json *json, const char *key, bool value) {
+    begin_member(json, key);
+    pk_write_text(json->out, value ? "true" : "false");
+}

@@ -1,0 +1,2 @@
+profkit_module()
+target_compile_options(wire PRIVATE -ffreestanding)
