@@ -1,0 +1,12 @@
+# Everything but main(), so that the fuzz targets can reach the command line's own parsers.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+add_library(cli OBJECT ${sources})
+target_include_directories(cli PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(cli PUBLIC libprofkit)
+
+add_executable(profkit main.c)
+target_compile_definitions(profkit PRIVATE PROFKIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(profkit PRIVATE cli)
+target_link_options(profkit PRIVATE LINKER:--as-needed)
+set_target_properties(profkit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,133 @@
+#include "cli/inputs.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/lines.h"
+#include "base/number.h"
+#include "cli/options.h"
+
+static struct pk_error *add_file(struct input_list *list, const char *path, uint64_t weight) {
+    struct pk_str copy;
+    PK_TRY(pk_arena_copy(&list->paths, pk_str_of(path), &copy));
+    return pk_vector_push(&list->inputs, (struct pk_input){.path = copy.data, .weight = weight});
+}
+
+static struct pk_error *open_once(struct input_list *list, const char *path, struct pk_file *file) {
+    if (strcmp(path, "-") == 0) {
+        if (list->has_read_standard_input)
+            return usage_error("save one of them to a file", "standard input is named twice");
+        list->has_read_standard_input = true;
+    }
+    return pk_file_open(file, path);
+}
+
+static struct pk_error *add_pipe(struct input_list *list, const char *path, uint64_t weight) {
+    PK_TRY(pk_vector_extend(&list->pipes, 1));
+    struct pk_file *const pipe = &list->pipes.items[list->pipes.count - 1];
+    PK_TRY(open_once(list, path, pipe));
+    PK_TRY(add_file(list, path, weight));
+    list->inputs.items[list->inputs.count - 1].bytes = pipe->bytes;
+    return NULL;
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b) {
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static struct pk_error *add_directory(struct input_list *list, const char *path, uint64_t weight) {
+    char *const roots[] = {(char *)(uintptr_t)path, NULL};
+    FTS *const walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    if (!walk)
+        return pk_error_system(errno, path, "list");
+    struct pk_error *error = NULL;
+    for (const FTSENT *entry; !error && (entry = fts_read(walk));) {
+        /* A dangling link is an input too: a lost one. */
+        if (entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE)
+            error = add_file(list, entry->fts_path, weight);
+        else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||
+                 entry->fts_info == FTS_NS)
+            error = pk_error_system(entry->fts_errno, entry->fts_path, "list");
+    }
+    fts_close(walk);
+    return error;
+}
+
+struct pk_error *inputs_add_path(struct input_list *list, const char *path, uint64_t weight) {
+    if (strcmp(path, "-") == 0)
+        return add_pipe(list, path, weight);
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return pk_error_system(errno, path, "open");
+    if (S_ISDIR(status.st_mode))
+        return add_directory(list, path, weight);
+    return S_ISREG(status.st_mode) ? add_file(list, path, weight) : add_pipe(list, path, weight);
+}
+
+static struct pk_error *add_weighted(struct input_list *list, const char *text,
+                                     struct pk_place place) {
+    struct pk_str digits, path;
+    uint64_t weight;
+    if (!pk_str_split(pk_str_of(text), ',', &digits, &path) ||
+        !pk_parse_decimal(pk_str_trim(digits), &weight) || weight == 0)
+        return pk_error_new(PK_ERROR_USAGE, place, "write WEIGHT,FILE, such as 3,run.profraw",
+                            "input weight must be a positive integer, in '%s'", text);
+    return inputs_add_path(list, pk_str_trim(path).data, weight);
+}
+
+struct pk_error *inputs_add_weighted(struct input_list *list, const char *text) {
+    return add_weighted(list, text, PK_NOWHERE);
+}
+
+static bool starts_with_weight(const char *entry) {
+    const size_t digits = strspn(entry, "0123456789");
+    return digits && entry[digits] == ',';
+}
+
+struct pk_error *inputs_add_list(struct input_list *list, const char *list_path) {
+    PK_CLEANUP(pk_file_close) struct pk_file file = {0};
+    PK_TRY(open_once(list, list_path, &file));
+    struct pk_lines lines;
+    PK_TRY(pk_lines_init(&lines, list_path, file.bytes));
+    for (struct pk_str line; pk_lines_next_content(&lines, &line);) {
+        PK_AUTO_FREE char *entry = strndup(line.data, line.size);
+        if (!entry)
+            return pk_error_no_memory();
+        if (strlen(entry) != line.size)
+            return pk_error_new(PK_ERROR_USAGE, pk_lines_place(&lines),
+                                "list one path on each line", "the line holds a null byte");
+        /* A comma may also be part of a path. */
+        if (starts_with_weight(entry) || (strchr(entry, ',') && access(entry, F_OK) != 0))
+            PK_TRY(add_weighted(list, entry, pk_lines_place(&lines)));
+        else
+            PK_TRY(inputs_add_path(list, entry, 1));
+    }
+    return NULL;
+}
+
+enum pk_kind inputs_detect_kind(const struct input_list *list) {
+    /* Stray text passes for an instrumented profile, so a surer input is given a chance. */
+    enum { MOST_GUESSES = 8 };
+    size_t guesses = 0;
+    for (size_t i = 0; i < list->inputs.count && guesses < MOST_GUESSES; i++) {
+        PK_CLEANUP(pk_file_close) struct pk_file file = {0};
+        /* Whoever reads the inputs will meet this error again, and report it. */
+        pk_error_free(pk_input_open(&list->inputs.items[i], &file));
+        const enum pk_format format = pk_detect_format(file.bytes);
+        if (format == PK_FORMAT_INSTR_TEXT)
+            guesses++;
+        else if (pk_format_kind(format) != PK_KIND_NONE)
+            return pk_format_kind(format);
+    }
+    return guesses ? PK_KIND_INSTR : PK_KIND_NONE;
+}
+
+void inputs_deinit(struct input_list *list) {
+    for (size_t i = 0; i < list->pipes.count; i++)
+        pk_file_close(&list->pipes.items[i]);
+    pk_vector_deinit(&list->pipes);
+    pk_vector_deinit(&list->inputs);
+    pk_arena_deinit(&list->paths);
+}

@@ -1,0 +1,33 @@
+/* Gathers a command's input files from arguments, directories and lists. */
+#ifndef CLI_INPUTS_H
+#define CLI_INPUTS_H
+
+#include "base/arena.h"
+#include "base/vector.h"
+#include "profile/format.h"
+#include "profile/input.h"
+
+/* A zeroed list is empty. */
+struct input_list {
+    PK_VECTOR(struct pk_input) inputs;
+    PK_VECTOR(struct pk_file) pipes; /* These can be read only once, so they are kept. */
+    struct pk_arena paths;
+    bool has_read_standard_input;
+};
+
+/* A directory stands for every file below it, in order of name. A missing file is an error. */
+PK_NODISCARD struct pk_error *inputs_add_path(struct input_list *list, const char *path,
+                                              uint64_t weight);
+
+/* WEIGHT,PATH */
+PK_NODISCARD struct pk_error *inputs_add_weighted(struct input_list *list, const char *text);
+
+/* A file with a [WEIGHT,]PATH on each line. */
+PK_NODISCARD struct pk_error *inputs_add_list(struct input_list *list, const char *list_path);
+
+/* The kind of the first input that has one. */
+enum pk_kind inputs_detect_kind(const struct input_list *list);
+
+void inputs_deinit(struct input_list *list);
+
+#endif

@@ -1,0 +1,111 @@
+/* `profkit show` and `profkit overlap`: the parts that are the same for every kind of profile. */
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "cli/kinds.h"
+
+struct inspect_options {
+    const char *output;
+    enum pk_kind kind;
+    enum show_format format;
+    const char *function;
+};
+
+#define FIELD(name) STORED_IN(struct inspect_options, name)
+
+static const struct option_choice formats[] = {{"text", SHOW_TEXT}, {"json", SHOW_JSON}, {0}};
+
+static const struct option options[] = {
+    {"output", "Write to FILE (default: standard output)", FIELD(output), .alias = "o",
+     .value_name = "FILE"},
+    {"function", "Give details of the functions whose names contain TEXT", FIELD(function),
+     .value_name = "TEXT"},
+    {"show-format", "Print LLVM's text (default) or JSON", FIELD(format), .choices = formats},
+    {"json", "The same as --show-format=json", FIELD(format), .sets = SHOW_JSON},
+    {"instr", "Expect instrumented profiles (default: tell by content)", FIELD(kind),
+     .sets = PK_KIND_INSTR},
+    {"sample", "Expect sample profiles", FIELD(kind), .sets = PK_KIND_SAMPLE},
+    {"memory", "use llvm-profdata for MemProf", .type = OPTION_REFUSED},
+    {0},
+};
+
+static const struct inspect_options defaults = {.output = "-"};
+
+static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
+
+static struct pk_error *inspect(const struct invocation *invocation,
+                                const struct kind_table *kinds) {
+    const struct inspect_options *const given = options_values(&invocation->options, &group);
+    const struct string_list *const paths = &invocation->options.arguments;
+    PK_CLEANUP(inputs_deinit) struct input_list inputs = {0};
+    for (size_t i = 0; i < paths->count; i++) {
+        struct stat status;
+        if (stat(paths->items[i], &status) == 0 && S_ISDIR(status.st_mode))
+            return pk_error_system(EISDIR, paths->items[i], "read");
+        if (strcmp(paths->items[i], "-") != 0 && strcmp(paths->items[i], given->output) == 0)
+            return usage_error("name another output", "%s: the report would replace the profile",
+                               given->output);
+        PK_TRY(inputs_add_path(&inputs, paths->items[i], 1));
+    }
+    struct kind_request request = {
+        .invocation = invocation,
+        .output = given->output,
+        .show_format = given->format,
+        .function = given->function && given->function[0] ? given->function : NULL,
+    };
+    return kinds_run(kinds, given->kind, &inputs, &request);
+}
+
+static const struct kind_table show_kinds = {
+    {[PK_KIND_INSTR] = &instr_show, [PK_KIND_SAMPLE] = &sample_show, [PK_KIND_BOLT] = &bolt_show}};
+
+static struct pk_error *add_show_groups(struct parsed_options *parsed) {
+    return kinds_add_groups(&show_kinds, parsed);
+}
+
+static struct pk_error *run_show(struct invocation *invocation) {
+    const struct parsed_options *const parsed = &invocation->options;
+    /* With --debug-info, the binary's metadata is shown instead of a profile. */
+    const size_t wanted =
+        !parsed->arguments.count && options_were_given(parsed, "debug-info") ? 0 : 1;
+    if (parsed->arguments.count != wanted)
+        return usage_error("to see several together, merge them first",
+                           "show takes one profile, not %zu", parsed->arguments.count);
+    return inspect(invocation, &show_kinds);
+}
+
+const struct command show_command = {
+    .name = "show",
+    .purpose = "Print what a profile holds",
+    .arguments = "FILE",
+    .example = "profkit show --topn=10 app.profdata",
+    .groups = {&group},
+    .add_groups = add_show_groups,
+    .run = run_show,
+};
+
+static const struct kind_table overlap_kinds = {{[PK_KIND_INSTR] = &instr_overlap,
+                                                 [PK_KIND_SAMPLE] = &sample_overlap,
+                                                 [PK_KIND_BOLT] = &bolt_overlap}};
+
+static struct pk_error *add_overlap_groups(struct parsed_options *parsed) {
+    return kinds_add_groups(&overlap_kinds, parsed);
+}
+
+static struct pk_error *run_overlap(struct invocation *invocation) {
+    if (invocation->options.arguments.count != 2)
+        return usage_error("name the base profile, then the one to compare with it",
+                           "overlap takes two profiles, not %zu",
+                           invocation->options.arguments.count);
+    return inspect(invocation, &overlap_kinds);
+}
+
+const struct command overlap_command = {
+    .name = "overlap",
+    .purpose = "Measure how alike two profiles are",
+    .arguments = "BASE TEST",
+    .example = "profkit overlap yesterday.profdata today.profdata",
+    .groups = {&group},
+    .add_groups = add_overlap_groups,
+    .run = run_overlap,
+};

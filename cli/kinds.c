@@ -1,0 +1,51 @@
+#include "cli/kinds.h"
+
+#include <unistd.h>
+
+struct pk_error *kinds_add_groups(const struct kind_table *table, struct parsed_options *options) {
+    for (size_t kind = 0; kind < PK_COUNT_OF(table->handlers); kind++)
+        if (table->handlers[kind])
+            PK_TRY(options_add_group(options, table->handlers[kind]->group));
+    return NULL;
+}
+
+static void warn_of_foreign_options(const struct kind_table *table, enum pk_kind kind,
+                                    const struct invocation *invocation) {
+    const struct parsed_options *const options = &invocation->options;
+    unsigned foreign_groups = 0;
+    for (size_t other = 0; other < PK_COUNT_OF(table->handlers); other++)
+        for (size_t i = 0; other != kind && table->handlers[other] && i < options->group_count; i++)
+            if (options->groups[i] == table->handlers[other]->group)
+                foreign_groups |= 1U << i;
+    for (size_t i = 0; i < options->given.count; i++)
+        if (!(options->given.items[i].groups & ~foreign_groups))
+            pk_warn(invocation->reporter,
+                    usage_error(NULL, "--%s does not apply to %s profiles",
+                                options->given.items[i].name, pk_kind_name(kind)));
+}
+
+struct pk_error *kinds_run(const struct kind_table *table, enum pk_kind kind,
+                           const struct input_list *inputs, struct kind_request *request) {
+    if (kind == PK_KIND_NONE)
+        kind = inputs_detect_kind(inputs);
+    if (kind == PK_KIND_NONE)
+        kind = PK_KIND_INSTR;
+    const struct kind_handler *const handler = table->handlers[kind];
+    if (!handler)
+        return pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE, NULL, "%s profiles are not supported",
+                            pk_kind_name(kind));
+    const struct invocation *const invocation = request->invocation;
+    warn_of_foreign_options(table, kind, invocation);
+    request->job.inputs = inputs->inputs.items;
+    request->job.input_count = inputs->inputs.count;
+    request->job.reporter = invocation->reporter;
+    return handler->run(request, options_values(&invocation->options, handler->group));
+}
+
+struct pk_error *open_binary_output(struct pk_output *output, const char *path) {
+    PK_TRY(pk_output_open(output, path));
+    if (isatty(output->writer.fd))
+        return usage_error("name a file with -o, or pass --text",
+                           "refusing to write binary data to a terminal");
+    return NULL;
+}
