@@ -1,0 +1,2 @@
+find_package(Zydis REQUIRED CONFIG GLOBAL)
+profkit_module(PACKAGES libelf libdw LIBRARIES Zydis::Zydis)

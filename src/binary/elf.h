@@ -1,0 +1,100 @@
+/*
+ * An ELF file, mapped and read through libelf. Addresses are the link-time ones that symbols and
+ * DWARF use. All bytes and names are lent for as long as the file is open, and names are followed
+ * by a null byte. The constants (EM_, SHT_, STT_ and so on) are those of <elf.h>.
+ *
+ *     PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
+ *     PK_TRY(pk_elf_open(&elf, path));
+ */
+#ifndef PK_BINARY_ELF_H
+#define PK_BINARY_ELF_H
+
+#include <libelf.h>
+
+#include "base/cursor.h"
+#include "base/vector.h"
+
+/* A PT_LOAD segment. */
+struct pk_segment {
+    uint64_t address;
+    uint64_t memory_size;
+    uint64_t file_offset;
+    uint64_t alignment;
+    struct pk_bytes bytes; /* Empty where the file does not hold them, as in a debug file. */
+    bool is_executable;
+    bool is_writable;
+};
+
+struct pk_section {
+    struct pk_str name;
+    uint32_t type;  /* SHT_ */
+    uint64_t flags; /* SHF_ */
+    uint64_t address;
+    uint64_t size;
+    uint64_t file_offset;
+    uint32_t link;
+    uint32_t info;
+    struct pk_bytes bytes; /* As stored, so perhaps compressed. Empty for SHT_NOBITS. */
+};
+
+struct pk_symbol {
+    struct pk_str name;
+    struct pk_str file; /* For a local symbol, the name of the last STT_FILE before it. */
+    uint64_t address;
+    uint64_t size;
+    uint32_t section; /* Zero if it lies in none: undefined, absolute or common. */
+    uint8_t type;     /* STT_ */
+    uint8_t binding;  /* STB_ */
+};
+
+struct pk_symbols {
+    struct pk_symbol *items; /* In the table's order, so a relocation's index finds its symbol. */
+    size_t count;
+    bool is_dynamic; /* The file is stripped, and these come from .dynsym. */
+};
+
+struct pk_elf {
+    const char *path;
+    Elf *handle;
+    int fd;
+    struct pk_bytes bytes; /* The whole file. */
+    uint16_t machine;      /* EM_ */
+    uint16_t type;         /* ET_ */
+    bool is_64_bit;
+    bool is_big_endian;
+    uint64_t entry;
+    struct pk_bytes build_id; /* Empty if there is none. */
+    PK_VECTOR(struct pk_segment) segments;
+    PK_VECTOR(struct pk_section) sections; /* By section index. */
+};
+
+/* `path` must outlive the file. A zeroed `elf` is closed, and it stays so on failure. */
+PK_NODISCARD struct pk_error *pk_elf_open(struct pk_elf *elf, const char *path);
+
+void pk_elf_close(struct pk_elf *elf);
+
+/* The first section of that name, or null. */
+const struct pk_section *pk_elf_section(const struct pk_elf *elf, const char *name);
+
+/* The loaded section that holds `address`, or null. */
+const struct pk_section *pk_elf_section_at(const struct pk_elf *elf, uint64_t address);
+
+/* The bytes from `address` to the end of its segment's part of the file. Empty if in none. */
+struct pk_bytes pk_elf_bytes_at(const struct pk_elf *elf, uint64_t address);
+
+/* Where the byte at `file_offset` is loaded. False if no executable segment holds it. */
+bool pk_elf_code_address(const struct pk_elf *elf, uint64_t file_offset, uint64_t *address);
+
+/* A cursor over `part` of the file, in its byte order, whose errors give file offsets. */
+struct pk_cursor pk_elf_cursor(const struct pk_elf *elf, struct pk_bytes part);
+
+/* Reads .symtab or, without one, .dynsym. `symbols` must be zeroed. */
+PK_NODISCARD struct pk_error *pk_elf_read_symbols(const struct pk_elf *elf,
+                                                  struct pk_symbols *symbols);
+
+void pk_symbols_deinit(struct pk_symbols *symbols);
+
+/* The first defined symbol of that name, or null. Searches linearly. */
+const struct pk_symbol *pk_symbols_find(const struct pk_symbols *symbols, const char *name);
+
+#endif
