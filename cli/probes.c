@@ -1,0 +1,180 @@
+/* `profkit probes`: lists the pseudo probes of a binary, as a tree of inlined calls. */
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "base/output.h"
+#include "binary/probes.h"
+#include "cli/command.h"
+
+enum listing_format { LISTING_TEXT, LISTING_JSON };
+
+struct probes_options {
+    const char *output;
+    const char *function;
+    enum listing_format format;
+    bool verify;
+};
+
+#define FIELD(name) STORED_IN(struct probes_options, name)
+
+static const struct option_choice formats[] = {{"text", LISTING_TEXT}, {"json", LISTING_JSON}, {0}};
+
+static const struct option options[] = {
+    {"output", "Write to FILE (default: standard output)", FIELD(output), .alias = "o",
+     .value_name = "FILE"},
+    {"function", "List only the functions whose names hold TEXT, with what is inlined in them",
+     FIELD(function), .value_name = "TEXT"},
+    {"show-format", "How to write the list", FIELD(format), .choices = formats},
+    {"verify", "Fail unless encoding the probes again gives the bytes of the sections",
+     FIELD(verify)},
+    {0},
+};
+
+static const struct probes_options defaults = {.output = "-"};
+
+static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
+
+static const char *const type_names[] = {
+    [PK_PROBE_BLOCK] = "block",
+    [PK_PROBE_INDIRECT_CALL] = "indirect call",
+    [PK_PROBE_DIRECT_CALL] = "direct call",
+};
+
+static struct pk_probe_descriptor describe(const struct pk_probes *probes, uint32_t node) {
+    const struct pk_probe_node *const item = &probes->nodes.items[node];
+    return item->descriptor == PK_NONE
+               ? (struct pk_probe_descriptor){.guid = item->guid, .name = pk_str_of("<unnamed>")}
+               : probes->descriptors.items[item->descriptor];
+}
+
+/* Returns the first node past the subtree, as write_json() does. */
+static uint32_t write_text(const struct pk_probes *probes, uint32_t index, size_t indent,
+                           struct pk_writer *out) {
+    const struct pk_probe_node *const node = &probes->nodes.items[index];
+    const struct pk_probe_tree *const tree = &probes->trees.items[node->tree];
+    const struct pk_probe_descriptor function = describe(probes, index);
+    pk_write_repeated(out, ' ', indent);
+    if (node->parent != PK_NONE)
+        pk_write_format(out, "%" PRIu32 ": ", node->call_site);
+    pk_write_str(out, function.name);
+    pk_write_format(out, " (GUID %" PRIu64 ", checksum %" PRIu64 ")%s\n", function.guid,
+                    function.checksum,
+                    tree->is_placed || indent ? "" : ", at offsets from a missing symbol");
+    for (uint32_t i = 0; i < node->probe_count; i++) {
+        const struct pk_probe *const probe = &probes->probes.items[node->first_probe + i];
+        pk_write_repeated(out, ' ', indent + 2);
+        pk_write_decimal(out, probe->id);
+        if (probe->discriminator)
+            pk_write_format(out, ".%" PRIu32, probe->discriminator);
+        pk_write_format(out, ": %s at 0x%" PRIx64 "\n", type_names[probe->type], probe->address);
+    }
+    uint32_t next = index + 1;
+    for (uint32_t i = 0; i < node->child_count; i++)
+        next = write_text(probes, next, indent + 2, out);
+    return next;
+}
+
+static uint32_t write_json(const struct pk_probes *probes, uint32_t index, struct pk_json *json) {
+    const struct pk_probe_node *const node = &probes->nodes.items[index];
+    const struct pk_probe_descriptor function = describe(probes, index);
+    pk_json_begin_object(json, NULL);
+    pk_json_string(json, "name", function.name);
+    pk_json_number(json, "guid", function.guid);
+    pk_json_number(json, "checksum", function.checksum);
+    if (node->parent == PK_NONE)
+        pk_json_bool(json, "placed", probes->trees.items[node->tree].is_placed);
+    else
+        pk_json_number(json, "call_site", node->call_site);
+    pk_json_begin_array(json, "probes");
+    for (uint32_t i = 0; i < node->probe_count; i++) {
+        const struct pk_probe *const probe = &probes->probes.items[node->first_probe + i];
+        pk_json_begin_object(json, NULL);
+        pk_json_number(json, "id", probe->id);
+        pk_json_number(json, "discriminator", probe->discriminator);
+        pk_json_string(json, "type", pk_str_of(type_names[probe->type]));
+        pk_json_number(json, "address", probe->address);
+        pk_json_end_object(json);
+    }
+    pk_json_end_array(json);
+    pk_json_begin_array(json, "inlined");
+    uint32_t next = index + 1;
+    for (uint32_t i = 0; i < node->child_count; i++)
+        next = write_json(probes, next, json);
+    pk_json_end_array(json);
+    pk_json_end_object(json);
+    return next;
+}
+
+static bool section_holds(const struct pk_elf *elf, const char *name,
+                          const struct pk_writer *encoded) {
+    return pk_str_equal(pk_bytes_as_str(pk_elf_section(elf, name)->bytes),
+                        pk_bytes_as_str(pk_writer_bytes(encoded)));
+}
+
+static struct pk_error *verify(const struct pk_elf *elf, const struct pk_probes *probes) {
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer descriptors = {0};
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer forest = {0};
+    pk_probes_encode(probes, &descriptors, &forest);
+    PK_TRY(pk_writer_flush(&descriptors));
+    PK_TRY(pk_writer_flush(&forest));
+    if (section_holds(elf, ".pseudo_probe_desc", &descriptors) &&
+        section_holds(elf, ".pseudo_probe", &forest))
+        return NULL;
+    return pk_error_new(PK_ERROR_MALFORMED, pk_in_file(elf->path),
+                        "they were not written by clang for a little-endian target",
+                        "encoding its probes again gives other bytes");
+}
+
+static struct pk_error *list(const struct pk_elf *elf, const struct pk_probes *probes,
+                             const struct probes_options *request) {
+    PK_AUTO_VECTOR(uint32_t) roots = {0};
+    const struct pk_str wanted = pk_str_of(request->function ? request->function : "");
+    for (size_t i = 0; i < probes->trees.count; i++)
+        if (pk_str_contains(describe(probes, probes->trees.items[i].root).name, wanted))
+            PK_TRY(pk_vector_push(&roots, probes->trees.items[i].root));
+    if (request->function && !roots.count)
+        return pk_error_new(PK_ERROR_USAGE, pk_in_file(elf->path),
+                            "give part of a mangled name; a function that is always inlined is "
+                            "listed under its callers",
+                            "no function with probes matches `%s`", request->function);
+
+    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
+    PK_TRY(pk_output_open(&output, request->output));
+    if (request->format == LISTING_JSON) {
+        struct pk_json json = {.out = &output.writer, .indent = 2};
+        pk_json_begin_array(&json, NULL);
+        for (size_t i = 0; i < roots.count; i++)
+            write_json(probes, roots.items[i], &json);
+        pk_json_end_array(&json);
+    } else {
+        for (size_t i = 0; i < roots.count; i++)
+            write_text(probes, roots.items[i], 0, &output.writer);
+    }
+    return pk_output_commit(&output);
+}
+
+static struct pk_error *run(struct invocation *invocation) {
+    const struct probes_options *const request = options_values(&invocation->options, &group);
+    const struct string_list *const paths = &invocation->options.arguments;
+    if (paths->count != 1)
+        return usage_error("name one executable or shared library", "%zu binaries were given",
+                           paths->count);
+    PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
+    PK_TRY(pk_elf_open(&elf, paths->items[0]));
+    PK_CLEANUP(pk_symbols_deinit) struct pk_symbols symbols = {0};
+    PK_TRY(pk_elf_read_symbols(&elf, &symbols));
+    PK_CLEANUP(pk_probes_deinit) struct pk_probes probes = {0};
+    PK_TRY(pk_probes_read(&probes, &elf, &symbols, NULL));
+    if (request->verify)
+        PK_TRY(verify(&elf, &probes));
+    return list(&elf, &probes, request);
+}
+
+const struct command probes_command = {
+    .name = "probes",
+    .purpose = "List the pseudo probes of a binary",
+    .arguments = "BINARY",
+    .example = "profkit probes --function=parse app",
+    .groups = {&group},
+    .run = run,
+};
