@@ -1,0 +1,142 @@
+/* `profkit merge` for BOLT profiles, and the program when it is called as merge-fdata. */
+#include <unistd.h>
+
+#include "base/number.h"
+#include "cfgprof/listing.h"
+#include "cli/kinds.h"
+
+static struct pk_error *write_profile(const struct pk_bolt_profile *profile, const char *path) {
+    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
+    PK_TRY(pk_output_open(&output, path));
+    PK_TRY(pk_bolt_write(profile, &output.writer));
+    return pk_output_commit(&output);
+}
+
+static struct pk_error *run_merge(const struct kind_request *request, const void *options) {
+    (void)options;
+    if (request->encoding != ENCODING_DEFAULT && request->encoding != ENCODING_TEXT)
+        return usage_error("leave out --binary and --extbinary", "BOLT profiles are always text");
+    PK_CLEANUP(pk_bolt_profile_deinit) struct pk_bolt_profile merged = {0};
+    PK_TRY(pk_bolt_merge(&request->job, &merged));
+    return write_profile(&merged, request->output);
+}
+
+static const struct option no_options[] = {{0}};
+
+static const struct option_group bolt_group = {"BOLT profiles", no_options, 0, NULL};
+
+const struct kind_handler bolt_merge = {&bolt_group, run_merge};
+
+enum listed_count { LIST_NOTHING, LIST_ENTRIES, LIST_BRANCHES };
+
+struct merge_fdata_options {
+    const char *output;
+    enum listed_count listed;
+    bool is_quiet;
+    struct string_list weighted_inputs;
+    enum pk_failure_mode failure_mode;
+    struct optional_real max_lost;
+    uint64_t threads;
+};
+
+#define FIELD(name) STORED_IN(struct merge_fdata_options, name)
+
+static const struct option_choice listed_counts[] = {
+    {"none", LIST_NOTHING}, {"exec", LIST_ENTRIES}, {"branches", LIST_BRANCHES}, {0}};
+
+static const struct option_choice failure_modes[] = {
+    {"any", PK_FAIL_IF_ANY}, {"all", PK_FAIL_IF_ALL}, {"warn", PK_FAIL_NEVER}, {0}};
+
+static const struct option options[] = {
+    {"output", "Write to FILE (default: standard output)", FIELD(output), .alias = "o",
+     .value_name = "FILE"},
+    {"print", "List the functions on standard error, by their entries or their branches",
+     FIELD(listed), .choices = listed_counts},
+    {"q", "Do not write a YAML profile to standard output", FIELD(is_quiet)},
+    {"weighted-input", "Merge PATH as if it were given WEIGHT times", FIELD(weighted_inputs),
+     .value_name = "WEIGHT,PATH"},
+    {"failure-mode", "Fail if any input is invalid (default), only if all are, or never",
+     FIELD(failure_mode), .choices = failure_modes},
+    {"max-lost", "Go on without empty or invalid inputs, up to this share of them", FIELD(max_lost),
+     .value_name = "PERCENT", .most = 100},
+    {"num-threads", "Threads to use (default: one for each processor)", FIELD(threads),
+     .alias = "j"},
+    {0},
+};
+
+static const struct merge_fdata_options defaults = {.output = "-"};
+
+static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
+
+/* An argument may list several paths between commas, unless it is itself a path. */
+static struct pk_error *add_argument(struct input_list *list, const char *argument) {
+    if (!strchr(argument, ',') || access(argument, F_OK) == 0)
+        return inputs_add_path(list, argument, 1);
+    for (struct pk_str rest = pk_str_of(argument), path; rest.size;) {
+        pk_str_split(rest, ',', &path, &rest);
+        PK_TRY(pk_arena_copy(&list->paths, path, &path));
+        PK_TRY(inputs_add_path(list, path.data, 1));
+    }
+    return NULL;
+}
+
+static struct pk_error *list_functions(struct pk_bolt_profile *profile, enum listed_count listed) {
+    PK_CLEANUP(pk_listing_deinit) struct pk_listing listing = {0};
+    PK_TRY(pk_listing_init(&listing, profile));
+    PK_AUTO_FREE uint64_t *counts = NULL;
+    PK_TRY(pk_allocate(&counts, listing.functions.count));
+    for (size_t i = 0; i < listing.functions.count; i++)
+        counts[i] = listed == LIST_ENTRIES ? listing.functions.items[i].entries
+                                           : listing.functions.items[i].counts[PK_EDGE_LOCAL];
+    PK_AUTO_FREE struct pk_ranking ranking = {0};
+    PK_TRY(pk_listing_rank(&listing, counts, &ranking));
+
+    PK_CLEANUP(pk_writer_deinit)
+    struct pk_writer out = pk_writer_to_fd(STDERR_FILENO, "standard error");
+    pk_write_format(&out, "Functions sorted by %s count:\n",
+                    listed == LIST_ENTRIES ? "execution" : "total branch");
+    for (size_t i = 0; i < ranking.count; i++) {
+        pk_write_str(&out, listing.edges.names.strings.items[ranking.items[i]]);
+        pk_write_text(&out, " : ");
+        pk_write_decimal(&out, counts[ranking.items[i]]);
+        pk_write_char(&out, '\n');
+    }
+    return pk_writer_flush(&out);
+}
+
+static struct pk_error *run_merge_fdata(struct invocation *invocation) {
+    const struct merge_fdata_options *const given = options_values(&invocation->options, &group);
+    const struct string_list *const arguments = &invocation->options.arguments;
+    PK_CLEANUP(inputs_deinit) struct input_list list = {0};
+    for (size_t i = 0; i < arguments->count; i++)
+        PK_TRY(add_argument(&list, arguments->items[i]));
+    for (size_t i = 0; i < given->weighted_inputs.count; i++)
+        PK_TRY(inputs_add_weighted(&list, given->weighted_inputs.items[i]));
+    if (!list.inputs.count)
+        return usage_error("name profiles or directories of them", "no input files specified");
+
+    struct pk_merge_job job = {
+        .inputs = list.inputs.items,
+        .input_count = list.inputs.count,
+        .threads = given->threads,
+        .loss_policy = {given->failure_mode, given->max_lost.given, given->max_lost.value},
+        .reporter = invocation->reporter,
+    };
+    if (given->max_lost.given && !options_were_given(&invocation->options, "failure-mode"))
+        job.loss_policy.mode = PK_FAIL_IF_ALL;
+    PK_CLEANUP(pk_bolt_profile_deinit) struct pk_bolt_profile merged = {0};
+    PK_TRY(pk_bolt_merge(&job, &merged));
+    /* Scripts rely on LLVM's tool writing fdata in spite of -q. */
+    if (!given->is_quiet || !merged.is_yaml || strcmp(given->output, "-") != 0)
+        PK_TRY(write_profile(&merged, given->output));
+    return given->listed == LIST_NOTHING ? NULL : list_functions(&merged, given->listed);
+}
+
+const struct command merge_fdata_command = {
+    .name = "merge-fdata",
+    .purpose = "Add BOLT profiles together, in fdata or in YAML",
+    .arguments = "FILE|DIRECTORY...",
+    .example = "merge-fdata run-1.fdata run-2.fdata > app.fdata",
+    .groups = {&group},
+    .run = run_merge_fdata,
+};
