@@ -1,0 +1,41 @@
+/* What the writers of the three encodings share. Clients use write.h. */
+#ifndef PK_SAMPLE_ENCODERS_H
+#define PK_SAMPLE_ENCODERS_H
+
+#include "sample/write.h"
+
+/* The binary encodings refer to names and contexts by their place in a table. */
+struct pk_sample_encoder {
+    const struct pk_sample *profile;
+    const struct pk_sample_write_options *options;
+    bool has_vtables;
+    uint32_t *hottest_first;
+    PK_VECTOR(uint32_t) used_names; /* Sorted. */
+    uint32_t *name_places;          /* By name. */
+    uint32_t *function_places;      /* By node: that of its context, or else of its name. */
+};
+
+/* Set the first three fields before. */
+PK_NODISCARD struct pk_error *pk_sample_encoder_init(struct pk_sample_encoder *encoder);
+void pk_sample_encoder_deinit(struct pk_sample_encoder *encoder);
+
+PK_NODISCARD struct pk_error *pk_sample_encode_summary(const struct pk_sample_encoder *encoder,
+                                                       struct pk_writer *out);
+void pk_sample_encode_names(const struct pk_sample_encoder *encoder, bool as_md5,
+                            struct pk_writer *out);
+void pk_sample_encode_function(const struct pk_sample_encoder *encoder, uint32_t node,
+                               struct pk_writer *out);
+
+static inline void pk_sample_encode_site(struct pk_writer *out, uint64_t site) {
+    pk_write_uleb128(out, pk_site_line(site));
+    pk_write_uleb128(out, pk_site_discriminator(site));
+}
+
+typedef struct pk_error *pk_sample_write_fn(const struct pk_sample *profile,
+                                            const struct pk_sample_write_options *options,
+                                            struct pk_writer *out);
+PK_NODISCARD pk_sample_write_fn pk_sample_write_text;
+PK_NODISCARD pk_sample_write_fn pk_sample_write_binary;
+PK_NODISCARD pk_sample_write_fn pk_sample_write_extbinary;
+
+#endif

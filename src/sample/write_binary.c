@@ -1,0 +1,178 @@
+/* The plain binary encoding, whose three parts are also sections of the extensible one. */
+#include "sample/encoders.h"
+#include "sample/measure.h"
+#include "sample/sections.h"
+
+static void mark_rows(struct pk_sample_rows rows, bool *is_used) {
+    for (size_t i = 0; i < rows.count; i++)
+        is_used[rows.items[i].name] = true;
+}
+
+/* Goes by node number and not by function, which keeps to the order of memory. */
+static struct pk_error *mark_used_names(const struct pk_sample_encoder *encoder, bool *is_used) {
+    const struct pk_sample *const profile = encoder->profile;
+    const struct pk_sample_node *const nodes = profile->nodes.items;
+    enum { ABSENT, CALLER, WRITTEN };
+    PK_AUTO_FREE uint8_t *roles = NULL;
+    PK_TRY(pk_allocate(&roles, profile->nodes.count));
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const uint32_t node = profile->functions.items[i];
+        roles[node] = WRITTEN;
+        for (uint32_t up = nodes[node].parent; up != PK_NONE && !roles[up]; up = nodes[up].parent)
+            roles[up] = CALLER;
+    }
+    for (uint32_t node = 0; node < profile->nodes.count; node++) {
+        if (nodes[node].is_inlined && roles[nodes[node].parent] == WRITTEN)
+            roles[node] = WRITTEN;
+        if (roles[node] != ABSENT)
+            is_used[nodes[node].name] = true;
+        if (roles[node] == WRITTEN)
+            mark_rows(pk_sample_rows(profile, PK_SAMPLE_CALLS, node), is_used);
+        if (roles[node] == WRITTEN && encoder->has_vtables)
+            mark_rows(pk_sample_rows(profile, PK_SAMPLE_VTABLES, node), is_used);
+    }
+    return NULL;
+}
+
+static struct pk_error *place_names(struct pk_sample_encoder *encoder) {
+    const size_t count = pk_sample_name_count(encoder->profile);
+    PK_AUTO_FREE bool *is_used = NULL;
+    PK_TRY(pk_allocate(&is_used, count));
+    PK_TRY(mark_used_names(encoder, is_used));
+
+    PK_TRY(pk_allocate(&encoder->name_places, count));
+    PK_TRY(pk_vector_reserve(&encoder->used_names, count));
+    uint32_t *const sorted = encoder->used_names.items;
+    for (uint32_t name = 0; name < count; name++)
+        sorted[encoder->profile->name_ranks[name]] = name;
+    for (size_t rank = 0; rank < count; rank++) {
+        if (is_used[sorted[rank]]) {
+            encoder->name_places[sorted[rank]] = (uint32_t)encoder->used_names.count;
+            sorted[encoder->used_names.count++] = sorted[rank];
+        }
+    }
+    return NULL;
+}
+
+struct pk_error *pk_sample_encoder_init(struct pk_sample_encoder *encoder) {
+    const struct pk_sample *const profile = encoder->profile;
+    PK_TRY(pk_sample_hottest_first(profile, &encoder->hottest_first));
+    PK_TRY(place_names(encoder));
+    PK_TRY(pk_allocate(&encoder->function_places, profile->nodes.count));
+    for (uint32_t i = 0; i < profile->functions.count; i++) {
+        const uint32_t node = profile->functions.items[i];
+        encoder->function_places[node] =
+            profile->traits.has_contexts ? i
+                                         : encoder->name_places[profile->nodes.items[node].name];
+    }
+    return NULL;
+}
+
+void pk_sample_encoder_deinit(struct pk_sample_encoder *encoder) {
+    free(encoder->hottest_first);
+    pk_vector_deinit(&encoder->used_names);
+    free(encoder->name_places);
+    free(encoder->function_places);
+}
+
+struct pk_error *pk_sample_encode_summary(const struct pk_sample_encoder *encoder,
+                                          struct pk_writer *out) {
+    PK_CLEANUP(pk_summary_deinit) struct pk_summary summary = {0};
+    PK_TRY(
+        pk_sample_summarize(encoder->profile, encoder->options->summary_keeps_contexts, &summary));
+    pk_write_uleb128(out, summary.total);
+    pk_write_uleb128(out, summary.max_count);
+    pk_write_uleb128(out, summary.max_function_count);
+    pk_write_uleb128(out, summary.counts);
+    pk_write_uleb128(out, summary.functions);
+    pk_write_uleb128(out, summary.entries.count);
+    for (size_t i = 0; i < summary.entries.count; i++) {
+        pk_write_uleb128(out, summary.entries.items[i].cutoff);
+        pk_write_uleb128(out, summary.entries.items[i].min_count);
+        pk_write_uleb128(out, summary.entries.items[i].count_of_counts);
+    }
+    return NULL;
+}
+
+void pk_sample_encode_names(const struct pk_sample_encoder *encoder, bool as_md5,
+                            struct pk_writer *out) {
+    pk_write_uleb128(out, encoder->used_names.count);
+    for (size_t i = 0; i < encoder->used_names.count; i++) {
+        const uint32_t name = encoder->used_names.items[i];
+        if (as_md5) {
+            pk_write_u64(out, pk_sample_name_md5(encoder->profile, name));
+        } else {
+            pk_write_str(out, pk_sample_name_text(encoder->profile, name));
+            pk_write_u8(out, 0);
+        }
+    }
+}
+
+static inline void encode_named_counts(const struct pk_sample_encoder *encoder,
+                                       struct pk_sample_rows rows, struct pk_writer *out) {
+    pk_write_uleb128(out, rows.count);
+    for (size_t i = 0; i < rows.count; i++) {
+        pk_write_uleb128(out, encoder->name_places[rows.items[i].name]);
+        pk_write_uleb128(out, rows.items[i].count);
+    }
+}
+
+static void encode_vtables(const struct pk_sample_encoder *encoder, uint32_t node,
+                           struct pk_writer *out) {
+    struct pk_sample_rows rest = pk_sample_rows(encoder->profile, PK_SAMPLE_VTABLES, node);
+    size_t sites = 0;
+    for (size_t i = 0; i < rest.count; i++)
+        sites += !i || rest.items[i].site != rest.items[i - 1].site;
+    pk_write_uleb128(out, sites);
+    while (rest.count) {
+        pk_sample_encode_site(out, rest.items->site);
+        encode_named_counts(encoder, pk_sample_take_site(&rest, rest.items->site), out);
+    }
+}
+
+static void encode_body(const struct pk_sample_encoder *encoder, uint32_t node,
+                        struct pk_writer *out) {
+    const struct pk_sample *const profile = encoder->profile;
+    pk_write_uleb128(out, profile->nodes.items[node].total);
+
+    const struct pk_sample_rows lines = pk_sample_rows(profile, PK_SAMPLE_LINES, node);
+    struct pk_sample_rows calls = pk_sample_rows(profile, PK_SAMPLE_CALLS, node);
+    pk_write_uleb128(out, lines.count);
+    for (size_t i = 0; i < lines.count; i++) {
+        pk_sample_encode_site(out, lines.items[i].site);
+        pk_write_uleb128(out, lines.items[i].count);
+        encode_named_counts(encoder, pk_sample_take_site(&calls, lines.items[i].site), out);
+    }
+
+    const struct pk_sample_nodes inlinees = pk_sample_inlinees(profile, node);
+    pk_write_uleb128(out, inlinees.count);
+    for (size_t i = 0; i < inlinees.count; i++) {
+        const struct pk_sample_node *const inlinee = &profile->nodes.items[inlinees.items[i]];
+        pk_sample_encode_site(out, inlinee->site);
+        pk_write_uleb128(out, encoder->name_places[inlinee->name]);
+        encode_body(encoder, inlinees.items[i], out);
+    }
+    if (encoder->has_vtables)
+        encode_vtables(encoder, node, out);
+}
+
+void pk_sample_encode_function(const struct pk_sample_encoder *encoder, uint32_t node,
+                               struct pk_writer *out) {
+    pk_write_uleb128(out, encoder->profile->nodes.items[node].head);
+    pk_write_uleb128(out, encoder->function_places[node]);
+    encode_body(encoder, node, out);
+}
+
+struct pk_error *pk_sample_write_binary(const struct pk_sample *profile,
+                                        const struct pk_sample_write_options *options,
+                                        struct pk_writer *out) {
+    PK_CLEANUP(pk_sample_encoder_deinit) struct pk_sample_encoder encoder = {profile, options};
+    PK_TRY(pk_sample_encoder_init(&encoder));
+    pk_write_uleb128(out, PK_SAMPLE_MAGIC_BINARY);
+    pk_write_uleb128(out, PK_SAMPLE_VERSION);
+    PK_TRY(pk_sample_encode_summary(&encoder, out));
+    pk_sample_encode_names(&encoder, false, out);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        pk_sample_encode_function(&encoder, encoder.hottest_first[i], out);
+    return NULL;
+}
