@@ -1,0 +1,95 @@
+#include "events/counts.h"
+
+#include "base/number.h"
+
+struct tally {
+    PK_VECTOR(struct pk_trace) traces;
+    struct pk_index index;
+    struct pk_map addresses;
+    uint64_t without_branches;
+    char apart[64]; /* Keeps the next thread's tally off these cache lines. */
+};
+
+static inline struct pk_error *add_trace(struct tally *tally, struct pk_trace trace) {
+    const uint64_t hash = (trace.from * 0x9e3779b97f4a7c15U + trace.to * 0xbf58476d1ce4e5b9U +
+                           trace.end * 0x94d049bb133111ebU) >>
+                          32;
+    for (struct pk_lookup at = pk_index_lookup(&tally->index, hash); pk_lookup_next(&at);) {
+        struct pk_trace *const row = &tally->traces.items[at.row];
+        if (PK_LIKELY(row->from == trace.from && row->to == trace.to && row->end == trace.end)) {
+            row->count = pk_saturating_add(row->count, trace.count);
+            row->mispredicted = pk_saturating_add(row->mispredicted, trace.mispredicted);
+            return NULL;
+        }
+    }
+    PK_TRY(pk_vector_push(&tally->traces, trace));
+    return pk_index_insert(&tally->index, hash, tally->traces.count - 1);
+}
+
+static struct pk_error *add_sample(void *context, unsigned worker,
+                                   const struct pk_event_sample *sample) {
+    struct tally *const tally = (struct tally *)context + worker;
+    uint64_t end = PK_NO_END;
+    for (size_t i = 0; i < sample->branch_count; i++) {
+        const struct pk_taken_branch branch = sample->branches[i];
+        if (branch.from != PK_OUTSIDE || branch.to != PK_OUTSIDE)
+            PK_TRY(add_trace(tally, (struct pk_trace){branch.from, branch.to, end, sample->weight,
+                                                      sample->weight * branch.was_mispredicted}));
+        end = branch.from;
+    }
+    if (!sample->branch_count)
+        tally->without_branches = pk_saturating_add(tally->without_branches, sample->weight);
+    return sample->ip == PK_OUTSIDE ? NULL
+                                    : pk_map_add(&tally->addresses, sample->ip, sample->weight);
+}
+
+static struct pk_error *add_tally(struct tally *sum, const struct tally *other) {
+    for (size_t i = 0; i < other->traces.count; i++)
+        PK_TRY(add_trace(sum, other->traces.items[i]));
+    for (size_t i = 0; i < other->addresses.pairs.count; i++)
+        PK_TRY(pk_map_add(&sum->addresses, other->addresses.pairs.items[i].key,
+                          other->addresses.pairs.items[i].value));
+    sum->without_branches = pk_saturating_add(sum->without_branches, other->without_branches);
+    return NULL;
+}
+
+static int compare_traces(const void *left, const void *right) {
+    const struct pk_trace *const a = left, *const b = right;
+    if (a->from != b->from)
+        return pk_compare(a->from, b->from);
+    return a->to != b->to ? pk_compare(a->to, b->to) : pk_compare(a->end, b->end);
+}
+
+static struct pk_error *sum_up(struct tally *tallies, unsigned count,
+                               struct pk_event_counts *counts) {
+    for (unsigned i = 1; i < count; i++)
+        PK_TRY(add_tally(tallies, &tallies[i]));
+    PK_TRY(pk_vector_append(&counts->traces, tallies->traces.items, tallies->traces.count));
+    qsort(counts->traces.items, counts->traces.count, sizeof(struct pk_trace), compare_traces);
+    PK_TRY(pk_vector_append(&counts->addresses, tallies->addresses.pairs.items,
+                            tallies->addresses.pairs.count));
+    counts->without_branches = tallies->without_branches;
+    return pk_sort_pairs(counts->addresses.items, counts->addresses.count);
+}
+
+struct pk_error *pk_count_events(struct pk_recording *recording,
+                                 const struct pk_event_request *request,
+                                 struct pk_event_counts *counts) {
+    const unsigned count = pk_recording_workers(request);
+    PK_AUTO_FREE struct tally *tallies = NULL;
+    PK_TRY(pk_allocate(&tallies, count));
+    struct pk_error *error = pk_recording_read(recording, request, add_sample, tallies);
+    if (!error)
+        error = sum_up(tallies, count, counts);
+    for (unsigned i = 0; i < count; i++) {
+        pk_vector_deinit(&tallies[i].traces);
+        pk_index_deinit(&tallies[i].index);
+        pk_map_deinit(&tallies[i].addresses);
+    }
+    return error;
+}
+
+void pk_event_counts_deinit(struct pk_event_counts *counts) {
+    pk_vector_deinit(&counts->traces);
+    pk_vector_deinit(&counts->addresses);
+}

@@ -1,0 +1,37 @@
+/*
+ * The sums over a recording that flat profiles and BOLT profiles are made from. A trace is a taken
+ * branch together with the run of code that followed it, up to the next taken branch. So one table
+ * gives both the branches (from, to) and the fall-through ranges (to, end).
+ */
+#ifndef PK_EVENTS_COUNTS_H
+#define PK_EVENTS_COUNTS_H
+
+#include "events/recording.h"
+
+/* The `end` of the newest branch of a sample. */
+#define PK_NO_END UINT64_C(0)
+
+/* Any of the addresses may be PK_OUTSIDE, but not `from` and `to` both. */
+struct pk_trace {
+    uint64_t from;
+    uint64_t to;
+    uint64_t end; /* The source of the next taken branch. Nothing is checked against the code. */
+    uint64_t count;
+    uint64_t mispredicted;
+};
+
+/* Zeroed, it is empty. */
+struct pk_event_counts {
+    PK_VECTOR(struct pk_trace) traces;   /* By rising `from`, `to` and `end`. */
+    PK_VECTOR(struct pk_pair) addresses; /* Each sampled address, rising, with its count. */
+    uint64_t without_branches;           /* Samples in the binary that have none. */
+};
+
+/* Reads the recording into zeroed `counts`. */
+PK_NODISCARD struct pk_error *pk_count_events(struct pk_recording *recording,
+                                              const struct pk_event_request *request,
+                                              struct pk_event_counts *counts);
+
+void pk_event_counts_deinit(struct pk_event_counts *counts);
+
+#endif

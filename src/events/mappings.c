@@ -1,0 +1,268 @@
+#include "events/mappings.h"
+
+#include "base/number.h"
+
+enum { LONGEST_RECORDED_BUILD_ID = 20, PAGE_SIZE = 4096 };
+
+/* perf keeps 20 bytes of an ID, and used to pad shorter ones with zeros. */
+static struct pk_str significant_part(struct pk_bytes id) {
+    id.size = pk_min(id.size, LONGEST_RECORDED_BUILD_ID);
+    while (id.size && !id.data[id.size - 1])
+        id.size--;
+    return pk_bytes_as_str(id);
+}
+
+static struct pk_str file_name(struct pk_str path) {
+    const struct pk_str deleted = pk_str_of(" (deleted)");
+    if (path.size > deleted.size &&
+        pk_str_equal(pk_str_skip(path, path.size - deleted.size), deleted))
+        path.size -= deleted.size;
+    struct pk_str directory, name;
+    return pk_str_split_last(path, '/', &directory, &name) ? name : path;
+}
+
+static bool has_target_name(const struct pk_event_target *target, struct pk_str path) {
+    if (target->is_kernel)
+        return pk_str_starts_with(path, PK_KERNEL_NAME);
+    const struct pk_str name = file_name(path);
+    return pk_str_equal(name, file_name(pk_str_of(target->path))) ||
+           (target->real_path && pk_str_equal(name, file_name(pk_str_of(target->real_path))));
+}
+
+static bool is_target(struct pk_mappings *mappings, const struct pk_mmap_event *event) {
+    const struct pk_event_target *const target = mappings->request->target;
+    const struct pk_str ours = significant_part(target->build_id);
+    const struct pk_str theirs = significant_part(event->build_id);
+    if (pk_str_starts_with(event->path, PK_KERNEL_NAME) != target->is_kernel)
+        return false;
+    if (!ours.size || !theirs.size)
+        return has_target_name(target, event->path);
+    if (pk_str_equal(ours, theirs))
+        return true;
+    mappings->has_rebuilt_target |= has_target_name(target, event->path);
+    return false;
+}
+
+/* The first mapping that ends past `address`, or the count. */
+static size_t first_past(struct pk_space space, uint64_t address) {
+    size_t low = 0, high = space.count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (space.mappings[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool overlaps(struct pk_space space, uint64_t start, uint64_t end) {
+    const size_t first = first_past(space, start);
+    return first < space.count && space.mappings[first].start < end;
+}
+
+/* Leaves in `scratch` what `space` becomes when `added` replaces what it overlaps. */
+static struct pk_error *overlay(struct pk_mappings *mappings, struct pk_space space,
+                                struct pk_mapping added, bool is_kept) {
+    mappings->scratch.count = 0;
+    size_t i = 0;
+    for (; i < space.count && space.mappings[i].start < added.start; i++) {
+        struct pk_mapping below = space.mappings[i];
+        below.end = pk_min(below.end, added.start);
+        PK_TRY(pk_vector_push(&mappings->scratch, below));
+    }
+    if (is_kept)
+        PK_TRY(pk_vector_push(&mappings->scratch, added));
+    for (i = first_past(space, added.end); i < space.count; i++) {
+        struct pk_mapping above = space.mappings[i];
+        above.start = pk_max(above.start, added.end);
+        PK_TRY(pk_vector_push(&mappings->scratch, above));
+    }
+    return NULL;
+}
+
+static struct pk_error *add_anywhere(struct pk_mappings *mappings, struct pk_mapping added) {
+    const struct pk_space space = pk_mappings_anywhere(mappings);
+    if (overlaps(space, added.start, added.end)) {
+        PK_TRY(overlay(mappings, space, added, true));
+        mappings->anywhere.count = 0;
+        return pk_vector_append(&mappings->anywhere, mappings->scratch.items,
+                                mappings->scratch.count);
+    }
+    const size_t place = first_past(space, added.start);
+    PK_TRY(pk_vector_extend(&mappings->anywhere, 1));
+    struct pk_mapping *const slot = &mappings->anywhere.items[place];
+    memmove(slot + 1, slot, (space.count - place) * sizeof *slot);
+    *slot = added;
+    return NULL;
+}
+
+static struct pk_error *set_space(struct pk_mappings *mappings, uint64_t time, uint32_t pid,
+                                  struct pk_space space) {
+    if (!pk_map_find(&mappings->process_by_pid, pid)) {
+        PK_TRY(pk_vector_extend(&mappings->processes, 1));
+        PK_TRY(pk_map_insert(&mappings->process_by_pid, pid, mappings->processes.count - 1));
+    }
+    struct pk_process *const process =
+        &mappings->processes.items[*pk_map_find(&mappings->process_by_pid, pid)];
+    return pk_vector_push(&process->versions, (struct pk_space_version){time, space});
+}
+
+static struct pk_error *change_process(struct pk_mappings *mappings, uint64_t time, uint32_t pid,
+                                       struct pk_mapping added, bool is_kept) {
+    struct pk_space space = {0};
+    const bool is_known = pk_mappings_of(mappings, time, pid, &space);
+    if (!is_kept &&
+        !overlaps(is_known ? space : pk_mappings_anywhere(mappings), added.start, added.end))
+        return NULL;
+    PK_TRY(overlay(mappings, space, added, is_kept));
+    const size_t count = mappings->scratch.count;
+    if (count > PK_MOST_MAPPINGS)
+        return pk_error_new(
+            PK_ERROR_LIMIT, pk_in_file(mappings->path), "check that the recording is intact",
+            "process %u maps the binary in more than %d places", pid, PK_MOST_MAPPINGS);
+    if (!count)
+        return set_space(mappings, time, pid, (struct pk_space){0});
+    struct pk_mapping *const copy = pk_arena_allocate(&mappings->arena, count * sizeof *copy);
+    if (!copy)
+        return pk_error_no_memory();
+    memcpy(copy, mappings->scratch.items, count * sizeof *copy);
+    return set_space(mappings, time, pid, (struct pk_space){copy, count});
+}
+
+static struct pk_error *add_segments(struct pk_mappings *mappings, uint64_t bias) {
+    const struct pk_event_target *const target = mappings->request->target;
+    for (size_t i = 0; i < target->segments.count; i++) {
+        const uint64_t start = target->segments.items[i].address + bias;
+        const uint64_t end = pk_saturating_add(start, target->segments.items[i].size);
+        if (start < end)
+            PK_TRY(add_anywhere(mappings, (struct pk_mapping){start, end, bias}));
+    }
+    return NULL;
+}
+
+/* The kernel's event is named after a symbol, and gives its address in place of an offset. */
+static uint64_t kernel_bias(const struct pk_event_target *target,
+                            const struct pk_mmap_event *event) {
+    const struct pk_str symbol = pk_str_skip(event->path, sizeof PK_KERNEL_NAME - 1);
+    uint64_t linked = 0;
+    if (pk_str_is(symbol, "_text"))
+        linked = target->kernel_text;
+    else if (pk_str_is(symbol, "_stext"))
+        linked = target->kernel_stext;
+    if (linked && event->file_offset)
+        return event->file_offset - linked;
+    return event->start - target->segments.items[0].address / PAGE_SIZE * PAGE_SIZE;
+}
+
+static struct pk_error *map_target(struct pk_mappings *mappings, uint64_t time, uint32_t pid,
+                                   const struct pk_mmap_event *event) {
+    const struct pk_event_request *const request = mappings->request;
+    const struct pk_event_target *const target = request->target;
+    if (!mappings->has_target)
+        mappings->anywhere.count = 0;
+    mappings->has_target = true;
+    if (target->is_kernel)
+        return add_segments(mappings, kernel_bias(target, event));
+    for (size_t i = 0; i < target->segments.count; i++) {
+        const struct pk_code_segment *const segment = &target->segments.items[i];
+        const uint64_t first = pk_max(segment->file_offset, event->file_offset);
+        const uint64_t last = pk_min(pk_saturating_add(segment->file_offset, segment->size),
+                                     pk_saturating_add(event->file_offset, event->size));
+        const uint64_t shift = event->start - event->file_offset;
+        const struct pk_mapping added = {first + shift, last + shift,
+                                         shift + segment->file_offset - segment->address};
+        if (first >= last || added.start >= added.end)
+            continue;
+        PK_TRY(change_process(mappings, time, pid, added, true));
+        if (!request->has_pid || request->pid == pid)
+            PK_TRY(add_anywhere(mappings, added));
+    }
+    return NULL;
+}
+
+struct pk_error *pk_mappings_map(struct pk_mappings *mappings, uint64_t time, uint32_t pid,
+                                 const struct pk_mmap_event *event) {
+    const struct pk_event_request *const request = mappings->request;
+    if (request->on_mapping)
+        request->on_mapping(request->mapping_context, event->path, event->start);
+    if (is_target(mappings, event))
+        return map_target(mappings, time, pid, event);
+    uint32_t number;
+    PK_TRY(pk_intern(&mappings->others, event->path, &number));
+    const struct pk_mapping hole = {event->start, pk_saturating_add(event->start, event->size), 0};
+    return hole.start < hole.end ? change_process(mappings, time, pid, hole, false) : NULL;
+}
+
+struct pk_error *pk_mappings_fork(struct pk_mappings *mappings, uint64_t time, uint32_t pid,
+                                  uint32_t parent) {
+    struct pk_space inherited = {0}, former;
+    if (pid == parent || !(pk_mappings_of(mappings, time, parent, &inherited) ||
+                           pk_mappings_of(mappings, time, pid, &former)))
+        return NULL;
+    return set_space(mappings, time, pid, inherited);
+}
+
+struct pk_error *pk_mappings_exec(struct pk_mappings *mappings, uint64_t time, uint32_t pid) {
+    return mappings->has_target ? set_space(mappings, time, pid, (struct pk_space){0}) : NULL;
+}
+
+struct pk_error *pk_mappings_assume_unmoved(struct pk_mappings *mappings) {
+    return add_segments(mappings, 0);
+}
+
+bool pk_mappings_of(const struct pk_mappings *mappings, uint64_t time, uint32_t pid,
+                    struct pk_space *space) {
+    const uint64_t *const index = pk_map_find(&mappings->process_by_pid, pid);
+    if (!index)
+        return false;
+    const struct pk_process *const process = &mappings->processes.items[*index];
+    size_t low = 0, high = process->versions.count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (process->versions.items[middle].time <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low)
+        *space = process->versions.items[low - 1].space;
+    return low > 0;
+}
+
+/* `last` is the mapping that was hit last, and stays empty until one is. */
+static inline uint64_t translate(struct pk_space space, struct pk_mapping *last, uint64_t address) {
+    if (PK_UNLIKELY(address - last->start >= last->end - last->start)) {
+        const size_t found = first_past(space, address);
+        if (found == space.count || space.mappings[found].start > address)
+            return PK_OUTSIDE;
+        *last = space.mappings[found];
+    }
+    return address - last->bias;
+}
+
+bool pk_space_translate(struct pk_space space, struct pk_event_sample *sample) {
+    struct pk_mapping last = {0};
+    /* An address that was not recorded is zero, where a binary's first segment may start. */
+    sample->ip = sample->ip ? translate(space, &last, sample->ip) : PK_OUTSIDE;
+    for (size_t i = 0; i < sample->branch_count; i++) {
+        struct pk_taken_branch *const branch = &sample->branches[i];
+        branch->from = translate(space, &last, branch->from);
+        branch->to = translate(space, &last, branch->to);
+    }
+    const bool is_inside = last.end != 0;
+    for (size_t i = 0; is_inside && i < sample->stack_depth; i++)
+        sample->stack[i] = translate(space, &last, sample->stack[i]);
+    return is_inside;
+}
+
+void pk_mappings_deinit(struct pk_mappings *mappings) {
+    for (size_t i = 0; i < mappings->processes.count; i++)
+        pk_vector_deinit(&mappings->processes.items[i].versions);
+    pk_vector_deinit(&mappings->processes);
+    pk_map_deinit(&mappings->process_by_pid);
+    pk_vector_deinit(&mappings->anywhere);
+    pk_vector_deinit(&mappings->scratch);
+    pk_arena_deinit(&mappings->arena);
+    pk_interner_deinit(&mappings->others);
+}

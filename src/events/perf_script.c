@@ -1,0 +1,256 @@
+/*
+ * The text of `perf script`. Each window of it is cut into pieces between samples. Threads parse
+ * the pieces, except the few that change the mappings, which are parsed alone and in order.
+ */
+#include <inttypes.h>
+
+#include "base/lines.h"
+#include "base/number.h"
+#include "base/parallel.h"
+#include "events/script_line.h"
+
+static const char how_to_print[] =
+    "print the recording with perf script -F ip,brstack --show-mmap-events, or give the perf.data";
+
+struct piece {
+    struct pk_str text;
+    bool has_records;
+    uint64_t lines;
+    uint64_t bad_lines;
+    uint64_t first_bad_line;
+};
+
+struct script {
+    const struct pk_reading *reading;
+    PK_VECTOR(struct piece) pieces;
+    size_t first_piece; /* Of those being parsed. */
+    struct piece whole; /* The sums over the pieces so far. */
+};
+
+/* The state between the lines of one piece. */
+struct parser {
+    const struct pk_reading *reading;
+    unsigned worker;
+    struct pk_lines lines;
+    struct pk_sample_origin origin;
+};
+
+static bool is_blank_or_comment(struct pk_str line) {
+    line = pk_str_trim(line);
+    return !line.size || line.data[0] == '#';
+}
+
+static bool has_branches(struct pk_str line) { return pk_script_find_branches(line) < line.size; }
+
+/* Digits alone on a line say how often the next sample was seen. */
+static bool parse_weight(struct pk_str line, uint64_t *weight) {
+    return pk_parse_decimal(line, weight);
+}
+
+static struct pk_error *finish_sample(struct parser *parser) {
+    const struct pk_sample_origin origin = parser->origin;
+    parser->origin = (struct pk_sample_origin){.weight = 1};
+    return pk_deliver_sample(parser->reading, parser->worker, &origin);
+}
+
+static void take_heading(struct parser *parser, struct pk_str text, bool expects_ip) {
+    const struct pk_script_heading heading = pk_script_parse_heading(text, expects_ip);
+    parser->origin.ip = heading.ip;
+    if (heading.has_pid) {
+        parser->origin.has_pid = true;
+        parser->origin.pid = heading.pid;
+    }
+}
+
+/* Above a stack, a line with the process alone would pass for a frame, but for the tabs. */
+static bool heads_stack(struct pk_str line, const struct pk_lines *lines) {
+    return line.data[0] != '\t' && pk_str_starts_with(lines->rest, "\t");
+}
+
+static struct pk_error *parse_line(struct parser *parser, struct pk_str line, bool *is_whole) {
+    const bool has_stacks = parser->reading->recording->has_stacks;
+    struct pk_reading_worker *const own = &parser->reading->workers[parser->worker];
+    if (!own->stack.count && parse_weight(line, &parser->origin.weight))
+        return NULL;
+    uint64_t frame;
+    if (has_stacks && pk_script_parse_frame(line, &frame) && !heads_stack(line, &parser->lines))
+        return pk_vector_push(&own->stack, frame);
+    if (is_blank_or_comment(line))
+        return own->stack.count ? finish_sample(parser) : NULL;
+
+    const size_t branches = pk_script_find_branches(line);
+    if (branches < line.size) {
+        take_heading(parser, (struct pk_str){line.data, branches}, true);
+        PK_TRY(pk_script_parse_branches(pk_str_skip(line, branches), own, is_whole));
+        return finish_sample(parser);
+    }
+    if (has_stacks) {
+        if (own->stack.count)
+            PK_TRY(finish_sample(parser));
+        take_heading(parser, line, false);
+        *is_whole = heads_stack(line, &parser->lines) || parser->origin.has_pid;
+        return NULL;
+    }
+    take_heading(parser, line, true);
+    *is_whole = parser->origin.ip || parser->origin.has_pid;
+    return *is_whole ? finish_sample(parser) : NULL;
+}
+
+static struct pk_error *parse_piece(void *context, size_t task, unsigned worker) {
+    const struct script *const script = context;
+    struct piece *const piece = &script->pieces.items[script->first_piece + task];
+    struct parser parser = {script->reading, worker, {.rest = piece->text}, {.weight = 1}};
+    const struct pk_reading_worker *const own = &script->reading->workers[worker];
+    for (struct pk_str line; pk_lines_next(&parser.lines, &line);) {
+        const char *const record = piece->has_records ? pk_script_find_record(line) : NULL;
+        bool is_whole = true;
+        if (record && own->stack.count)
+            PK_TRY(finish_sample(&parser));
+        if (record)
+            PK_TRY(pk_script_apply_record(pk_str_skip(line, (size_t)(record - line.data)),
+                                          &script->reading->recording->mappings, &is_whole));
+        else
+            PK_TRY(parse_line(&parser, line, &is_whole));
+        if (!is_whole && !piece->bad_lines++)
+            piece->first_bad_line = parser.lines.number;
+    }
+    piece->lines = parser.lines.number;
+    return own->stack.count ? finish_sample(&parser) : NULL;
+}
+
+static struct pk_error *look_for_records(void *context, size_t task, unsigned worker) {
+    (void)worker;
+    struct piece *const piece = &((struct script *)context)->pieces.items[task];
+    piece->has_records = pk_script_find_record(piece->text) != NULL;
+    return NULL;
+}
+
+static bool ends_sample(const struct pk_recording *recording, struct pk_str line) {
+    uint64_t weight;
+    if (recording->has_stacks)
+        return has_branches(line) || pk_script_find_record(line) ||
+               (!recording->has_branches && is_blank_or_comment(line));
+    return !parse_weight(line, &weight) && !is_blank_or_comment(line);
+}
+
+/* The size of the next piece of `text`, or zero if more must be read first. */
+static size_t piece_size(const struct pk_recording *recording, struct pk_str text) {
+    if (text.size > PK_PIECE_SIZE) {
+        struct pk_lines lines = {.rest = pk_str_skip(text, PK_PIECE_SIZE)};
+        struct pk_str line;
+        pk_lines_next(&lines, &line);
+        while (pk_lines_next(&lines, &line) && lines.rest.size)
+            if (ends_sample(recording, line))
+                return text.size - lines.rest.size;
+    }
+    return recording->stream.is_at_end ? text.size : 0;
+}
+
+static struct pk_error *parse_pieces(struct script *script) {
+    const unsigned threads = script->reading->worker_count;
+    const struct piece *const pieces = script->pieces.items;
+    PK_TRY(pk_parallel_for(threads, script->pieces.count, look_for_records, script));
+    for (size_t first = 0, end; first < script->pieces.count; first = end) {
+        end = first + 1;
+        while (!pieces[first].has_records && end < script->pieces.count && !pieces[end].has_records)
+            end++;
+        script->first_piece = first;
+        PK_TRY(pk_parallel_for(threads, end - first, parse_piece, script));
+    }
+    for (size_t i = 0; i < script->pieces.count; i++) {
+        if (!script->whole.bad_lines)
+            script->whole.first_bad_line = script->whole.lines + pieces[i].first_bad_line;
+        script->whole.bad_lines += pieces[i].bad_lines;
+        script->whole.lines += pieces[i].lines;
+    }
+    return NULL;
+}
+
+static struct pk_error *parse_window(struct script *script) {
+    struct pk_recording *const recording = script->reading->recording;
+    struct pk_stream *const stream = &recording->stream;
+    struct pk_str rest = pk_bytes_as_str(stream->window);
+    script->pieces.count = 0;
+    for (size_t size; (size = piece_size(recording, rest)); rest = pk_str_skip(rest, size))
+        PK_TRY(pk_vector_push(&script->pieces, (struct piece){.text = {rest.data, size}}));
+    if (!script->pieces.count)
+        return pk_error_new(PK_ERROR_LIMIT, pk_at_line(stream->path, script->whole.lines + 1),
+                            how_to_print, "no sample ends within the next %d MiB",
+                            PK_WINDOW_SIZE >> 20);
+    PK_TRY(parse_pieces(script));
+    return pk_stream_advance(stream, stream->window.size - rest.size);
+}
+
+static void script_deinit(struct script *script) { pk_vector_deinit(&script->pieces); }
+
+struct pk_error *pk_perf_script_read(const struct pk_reading *reading) {
+    struct pk_recording *const recording = reading->recording;
+    PK_CLEANUP(script_deinit) struct script script = {.reading = reading};
+    PK_TRY(pk_mappings_assume_unmoved(&recording->mappings));
+    const struct pk_str preamble = {recording->preamble.items, recording->preamble.count};
+    PK_TRY(pk_vector_push(&script.pieces, (struct piece){.text = preamble}));
+    PK_TRY(parse_pieces(&script));
+    while (recording->stream.window.size)
+        PK_TRY(parse_window(&script));
+    if (script.whole.bad_lines)
+        pk_warn(reading->request->reporter,
+                pk_error_new(
+                    PK_ERROR_MALFORMED,
+                    pk_at_line(recording->stream.path, script.whole.first_bad_line), how_to_print,
+                    "this line is cut short or is not a sample, and was skipped from there "
+                    "on (%" PRIu64 " in all)",
+                    script.whole.bad_lines));
+    return NULL;
+}
+
+/* The first sample with branches shows the layout. Without one, tabs show stacks. */
+static struct pk_error *detect_layout(struct pk_recording *recording, struct pk_lines lines,
+                                      bool *has_samples) {
+    bool follows_frame = false;
+    for (struct pk_str line; !recording->has_branches && pk_lines_next(&lines, &line);) {
+        uint64_t number;
+        if (is_blank_or_comment(line) || (!follows_frame && parse_weight(line, &number)) ||
+            pk_script_find_record(line))
+            continue;
+        const size_t branches = pk_script_find_branches(line);
+        const struct pk_str before = {line.data, branches};
+        const struct pk_script_heading heading = pk_script_parse_heading(before, true);
+        if (branches < line.size) {
+            recording->has_branches = true;
+            recording->has_stacks = follows_frame && !pk_str_trim(before).size;
+        }
+        follows_frame = pk_script_parse_frame(line, &number);
+        recording->has_stacks |= follows_frame && line.data[0] == '\t';
+        *has_samples |= recording->has_branches || follows_frame || (heading.ip && heading.has_pid);
+        uint32_t name;
+        if (heading.event.size && heading.has_pid && !follows_frame)
+            PK_TRY(pk_intern(&recording->event_names, heading.event, &name));
+    }
+    return NULL;
+}
+
+struct pk_error *pk_perf_script_open(struct pk_recording *recording) {
+    struct pk_stream *const stream = &recording->stream;
+    struct pk_lines lines;
+    PK_TRY(pk_lines_init(&lines, stream->path, stream->window));
+    PK_TRY(pk_stream_advance(stream, stream->window.size - lines.rest.size));
+    /* A recording of a whole machine can open with megabytes of mappings. */
+    for (;;) {
+        struct pk_str text = pk_bytes_as_str(stream->window), unfinished;
+        if (!stream->is_at_end && pk_str_split_last(text, '\n', &text, &unfinished))
+            text.size++;
+        bool has_samples = false;
+        PK_TRY(detect_layout(recording, (struct pk_lines){.rest = text}, &has_samples));
+        if (has_samples)
+            return NULL;
+        if (!pk_script_find_record(text))
+            break;
+        PK_TRY(pk_vector_append(&recording->preamble, text.data, text.size));
+        PK_TRY(pk_stream_advance(stream, text.size));
+    }
+    if (recording->preamble.count)
+        return NULL;
+    return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(stream->path), how_to_print, "%s",
+                        stream->window.size ? "neither perf.data nor the samples of perf script"
+                                            : "the file is empty");
+}

@@ -1,0 +1,48 @@
+/* What recording.c shares with the readers of the two formats. */
+#ifndef PK_EVENTS_READERS_H
+#define PK_EVENTS_READERS_H
+
+#include "events/recording.h"
+
+/* Threads take input in pieces of about this size. */
+enum { PK_PIECE_SIZE = 128 << 10 };
+
+/* One thread's room for the sample that it is reading. */
+struct pk_reading_worker {
+    PK_VECTOR(struct pk_taken_branch) branches;
+    PK_VECTOR(uint64_t) stack;
+    struct pk_event_totals totals;
+    char apart[64]; /* Keeps the next worker off these cache lines. */
+};
+
+struct pk_reading {
+    struct pk_recording *recording;
+    const struct pk_event_request *request;
+    pk_event_sample_fn *on_sample;
+    void *context;
+    struct pk_reading_worker *workers;
+    unsigned worker_count;
+};
+
+/* What a sample says besides its branches and its stack, which are in the worker. */
+struct pk_sample_origin {
+    uint64_t weight;
+    uint64_t ip; /* Zero if not recorded. */
+    uint64_t time;
+    uint32_t pid;
+    bool has_pid;
+};
+
+/* Counts, translates and passes on the worker's sample, and empties it. */
+PK_NODISCARD struct pk_error *pk_deliver_sample(const struct pk_reading *reading, unsigned worker,
+                                                const struct pk_sample_origin *origin);
+
+bool pk_is_perf_data(struct pk_bytes start);
+PK_NODISCARD struct pk_error *pk_perf_data_open(struct pk_recording *recording);
+PK_NODISCARD struct pk_error *pk_perf_data_read(const struct pk_reading *reading);
+void pk_perf_data_free(struct pk_perf_data *data);
+
+PK_NODISCARD struct pk_error *pk_perf_script_open(struct pk_recording *recording);
+PK_NODISCARD struct pk_error *pk_perf_script_read(const struct pk_reading *reading);
+
+#endif

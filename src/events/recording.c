@@ -1,0 +1,170 @@
+#include "events/recording.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "base/parallel.h"
+#include "base/writer.h"
+#include "events/readers.h"
+
+enum { MOST_FILES_LISTED = 12 };
+
+static struct pk_error *open_format(struct pk_recording *recording) {
+    return pk_is_perf_data(recording->stream.window) ? pk_perf_data_open(recording)
+                                                     : pk_perf_script_open(recording);
+}
+
+struct pk_error *pk_recording_open(struct pk_recording *recording, const char *path) {
+    PK_TRY(pk_stream_open(&recording->stream, path));
+    return open_format(recording);
+}
+
+struct pk_error *pk_recording_open_bytes(struct pk_recording *recording, const char *path,
+                                         struct pk_bytes bytes) {
+    recording->stream = pk_stream_over(path, bytes);
+    return open_format(recording);
+}
+
+unsigned pk_recording_workers(const struct pk_event_request *request) {
+    /* Each keeps tables of its own, and gets less of a window the more there are. */
+    return pk_thread_count(request->threads, PK_WINDOW_SIZE / PK_PIECE_SIZE / 4);
+}
+
+static struct pk_space space_of(const struct pk_reading *reading,
+                                const struct pk_sample_origin *origin) {
+    const struct pk_mappings *const mappings = &reading->recording->mappings;
+    struct pk_space space = {0};
+    if (!origin->has_pid || reading->request->target->is_kernel)
+        return pk_mappings_anywhere(mappings);
+    /* Text often leaves out the forks, or names threads in place of processes. */
+    if (!pk_mappings_of(mappings, origin->time, origin->pid, &space) &&
+        !reading->recording->perf_data)
+        return pk_mappings_anywhere(mappings);
+    return space;
+}
+
+struct pk_error *pk_deliver_sample(const struct pk_reading *reading, unsigned worker,
+                                   const struct pk_sample_origin *origin) {
+    struct pk_reading_worker *const own = &reading->workers[worker];
+    struct pk_event_sample sample = {
+        .weight = origin->weight,
+        .ip = origin->ip || !own->stack.count ? origin->ip : own->stack.items[0],
+        .branches = own->branches.items,
+        .branch_count = own->branches.count,
+        .stack = own->stack.items,
+        .stack_depth = own->stack.count,
+    };
+    own->branches.count = own->stack.count = 0;
+    struct pk_event_totals *const totals = &own->totals;
+    totals->samples = pk_saturating_add(totals->samples, sample.weight);
+    if (reading->request->has_pid && origin->has_pid && origin->pid != reading->request->pid)
+        totals->other_process = pk_saturating_add(totals->other_process, sample.weight);
+    else if (!pk_space_translate(space_of(reading, origin), &sample))
+        totals->outside = pk_saturating_add(totals->outside, sample.weight);
+    else if (sample.weight)
+        return reading->on_sample(reading->context, worker, &sample);
+    return NULL;
+}
+
+/* Programs before libraries and the kernel's modules, since the program is what is wanted. */
+static void list_files(const struct pk_interner *files, struct pk_writer *out) {
+    size_t listed = 0;
+    for (int wants_libraries = 0; wants_libraries < 2; wants_libraries++) {
+        for (size_t i = 0; i < files->strings.count && listed < MOST_FILES_LISTED; i++) {
+            const struct pk_str path = files->strings.items[i];
+            const bool is_library = pk_str_contains(path, pk_str_of(".so")) ||
+                                    pk_str_contains(path, pk_str_of(".ko")) ||
+                                    pk_str_starts_with(path, "[");
+            if (is_library == wants_libraries)
+                pk_write_format(out, "%s%.*s", listed++ ? ", " : "", PK_STR_ARG(path));
+        }
+    }
+    if (listed < files->strings.count)
+        pk_write_format(out, " and %zu more", files->strings.count - listed);
+}
+
+static struct pk_error *wrong_binary(const struct pk_recording *recording,
+                                     const struct pk_event_target *target) {
+    const struct pk_mappings *const mappings = &recording->mappings;
+    const struct pk_place place = pk_in_file(recording->stream.path);
+    if (mappings->has_rebuilt_target)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, place,
+                            "use the build that was recorded, or record again; if the code is the "
+                            "same, add --ignore-build-id",
+                            "it was recorded from another build of %s: the build IDs differ",
+                            target->path);
+    if (!mappings->others.strings.count)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, place,
+                            "for text, run perf script with --show-mmap-events",
+                            "it does not say where %s was loaded", target->path);
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer files = {0};
+    list_files(&mappings->others, &files);
+    PK_TRY(pk_writer_flush(&files));
+    return pk_error_new(PK_ERROR_INCOMPATIBLE, place,
+                        target->is_kernel
+                            ? "record with perf record -a, as root"
+                            : "name one of those as the binary; a kernel needs --kernel",
+                        "%s was not recorded; it has %.*s", target->path,
+                        PK_STR_ARG(pk_bytes_as_str(pk_writer_bytes(&files))));
+}
+
+static struct pk_error *check_outcome(const struct pk_recording *recording,
+                                      const struct pk_event_request *request) {
+    const struct pk_event_totals *const totals = &recording->totals;
+    const struct pk_event_target *const target = request->target;
+    const struct pk_place place = pk_in_file(recording->stream.path);
+    if (!totals->samples)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "record for longer, or at a higher rate",
+                            "it holds no samples");
+    if (totals->other_process == totals->samples && totals->samples != UINT64_MAX)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "perf script -F comm,pid lists them",
+                            "none of its samples is from process %" PRIu32, request->pid);
+    const bool is_empty = totals->samples - totals->other_process == totals->outside;
+    if (!recording->mappings.has_target) {
+        if (is_empty || target->is_kernel || recording->mappings.has_rebuilt_target)
+            return wrong_binary(recording, target);
+        pk_warn(request->reporter,
+                pk_error_new(PK_ERROR_INCOMPATIBLE, place,
+                             "run perf script with --show-mmap-events, and keep the binary's name",
+                             "no mapping of %s is recorded, so its link-time addresses are assumed",
+                             target->path));
+    } else if (is_empty) {
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, place,
+                            "record a workload that spends time in it",
+                            "%s was loaded, but none of the %" PRIu64 " samples is in it",
+                            target->path, totals->samples - totals->other_process);
+    }
+    return NULL;
+}
+
+struct pk_error *pk_recording_read(struct pk_recording *recording,
+                                   const struct pk_event_request *request,
+                                   pk_event_sample_fn *on_sample, void *context) {
+    recording->mappings.request = request;
+    recording->mappings.path = recording->stream.path;
+    struct pk_reading reading = {recording, request, on_sample, context,
+                                 .worker_count = pk_recording_workers(request)};
+    PK_TRY(pk_allocate(&reading.workers, reading.worker_count));
+    struct pk_error *const error =
+        recording->perf_data ? pk_perf_data_read(&reading) : pk_perf_script_read(&reading);
+    struct pk_event_totals *const sum = &recording->totals;
+    for (unsigned i = 0; i < reading.worker_count; i++) {
+        struct pk_reading_worker *const worker = &reading.workers[i];
+        sum->samples = pk_saturating_add(sum->samples, worker->totals.samples);
+        sum->other_process = pk_saturating_add(sum->other_process, worker->totals.other_process);
+        sum->outside = pk_saturating_add(sum->outside, worker->totals.outside);
+        pk_vector_deinit(&worker->branches);
+        pk_vector_deinit(&worker->stack);
+    }
+    free(reading.workers);
+    return error ? error : check_outcome(recording, request);
+}
+
+void pk_recording_close(struct pk_recording *recording) {
+    pk_perf_data_free(recording->perf_data);
+    pk_stream_close(&recording->stream);
+    pk_vector_deinit(&recording->preamble);
+    pk_interner_deinit(&recording->event_names);
+    pk_mappings_deinit(&recording->mappings);
+    *recording = (struct pk_recording){0};
+}

@@ -1,0 +1,69 @@
+/*
+ * Samples as the readers deliver them: the same from perf.data and from text, with every address
+ * turned into a link-time address of the one binary that is being profiled.
+ */
+#ifndef PK_EVENTS_SAMPLE_H
+#define PK_EVENTS_SAMPLE_H
+
+#include "base/reporter.h"
+#include "base/span.h"
+#include "base/vector.h"
+
+/* Stands for every address that is not in the binary's executable segments. */
+#define PK_OUTSIDE UINT64_C(1)
+
+struct pk_code_segment {
+    uint64_t file_offset;
+    uint64_t size;
+    uint64_t address;
+};
+
+/* The binary that is being profiled. gen/target.h describes an ELF file this way. */
+struct pk_event_target {
+    const char *path;
+    char *real_path;          /* With links followed, as the kernel reports it. May be null. */
+    struct pk_bytes build_id; /* If empty, only the name is compared. */
+    PK_VECTOR(struct pk_code_segment) segments;
+    bool is_kernel;
+    uint64_t kernel_text, kernel_stext; /* The symbols _text and _stext, or zero. */
+};
+
+struct pk_taken_branch {
+    uint64_t from;
+    uint64_t to;
+    bool was_mispredicted;
+};
+
+struct pk_event_sample {
+    uint64_t weight;                  /* Above one in aggregated text. */
+    uint64_t ip;                      /* PK_OUTSIDE also where it was not recorded. */
+    struct pk_taken_branch *branches; /* Newest first. */
+    size_t branch_count;
+    uint64_t *stack; /* The sampled address, then return addresses outwards. */
+    size_t stack_depth;
+};
+
+/* Samples come in no set order. No two calls that run at once share a `worker`. */
+typedef struct pk_error *pk_event_sample_fn(void *context, unsigned worker,
+                                            const struct pk_event_sample *sample);
+
+struct pk_event_request {
+    const struct pk_event_target *target;
+    bool has_pid; /* Read only the samples of process `pid`. */
+    uint32_t pid;
+    uint64_t threads; /* Zero for one on each processor. */
+    const struct pk_reporter *reporter;
+    /* Told of each executable mapping of any file, in order. May be null. */
+    void (*on_mapping)(void *context, struct pk_str path, uint64_t address);
+    void *mapping_context;
+};
+
+/* What became of the samples. Those in `other_process` and `outside` were not delivered. */
+struct pk_event_totals {
+    uint64_t samples;
+    uint64_t other_process; /* Left out by the request. */
+    uint64_t outside;       /* None of their addresses is in the binary. */
+    uint64_t lost;          /* By the kernel, so not among `samples`. */
+};
+
+#endif

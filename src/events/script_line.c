@@ -1,0 +1,202 @@
+#include "events/script_line.h"
+
+#include "events/hex.h"
+
+/* perf pads a process ID to 7 columns and an address to 16. */
+enum { PID_COLUMNS = 7, SHORTEST_BRANCH = sizeof "0x1/0x2", LONGEST_BUILD_ID = 20 };
+
+static const char record_mark[] = "PERF_RECORD_";
+
+size_t pk_script_find_branches(struct pk_str line) {
+    for (size_t at = 1; at < line.size; at++) {
+        const char *const x = memchr(line.data + at, 'x', line.size - at);
+        if (!x)
+            break;
+        at = (size_t)(x - line.data);
+        uint64_t from;
+        const size_t slash = at + 1 + pk_scan_hex(x + 1, line.size - at - 1, &from);
+        if (x[-1] == '0' && (at == 1 || pk_is_blank(x[-2])) && slash < line.size &&
+            line.data[slash] == '/')
+            return at - 1;
+    }
+    return line.size;
+}
+
+static bool parse_address(struct pk_str word, uint64_t *address) {
+    return word.size && pk_scan_hex(word.data, word.size, address) == word.size;
+}
+
+/* PID or PID/TID. The kernel is process -1. */
+static bool parse_pid(struct pk_str word, uint32_t *pid) {
+    struct pk_str process, thread;
+    pk_str_split(word, '/', &process, &thread);
+    uint64_t value = UINT32_MAX;
+    if (!pk_str_is(process, "-1") && !(pk_parse_decimal(process, &value) && value <= UINT32_MAX))
+        return false;
+    *pid = (uint32_t)value;
+    return true;
+}
+
+static bool ends_in_colon(struct pk_str word) {
+    return word.size && word.data[word.size - 1] == ':';
+}
+
+struct pk_script_heading pk_script_parse_heading(struct pk_str text, bool expects_ip) {
+    struct pk_script_heading heading = {0};
+    struct pk_str rest = text;
+    struct pk_str next = pk_str_take_word(&rest);
+    bool is_past_pid = false;
+    while (next.size) {
+        const struct pk_str word = next;
+        next = pk_str_take_word(&rest);
+        uint64_t number;
+        /* The time and the event end in a colon. What looked like an address before was not one. */
+        if (ends_in_colon(word)) {
+            if (word.data[0] < '0' || word.data[0] > '9')
+                heading.event = (struct pk_str){word.data, word.size - 1};
+            heading.ip = 0;
+            is_past_pid = true;
+            continue;
+        }
+        const bool may_be_pid = !expects_ip || ends_in_colon(next) ||
+                                pk_str_starts_with(next, "[") || parse_address(next, &number) ||
+                                word.data + word.size <= text.data + PID_COLUMNS;
+        if (!is_past_pid && may_be_pid && parse_pid(word, &heading.pid)) {
+            heading.has_pid = is_past_pid = true;
+            heading.ip = 0;
+        } else if (!heading.ip && parse_address(word, &number)) {
+            heading.ip = number;
+        }
+    }
+    return heading;
+}
+
+/* Moves `at` past `0xDIGITS`. */
+static inline bool take_address(const char **at, const char *end, uint64_t *address) {
+    if (PK_UNLIKELY(end - *at < 3 || memcmp(*at, "0x", 2) != 0))
+        return false;
+    const unsigned length = pk_scan_hex(*at + 2, (size_t)(end - *at - 2), address);
+    *at += 2 + length;
+    return length > 0;
+}
+
+struct pk_error *pk_script_parse_branches(struct pk_str text, struct pk_reading_worker *worker,
+                                          bool *is_whole) {
+    PK_TRY(pk_vector_reserve(&worker->branches, text.size / SHORTEST_BRANCH + 1));
+    struct pk_taken_branch *branch = worker->branches.items + worker->branches.count;
+    const char *at = text.data;
+    const char *const end = text.data + text.size;
+    bool has_flags = false;
+    *is_whole = false;
+    while (take_address(&at, end, &branch->from) && at < end && *at++ == '/' &&
+           take_address(&at, end, &branch->to)) {
+        branch->was_mispredicted = false;
+        if (PK_LIKELY(at < end && *at == '/')) {
+            has_flags = true;
+            branch->was_mispredicted = end - at > 1 && at[1] == 'M';
+            at += pk_scan_to_space(at, (size_t)(end - at));
+        } else if (has_flags || (at < end && *at != ' ')) {
+            break; /* Where the others have flags, this target may have been cut. */
+        }
+        branch++;
+        while (at < end && pk_is_blank(*at))
+            at++;
+        if (at == end) {
+            *is_whole = true;
+            break;
+        }
+    }
+    worker->branches.count = (size_t)(branch - worker->branches.items);
+    return NULL;
+}
+
+bool pk_script_parse_frame(struct pk_str line, uint64_t *address) {
+    struct pk_str rest = line;
+    return parse_address(pk_str_take_word(&rest), address) &&
+           (line.data[0] == '\t' || !pk_str_trim(rest).size);
+}
+
+const char *pk_script_find_record(struct pk_str text) {
+    /* No address or common flag holds an F, and memchr() is several times faster than memmem(). */
+    enum { F_AT = 3 };
+    for (size_t at = F_AT; at < text.size; at++) {
+        const char *const found = memchr(text.data + at, 'F', text.size - at);
+        if (!found)
+            break;
+        at = (size_t)(found - text.data);
+        if (pk_str_starts_with(pk_str_skip(text, at - F_AT), record_mark))
+            return found - F_AT;
+    }
+    return NULL;
+}
+
+static bool take_prefix(struct pk_str *text, const char *prefix) {
+    const bool is_there = pk_str_starts_with(*text, prefix);
+    if (is_there)
+        *text = pk_str_skip(*text, strlen(prefix));
+    return is_there;
+}
+
+/* With `0x`, unless it is zero. */
+static bool take_number(struct pk_str *text, uint64_t *value) {
+    take_prefix(text, "0x");
+    const unsigned length = pk_scan_hex(text->data, text->size, value);
+    *text = pk_str_skip(*text, length);
+    return length > 0;
+}
+
+static bool take_pid(struct pk_str *text, char terminator, uint32_t *pid) {
+    struct pk_str word;
+    return pk_str_split(*text, terminator, &word, text) && parse_pid(word, pid);
+}
+
+/* `<HEX>`, which stands for the device and inode under perf record --buildid-mmap. */
+static size_t parse_build_id(struct pk_str text, uint8_t id[LONGEST_BUILD_ID]) {
+    size_t size = 0;
+    if (!take_prefix(&text, " <"))
+        return 0;
+    for (uint64_t byte; size < LONGEST_BUILD_ID && text.size >= 2 &&
+                        pk_parse_digits((struct pk_str){text.data, 2}, 16, &byte);
+         text = pk_str_skip(text, 2))
+        id[size++] = (uint8_t)byte;
+    return size;
+}
+
+/* PID/TID: [START(SIZE) @ OFFSET DEVICE INODE GENERATION]: PROTECTION PATH */
+static struct pk_error *apply_mmap(struct pk_str text, struct pk_mappings *mappings,
+                                   bool *is_whole) {
+    struct pk_mmap_event event;
+    struct pk_str identity;
+    uint32_t pid;
+    *is_whole = take_pid(&text, ':', &pid) && take_prefix(&text, " [") &&
+                take_number(&text, &event.start) && take_prefix(&text, "(") &&
+                take_number(&text, &event.size) && take_prefix(&text, ") @ ") &&
+                take_number(&text, &event.file_offset) &&
+                pk_str_split(text, ']', &identity, &text) && take_prefix(&text, ": ");
+    if (!*is_whole || !pk_str_contains(pk_str_take_word(&text), pk_str_of("x")))
+        return NULL;
+    uint8_t id[LONGEST_BUILD_ID];
+    event.build_id = (struct pk_bytes){id, parse_build_id(identity, id)};
+    event.path = pk_str_trim(text);
+    return pk_mappings_map(mappings, 0, pid, &event);
+}
+
+struct pk_error *pk_script_apply_record(struct pk_str text, struct pk_mappings *mappings,
+                                        bool *is_whole) {
+    text = pk_str_skip(text, sizeof record_mark - 1);
+    uint32_t pid, parent;
+    struct pk_str skipped;
+    *is_whole = true;
+    if (take_prefix(&text, "MMAP2 ") || take_prefix(&text, "MMAP "))
+        return apply_mmap(text, mappings, is_whole);
+    if (take_prefix(&text, "FORK(")) { /* (PID:TID):(PARENT:TID) */
+        *is_whole = take_pid(&text, ':', &pid) && pk_str_split(text, '(', &skipped, &text) &&
+                    take_pid(&text, ':', &parent);
+        return *is_whole ? pk_mappings_fork(mappings, 0, pid, parent) : NULL;
+    }
+    if (take_prefix(&text, "COMM exec: ")) { /* NAME:PID/TID */
+        *is_whole = pk_str_split_last(text, ':', &skipped, &text) && parse_pid(text, &pid);
+        return *is_whole ? pk_mappings_exec(mappings, 0, pid) : NULL;
+    }
+    return NULL;
+}

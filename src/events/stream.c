@@ -1,0 +1,113 @@
+#include "events/stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "base/writer.h"
+
+static void place_window(struct pk_stream *stream, size_t offset) {
+    const size_t left = stream->file.bytes.size - offset;
+    stream->window.data = offset ? stream->file.bytes.data + offset : stream->file.bytes.data;
+    stream->window.size = pk_min(left, PK_WINDOW_SIZE);
+    stream->is_at_end = left <= PK_WINDOW_SIZE;
+}
+
+static struct pk_error *fill_from_pipe(struct pk_stream *stream) {
+    PK_TRY(pk_vector_reserve(&stream->buffer, PK_WINDOW_SIZE - stream->buffer.count));
+    while (!stream->is_at_end && stream->buffer.count < PK_WINDOW_SIZE) {
+        const ssize_t got = read(stream->pipe, stream->buffer.items + stream->buffer.count,
+                                 PK_WINDOW_SIZE - stream->buffer.count);
+        if (got < 0 && errno != EINTR)
+            return pk_error_system(errno, stream->path, "read");
+        stream->is_at_end = got == 0;
+        stream->buffer.count += got > 0 ? (size_t)got : 0;
+    }
+    stream->window = (struct pk_bytes){stream->buffer.items, stream->buffer.count};
+    return NULL;
+}
+
+struct pk_error *pk_stream_open(struct pk_stream *stream, const char *path) {
+    const bool is_standard_input = strcmp(path, "-") == 0;
+    stream->path = is_standard_input ? "standard input" : path;
+    struct stat status;
+    if (!is_standard_input && (stat(path, &status) != 0 || S_ISREG(status.st_mode))) {
+        PK_TRY(pk_file_open(&stream->file, path));
+        place_window(stream, 0);
+        return NULL;
+    }
+    stream->pipe = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                     : open(path, O_RDONLY | O_CLOEXEC);
+    if (stream->pipe < 0)
+        return pk_error_system(errno, stream->path, "open");
+    stream->is_pipe = true;
+    return fill_from_pipe(stream);
+}
+
+struct pk_stream pk_stream_over(const char *path, struct pk_bytes bytes) {
+    struct pk_stream stream = {.path = path, .file = {.bytes = bytes}};
+    place_window(&stream, 0);
+    return stream;
+}
+
+struct pk_error *pk_stream_advance(struct pk_stream *stream, size_t size) {
+    if (stream->is_pipe) {
+        stream->buffer.count -= size;
+        memmove(stream->buffer.items, stream->buffer.items + size, stream->buffer.count);
+        return fill_from_pipe(stream);
+    }
+    pk_file_release(&stream->file, (struct pk_bytes){stream->window.data, size});
+    place_window(stream, (size_t)(stream->window.data - stream->file.bytes.data) + size);
+    return NULL;
+}
+
+static struct pk_error *copy_and_map(struct pk_stream *stream, int fd, const char *directory) {
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer out = pk_writer_to_fd(fd, directory);
+    while (stream->window.size && !out.failure) {
+        pk_write(&out, stream->window.data, stream->window.size);
+        PK_TRY(pk_stream_advance(stream, stream->window.size));
+    }
+    PK_TRY(pk_writer_flush(&out));
+    const size_t size = pk_writer_position(&out);
+    void *const mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (mapping == MAP_FAILED)
+        return pk_error_system(errno, stream->path, "map a copy of");
+    stream->file = (struct pk_file){.bytes = {mapping, size}, .mapping = mapping};
+    return NULL;
+}
+
+struct pk_error *pk_stream_make_seekable(struct pk_stream *stream) {
+    if (!stream->is_pipe)
+        return NULL;
+    if (stream->is_at_end) {
+        stream->file.bytes = stream->window;
+        return NULL;
+    }
+    const char *directory = getenv("TMPDIR");
+    if (!directory || !*directory)
+        directory = P_tmpdir;
+    PK_AUTO_FREE char *name = NULL;
+    if (asprintf(&name, "%s/profkit-XXXXXX", directory) < 0) {
+        name = NULL;
+        return pk_error_no_memory();
+    }
+    const int fd = mkostemp(name, O_CLOEXEC);
+    if (fd < 0)
+        return pk_error_system(errno, directory, "create a temporary file");
+    unlink(name);
+    struct pk_error *const error = copy_and_map(stream, fd, directory);
+    close(fd);
+    return error;
+}
+
+void pk_stream_close(struct pk_stream *stream) {
+    if (stream->is_pipe)
+        close(stream->pipe);
+    pk_file_close(&stream->file);
+    pk_vector_deinit(&stream->buffer);
+    *stream = (struct pk_stream){0};
+}

@@ -1,0 +1,18 @@
+/* Describes an ELF file to the readers of recordings, which know nothing of ELF. */
+#ifndef PK_GEN_TARGET_H
+#define PK_GEN_TARGET_H
+
+#include "binary/elf.h"
+#include "events/sample.h"
+
+/*
+ * Fills a zeroed `target`, which `elf` must outlive. `kernel_symbols` is null unless the file is a
+ * kernel. To match by name alone, clear `build_id` afterwards.
+ */
+PK_NODISCARD struct pk_error *pk_event_target_init(struct pk_event_target *target,
+                                                   const struct pk_elf *elf,
+                                                   const struct pk_symbols *kernel_symbols);
+
+void pk_event_target_deinit(struct pk_event_target *target);
+
+#endif
