@@ -1,0 +1,86 @@
+#!/usr/bin/env python3
+"""Scores a BOLT profile against the exact profile of the same binary.
+
+  edge_overlap.py exact BINARY OUT.fdata [ARG...]    run BINARY under BOLT's instrumentation
+  edge_overlap.py score BINARY EXACT PROFILE [BOLT FLAG...]
+
+Both profiles pass through llvm-bolt, so an edge that BOLT refuses counts as lost.
+The score is the sum over CFG edges of the smaller normalised count: 100% is identical.
+Link BINARY with -Wl,-q, and with -no-pie so that BOLT handles every jump table.
+"""
+
+import re
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from harness import llvm, run
+
+FIELD = re.compile(
+    r"^  - name: +(?P<name>\S+)|^      - bid: +(?P<block>\d+)|succ: +\[(?P<succ>[^\]]*)\]", re.M)
+
+# Each edge's share of all counts, by (function, block, successor).
+Edges = dict[tuple[str, str, str], float]
+
+
+def exact(binary: Path, output: Path, *arguments: object) -> None:
+    """Writes the exact profile of `binary arguments` to `output`."""
+    with tempfile.TemporaryDirectory() as directory:
+        instrumented = Path(directory) / "instrumented"
+        run([llvm("llvm-bolt"), binary, "-instrument", f"--instrumentation-file={output.resolve()}",
+             "-o", instrumented])
+        run([instrumented, *arguments])
+
+
+def edges(binary: Path, profile: Path, *bolt_flags: str) -> Edges:
+    """The profile's edges, as BOLT understands them."""
+    with tempfile.TemporaryDirectory() as directory:
+        yaml = Path(directory) / "profile.yaml"
+        run([llvm("llvm-bolt"), binary, "-data", profile, *bolt_flags, "-w", yaml,
+             "-o", Path(directory) / "output"])
+        text = yaml.read_text()
+    counts: Counter[tuple[str, str, str]] = Counter()
+    name = block = ""
+    for field in FIELD.finditer(text):
+        name, block = field["name"] or name, field["block"] or block
+        for target, count in re.findall(r"bid: +(\d+),\s+cnt: +(\d+)", field["succ"] or ""):
+            counts[name, block, target] += int(count)
+    total = sum(counts.values()) or 1
+    return {edge: count / total for edge, count in counts.items()}
+
+
+def losses(wanted: Edges, found: Edges) -> dict[str, float]:
+    """The share of `wanted` that `found` lacks, by function."""
+    lost: dict[str, float] = defaultdict(float)
+    for edge, share in wanted.items():
+        lost[edge[0]] += max(share - found.get(edge, 0), 0)
+    return lost
+
+
+def overlap(wanted: Edges, found: Edges) -> float:
+    """From 0 to 1."""
+    return sum(min(share, found.get(edge, 0)) for edge, share in wanted.items())
+
+
+def print_score(binary: Path, exact_profile: Path, profile: Path, *bolt_flags: str) -> None:
+    wanted, found = edges(binary, exact_profile), edges(binary, profile, *bolt_flags)
+    if not wanted:
+        sys.exit(f"{exact_profile} has no edges for {binary}")
+    for name, share in sorted(losses(wanted, found).items(), key=lambda loss: -loss[1])[:5]:
+        print(f"{share:7.1%} lost in {name}")
+    print(f"overlap {overlap(wanted, found):.1%}")
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["exact", binary, output, *arguments]:
+            exact(Path(binary), Path(output), *arguments)
+        case ["score", binary, exact_profile, profile, *flags]:
+            print_score(Path(binary), Path(exact_profile), Path(profile), *flags)
+        case _:
+            sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    main()
