@@ -1,0 +1,187 @@
+/* `profkit record`: branch samples on machines without branch-record hardware. */
+#include "record/record.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/writer.h"
+#include "cli/command.h"
+#include "record/clock.h"
+#include "record/permission.h"
+
+struct record_options {
+    const char *output;
+    enum pk_record_format format;
+    uint64_t frequency;
+    uint64_t burst;
+    bool call_stacks;
+    struct optional_number process;
+    struct optional_real duration;
+};
+
+#define FIELD(name) STORED_IN(struct record_options, name)
+
+static const struct option_choice formats[] = {
+    {"perfdata", PK_RECORD_PERF_DATA}, {"perfscript", PK_RECORD_PERF_SCRIPT}, {0}};
+
+static const struct option options[] = {
+    {"output", "Write to FILE (default: perf.data, or perf.script)", FIELD(output), .alias = "o",
+     .value_name = "FILE"},
+    {"format", "Write a perf.data file (default), or the text of perf script", FIELD(format),
+     .choices = formats},
+    {"freq", "Bursts for each second of a thread's CPU time (default: 50)", FIELD(frequency),
+     .alias = "F", .value_name = "HZ", .most = 100000},
+    {"burst", "Taken branches in each burst (default: 4096)", FIELD(burst), .most = 1 << 20},
+    {"call-stacks", "Give each sample its call stack, for context-sensitive profiles",
+     FIELD(call_stacks), .alias = "g"},
+    {"pid", "Record a running process and its descendants, instead of a command", FIELD(process),
+     .alias = "p", .value_name = "PID", .most = INT32_MAX},
+    {"duration", "Stop recording after this long; the target runs on", FIELD(duration),
+     .value_name = "SECONDS", .most = INT32_MAX},
+    {0},
+};
+
+static const struct record_options defaults = {.frequency = 50, .burst = 4096};
+
+static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
+
+static struct pk_error *check_options(const struct record_options *given, bool has_command) {
+    if (has_command && given->process.given)
+        return usage_error("to record for a set time, use --duration",
+                           "both a command and -p were given");
+    if (!has_command && !given->process.given)
+        return usage_error("put a command after --, or name a running process with -p",
+                           "nothing to record");
+    if (!given->frequency)
+        return usage_error("give 1 to 100000", "-F cannot be zero");
+    if (given->burst < 32)
+        return usage_error("give 32 or more", "--burst is less than one sample's branches");
+    if (given->duration.given && !(given->duration.value * (double)PK_SECOND >= 1))
+        return usage_error("leave it out to record until the target ends",
+                           "--duration must be above zero");
+    return NULL;
+}
+
+/* So that the suggested command can be pasted into a shell. */
+static void write_quoted(struct pk_writer *out, const char *word) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%";
+    if (!word[strspn(word, plain)]) {
+        pk_write_text(out, word);
+        return;
+    }
+    pk_write_char(out, '\'');
+    for (; *word; word++) {
+        if (*word == '\'')
+            pk_write_text(out, "'\\'");
+        pk_write_char(out, *word);
+    }
+    pk_write_char(out, '\'');
+}
+
+static void write_cut_share(struct pk_writer *out, const struct pk_record_result *result) {
+    static const char *const causes[PK_BURST_END_COUNT] = {
+        [PK_BURST_SYSTEM_CALL] = "system calls",
+        [PK_BURST_FAULT] = "faults",
+        [PK_BURST_UNKNOWN_INSTRUCTION] = "unknown instructions",
+        [PK_BURST_SPIN_WAIT] = "spin waits",
+        [PK_BURST_CODE_CHANGE] = "changing code",
+        [PK_BURST_TOO_LARGE] = "the memory limit",
+    };
+    uint64_t cut = 0;
+    size_t commonest = PK_BURST_SYSTEM_CALL;
+    for (size_t end = PK_BURST_SYSTEM_CALL; end < PK_BURST_END_COUNT; end++) {
+        cut += result->bursts[end];
+        if (result->bursts[end] > result->bursts[commonest])
+            commonest = end;
+    }
+    const uint64_t bursts = cut + result->bursts[PK_BURST_COMPLETE];
+    pk_write_format(out, "%.1f%% of %" PRIu64 " bursts cut short",
+                    bursts ? 100.0 * (double)cut / (double)bursts : 0.0, bursts);
+    if (cut)
+        pk_write_format(out, " (most by %s)", causes[commonest]);
+}
+
+static void print_summary(const struct pk_record_options *request,
+                          const struct pk_record_result *result) {
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer out = pk_writer_to_fd(2, "standard error");
+    if (pk_hardware_records_branches())
+        pk_write_text(&out, "note: this machine records branches in hardware, which costs less and "
+                            "sees mispredictions: try `perf record -b`\n");
+    pk_write_format(&out, "recorded %" PRIu64 " samples, %" PRIu64 " branches, ", result->samples,
+                    result->branches);
+    write_cut_share(&out, result);
+    if (result->samples) {
+        pk_write_text(&out, "; next: profkit gen --binary=");
+        write_quoted(&out, result->busiest_file ? result->busiest_file : "BINARY");
+        pk_write_text(&out,
+                      request->format == PK_RECORD_PERF_SCRIPT ? " --perfscript=" : " --perfdata=");
+        write_quoted(&out, request->output);
+        pk_write_text(&out, " -o app.prof\n");
+    } else {
+        pk_write_text(&out, "; next: give the target more work, or raise -F\n");
+    }
+    pk_error_free(pk_writer_flush(&out));
+}
+
+/* Ends as a child has ended. If that was by a signal, this does not return. */
+static int pass_on(int status) {
+    if (!WIFSIGNALED(status))
+        return WEXITSTATUS(status);
+    const int number = WTERMSIG(status);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* Ours would replace the command's core file. */
+    signal(number, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+    return 128 + number;
+}
+
+static struct pk_error *run(struct invocation *invocation) {
+    const struct record_options *const given = options_values(&invocation->options, &group);
+    struct string_list *const command = &invocation->options.arguments;
+    const bool has_command = command->count > 0;
+    PK_TRY(check_options(given, has_command));
+    PK_TRY(pk_vector_push(command, NULL));
+    const char *const usual_name =
+        given->format == PK_RECORD_PERF_SCRIPT ? "perf.script" : "perf.data";
+    const struct pk_record_options request = {
+        .command = has_command ? command->items : NULL,
+        .process = (pid_t)given->process.value,
+        .duration = (uint64_t)(given->duration.value * (double)PK_SECOND),
+        .frequency = given->frequency,
+        .burst_size = given->burst,
+        .call_stacks = given->call_stacks,
+        .format = given->format,
+        .output = given->output ? given->output : usual_name,
+        .reporter = invocation->reporter,
+    };
+
+    struct pk_signals signals;
+    bool is_front;
+    int status;
+    PK_TRY(pk_signals_split(&signals, &is_front, &status));
+    if (!is_front) {
+        struct pk_record_result result;
+        PK_TRY(pk_record(&request, &signals, &result));
+        print_summary(&request, &result);
+        free(result.busiest_file);
+        status = result.command_status;
+    }
+    invocation->exit_status = pass_on(status);
+    return NULL;
+}
+
+const struct command record_command = {
+    .name = "record",
+    .purpose = "Sample a program's branches, without branch-record hardware",
+    .arguments = "-- COMMAND [ARGUMENT...]",
+    .example = "profkit record -o app.data -- ./app input",
+    .groups = {&group},
+    .runs_a_program = true,
+    .run = run,
+};

@@ -1,0 +1,54 @@
+/* A burst: the branches that a thread takes next, found by running ahead of it. */
+#ifndef PK_RECORD_BURST_H
+#define PK_RECORD_BURST_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum pk_taken_kind {
+    PK_TAKEN_CONDITIONAL = 1,
+    PK_TAKEN_JUMP,
+    PK_TAKEN_INDIRECT_JUMP,
+    PK_TAKEN_CALL,
+    PK_TAKEN_INDIRECT_CALL,
+    PK_TAKEN_RETURN,
+};
+
+struct pk_taken {
+    uint64_t from;
+    uint64_t to;
+    uint64_t stack_pointer; /* After the branch. */
+    uint32_t kind;          /* enum pk_taken_kind */
+    uint32_t length;        /* Of the instruction at `from`. */
+};
+
+enum pk_burst_end {
+    PK_BURST_COMPLETE,
+    PK_BURST_SYSTEM_CALL,
+    PK_BURST_FAULT,
+    PK_BURST_UNKNOWN_INSTRUCTION,
+    PK_BURST_SPIN_WAIT,
+    PK_BURST_CODE_CHANGE,
+    PK_BURST_TOO_LARGE,
+    PK_BURST_END_COUNT,
+};
+
+/* A call that has not returned. */
+struct pk_frame {
+    uint64_t slot; /* Where on the stack the return address lies. */
+    uint64_t return_address;
+};
+
+enum { PK_MOST_FRAMES = 512 };
+
+struct pk_burst {
+    struct pk_taken *branches; /* Oldest first. */
+    size_t capacity;
+    size_t count;
+    enum pk_burst_end end;
+    /* The frame-pointer chain at the start, innermost first. Empty unless it was asked for. */
+    struct pk_frame frames[PK_MOST_FRAMES];
+    size_t frame_count;
+};
+
+#endif

@@ -1,0 +1,202 @@
+/*
+ * perf.data, as the kernel's tools/perf/Documentation/perf.data-file-format.txt describes it: a
+ * header, one event's attributes, the records, and then the sections of the features that the
+ * header lists. The header holds the size of the records, so it is written last.
+ */
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "record/recording.h"
+
+enum {
+    HEADER_SIZE = 104,
+    SECTION_SIZE = 16,
+    ATTRIBUTES_SIZE = PERF_ATTR_SIZE_VER5,
+    RECORDS_OFFSET = HEADER_SIZE + ATTRIBUTES_SIZE + SECTION_SIZE,
+    ORIGIN_SIZE = 16,
+    BRANCH_SIZE = 24,
+    RECORD_FINISHED_ROUND = 68,
+    FEATURE_BUILD_ID = 2,
+    FEATURE_BRANCH_STACK = 15,
+    MISC_BUILD_ID_SIZE = 1 << 15,
+};
+
+static struct pk_error *begin(struct pk_recording *recording) {
+    struct pk_writer *const out = &recording->output.writer;
+    if (out->fd == STDOUT_FILENO || lseek(out->fd, 0, SEEK_CUR) < 0)
+        return pk_error_new(PK_ERROR_USAGE, pk_in_file(out->path),
+                            "name a file with -o, or use --format=perfscript",
+                            "perf.data cannot be written to a stream");
+    const struct perf_event_attr event = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = ATTRIBUTES_SIZE,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = recording->period,
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                       PERF_SAMPLE_BRANCH_STACK |
+                       (recording->has_stacks ? PERF_SAMPLE_CALLCHAIN : 0U),
+        .branch_sample_type =
+            PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE,
+        .inherit = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .mmap = 1,
+        .mmap2 = 1,
+        .comm = 1,
+        .sample_id_all = 1,
+    };
+    pk_write_repeated(out, 0, HEADER_SIZE);
+    pk_write(out, &event, ATTRIBUTES_SIZE);
+    pk_write_repeated(out, 0, SECTION_SIZE); /* The only event needs no IDs. */
+    return NULL;
+}
+
+static void begin_record(struct pk_writer *out, uint32_t type, uint16_t misc, size_t body_size) {
+    pk_write_u32(out, type);
+    pk_write_u16(out, misc);
+    pk_write_u16(out, (uint16_t)(sizeof(struct perf_event_header) + body_size));
+}
+
+static void write_task(struct pk_writer *out, struct pk_task_id task) {
+    pk_write_u32(out, (uint32_t)task.process);
+    pk_write_u32(out, (uint32_t)task.thread);
+}
+
+static void write_origin(struct pk_writer *out, struct pk_origin origin) {
+    write_task(out, origin.task);
+    pk_write_u64(out, origin.time);
+}
+
+static size_t padded_size(struct pk_str text) {
+    return text.size + 1 + pk_padding_to_8(text.size + 1);
+}
+
+static void write_padded(struct pk_writer *out, struct pk_str text) {
+    pk_write_str(out, text);
+    pk_write_repeated(out, 0, padded_size(text) - text.size);
+}
+
+static void write_name(struct pk_recording *recording, struct pk_origin origin, const char *name) {
+    struct pk_writer *const out = &recording->output.writer;
+    begin_record(out, PERF_RECORD_COMM, 0, 8 + padded_size(pk_str_of(name)) + ORIGIN_SIZE);
+    write_task(out, origin.task);
+    write_padded(out, pk_str_of(name));
+    write_origin(out, origin);
+}
+
+static void write_mapping(struct pk_recording *recording, struct pk_origin origin,
+                          const struct pk_region *region) {
+    struct pk_writer *const out = &recording->output.writer;
+    begin_record(out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER,
+                 64 + padded_size(region->name) + ORIGIN_SIZE);
+    write_task(out, origin.task);
+    pk_write_u64(out, region->start);
+    pk_write_u64(out, region->end - region->start);
+    pk_write_u64(out, region->file_offset);
+    pk_write_u32(out, region->device_major);
+    pk_write_u32(out, region->device_minor);
+    pk_write_u64(out, region->inode);
+    pk_write_u64(out, 0); /* The inode's generation. */
+    pk_write_u32(out, PROT_EXEC | (region->is_readable ? PROT_READ : 0U) |
+                          (region->is_writable ? PROT_WRITE : 0U));
+    pk_write_u32(out, region->is_shared ? MAP_SHARED : MAP_PRIVATE);
+    write_padded(out, region->name);
+    write_origin(out, origin);
+}
+
+/* Neither "predicted" nor "mispredicted" is set, since nobody knows. */
+static uint64_t branch_flags(const struct pk_taken *branch) {
+    enum { TYPE_SHIFT = 20 };
+    static const uint8_t types[] = {
+        [PK_TAKEN_CONDITIONAL] = PERF_BR_COND,       [PK_TAKEN_JUMP] = PERF_BR_UNCOND,
+        [PK_TAKEN_INDIRECT_JUMP] = PERF_BR_IND,      [PK_TAKEN_CALL] = PERF_BR_CALL,
+        [PK_TAKEN_INDIRECT_CALL] = PERF_BR_IND_CALL, [PK_TAKEN_RETURN] = PERF_BR_RET,
+    };
+    return (uint64_t)types[branch->kind] << TYPE_SHIFT;
+}
+
+static void write_sample(struct pk_recording *recording, struct pk_origin origin,
+                         const struct pk_recorded_sample *sample) {
+    struct pk_writer *const out = &recording->output.writer;
+    const uint64_t address = sample->branches[sample->branch_count - 1].to;
+    const size_t chain_length = 2 + sample->caller_count;
+    begin_record(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
+                 8 + ORIGIN_SIZE + (recording->has_stacks ? 8 + (8 * chain_length) : 0) + 8 +
+                     (BRANCH_SIZE * sample->branch_count));
+    pk_write_u64(out, address);
+    write_origin(out, origin);
+    if (recording->has_stacks) {
+        pk_write_u64(out, chain_length);
+        pk_write_u64(out, PERF_CONTEXT_USER);
+        pk_write_u64(out, address);
+        for (size_t i = sample->caller_count; i-- > 0;)
+            pk_write_u64(out, sample->callers[i].return_address);
+    }
+    pk_write_u64(out, sample->branch_count);
+    for (size_t i = sample->branch_count; i-- > 0;) {
+        pk_write_u64(out, sample->branches[i].from);
+        pk_write_u64(out, sample->branches[i].to);
+        pk_write_u64(out, branch_flags(&sample->branches[i]));
+    }
+}
+
+/* Tells a reader that it need not hold earlier records back for sorting. */
+static void end_burst(struct pk_recording *recording) {
+    begin_record(&recording->output.writer, RECORD_FINISHED_ROUND, 0, 0);
+}
+
+static void write_build_ids(const struct pk_recording *recording, struct pk_writer *out) {
+    for (size_t i = 0; i < recording->files.count; i++) {
+        const struct pk_mapped_file *const file = &recording->files.items[i];
+        const struct pk_str path = recording->paths.strings.items[i];
+        if (!file->build_id_size)
+            continue;
+        begin_record(out, 0, PERF_RECORD_MISC_USER | MISC_BUILD_ID_SIZE, 28 + padded_size(path));
+        pk_write_u32(out, UINT32_MAX); /* The host, as opposed to a virtual machine's process. */
+        pk_write(out, file->build_id, sizeof file->build_id);
+        pk_write_u32(out, file->build_id_size);
+        write_padded(out, path);
+    }
+}
+
+static void write_section(struct pk_writer *out, uint64_t offset, uint64_t size) {
+    pk_write_u64(out, offset);
+    pk_write_u64(out, size);
+}
+
+static struct pk_error *write_header(const struct pk_writer *file, uint64_t records_end) {
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer header = {0};
+    pk_write_text(&header, "PERFILE2");
+    pk_write_u64(&header, HEADER_SIZE);
+    pk_write_u64(&header, ATTRIBUTES_SIZE + SECTION_SIZE);
+    write_section(&header, HEADER_SIZE, ATTRIBUTES_SIZE + SECTION_SIZE);
+    write_section(&header, RECORDS_OFFSET, records_end - RECORDS_OFFSET);
+    write_section(&header, 0, 0); /* Event types, long unused. */
+    pk_write_u64(&header, 1U << FEATURE_BUILD_ID | 1U << FEATURE_BRANCH_STACK);
+    pk_write_repeated(&header, 0, HEADER_SIZE - header.size);
+    PK_TRY(pk_writer_flush(&header));
+    if (pwrite(file->fd, header.data, header.size, 0) != HEADER_SIZE)
+        return pk_error_system(errno, file->path, "write");
+    return NULL;
+}
+
+static struct pk_error *end(struct pk_recording *recording) {
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer build_ids = {0};
+    write_build_ids(recording, &build_ids);
+    PK_TRY(pk_writer_flush(&build_ids));
+
+    struct pk_writer *const out = &recording->output.writer;
+    end_burst(recording); /* perf takes a file with no record at all for an unfinished one. */
+    const uint64_t records_end = pk_writer_position(out);
+    const uint64_t features = records_end + SECTION_SIZE + SECTION_SIZE;
+    write_section(out, features, build_ids.size);
+    write_section(out, features + build_ids.size, 0);
+    pk_write(out, build_ids.data, build_ids.size);
+    PK_TRY(pk_writer_flush(out));
+    return write_header(out, records_end);
+}
+
+const struct pk_recording_encoder pk_perf_data_encoder = {begin,        write_name, write_mapping,
+                                                          write_sample, end_burst,  end};

@@ -1,0 +1,81 @@
+/*
+ * The output: bursts cut into samples that look like the hardware's, each with the last 32 taken
+ * branches, and the mappings and names that explain them.
+ */
+#ifndef PK_RECORD_RECORDING_H
+#define PK_RECORD_RECORDING_H
+
+#include "base/interner.h"
+#include "base/output.h"
+#include "record/maps.h"
+#include "record/record.h"
+#include "record/stack.h"
+#include "record/tasks.h"
+
+enum { PK_BRANCHES_PER_SAMPLE = 32 };
+
+/* Whose event it is, and when it happened. */
+struct pk_origin {
+    struct pk_task_id task;
+    uint64_t time;
+};
+
+struct pk_recorded_sample {
+    const struct pk_taken *branches; /* Oldest first. The sample lies at the last one's target. */
+    size_t branch_count;
+    const struct pk_frame *callers; /* Outermost first. */
+    size_t caller_count;
+};
+
+/* A file that was mapped as code. */
+struct pk_mapped_file {
+    uint8_t build_id[20];
+    uint8_t build_id_size;
+    uint64_t samples;
+};
+
+struct pk_recording {
+    const struct pk_recording_encoder *encoder;
+    struct pk_output output;
+    bool has_stacks;
+    uint64_t period;
+    uint64_t announced_mappings; /* A hash of the last ones written, and of their process. */
+    struct pk_interner paths;
+    PK_VECTOR(struct pk_mapped_file) files; /* Parallel to `paths`. */
+    struct pk_stack stack;
+    uint64_t samples;
+    uint64_t branches;
+};
+
+/* What a format does. Only `mapping` and `sample` must be set. */
+struct pk_recording_encoder {
+    struct pk_error *(*begin)(struct pk_recording *recording);
+    void (*name)(struct pk_recording *recording, struct pk_origin origin, const char *name);
+    void (*mapping)(struct pk_recording *recording, struct pk_origin origin,
+                    const struct pk_region *region);
+    void (*sample)(struct pk_recording *recording, struct pk_origin origin,
+                   const struct pk_recorded_sample *sample);
+    void (*end_burst)(struct pk_recording *recording);
+    struct pk_error *(*end)(struct pk_recording *recording);
+};
+
+extern const struct pk_recording_encoder pk_perf_data_encoder, pk_perf_script_encoder;
+
+/* `recording` must be zeroed. */
+PK_NODISCARD struct pk_error *pk_recording_open(struct pk_recording *recording,
+                                                const struct pk_record_options *options);
+
+/* `new_name` is the thread's name if the recording does not have it yet, or null. */
+PK_NODISCARD struct pk_error *pk_recording_add(struct pk_recording *recording,
+                                               struct pk_origin origin, const char *new_name,
+                                               const struct pk_maps *maps,
+                                               const struct pk_burst *burst);
+
+PK_NODISCARD struct pk_error *pk_recording_commit(struct pk_recording *recording);
+
+/* The path of the program with the most samples, or failing that of a library. May be null. */
+const char *pk_recording_busiest_file(const struct pk_recording *recording);
+
+void pk_recording_close(struct pk_recording *recording);
+
+#endif

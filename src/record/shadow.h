@@ -1,0 +1,49 @@
+/*
+ * A private copy of another process's memory, fetched a page at a time as it is touched. Writes
+ * change only the copy: nothing here can write to the process.
+ */
+#ifndef PK_RECORD_SHADOW_H
+#define PK_RECORD_SHADOW_H
+
+#include "record/maps.h"
+
+enum { PK_PAGE_SIZE = 4096, PK_MOST_PAGES = 1024 };
+
+static inline uint64_t pk_page_start(uint64_t address) {
+    return address & ~(uint64_t)(PK_PAGE_SIZE - 1);
+}
+
+static inline size_t pk_page_offset(uint64_t address) { return address & (PK_PAGE_SIZE - 1); }
+
+struct pk_page {
+    uint64_t address;
+    uint8_t *bytes; /* Aligned like the original. */
+    bool is_writable;
+    bool is_executable;
+    bool has_run; /* For the runner to set. */
+};
+
+struct pk_shadow {
+    pid_t thread;
+    const struct pk_maps *maps;
+    uint8_t *pool;
+    size_t count;
+    bool has_overflowed; /* A page was refused for lack of room. */
+    struct pk_page pages[PK_MOST_PAGES];
+    uint16_t slots[2 * PK_MOST_PAGES]; /* A hash table of page numbers plus one. */
+};
+
+PK_NODISCARD struct pk_error *pk_shadow_new(struct pk_shadow **shadow);
+
+void pk_shadow_free(struct pk_shadow *shadow);
+PK_DEFINE_HANDLE_CLEANUP(struct pk_shadow, pk_shadow_free)
+
+/* Forgets every page. `maps` is borrowed. */
+void pk_shadow_reset(struct pk_shadow *shadow, pid_t thread, const struct pk_maps *maps);
+
+/* The page that holds `address`. Null if the process could not read it, or there is no room. */
+struct pk_page *pk_shadow_page(struct pk_shadow *shadow, uint64_t address);
+
+bool pk_shadow_read(struct pk_shadow *shadow, uint64_t address, void *to, size_t size);
+
+#endif

@@ -1,0 +1,30 @@
+/*
+ * The translated blocks. Each keeps the bytes that it was made from, and is compared with the
+ * guest's before its first use in a burst. So code may change in any way between bursts, and all
+ * processes can share the blocks.
+ */
+#ifndef PK_RECORD_X86_64_BLOCKS_H
+#define PK_RECORD_X86_64_BLOCKS_H
+
+#include "base/map.h"
+#include "record/x86_64/memory.h"
+
+struct blocks {
+    uint8_t *buffer;
+    size_t used;
+    struct pk_map offsets; /* By guest address. */
+};
+
+PK_NODISCARD struct pk_error *pk_blocks_init(struct blocks *blocks);
+
+void pk_blocks_deinit(struct blocks *blocks);
+
+/* Starts afresh if the buffer is nearly full. Call it between bursts. */
+void pk_blocks_make_room(struct blocks *blocks);
+
+/* The translation of the code at `address`. Null if the burst must end; `memory` says why. */
+const uint8_t *pk_blocks_find(struct blocks *blocks, struct guest_memory *memory, uint64_t address);
+
+bool pk_blocks_contain(const struct blocks *blocks, uintptr_t host_address);
+
+#endif
