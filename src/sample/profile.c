@@ -42,6 +42,11 @@ uint32_t pk_sample_find(const struct pk_sample *profile, uint32_t parent, uint64
     return PK_NONE;
 }
 
+struct pk_error *pk_sample_error_too_deep(struct pk_place place) {
+    return pk_error_new(PK_ERROR_LIMIT, place, "generate the profile with shorter contexts",
+                        "calls are nested more than %d deep", PK_SAMPLE_MOST_FRAMES);
+}
+
 struct pk_error *pk_sample_child(struct pk_sample *profile, uint32_t parent, uint64_t site,
                                  uint32_t name, enum pk_sample_edge edge, uint32_t *node) {
     const uint32_t found = pk_sample_find(profile, parent, site, name, edge);
@@ -57,8 +62,7 @@ struct pk_error *pk_sample_child(struct pk_sample *profile, uint32_t parent, uin
     if (parent != PK_NONE) {
         struct pk_sample_node *const caller = &profile->nodes.items[parent];
         if (caller->frames == PK_SAMPLE_MOST_FRAMES)
-            return pk_error_new(PK_ERROR_LIMIT, PK_NOWHERE, "generate it with shorter contexts",
-                                "calls are nested more than %d deep", PK_SAMPLE_MOST_FRAMES);
+            return pk_sample_error_too_deep(PK_NOWHERE);
         added.frames = (uint16_t)(caller->frames + 1);
         caller->has_profile = caller->has_profile || added.is_inlined;
     }

@@ -157,6 +157,8 @@ PK_NODISCARD static inline struct pk_error *pk_sample_root(struct pk_sample *pro
     return pk_sample_child(profile, PK_NONE, 0, name, PK_SAMPLE_CALLED, node);
 }
 
+PK_NODISCARD PK_RETURNS_NONNULL struct pk_error *pk_sample_error_too_deep(struct pk_place place);
+
 /* PK_NONE if absent. Needs no freezing. */
 uint32_t pk_sample_find(const struct pk_sample *profile, uint32_t parent, uint64_t site,
                         uint32_t name, enum pk_sample_edge edge);

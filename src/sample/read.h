@@ -1,0 +1,43 @@
+/* Reads one sample profile: text, binary, extbinary or GCC's AutoFDO format, told by content. */
+#ifndef PK_SAMPLE_READ_H
+#define PK_SAMPLE_READ_H
+
+#include "profile/input.h"
+#include "sample/profile.h"
+#include "sample/sections.h"
+
+/* Zero is the default for every field. */
+struct pk_sample_read_options {
+    bool assumes_fs_discriminators; /* For text and plain binary, which may have lost the mark. */
+    unsigned fs_discriminator_bits; /* How many low bits of those to keep. Zero keeps all. */
+    bool limits_symbols;            /* Reads only the first `most_symbols` of the symbol list. */
+    uint64_t most_symbols;
+    const struct pk_reporter *reporter;
+};
+
+/*
+ * Fills an empty profile and freezes it; on failure it stays empty. The input's weight is not
+ * applied. `options` may be null.
+ */
+PK_NODISCARD struct pk_error *pk_sample_load(const struct pk_input *input,
+                                             const struct pk_sample_read_options *options,
+                                             struct pk_sample *profile);
+
+/* As pk_sample_load(), for a file that is open. */
+PK_NODISCARD struct pk_error *pk_sample_read(const char *path, const struct pk_file *file,
+                                             const struct pk_sample_read_options *options,
+                                             struct pk_sample *profile);
+
+struct pk_sample_sections {
+    struct pk_sample_section *items;
+    size_t count;
+    size_t capacity;
+};
+
+bool pk_sample_is_extbinary(struct pk_bytes bytes);
+
+/* Appends the section table of an extbinary file. Every section lies within the file. */
+PK_NODISCARD struct pk_error *pk_sample_read_sections(const char *path, struct pk_bytes bytes,
+                                                      struct pk_sample_sections *sections);
+
+#endif
