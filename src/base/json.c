@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 /* The length of the well-formed multi-byte sequence that starts `text`, or zero (RFC 3629). */
@@ -91,6 +92,11 @@ void pk_json_string(struct pk_json *json, const char *key, struct pk_str value) 
 void pk_json_number(struct pk_json *json, const char *key, uint64_t value) {
     begin_member(json, key);
     pk_write_decimal(json->out, value);
+}
+
+void pk_json_hash(struct pk_json *json, const char *key, uint64_t value) {
+    begin_member(json, key);
+    pk_write_format(json->out, "\"0x%016" PRIx64 "\"", value);
 }
 
 void pk_json_real(struct pk_json *json, const char *key, double value) {

@@ -22,6 +22,8 @@ void pk_json_end_array(struct pk_json *json);
 /* Bytes that are not UTF-8 become U+FFFD. */
 void pk_json_string(struct pk_json *json, const char *key, struct pk_str value);
 void pk_json_number(struct pk_json *json, const char *key, uint64_t value);
+/* As text in hexadecimal, because many readers round numbers above 2^53. */
+void pk_json_hash(struct pk_json *json, const char *key, uint64_t value);
 /* Null if not finite. */
 void pk_json_real(struct pk_json *json, const char *key, double value);
 void pk_json_bool(struct pk_json *json, const char *key, bool value);

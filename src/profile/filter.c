@@ -3,7 +3,8 @@
 static struct pk_error *compile(struct pk_pattern *pattern, const char *text, const char *option) {
     if (!text || !text[0])
         return NULL;
-    if (strpbrk(text, "^$.[]()|*+?{}\\")) {
+    /* No expression starts with a question mark, but a name mangled for Windows does. */
+    if (text[0] != '?' && strpbrk(text, "^$.[]()|*+?{}\\")) {
         const int status = regcomp(&pattern->compiled, text, REG_EXTENDED | REG_NOSUB);
         if (status != 0) {
             char cause[128];

@@ -1,0 +1,83 @@
+/* `profkit merge` for instrumented profiles. */
+#include "instr/merge/merge.h"
+#include "cli/kinds.h"
+#include "instr/indexed/version.h"
+#include "instr/indexed/writer.h"
+#include "instr/text/format.h"
+
+struct instr_merge_options {
+    struct optional_number llvm;
+    bool write_previous_version;
+    bool keep_vtable_names;
+    struct pk_instr_merge_options merge;
+};
+
+#define FIELD(name) STORED_IN(struct instr_merge_options, name)
+#define MEMPROF_OPTION(name) {name, "use llvm-profdata for MemProf", .type = OPTION_REFUSED}
+
+static const struct option options[] = {
+    {"llvm", "Write for this LLVM release, 10 to 23 (default: the one that the inputs came from)",
+     FIELD(llvm)},
+    {"write-prev-version", "The same as --llvm=18", FIELD(write_previous_version)},
+    {"sparse", "Leave out functions that never ran; for coverage, not for PGO",
+     FIELD(merge.sparse)},
+    {"keep-vtable-symbols", "Store the names of vtables in an indexed profile",
+     FIELD(keep_vtable_names)},
+    {"temporal-profile-trace-reservoir-size", "Keep a fair sample of N traces (default: 100)",
+     FIELD(merge.reservoir.size)},
+    {"temporal-profile-max-trace-length", "Keep the first N functions of a trace (default: 10000)",
+     FIELD(merge.reservoir.longest_trace)},
+    {"seed", "Decides which traces are kept (default: 0)", FIELD(merge.reservoir.seed)},
+    MEMPROF_OPTION("profiled-binary"),
+    MEMPROF_OPTION("memprof-version"),
+    MEMPROF_OPTION("memprof-full-schema"),
+    MEMPROF_OPTION("memprof-random-hotness"),
+    MEMPROF_OPTION("memprof-random-hotness-seed"),
+    {0},
+};
+
+static const struct instr_merge_options defaults = {
+    .merge.reservoir = {PK_DEFAULT_RESERVOIR_SIZE, PK_DEFAULT_TRACE_LENGTH},
+};
+
+static const struct option_group group = {"Instrumented profiles", options, sizeof defaults,
+                                          &defaults};
+
+/* Zero if the inputs are to tell. */
+static struct pk_error *find_target_llvm(const struct kind_request *request,
+                                         const struct instr_merge_options *given, uint64_t *llvm) {
+    enum { PREVIOUS_LLVM = 18 };
+    if (given->llvm.given && given->write_previous_version)
+        return usage_error(NULL, "--llvm and --write-prev-version cannot be combined");
+    *llvm = given->write_previous_version ? PREVIOUS_LLVM : request->invocation->llvm_in_name;
+    if (given->llvm.given)
+        *llvm = given->llvm.value;
+    return given->llvm.given || *llvm ? pk_indexed_check_llvm(*llvm) : NULL;
+}
+
+static struct pk_error *run(const struct kind_request *request, const void *values) {
+    const struct instr_merge_options *const given = values;
+    const struct pk_reporter *const reporter = request->job.reporter;
+    const bool is_text = request->encoding == ENCODING_TEXT;
+    uint64_t llvm = 0;
+    PK_TRY(find_target_llvm(request, given, &llvm));
+    /* First, so that a mistaken output is noticed before a long merge. */
+    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
+    PK_TRY(is_text ? pk_output_open(&output, request->output)
+                   : open_binary_output(&output, request->output));
+
+    PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile profile = {0};
+    PK_TRY(pk_instr_merge(&request->job, &given->merge, &profile));
+
+    struct pk_indexed_write_options indexed = {.keep_vtable_names = given->keep_vtable_names,
+                                               .mimic_llvm = llvm != 0};
+    /* Text has no version, but an old release cannot read all that it may hold either. */
+    if (!is_text || llvm)
+        PK_TRY(
+            pk_indexed_choose_version(&profile, llvm, is_text ? NULL : reporter, &indexed.version));
+    PK_TRY(is_text ? pk_instr_text_write(&profile, reporter, &output.writer)
+                   : pk_indexed_write(&profile, &indexed, &output.writer));
+    return pk_output_commit(&output);
+}
+
+const struct kind_handler instr_merge = {&group, run};

@@ -1,0 +1,203 @@
+#include "instr/indexed/version.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/number.h"
+#include "instr/indexed/format.h"
+
+/* LLVM 23 has a version 14, which adds only what GPUs need; it reads 13. */
+static const uint8_t version_of_llvm[PK_NEWEST_LLVM + 1] = {
+    [10] = 5,  [11] = 6,  [12] = 7,  [13] = 7,  [14] = 7,  [15] = 8,  [16] = 9,
+    [17] = 10, [18] = 11, [19] = 12, [20] = 12, [21] = 12, [22] = 13, [23] = 13,
+};
+
+static unsigned first_llvm_to_read(uint32_t version) {
+    unsigned llvm = PK_OLDEST_LLVM;
+    while (version_of_llvm[llvm] < version)
+        llvm++;
+    return llvm;
+}
+
+/* What the records say about the version that they need. */
+struct contents {
+    bool has_bitmaps;
+    bool has_vtables;
+    bool has_wide_hash; /* Over 60 bits, which clang 22 and later never make. */
+    bool has_narrow_digest;
+};
+
+/*
+ * Clang's front end packs the statements of a small function into its hash, six bits each, and
+ * takes a digest for a larger one. Since clang 22 the digest is cut to 60 bits.
+ */
+static bool is_digest(uint64_t hash) {
+    enum { STATEMENT_BITS = 6, STATEMENT_KINDS = 32, BITS_OF_ANY_DIGEST = 40 };
+    if (hash >> BITS_OF_ANY_DIGEST == 0)
+        return false;
+    for (; hash; hash >>= STATEMENT_BITS) {
+        const uint64_t statement = hash % (1U << STATEMENT_BITS);
+        if (statement == 0 || statement > STATEMENT_KINDS)
+            return true;
+    }
+    return false;
+}
+
+static struct contents inspect(const struct pk_instr_profile *profile) {
+    struct contents contents = {0};
+    const bool is_front_end = !(profile->variant & PK_VARIANT_IR);
+    for (size_t i = 0; i < profile->records.count; i++) {
+        const struct pk_instr_record *const record = &profile->records.items[i];
+        contents.has_bitmaps |= record->bitmap_size > 0;
+        contents.has_vtables |= record->site_counts[PK_VALUE_VTABLE] > 0;
+        if (is_front_end && record->hash >> 60)
+            contents.has_wide_hash = true;
+        else if (is_front_end && !contents.has_narrow_digest)
+            contents.has_narrow_digest = is_digest(record->hash);
+    }
+    return contents;
+}
+
+/* The versions of the compilers that may have produced the inputs. */
+struct producers {
+    uint32_t oldest, newest; /* Zero if there was only text, which does not tell. */
+    uint32_t newest_certain; /* Some input is from this version or later. */
+};
+
+static void add_producer(struct producers *producers, uint32_t first, uint32_t last) {
+    const uint32_t newest = version_of_llvm[PK_NEWEST_LLVM];
+    first = (uint32_t)pk_min(pk_max(first, PK_INDEXED_SUMMARY), newest);
+    producers->oldest = (uint32_t)(producers->oldest ? pk_min(producers->oldest, first) : first);
+    producers->newest = (uint32_t)pk_max(producers->newest, pk_max(first, pk_min(last, newest)));
+    producers->newest_certain = (uint32_t)pk_max(producers->newest_certain, first);
+}
+
+static struct producers find_producers(struct pk_instr_sources sources) {
+    struct producers producers = {0};
+    for (uint32_t version = 0; version < 32; version++) {
+        const struct pk_raw_layout *const raw = pk_raw_layout_for(version);
+        if (raw && (sources.raw_versions >> version & 1))
+            add_producer(&producers, version_of_llvm[raw->first_llvm],
+                         version_of_llvm[raw->last_llvm]);
+        if (sources.indexed_versions >> version & 1)
+            add_producer(&producers, version, version);
+    }
+    return producers;
+}
+
+struct requirement {
+    uint32_t version;
+    const char *what;
+};
+
+static struct requirement find_requirement(const struct pk_instr_profile *profile,
+                                           const struct contents *contents) {
+    if (contents->has_vtables)
+        return (struct requirement){PK_INDEXED_VTABLES, "vtable value profiles"};
+    if (profile->variant & PK_VARIANT_LOOP_ENTRIES)
+        return (struct requirement){PK_INDEXED_VTABLES, "counters on loop entries"};
+    if (contents->has_bitmaps)
+        return (struct requirement){PK_INDEXED_BITMAPS, "MC/DC bitmaps"};
+    if (profile->traces.count)
+        return (struct requirement){PK_INDEXED_TRACES, "temporal traces"};
+    if (profile->variant & PK_VARIANT_BYTE_COVERAGE)
+        return (struct requirement){PK_INDEXED_LOGICAL_OPERATOR_COUNTERS, "single-byte coverage"};
+    return (struct requirement){PK_INDEXED_SUMMARY, "functions"};
+}
+
+/* Versions of one generation make a front end hash and count alike. */
+static uint32_t front_end_generation(uint32_t version) {
+    return version >= PK_INDEXED_FRONT_END_HASH_4
+               ? PK_INDEXED_FRONT_END_HASH_4
+               : (uint32_t)pk_min(version, PK_INDEXED_LOGICAL_OPERATOR_COUNTERS);
+}
+
+static bool has_hashes_of_22(const struct pk_instr_profile *profile,
+                             const struct contents *contents, const struct producers *producers) {
+    return contents->has_narrow_digest && !contents->has_wide_hash &&
+           (profile->sources.has_text || producers->newest >= PK_INDEXED_FRONT_END_HASH_4);
+}
+
+static uint32_t infer_version(const struct pk_instr_profile *profile,
+                              const struct contents *contents, const struct producers *producers) {
+    if (has_hashes_of_22(profile, contents, producers) &&
+        (!producers->oldest || producers->oldest >= PK_INDEXED_VTABLES))
+        return PK_INDEXED_FRONT_END_HASH_4;
+    if (!producers->oldest)
+        return contents->has_bitmaps ? PK_INDEXED_VTABLES : PK_INDEXED_LOGICAL_OPERATOR_COUNTERS;
+    /* Bitmaps of later compilers must not be taken for those of LLVM 18. */
+    if (contents->has_bitmaps && producers->newest_certain >= PK_INDEXED_VTABLES)
+        return (uint32_t)pk_max(producers->oldest, PK_INDEXED_VTABLES);
+    return producers->oldest;
+}
+
+static bool misleads_front_end(const struct pk_instr_profile *profile,
+                               const struct contents *contents, const struct producers *producers,
+                               uint32_t version) {
+    const uint32_t generation = front_end_generation(version);
+    if (generation == PK_INDEXED_FRONT_END_HASH_4 ? contents->has_wide_hash
+                                                  : has_hashes_of_22(profile, contents, producers))
+        return true;
+    /* The earlier changes leave no mark on the records. */
+    const uint32_t last = PK_INDEXED_LOGICAL_OPERATOR_COUNTERS;
+    return producers->oldest && (pk_min(generation, last) > pk_min(producers->newest, last) ||
+                                 generation < pk_min(producers->newest_certain, last));
+}
+
+static void warn_of_misreading(const struct pk_instr_profile *profile,
+                               const struct contents *contents, const struct producers *producers,
+                               uint32_t version, const struct pk_reporter *reporter) {
+    const char *const remedy = "pass --llvm=N for the compiler that built the profiled program";
+    if (!(profile->variant & PK_VARIANT_IR) &&
+        misleads_front_end(profile, contents, producers, version))
+        pk_warn(reporter,
+                pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE, remedy,
+                             "version %" PRIu32 " implies other front-end hashes than some "
+                             "inputs have: llvm-cov is unaffected, but clang will find "
+                             "their larger functions out of date",
+                             version));
+    if (contents->has_bitmaps && producers->oldest &&
+        (version == PK_INDEXED_BITMAPS) != (producers->newest == PK_INDEXED_BITMAPS))
+        pk_warn(reporter, pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE, remedy,
+                                       "MC/DC bitmaps changed after LLVM 18, and llvm-cov will "
+                                       "misread these in version %" PRIu32,
+                                       version));
+    /* The inputs' own llvm-profdata would not have kept them either, unless it is this new. */
+    if (profile->build_ids.count && version < PK_INDEXED_BUILD_IDS &&
+        producers->newest_certain >= PK_INDEXED_BUILD_IDS)
+        pk_warn(reporter,
+                pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE,
+                             "pass --llvm=16 or later to keep them",
+                             "version %" PRIu32 " has no place for the build IDs", version));
+}
+
+struct pk_error *pk_indexed_check_llvm(uint64_t llvm) {
+    if (llvm < PK_OLDEST_LLVM || llvm > PK_NEWEST_LLVM)
+        return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, "later releases read what --llvm=23 writes",
+                            "LLVM %" PRIu64 " is not supported, only %d to %d", llvm,
+                            PK_OLDEST_LLVM, PK_NEWEST_LLVM);
+    return NULL;
+}
+
+struct pk_error *pk_indexed_choose_version(const struct pk_instr_profile *profile, uint64_t llvm,
+                                           const struct pk_reporter *reporter, uint32_t *version) {
+    if (llvm)
+        PK_TRY(pk_indexed_check_llvm(llvm));
+    const struct contents contents = inspect(profile);
+    const struct producers producers = find_producers(profile->sources);
+    const struct requirement needed = find_requirement(profile, &contents);
+    *version =
+        llvm ? version_of_llvm[llvm]
+             : (uint32_t)pk_max(infer_version(profile, &contents, &producers), needed.version);
+    if (*version < needed.version) {
+        char remedy[64];
+        snprintf(remedy, sizeof remedy, "pass --llvm=%u or later",
+                 first_llvm_to_read(needed.version));
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE, remedy,
+                            "a profile for LLVM %" PRIu64 " (version %" PRIu32
+                            ") would lose the %s",
+                            llvm, *version, needed.what);
+    }
+    warn_of_misreading(profile, &contents, &producers, *version, reporter);
+    return NULL;
+}

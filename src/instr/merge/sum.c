@@ -1,0 +1,178 @@
+#include "instr/merge/sum.h"
+
+#include "base/cursor.h"
+
+bool pk_add_counters(uint64_t *sums, const uint64_t *counters, size_t count, uint64_t weight) {
+    bool overflowed = false;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t total =
+            pk_saturating_add(sums[i], pk_saturating_multiply(counters[i], weight));
+        overflowed |= total > PK_LARGEST_COUNT;
+        sums[i] = pk_min(total, PK_LARGEST_COUNT);
+    }
+    return overflowed;
+}
+
+static uint64_t hash_of(const struct pk_instr_record *record) {
+    const uint64_t shape = record->counter_count + ((uint64_t)record->bitmap_size << 16) +
+                           ((uint64_t)pk_instr_sites_before(record, PK_VALUE_KINDS) << 32);
+    return record->md5 ^ pk_hash_pair(shape, record->hash);
+}
+
+/* The record that `record` of `profile` can simply be added to, or PK_NONE. */
+static uint32_t find(const struct pk_instr_sum *sum, const struct pk_instr_profile *profile,
+                     const struct pk_instr_record *record) {
+    for (struct pk_lookup at = pk_index_lookup(&sum->index, hash_of(record));
+         pk_lookup_next(&at);) {
+        const struct pk_instr_record *const known = &sum->profile.records.items[at.row];
+        if (known->hash == record->hash && known->counter_count == record->counter_count &&
+            known->bitmap_size == record->bitmap_size &&
+            memcmp(known->site_counts, record->site_counts, sizeof known->site_counts) == 0 &&
+            pk_instr_is_pseudo(&sum->profile, known) == pk_instr_is_pseudo(profile, record) &&
+            pk_instr_same_name(known, record))
+            return at.row;
+    }
+    return PK_NONE;
+}
+
+/* Finds each record's row. An indexed file's stored MD5s are checked here, when they are new. */
+static struct pk_error *look_up(const struct pk_instr_sum *sum, const struct pk_addend *addend,
+                                uint32_t *rows, size_t *missing) {
+    enum { LOOKAHEAD = 8 };
+    const struct pk_instr_profile *const profile = addend->profile;
+    for (size_t i = 0; i < profile->records.count; i++) {
+        const struct pk_instr_record *const record = &profile->records.items[i];
+        if (i + LOOKAHEAD < profile->records.count)
+            pk_index_prefetch(&sum->index, hash_of(record + LOOKAHEAD));
+        rows[i] = find(sum, profile, record);
+        if (rows[i] != PK_NONE)
+            continue;
+        ++*missing;
+        if (profile->sources.indexed_versions && pk_name_md5(record->name) != record->md5) {
+            const size_t offset =
+                (size_t)((const uint8_t *)record->name.data - profile->file.bytes.data);
+            return pk_error_damaged(pk_at_byte(addend->path, offset),
+                                    "the name '%.*s' does not match its stored MD5",
+                                    PK_STR_ARG(record->name));
+        }
+    }
+    return NULL;
+}
+
+static struct pk_error *add_empty_record(struct pk_instr_sum *sum,
+                                         const struct pk_instr_record *like,
+                                         struct pk_sum_note note) {
+    struct pk_instr_profile *const total = &sum->profile;
+    struct pk_str name;
+    PK_TRY(pk_arena_copy(&total->arena, like->name, &name));
+    PK_TRY(pk_index_insert(&sum->index, hash_of(like), total->records.count));
+    struct pk_instr_record *record;
+    PK_TRY(pk_instr_begin_record(total, name, like->md5, like->hash, &record));
+    record->counter_count = like->counter_count;
+    record->bitmap_size = like->bitmap_size;
+    record->first_site = sum->site_count;
+    memcpy(record->site_counts, like->site_counts, sizeof record->site_counts);
+    sum->site_count += pk_instr_sites_before(like, PK_VALUE_KINDS);
+    if (sum->site_count > INT32_MAX)
+        return pk_error_no_memory();
+    PK_TRY(pk_vector_extend(&total->counters, like->counter_count));
+    PK_TRY(pk_vector_extend(&total->bitmaps, like->bitmap_size));
+    return pk_vector_push(&sum->notes, note);
+}
+
+static struct pk_error *add_sites(struct pk_instr_sum *sum, const struct pk_instr_record *to,
+                                  const struct pk_addend *addend,
+                                  const struct pk_instr_record *from) {
+    const uint32_t site_count = pk_instr_sites_before(from, PK_VALUE_KINDS);
+    for (uint32_t s = 0; s < site_count; s++) {
+        const struct pk_site site = pk_instr_site_at(addend->profile, from->first_site + s);
+        for (uint32_t v = 0; v < site.count; v++)
+            PK_TRY(
+                pk_value_table_add(&sum->values, to->first_site + s, site.values[v].value,
+                                   pk_saturating_multiply(site.values[v].count, addend->weight)));
+    }
+    return NULL;
+}
+
+static struct pk_error *add_record(struct pk_instr_sum *sum, const struct pk_addend *addend,
+                                   size_t number, uint32_t row) {
+    const struct pk_instr_profile *const profile = addend->profile;
+    const struct pk_instr_record *const from = &profile->records.items[number];
+    const uint64_t origin = addend->note.origin + number;
+    /* A profile may repeat a function, so one that was missing may be there by now. */
+    if (row == PK_NONE)
+        row = find(sum, profile, from);
+    const bool is_new = row == PK_NONE;
+    if (is_new) {
+        row = (uint32_t)sum->profile.records.count;
+        PK_TRY(
+            add_empty_record(sum, from, (struct pk_sum_note){origin, addend->note.is_sum, false}));
+    }
+
+    const struct pk_instr_record *const to = &sum->profile.records.items[row];
+    struct pk_sum_note *const note = &sum->notes.items[row];
+    uint64_t *const sums = sum->profile.counters.items + to->first_counter;
+    const uint64_t *const counters = pk_instr_counters(profile, from);
+    if (pk_instr_is_pseudo(profile, from)) {
+        /* These are marks, not counts: hot wins over warm, and the rest is the first one's. */
+        const uint64_t mark = pk_max(sums[0], counters[0]);
+        if (origin <= note->origin)
+            memcpy(sums, counters, to->counter_count * sizeof *sums);
+        sums[0] = mark;
+    } else if (is_new && addend->weight == 1) {
+        memcpy(sums, counters, to->counter_count * sizeof *sums);
+    } else {
+        note->overflowed |= pk_add_counters(sums, counters, to->counter_count, addend->weight);
+    }
+    note->origin = pk_min(note->origin, origin);
+    note->is_sum |= !is_new;
+
+    const struct pk_bytes bitmap = pk_instr_bitmap(profile, from);
+    for (size_t i = 0; i < bitmap.size; i++)
+        sum->profile.bitmaps.items[to->first_bitmap_byte + i] |= bitmap.data[i];
+    return add_sites(sum, to, addend, from);
+}
+
+static struct pk_error *intern_all(struct pk_interner *interner, const struct pk_name_list *names) {
+    uint32_t number;
+    for (size_t i = 0; i < names->count; i++)
+        PK_TRY(pk_intern(interner, names->items[i], &number));
+    return NULL;
+}
+
+static void add_sources(struct pk_instr_sources *to, struct pk_instr_sources from) {
+    to->raw_versions |= from.raw_versions;
+    to->indexed_versions |= from.indexed_versions;
+    to->has_text |= from.has_text;
+}
+
+struct pk_error *pk_instr_sum_add(struct pk_instr_sum *sum, const struct pk_addend *addend) {
+    const struct pk_instr_profile *const profile = addend->profile;
+    PK_AUTO_FREE uint32_t *rows = NULL;
+    PK_TRY(pk_allocate(&rows, profile->records.count));
+    size_t missing = 0;
+    PK_TRY(look_up(sum, addend, rows, &missing));
+
+    PK_TRY(pk_index_reserve(&sum->index, missing));
+    PK_TRY(pk_vector_reserve(&sum->profile.records, missing));
+    for (size_t i = 0; i < profile->records.count; i++)
+        PK_TRY(add_record(sum, addend, i, rows[i]));
+    PK_TRY(intern_all(&sum->other_names, &profile->other_names));
+    PK_TRY(intern_all(&sum->vtable_names, &profile->vtable_names));
+    PK_TRY(intern_all(&sum->build_ids, &profile->build_ids));
+
+    const bool is_bare = !profile->records.count;
+    *(is_bare ? &sum->bare_variant : &sum->profile.variant) |= profile->variant;
+    add_sources(is_bare ? &sum->bare_sources : &sum->profile.sources, profile->sources);
+    return pk_instr_check_size(&sum->profile, NULL);
+}
+
+void pk_instr_sum_deinit(struct pk_instr_sum *sum) {
+    pk_instr_profile_deinit(&sum->profile);
+    pk_vector_deinit(&sum->notes);
+    pk_index_deinit(&sum->index);
+    pk_value_table_deinit(&sum->values);
+    pk_interner_deinit(&sum->other_names);
+    pk_interner_deinit(&sum->vtable_names);
+    pk_interner_deinit(&sum->build_ids);
+}

@@ -1,0 +1,264 @@
+#include "instr/raw/module.h"
+
+#include <inttypes.h>
+
+#include "instr/name_table.h"
+#include "instr/raw/addresses.h"
+#include "instr/sections.h"
+
+/* Copies of a weak function share counters, but sharing must not multiply a small file. */
+enum { MOST_SHARING = 64 };
+
+static struct pk_str text_of(const struct pk_cursor *section) {
+    return (struct pk_str){(const char *)section->next, pk_cursor_left(section)};
+}
+
+static struct pk_place place_of_row(const struct pk_raw_module *module,
+                                    const struct pk_raw_part *part, size_t index) {
+    const struct pk_raw_records *const records = &part->records;
+    return module->is_correlated ? part->place
+                                 : pk_at_byte(part->place.path, pk_cursor_offset(&records->bytes) +
+                                                                    index * records->layout.size);
+}
+
+static bool lies_within(uint64_t offset, uint64_t size, size_t section_size) {
+    return offset <= section_size && size <= section_size - offset;
+}
+
+static struct pk_error *check_rows(const struct pk_raw_module *module,
+                                   const struct pk_raw_part *part) {
+    const unsigned counter_size = pk_raw_counter_size(part->variant);
+    const unsigned timestamp_size = part->variant & PK_VARIANT_TEMPORAL ? PK_RAW_TIMESTAMP_SIZE : 0;
+    uint64_t claimed = 0, sites = 0;
+    for (size_t i = 0; i < module->rows.count; i++) {
+        const struct pk_raw_row *const row = &module->rows.items[i];
+        const uint64_t size = (uint64_t)row->counter_count * counter_size;
+        if (size <= timestamp_size)
+            return pk_error_damaged(place_of_row(module, part, i), "a function has no counters");
+        if (row->counters % counter_size ||
+            !lies_within(row->counters, size, part->counters.size) ||
+            !lies_within(row->bitmap, row->bitmap_size, part->bitmap.size))
+            return pk_error_damaged(place_of_row(module, part, i),
+                                    "a function's counters or bitmap lie outside their section");
+        claimed += size + row->bitmap_size;
+        for (uint64_t counts = row->site_counts; counts; counts >>= 16)
+            sites += (uint16_t)counts;
+    }
+    /* A value site is an instruction, and needs a block or a few of its own. */
+    const uint64_t stored = part->counters.size + part->bitmap.size;
+    if (claimed / MOST_SHARING > stored || sites / MOST_SHARING > stored + UINT16_MAX)
+        return pk_error_damaged(part->place, "the functions claim far more counters or value sites "
+                                             "than a profile of this size can have");
+    if (stored > INT32_MAX || sites > INT32_MAX)
+        return pk_error_new(PK_ERROR_LIMIT, part->place, "instrument less of the program",
+                            "a module may have at most %" PRId32 " bytes of counters", INT32_MAX);
+    return NULL;
+}
+
+static struct pk_error *add_records(struct pk_raw_module *module, const struct pk_name_list *list,
+                                    uint64_t threads) {
+    PK_CLEANUP(pk_name_table_deinit) struct pk_name_table names = {0};
+    PK_TRY(pk_name_table_add(&names, list, threads));
+    const uint64_t variant = module->shape.variant;
+    const unsigned counter_size = pk_raw_counter_size(variant);
+    const unsigned skipped =
+        variant & PK_VARIANT_TEMPORAL ? PK_RAW_TIMESTAMP_SIZE / counter_size : 0;
+
+    PK_TRY(pk_vector_reserve(&module->shape.records, module->rows.count));
+    for (size_t i = 0; i < module->rows.count; i++) {
+        const struct pk_raw_row *const row = &module->rows.items[i];
+        struct pk_instr_record record = {
+            .name = pk_name_table_find(&names, row->md5),
+            .md5 = row->md5,
+            .hash = row->hash,
+            .first_counter = (uint32_t)(row->counters / counter_size) + skipped,
+            .counter_count = row->counter_count - skipped,
+            .first_bitmap_byte = (uint32_t)row->bitmap,
+            .bitmap_size = row->bitmap_size,
+            .first_site = module->site_count,
+        };
+        for (unsigned kind = 0; kind < PK_VALUE_KINDS; kind++)
+            record.site_counts[kind] = (uint16_t)(row->site_counts >> (16 * kind));
+        if (row->site_counts) {
+            PK_TRY(pk_vector_push(&module->rows_with_sites, (uint32_t)i));
+            PK_TRY(pk_vector_push(&module->first_sites,
+                                  record.name.size ? record.first_site : PK_NONE));
+        }
+        if (record.name.size) {
+            module->shape.records.items[module->shape.records.count++] = record;
+            module->site_count += pk_instr_sites_before(&record, PK_VALUE_KINDS);
+            module->has_call_sites |= record.site_counts[PK_VALUE_CALL_TARGET] > 0;
+        }
+    }
+    return NULL;
+}
+
+static struct pk_error *take_own_records(struct pk_raw_module *module,
+                                         const struct pk_raw_part *part, uint64_t threads,
+                                         struct pk_name_list *names) {
+    const struct pk_raw_records *const records = &part->records;
+    PK_TRY(pk_vector_reserve(&module->rows, records->count));
+    for (size_t i = 0; i < records->count; i++)
+        module->rows.items[module->rows.count++] = pk_raw_decode_row(records, i, records->target);
+    return pk_read_names(part->names, threads, &module->shape.arena, names);
+}
+
+static bool has_build_id(const struct pk_raw_module *module, struct pk_str id) {
+    const struct pk_name_list *const ids = &module->shape.build_ids;
+    for (size_t i = 0; i < ids->count; i++)
+        if (pk_str_equal(ids->items[i], id))
+            return true;
+    return false;
+}
+
+static struct pk_error *take_correlated_records(struct pk_raw_module *module,
+                                                const struct pk_raw_part *part,
+                                                const struct pk_raw_options *options,
+                                                struct pk_name_list *names) {
+    if (!options->correlation_count)
+        return pk_error_new(PK_ERROR_UNSUPPORTED, part->place,
+                            part->variant & PK_VARIANT_DEBUG_CORRELATED
+                                ? "merge it with --debug-info=BINARY"
+                                : "merge it with --binary-file=BINARY",
+                            "the profile has only counters: it needs correlating with its binary");
+    for (size_t i = 0; i < options->correlation_count; i++) {
+        const struct pk_correlation *const binary = &options->correlations[i];
+        const bool can_compare_ids = binary->build_id.size && module->shape.build_ids.count;
+        if (can_compare_ids ? has_build_id(module, binary->build_id)
+                            : binary->counters_size == part->counters.size) {
+            PK_TRY(pk_vector_append(&module->rows, binary->rows.items, binary->rows.count));
+            return pk_vector_append(names, binary->names.items, binary->names.count);
+        }
+    }
+    return pk_error_new(PK_ERROR_INCOMPATIBLE, part->place,
+                        "name the very build that wrote the profile; the option may be repeated",
+                        "the profile was not written by %s%s", options->correlations[0].path,
+                        options->correlation_count > 1 ? " or the other binaries" : "");
+}
+
+struct pk_error *pk_raw_module_init(struct pk_raw_module *module, const struct pk_raw_part *part,
+                                    const struct pk_raw_options *options) {
+    *module = (struct pk_raw_module){
+        .shape = {.variant = part->variant & ~PK_VARIANT_DEBUG_CORRELATED,
+                  .sources.raw_versions = 1U << part->version},
+        .is_correlated = !part->records.count && part->counters.size,
+        .version = part->version,
+        .target = part->records.target,
+        .counters_size = part->counters.size,
+        .bitmap_size = part->bitmap.size,
+    };
+    struct pk_instr_profile *const shape = &module->shape;
+    PK_TRY(pk_read_build_ids(part->build_ids, shape));
+    PK_AUTO_FREE struct pk_name_list names = {0};
+    PK_TRY(module->is_correlated ? take_correlated_records(module, part, options, &names)
+                                 : take_own_records(module, part, options->threads, &names));
+    PK_TRY(check_rows(module, part));
+    PK_TRY(add_records(module, &names, options->threads));
+    PK_TRY(pk_read_names(part->vtable_names, 1, &shape->arena, &shape->vtable_names));
+    if (module->has_call_sites)
+        PK_TRY(pk_raw_locate_functions(module, part));
+
+    PK_TRY(pk_arena_copy(&shape->arena, text_of(&part->build_ids), &module->stored_build_ids));
+    PK_TRY(pk_arena_copy(&shape->arena, text_of(&part->names), &module->stored_names));
+    return pk_arena_copy(&shape->arena, text_of(&part->vtable_names), &module->stored_vtable_names);
+}
+
+uint64_t pk_raw_module_key(const struct pk_raw_part *part) {
+    enum { SAMPLED_RECORDS = 8 };
+    const struct pk_raw_records *const records = &part->records;
+    const struct pk_str build_ids = text_of(&part->build_ids);
+    uint64_t key = pk_hash_bytes(build_ids.data, build_ids.size);
+    key = pk_hash_pair(key, part->variant | part->version);
+    key = pk_hash_pair(key, records->count ^ part->counters.size << 32);
+    key = pk_hash_pair(key, pk_cursor_left(&part->names));
+    for (size_t i = 0; i < records->count; i += records->count / SAMPLED_RECORDS + 1) {
+        const struct pk_raw_row row = pk_raw_decode_row(records, i, records->target);
+        key = pk_hash_pair(key, row.md5 ^ row.hash);
+    }
+    return key;
+}
+
+static inline __attribute__((always_inline)) bool rows_match(const struct pk_raw_row *rows,
+                                                             struct pk_raw_records records,
+                                                             struct pk_raw_target target) {
+    uint64_t difference = 0;
+    for (size_t i = 0; i < records.count; i++) {
+        const struct pk_raw_row row = pk_raw_decode_row(&records, i, target);
+        difference |= (row.md5 ^ rows[i].md5) | (row.hash ^ rows[i].hash) |
+                      (row.counters ^ rows[i].counters) | (row.bitmap ^ rows[i].bitmap) |
+                      (row.counter_count ^ rows[i].counter_count) |
+                      (row.bitmap_size ^ rows[i].bitmap_size) |
+                      (row.site_counts ^ rows[i].site_counts);
+    }
+    return !difference;
+}
+
+bool pk_raw_module_matches(const struct pk_raw_module *module, const struct pk_raw_part *part) {
+    const struct pk_raw_target target = part->records.target;
+    if (module->version != part->version ||
+        module->shape.variant != (part->variant & ~PK_VARIANT_DEBUG_CORRELATED) ||
+        module->target.pointer_size != target.pointer_size || module->target.swap != target.swap ||
+        module->counters_size != part->counters.size || module->bitmap_size != part->bitmap.size ||
+        (module->is_correlated ? 0 : module->rows.count) != part->records.count ||
+        !pk_str_equal(module->stored_build_ids, text_of(&part->build_ids)) ||
+        !pk_str_equal(module->stored_names, text_of(&part->names)) ||
+        !pk_str_equal(module->stored_vtable_names, text_of(&part->vtable_names)))
+        return false;
+    if (target.pointer_size == 8 && !target.swap)
+        return rows_match(module->rows.items, part->records, (struct pk_raw_target){8, false});
+    return rows_match(module->rows.items, part->records, target);
+}
+
+static struct pk_error *check_value_blocks(const struct pk_raw_module *module,
+                                           struct pk_cursor *file) {
+    for (size_t i = 0; i < module->rows_with_sites.count; i++) {
+        const struct pk_place place = pk_cursor_place(file);
+        struct pk_stored_block block;
+        PK_TRY(pk_read_value_block(file, &block));
+        const uint64_t expected = module->rows.items[module->rows_with_sites.items[i]].site_counts;
+        for (unsigned kind = 0; kind < PK_VALUE_KINDS; kind++)
+            if (block.kinds[kind].site_count != (uint16_t)(expected >> (16 * kind)))
+                return pk_error_damaged(place, "a value profile and its function's record disagree "
+                                               "on the number of sites");
+    }
+    return NULL;
+}
+
+struct pk_error *pk_raw_module_find_values(const struct pk_raw_module *module,
+                                           struct pk_cursor *file, struct pk_raw_part *part,
+                                           const struct pk_reporter *reporter) {
+    const size_t nameless = module->rows.count - module->shape.records.count;
+    if (nameless)
+        pk_warn(reporter, pk_error_damaged(pk_cursor_place(&part->names),
+                                           "%zu of %zu functions have no name, and are skipped",
+                                           nameless, module->rows.count));
+    part->values = *file;
+    struct pk_raw_target next_target;
+    const bool ends_here =
+        !pk_cursor_left(file) ||
+        (pk_cursor_left(file) >= 8 && pk_raw_target_from_magic(file->next, &next_target));
+    if (!ends_here)
+        PK_TRY(check_value_blocks(module, file));
+    else if (module->rows_with_sites.count)
+        pk_warn(reporter,
+                pk_error_new(PK_ERROR_MALFORMED, pk_cursor_place(file),
+                             "LLVM's runtime writes none in continuous mode (%c) or to a buffer",
+                             "the value profiles are missing; only the counters are used"));
+    part->values.end = file->next;
+    return NULL;
+}
+
+size_t pk_raw_module_memory(const struct pk_raw_module *module) {
+    enum { BYTES_PER_FUNCTION = 256 };
+    return sizeof *module + module->rows.count * BYTES_PER_FUNCTION + module->stored_names.size +
+           module->counters_size / pk_raw_counter_size(module->shape.variant) * sizeof(uint64_t);
+}
+
+void pk_raw_module_deinit(struct pk_raw_module *module) {
+    pk_instr_profile_deinit(&module->shape);
+    pk_vector_deinit(&module->rows);
+    pk_vector_deinit(&module->rows_with_sites);
+    pk_vector_deinit(&module->first_sites);
+    pk_free_pointer((void *)&module->function_offsets);
+    pk_map_deinit(&module->functions);
+}

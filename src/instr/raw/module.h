@@ -1,0 +1,80 @@
+/*
+ * What every run of one instrumented module writes alike: its functions, their names, and where
+ * their counters lie. Working this out is most of the cost of reading a raw profile, so a merge
+ * does it once and only checks that later parts match.
+ */
+#ifndef PK_INSTR_RAW_MODULE_H
+#define PK_INSTR_RAW_MODULE_H
+
+#include "base/map.h"
+#include "base/reporter.h"
+#include "instr/profile.h"
+#include "instr/raw/part.h"
+
+/* The records and names of a module whose profiles leave them out, taken from its binary. */
+struct pk_correlation {
+    const char *path;
+    struct pk_str build_id; /* Empty if it has none. */
+    uint64_t counters_size;
+    PK_VECTOR(struct pk_raw_row) rows;
+    struct pk_name_list names;
+    struct pk_arena arena;
+};
+
+struct pk_raw_options {
+    uint64_t threads;
+    const struct pk_correlation *correlations;
+    size_t correlation_count;
+};
+
+/* It never changes once made, so threads may share it. */
+struct pk_raw_module {
+    /*
+     * Has no pools: its records index the part's own sections, past any timestamp. A record that
+     * lacks a name is left out of it, though not out of `rows`.
+     */
+    struct pk_instr_profile shape;
+    PK_VECTOR(struct pk_raw_row) rows;
+    PK_VECTOR(uint32_t) rows_with_sites;
+    PK_VECTOR(uint32_t) first_sites; /* For each of those; PK_NONE if it lacks a name. */
+    uint32_t site_count;
+    bool has_call_sites;
+    bool is_correlated;
+
+    /* Functions move between runs, but as a rule all together. Offsets count from `anchor_row`. */
+    size_t anchor_row;
+    uint64_t *function_offsets; /* By row. Null without call sites. */
+    struct pk_map functions;    /* From offset to name. */
+
+    /* The rest is only compared. */
+    uint32_t version;
+    struct pk_raw_target target;
+    size_t counters_size, bitmap_size;
+    struct pk_str stored_build_ids, stored_names, stored_vtable_names;
+};
+
+PK_NODISCARD struct pk_error *pk_raw_module_init(struct pk_raw_module *module,
+                                                 const struct pk_raw_part *part,
+                                                 const struct pk_raw_options *options);
+
+/* Cheap, and the same for all parts of a module. Different modules seldom share it. */
+uint64_t pk_raw_module_key(const struct pk_raw_part *part);
+
+/* Whether pk_raw_module_init() would make the same module of `part`. */
+bool pk_raw_module_matches(const struct pk_raw_module *module, const struct pk_raw_part *part);
+
+/*
+ * Checks the value data at `file`, steps past it and sets `part->values`. Warns of whatever the
+ * part lacks.
+ */
+PK_NODISCARD struct pk_error *pk_raw_module_find_values(const struct pk_raw_module *module,
+                                                        struct pk_cursor *file,
+                                                        struct pk_raw_part *part,
+                                                        const struct pk_reporter *reporter);
+
+/* Roughly, in bytes. */
+size_t pk_raw_module_memory(const struct pk_raw_module *module);
+
+void pk_raw_module_deinit(struct pk_raw_module *module);
+
+#endif

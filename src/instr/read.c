@@ -1,0 +1,25 @@
+#include "instr/read.h"
+
+#include "instr/indexed/reader.h"
+#include "instr/raw/reader.h"
+#include "instr/text/format.h"
+#include "profile/format.h"
+
+struct pk_error *pk_instr_parse(const char *path, const struct pk_reporter *reporter,
+                                struct pk_instr_profile *profile) {
+    const struct pk_bytes bytes = profile->file.bytes;
+    const enum pk_format format = pk_detect_format(bytes);
+    if (format == PK_FORMAT_INSTR_RAW)
+        return pk_raw_read(path, bytes, &(const struct pk_raw_options){0}, reporter, profile);
+    if (format == PK_FORMAT_INSTR_INDEXED)
+        return pk_indexed_read(path, bytes, profile);
+    if (format == PK_FORMAT_INSTR_TEXT || (format == PK_FORMAT_EMPTY && bytes.size))
+        return pk_instr_text_read(path, bytes, profile);
+    return pk_error_wrong_format(path, bytes, PK_KIND_INSTR);
+}
+
+struct pk_error *pk_instr_read(const struct pk_input *input, const struct pk_reporter *reporter,
+                               struct pk_instr_profile *profile) {
+    PK_TRY(pk_input_open(input, &profile->file));
+    return pk_instr_parse(input->path, reporter, profile);
+}

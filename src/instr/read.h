@@ -1,0 +1,16 @@
+#ifndef PK_INSTR_READ_H
+#define PK_INSTR_READ_H
+
+#include "instr/profile.h"
+#include "profile/input.h"
+
+/* Reads a raw, indexed or text profile as it stands. The weight is not applied. */
+PK_NODISCARD struct pk_error *pk_instr_read(const struct pk_input *input,
+                                            const struct pk_reporter *reporter,
+                                            struct pk_instr_profile *profile);
+
+/* The same, for a profile whose `file` is already open. */
+PK_NODISCARD struct pk_error *pk_instr_parse(const char *path, const struct pk_reporter *reporter,
+                                             struct pk_instr_profile *profile);
+
+#endif

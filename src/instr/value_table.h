@@ -1,0 +1,46 @@
+/* Exact sums of value profiles: a count for each value of each site, however many there are. */
+#ifndef PK_INSTR_VALUE_TABLE_H
+#define PK_INSTR_VALUE_TABLE_H
+
+#include "base/hash.h"
+#include "base/index.h"
+#include "base/number.h"
+#include "instr/profile.h"
+
+struct pk_value_row {
+    uint64_t value;
+    uint64_t count;
+    uint32_t site;
+};
+
+/* Rows stay in the order that they were first added. A zeroed table is empty. */
+struct pk_value_table {
+    PK_VECTOR(struct pk_value_row) rows;
+    struct pk_index index;
+};
+
+PK_NODISCARD struct pk_error *pk_value_table_insert(struct pk_value_table *table, uint64_t hash,
+                                                    struct pk_value_row row);
+
+/* The sum saturates. */
+PK_NODISCARD static inline struct pk_error *
+pk_value_table_add(struct pk_value_table *table, uint32_t site, uint64_t value, uint64_t count) {
+    const uint64_t hash = pk_hash_u64(value + site * UINT64_C(0x9e3779b97f4a7c15));
+    for (struct pk_lookup at = pk_index_lookup(&table->index, hash); pk_lookup_next(&at);) {
+        struct pk_value_row *const row = &table->rows.items[at.row];
+        if (row->site == site && row->value == value) {
+            row->count = pk_saturating_add(row->count, count);
+            return NULL;
+        }
+    }
+    return pk_value_table_insert(table, hash, (struct pk_value_row){value, count, site});
+}
+
+/* Fills the empty value pools of `profile` with `site_count` sites, each in order of addition. */
+PK_NODISCARD struct pk_error *pk_value_table_export(const struct pk_value_table *table,
+                                                    size_t site_count,
+                                                    struct pk_instr_profile *profile);
+
+void pk_value_table_deinit(struct pk_value_table *table);
+
+#endif
