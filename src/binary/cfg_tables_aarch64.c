@@ -1,0 +1,173 @@
+/*
+ * Jump tables on AArch64, as clang and GCC emit them:
+ *
+ *     cmp  w8, #12                  (absent if every value has a case)
+ *     b.hi default
+ *     adrp x9, table
+ *     add  x9, x9, :lo12:table      (the two perhaps far earlier, or relaxed to one adr)
+ *     adr  x10, base
+ *     ldrb w11, [x9, x8]            (or ldrh, or ldrsw with distances in bytes)
+ *     add  x10, x10, x11, lsl #2    (GCC extends the sign here)
+ *     br   x10
+ *
+ * Almost any byte is a valid entry, so the size must come from the comparison. Without one, entries
+ * are taken only for as long as they lead to places where a block starts anyway.
+ */
+#include "base/number.h"
+#include "binary/cfg_aarch64.h"
+#include "binary/cfg_code.h"
+
+enum { LONGEST_SEQUENCE = 32, MOST_CONSTANTS_SEARCHED = 4096, MOST_ENTRIES = 1 << 16 };
+
+static uint32_t word_at(const struct pk_code *code, uint32_t number) {
+    return code->instructions.items[number].size == 4 ? pk_load_le32(pk_code_bytes(code, number))
+                                                      : 0;
+}
+
+static struct pk_error *find_constants(struct pk_code *code) {
+    uint64_t pages[32] = {0};
+    for (uint32_t i = 0; i < code->instructions.count; i++) {
+        const uint32_t word = word_at(code, i);
+        const uint64_t address = code->instructions.items[i].address;
+        struct pk_code_constant constant = {0, i, pk_a64_rd(word)};
+        if (pk_a64_is_adrp(word)) {
+            pages[pk_a64_rd(word)] = pk_a64_page(word, address);
+        } else if (pk_a64_is_adr(word)) {
+            constant.value = address + pk_a64_distance(word);
+        } else if (pk_a64_is_add_immediate(word) && pages[pk_a64_rn(word)]) {
+            constant.value = pages[pk_a64_rn(word)] + pk_a64_immediate12(word);
+            pages[pk_a64_rn(word)] = 0;
+        }
+        if (constant.value)
+            PK_TRY(pk_vector_push(&code->constants, constant));
+    }
+    return NULL;
+}
+
+/* The constant that was last put in a register before `user`, or zero. */
+static uint64_t find_constant(const struct pk_code *code, uint32_t user, unsigned wanted) {
+    const size_t before = pk_code_constants_before(code, user);
+    for (size_t i = before; i-- && before - i <= MOST_CONSTANTS_SEARCHED;)
+        if (code->constants.items[i].target_register == wanted)
+            return code->constants.items[i].value;
+    return 0;
+}
+
+/* add xd, xn, xm, lsl #N */
+static bool is_shifted_add(uint32_t word) { return (word & 0xffe00000) == 0x8b000000; }
+/* add xd, xn, wm, sxtb #N and the like */
+static bool is_extended_add(uint32_t word) { return (word & 0xffe00000) == 0x8b200000; }
+static bool is_add(uint32_t word) { return is_shifted_add(word) || is_extended_add(word); }
+
+/* A load of one, two or four bytes from [xn, xm]. */
+static bool is_indexed_load(uint32_t word) {
+    return (word & 0x3f200c00) == 0x38200800 && (word >> 22 & 3) != 0 && word >> 30 != 3;
+}
+
+/* The nearest instruction of a class that sets `wanted` shortly before `user`, or PK_NONE. */
+static uint32_t find_definition(const struct pk_code *code, uint32_t user, unsigned wanted,
+                                bool (*is_of_class)(uint32_t word)) {
+    for (uint32_t i = user; i-- && user - i <= LONGEST_SEQUENCE;) {
+        if (pk_code_never_continues(&code->instructions.items[i]))
+            break;
+        if (is_of_class(word_at(code, i)) && pk_a64_rd(word_at(code, i)) == wanted)
+            return i;
+    }
+    return PK_NONE;
+}
+
+/* How many values of the index pass the check on the way to `load`. Zero if there is no check. */
+static uint64_t find_bound(const struct pk_code *code, uint32_t load, unsigned index) {
+    enum { CARRY_SET = 2, HIGHER = 8, NO_CONDITION = 16 };
+    const struct pk_code_instruction *const instructions = code->instructions.items;
+    unsigned condition = NO_CONDITION; /* That of the last branch, for leaving the way. */
+    for (uint32_t i = load, steps = 0; i && steps < LONGEST_SEQUENCE; steps++) {
+        const bool is_taken = pk_code_never_continues(&instructions[i - 1]);
+        i = is_taken ? instructions[i].referrer : i - 1;
+        if (i == PK_NONE)
+            break;
+        const uint32_t word = word_at(code, i);
+        const bool is_move = (word & 0x7fe0ffe0) == 0x2a0003e0;
+        const bool is_compare = (word & 0x7fc0001f) == 0x7100001f;
+        if ((word & 0xff000010) == 0x54000000)
+            condition = (word & 15) ^ is_taken;
+        else if (is_move && pk_a64_rd(word) == index)
+            index = pk_a64_rm(word);
+        else if (is_compare && pk_a64_rn(word) == index &&
+                 (condition == HIGHER || condition == CARRY_SET))
+            return pk_a64_immediate12(word) + (condition == HIGHER);
+    }
+    return 0;
+}
+
+struct table {
+    uint64_t address, base;
+    uint64_t bound;
+    unsigned entry_size, shift;
+    bool is_signed;
+};
+
+static bool match_table(const struct pk_code *code, uint32_t jump, struct table *table) {
+    const uint32_t sum = find_definition(code, jump, pk_a64_rn(word_at(code, jump)), is_add);
+    if (sum == PK_NONE)
+        return false;
+    const uint32_t add = word_at(code, sum);
+    const uint32_t load = find_definition(code, sum, pk_a64_rm(add), is_indexed_load);
+    if (load == PK_NONE)
+        return false;
+    const uint32_t ldr = word_at(code, load);
+    *table = (struct table){
+        .address = find_constant(code, load, pk_a64_rn(ldr)),
+        .base = find_constant(code, sum, pk_a64_rn(add)),
+        .bound = find_bound(code, load, pk_a64_rm(ldr)),
+        .entry_size = 1U << (ldr >> 30),
+        .shift = add >> 10 & 7,
+        .is_signed = (ldr >> 23 & 1) || (is_extended_add(add) && (add >> 15 & 1)),
+    };
+    return table->address && table->base;
+}
+
+static uint32_t read_entry(const struct pk_code *code, const struct table *table, uint64_t number) {
+    const struct pk_elf *const elf = code->image->elf;
+    const struct pk_bytes bytes =
+        pk_elf_bytes_at(elf, table->address + (number * table->entry_size));
+    if (bytes.size < table->entry_size)
+        return PK_NONE;
+    uint64_t entry = 0;
+    for (unsigned i = 0; i < table->entry_size; i++)
+        entry = entry << 8 | bytes.data[elf->is_big_endian ? i : table->entry_size - 1 - i];
+    const uint64_t sign = table->is_signed ? 1ULL << (8 * table->entry_size - 1) : 0;
+    return pk_code_find(code, table->base + (((entry ^ sign) - sign) << table->shift));
+}
+
+static struct pk_error *add_edges(struct pk_code *code, uint32_t jump, const struct table *table) {
+    const struct pk_code_instruction *const instructions = code->instructions.items;
+    uint64_t count = table->bound ? table->bound : MOST_ENTRIES;
+    for (size_t i = 0; !table->bound && i < code->constants.count; i++)
+        if (code->constants.items[i].value > table->address)
+            count = pk_min(count,
+                           (code->constants.items[i].value - table->address) / table->entry_size);
+    for (uint64_t i = 0; i < count; i++) {
+        const uint32_t target = read_entry(code, table, i);
+        const bool starts_block =
+            target != PK_NONE && target &&
+            (instructions[target].labels || instructions[target - 1].flow != PK_FLOW_NEXT ||
+             instructions[target].address == table->base);
+        if (!table->bound && !starts_block)
+            break;
+        if (target != PK_NONE)
+            PK_TRY(pk_vector_push(&code->table_edges, (struct pk_pair){jump, target}));
+    }
+    return NULL;
+}
+
+struct pk_error *pk_code_find_aarch64_tables(struct pk_code *code) {
+    PK_TRY(find_constants(code));
+    for (uint32_t i = 0; i < code->instructions.count; i++) {
+        struct table table;
+        if (code->instructions.items[i].flow == PK_FLOW_JUMP && pk_a64_is_br(word_at(code, i)) &&
+            match_table(code, i, &table))
+            PK_TRY(add_edges(code, i, &table));
+    }
+    return NULL;
+}
