@@ -34,7 +34,7 @@ static const struct option options[] = {
     {"sample-merge-cold-context", "Cut cold contexts short, and add them up", FIELD(merges_cold)},
     {"sample-frame-depth-for-cold-context", "How many frames they keep (default: 1)",
      FIELD(cold_frames)},
-    {"sample-trim-cold-context", "Leave out cold contexts", FIELD(trims_cold)},
+    {"sample-trim-cold-context", "Leave out cold contexts or functions", FIELD(trims_cold)},
     {"profile-summary-cutoff-cold",
      "A total is cold below the counts that make up N millionths of all (default: 999999)",
      FIELD(cold.cutoff), .most = PK_COLD_CUTOFF},
@@ -80,16 +80,14 @@ static struct pk_error *read_symbols(const char *path, struct pk_interner *symbo
 
 static struct pk_error *trim(struct pk_sample *profile, const struct sample_merge_options *merge,
                              const struct pk_reporter *reporter) {
-    if (!merge->merges_cold && !merge->trims_cold)
-        return NULL;
-    if (!profile->traits.has_contexts) {
-        pk_warn(reporter, usage_error("--output-size-limit leaves out cold functions",
-                                      "the profile has no contexts to merge or trim"));
-        return NULL;
-    }
-    struct pk_sample_trimming trimming = {.merges = merge->merges_cold,
+    struct pk_sample_trimming trimming = {.merges =
+                                              merge->merges_cold && profile->traits.has_contexts,
                                           .kept_frames = merge->cold_frames,
                                           .trims = merge->trims_cold};
+    if (merge->merges_cold && !trimming.merges)
+        pk_warn(reporter, usage_error(NULL, "the profile has no contexts to merge"));
+    if (!trimming.merges && !trimming.trims)
+        return NULL;
     PK_TRY(sample_find_threshold(profile, &merge->reading, &merge->cold, &trimming.threshold));
     return pk_sample_trim(profile, &trimming, reporter);
 }

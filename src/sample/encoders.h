@@ -12,7 +12,7 @@ struct pk_sample_encoder {
     uint32_t *hottest_first;
     PK_VECTOR(uint32_t) used_names; /* Sorted. */
     uint32_t *name_places;          /* By name. */
-    uint32_t *function_places;      /* By node: that of its context, or else of its name. */
+    uint32_t *function_places;      /* By node: of its context or name. PK_NONE if no function. */
 };
 
 /* Set the first three fields before. */
@@ -23,8 +23,25 @@ PK_NODISCARD struct pk_error *pk_sample_encode_summary(const struct pk_sample_en
                                                        struct pk_writer *out);
 void pk_sample_encode_names(const struct pk_sample_encoder *encoder, bool as_md5,
                             struct pk_writer *out);
-void pk_sample_encode_function(const struct pk_sample_encoder *encoder, uint32_t node,
-                               struct pk_writer *out);
+
+/*
+ * Functions are stored hottest first, which jumps about in memory. So they are encoded in the order
+ * of memory, and their bytes are then put in order.
+ */
+struct pk_sample_records {
+    struct pk_writer bytes;
+    size_t *starts; /* By node, and one more. */
+};
+
+PK_NODISCARD struct pk_error *pk_sample_encode_records(const struct pk_sample_encoder *encoder,
+                                                       struct pk_sample_records *records);
+void pk_sample_records_deinit(struct pk_sample_records *records);
+
+static inline void pk_sample_write_record(const struct pk_sample_records *records, uint32_t node,
+                                          struct pk_writer *out) {
+    pk_write(out, records->bytes.data + records->starts[node],
+             records->starts[node + 1] - records->starts[node]);
+}
 
 static inline void pk_sample_encode_site(struct pk_writer *out, uint64_t site) {
     pk_write_uleb128(out, pk_site_line(site));

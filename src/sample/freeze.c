@@ -1,6 +1,7 @@
 /* Turns what was appended to a profile into sorted arrays. */
 #include <inttypes.h>
 
+#include "base/pages.h"
 #include "sample/profile.h"
 
 enum { FEW_ROWS = 24, SMALLEST_BACKLOG = 1 << 16 };
@@ -63,6 +64,7 @@ static struct pk_error *group_by_node(struct pk_sample_table *table, uint32_t *e
 
     struct pk_sample_row *grouped;
     PK_TRY(pk_allocate(&grouped, total));
+    pk_prefer_huge_pages(grouped, total * sizeof *grouped);
     for (size_t i = 0; i < table->rows.count; i++)
         if (table->rows.items[i].node != PK_NONE)
             grouped[ends[table->rows.items[i].node]++] = table->rows.items[i];

@@ -2,15 +2,25 @@
 
 #include "sample/transform.h"
 
-static struct pk_error *add_lines(const struct pk_sample *profile, uint32_t node,
-                                  struct pk_summary *summary) {
-    const struct pk_sample_rows lines = pk_sample_rows(profile, PK_SAMPLE_LINES, node);
-    for (size_t i = 0; i < lines.count; i++)
-        PK_TRY(pk_summary_add(summary, lines.items[i].count));
-    const struct pk_sample_nodes inlinees = pk_sample_inlinees(profile, node);
-    for (size_t i = 0; i < inlinees.count; i++)
-        if (!(profile->nodes.items[inlinees.items[i]].attributes & PK_SAMPLE_DUPLICATED_INTO_BASE))
-            PK_TRY(add_lines(profile, inlinees.items[i], summary));
+/* Goes by node number, which is the order of memory. */
+static struct pk_error *add_lines(const struct pk_sample *profile, struct pk_summary *summary) {
+    PK_AUTO_FREE bool *is_counted = NULL;
+    PK_TRY(pk_allocate(&is_counted, profile->nodes.count));
+    for (size_t i = 0; i < profile->functions.count; i++)
+        is_counted[profile->functions.items[i]] = true;
+    for (uint32_t node = 0; node < profile->nodes.count; node++) {
+        const struct pk_sample_node *const instance = &profile->nodes.items[node];
+        if (instance->is_inlined)
+            is_counted[node] = is_counted[instance->parent] &&
+                               !(instance->attributes & PK_SAMPLE_DUPLICATED_INTO_BASE);
+        if (!is_counted[node])
+            continue;
+        if (!instance->is_inlined)
+            summary->max_function_count = pk_max(summary->max_function_count, instance->head);
+        const struct pk_sample_rows lines = pk_sample_rows(profile, PK_SAMPLE_LINES, node);
+        for (size_t i = 0; i < lines.count; i++)
+            PK_TRY(pk_summary_add(summary, lines.items[i].count));
+    }
     return NULL;
 }
 
@@ -22,12 +32,7 @@ struct pk_error *pk_sample_summarize(const struct pk_sample *profile, bool keep_
         profile = &contextless;
     }
     summary->functions = profile->functions.count;
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        const uint32_t node = profile->functions.items[i];
-        summary->max_function_count =
-            pk_max(summary->max_function_count, profile->nodes.items[node].head);
-        PK_TRY(add_lines(profile, node, summary));
-    }
+    PK_TRY(add_lines(profile, summary));
     return pk_summary_finish(summary, NULL, 0);
 }
 

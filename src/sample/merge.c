@@ -189,8 +189,9 @@ static struct pk_error *add_profile(struct merger *merger, size_t input,
     PK_CLEANUP(pk_sample_copier_deinit) struct pk_sample_copier copier = {0};
     PK_TRY(pk_sample_copier_init(&copier, merged, profile));
     copier.weight = weight;
-    if (renames)
-        PK_TRY(rename_all(merger, &copier));
+    PK_TRY(renames ? rename_all(merger, &copier)
+                   : pk_sample_names(merged, profile->names.strings.items,
+                                     pk_sample_name_count(profile), copier.names));
     for (uint32_t node = 0; node < profile->nodes.count; node++)
         if (profile->nodes.items[node].has_profile && !profile->nodes.items[node].is_inlined)
             PK_TRY(pk_sample_copy_function(&copier, node));

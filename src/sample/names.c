@@ -7,7 +7,7 @@
 
 #include "sample/profile.h"
 
-enum { DIGITS_OFFSET = 9 };
+enum { DIGITS_OFFSET = 9, BATCH_SIZE = 32, CACHE_LINE_SIZE = 64 };
 
 struct hashed_key {
     char bytes[DIGITS_OFFSET + sizeof "18446744073709551615"];
@@ -23,6 +23,40 @@ static struct pk_str make_key(struct hashed_key *key, uint64_t md5) {
 
 struct pk_error *pk_sample_name(struct pk_sample *profile, struct pk_str text, uint32_t *name) {
     return pk_intern(&profile->names, text, name);
+}
+
+/* A lookup reads a slot, then a span, then the text. Each step is taken for all names at once. */
+static void prefetch_names(const struct pk_interner *names, const struct pk_str *texts,
+                           size_t count) {
+    uint64_t hashes[BATCH_SIZE];
+    const struct pk_str *spans[BATCH_SIZE];
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = pk_hash_bytes(texts[i].data, texts[i].size);
+        pk_index_prefetch(&names->index, hashes[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct pk_lookup at = pk_index_lookup(&names->index, hashes[i]);
+        if (pk_lookup_next(&at)) {
+            spans[found] = &names->strings.items[at.row];
+            __builtin_prefetch(spans[found++]);
+        }
+    }
+    for (size_t i = 0; i < found; i++) {
+        __builtin_prefetch(spans[i]->data);
+        __builtin_prefetch(spans[i]->data + pk_min(spans[i]->size, CACHE_LINE_SIZE));
+        __builtin_prefetch(spans[i]->data + spans[i]->size);
+    }
+}
+
+struct pk_error *pk_sample_names(struct pk_sample *profile, const struct pk_str *texts,
+                                 size_t count, uint32_t *names) {
+    for (size_t i = 0; i < count; i++) {
+        if (i % BATCH_SIZE == 0)
+            prefetch_names(&profile->names, texts + i, pk_min(count - i, BATCH_SIZE));
+        PK_TRY(pk_intern(&profile->names, texts[i], &names[i]));
+    }
+    return NULL;
 }
 
 struct pk_error *pk_sample_hashed_name(struct pk_sample *profile, uint64_t md5, uint32_t *name) {

@@ -1,5 +1,10 @@
 #include "sample/profile.h"
 
+#include "base/pages.h"
+
+/* Most nodes have few children, close to them in memory, so a list beats a table's cache miss. */
+enum { MOST_LISTED_CHILDREN = 6, LINES_PER_NODE = 4 };
+
 void pk_sample_deinit(struct pk_sample *profile) {
     pk_vector_deinit(&profile->nodes);
     for (size_t kind = 0; kind < PK_SAMPLE_TABLES; kind++) {
@@ -13,6 +18,7 @@ void pk_sample_deinit(struct pk_sample *profile) {
     pk_vector_deinit(&profile->functions);
     free(profile->name_ranks);
     pk_interner_deinit(&profile->names);
+    pk_vector_deinit(&profile->roots_plus_one);
     pk_index_deinit(&profile->node_index);
     free(profile->children);
     free(profile->child_starts);
@@ -25,21 +31,65 @@ void pk_sample_move(struct pk_sample *to, struct pk_sample *from) {
     *from = (struct pk_sample){0};
 }
 
+struct pk_error *pk_sample_expect_lines(struct pk_sample *profile, size_t lines) {
+    PK_TRY(pk_vector_reserve_large(&profile->tables[PK_SAMPLE_LINES].rows, lines));
+    PK_TRY(pk_vector_reserve_large(&profile->tables[PK_SAMPLE_CALLS].rows, lines / LINES_PER_NODE));
+    return pk_vector_reserve_large(&profile->nodes, lines / LINES_PER_NODE);
+}
+
 /* The edge is left out, so that nesting can change it in place. */
 static uint64_t hash_node(uint32_t parent, uint64_t site, uint32_t name) {
     return pk_hash_pair(site, (uint64_t)parent << 32 | name);
 }
 
+static bool is_reached_by(const struct pk_sample_node *node, uint64_t site, uint32_t name,
+                          enum pk_sample_edge edge) {
+    return node->site == site && node->name == name &&
+           node->is_inlined == (edge == PK_SAMPLE_INLINED);
+}
+
 uint32_t pk_sample_find(const struct pk_sample *profile, uint32_t parent, uint64_t site,
                         uint32_t name, enum pk_sample_edge edge) {
+    if (parent == PK_NONE)
+        return name < profile->roots_plus_one.count && edge == PK_SAMPLE_CALLED
+                   ? profile->roots_plus_one.items[name] - 1
+                   : PK_NONE;
+    const struct pk_sample_node *const nodes = profile->nodes.items;
+    for (uint32_t node = nodes[parent].first_child; node != PK_NONE;
+         node = nodes[node].next_sibling)
+        if (is_reached_by(&nodes[node], site, name, edge))
+            return node;
+    if (nodes[parent].listed_children <= MOST_LISTED_CHILDREN)
+        return PK_NONE;
     for (struct pk_lookup at = pk_index_lookup(&profile->node_index, hash_node(parent, site, name));
-         pk_lookup_next(&at);) {
-        const struct pk_sample_node *const node = &profile->nodes.items[at.row];
-        if (node->parent == parent && node->site == site && node->name == name &&
-            node->is_inlined == (edge == PK_SAMPLE_INLINED))
+         pk_lookup_next(&at);)
+        if (nodes[at.row].parent == parent && is_reached_by(&nodes[at.row], site, name, edge))
             return at.row;
-    }
     return PK_NONE;
+}
+
+static struct pk_error *link_root(struct pk_sample *profile, uint32_t name, uint32_t node) {
+    if (name >= profile->roots_plus_one.count)
+        PK_TRY(pk_vector_extend(&profile->roots_plus_one,
+                                (size_t)name + 1 - profile->roots_plus_one.count));
+    profile->roots_plus_one.items[name] = node + 1;
+    return NULL;
+}
+
+/* Lists the node under its parent. A list that grows too long moves into the index. */
+static struct pk_error *link_child(struct pk_sample *profile, uint32_t node) {
+    struct pk_sample_node *const nodes = profile->nodes.items;
+    const uint32_t parent = nodes[node].parent;
+    nodes[node].next_sibling = nodes[parent].first_child;
+    nodes[parent].first_child = node;
+    if (nodes[parent].listed_children <= MOST_LISTED_CHILDREN &&
+        ++nodes[parent].listed_children <= MOST_LISTED_CHILDREN)
+        return NULL;
+    for (uint32_t child = node; child != PK_NONE; child = nodes[child].next_sibling)
+        PK_TRY(pk_index_insert(&profile->node_index,
+                               hash_node(parent, nodes[child].site, nodes[child].name), child));
+    nodes[parent].first_child = PK_NONE;
+    return NULL;
 }
 
 struct pk_error *pk_sample_error_too_deep(struct pk_place place) {
@@ -57,6 +107,7 @@ struct pk_error *pk_sample_child(struct pk_sample *profile, uint32_t parent, uin
     struct pk_sample_node added = {.site = site,
                                    .parent = parent,
                                    .name = name,
+                                   .first_child = PK_NONE,
                                    .frames = 1,
                                    .is_inlined = edge == PK_SAMPLE_INLINED};
     if (parent != PK_NONE) {
@@ -66,12 +117,12 @@ struct pk_error *pk_sample_child(struct pk_sample *profile, uint32_t parent, uin
         added.frames = (uint16_t)(caller->frames + 1);
         caller->has_profile = caller->has_profile || added.is_inlined;
     }
-    PK_TRY(pk_vector_reserve(&profile->nodes, 1));
-    PK_TRY(
-        pk_index_insert(&profile->node_index, hash_node(parent, site, name), profile->nodes.count));
+    if (profile->nodes.count == INT32_MAX)
+        return pk_error_new(PK_ERROR_LIMIT, PK_NOWHERE, "split the profile",
+                            "a profile would hold more than %d function instances", INT32_MAX);
     *node = (uint32_t)profile->nodes.count;
-    profile->nodes.items[profile->nodes.count++] = added;
-    return NULL;
+    PK_TRY(pk_vector_push(&profile->nodes, added));
+    return parent == PK_NONE ? link_root(profile, name, *node) : link_child(profile, *node);
 }
 
 static struct pk_error *add(struct pk_sample *profile, enum pk_sample_table_kind table,

@@ -55,7 +55,9 @@ struct pk_sample_node {
     uint32_t parent;   /* PK_NONE for a root. */
     uint32_t name;
     uint32_t attributes;
-    uint16_t frames; /* One for a root. */
+    uint32_t first_child, next_sibling; /* For lookups. Traverse with pk_sample_children(). */
+    uint16_t frames;                    /* One for a root. */
+    uint8_t listed_children;
     bool is_inlined : 1;
     bool has_profile : 1; /* Adding to a node sets it. Without it, a context is only a prefix. */
     bool is_saturated : 1;
@@ -109,7 +111,8 @@ struct pk_sample {
     uint32_t *name_ranks; /* Once frozen: each name's place in sorted order. */
 
     struct pk_interner names;
-    struct pk_index node_index;
+    PK_VECTOR(uint32_t) roots_plus_one; /* By name. */
+    struct pk_index node_index;         /* The children of the nodes that have many. */
     uint32_t *children;
     uint32_t *child_starts;
 };
@@ -124,6 +127,10 @@ void pk_sample_move(struct pk_sample *to, struct pk_sample *from);
 /* Numbers a name, which must hold no null byte. */
 PK_NODISCARD struct pk_error *pk_sample_name(struct pk_sample *profile, struct pk_str text,
                                              uint32_t *name);
+
+/* Numbers several names, much faster than one at a time, as their cache misses overlap. */
+PK_NODISCARD struct pk_error *pk_sample_names(struct pk_sample *profile, const struct pk_str *texts,
+                                              size_t count, uint32_t *names);
 
 /* Numbers a name of which only the MD5 is known. */
 PK_NODISCARD struct pk_error *pk_sample_hashed_name(struct pk_sample *profile, uint64_t md5,
@@ -146,6 +153,9 @@ struct pk_str pk_sample_name_text(const struct pk_sample *profile, uint32_t name
 uint64_t pk_sample_name_md5(const struct pk_sample *profile, uint32_t name);
 
 /* Building */
+
+/* Makes room for about that many more lines. It only saves time. */
+PK_NODISCARD struct pk_error *pk_sample_expect_lines(struct pk_sample *profile, size_t lines);
 
 /* Finds or adds a node. Below an inlined instance, every edge must be inlined. */
 PK_NODISCARD struct pk_error *pk_sample_child(struct pk_sample *profile, uint32_t parent,

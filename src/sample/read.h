@@ -1,4 +1,4 @@
-/* Reads one sample profile: text, binary, extbinary or GCC's AutoFDO format, told by content. */
+/* Reads one sample profile: in any of LLVM's encodings or in GCC's, told by content. */
 #ifndef PK_SAMPLE_READ_H
 #define PK_SAMPLE_READ_H
 

@@ -3,10 +3,12 @@
 
 #include "sample/decoders.h"
 
+enum { BYTES_PER_LINE = 6 };
+
 struct pk_error *pk_sample_decode_header(struct pk_cursor *in, uint64_t magic) {
     if (pk_read_uleb128(in) != magic)
         return pk_error_new(PK_ERROR_UNSUPPORTED, pk_at_byte(in->path, 0),
-                            "if it is compact binary, convert it with llvm-profdata 16 or older",
+                            "convert it to text with the llvm-profdata that wrote it",
                             "this encoding of sample profiles is not supported");
     const struct pk_place place = pk_cursor_place(in);
     const uint64_t version = pk_read_uleb128(in);
@@ -85,16 +87,23 @@ struct pk_error *pk_sample_decode_summary(struct pk_sample_decoder *decoder, str
 struct pk_error *pk_sample_decode_names(struct pk_sample_decoder *decoder, struct pk_cursor *in,
                                         uint64_t flags) {
     struct pk_sample *const profile = decoder->profile;
+    const uint64_t count = pk_read_uleb128(in);
+    pk_cursor_has(in, count, 1);
+    PK_TRY(pk_cursor_check(in, "the name table"));
     decoder->names.count = 0;
-    for (uint64_t left = pk_read_uleb128(in); left && !in->failed; left--) {
-        uint32_t name;
-        if (flags & PK_NAMES_FIXED_MD5)
-            PK_TRY(pk_sample_hashed_name(profile, pk_read_u64(in), &name));
-        else if (flags & PK_NAMES_MD5)
-            PK_TRY(pk_sample_hashed_name(profile, pk_read_uleb128(in), &name));
-        else
-            PK_TRY(pk_sample_name(profile, pk_read_c_string(in), &name));
-        PK_TRY(pk_vector_push(&decoder->names, name));
+    PK_TRY(pk_vector_extend(&decoder->names, count));
+    PK_TRY(pk_index_reserve(&profile->names.index, count));
+    if (flags & (PK_NAMES_MD5 | PK_NAMES_FIXED_MD5)) {
+        for (size_t i = 0; i < count; i++)
+            PK_TRY(pk_sample_hashed_name(
+                profile, flags & PK_NAMES_FIXED_MD5 ? pk_read_u64(in) : pk_read_uleb128(in),
+                &decoder->names.items[i]));
+    } else {
+        PK_AUTO_FREE struct pk_str *texts = NULL;
+        PK_TRY(pk_allocate(&texts, count));
+        for (size_t i = 0; i < count; i++)
+            texts[i] = pk_read_c_string(in);
+        PK_TRY(pk_sample_names(profile, texts, count, decoder->names.items));
     }
     return pk_cursor_check(in, "the name table");
 }
@@ -146,6 +155,7 @@ static struct pk_error *read_body(struct pk_sample_decoder *decoder, struct pk_c
 
 struct pk_error *pk_sample_decode_functions(struct pk_sample_decoder *decoder,
                                             struct pk_cursor *in) {
+    PK_TRY(pk_sample_expect_lines(decoder->profile, pk_cursor_left(in) / BYTES_PER_LINE));
     while (pk_cursor_left(in)) {
         const uint64_t head = pk_read_uleb128(in);
         uint32_t node;
@@ -155,10 +165,33 @@ struct pk_error *pk_sample_decode_functions(struct pk_sample_decoder *decoder,
     return NULL;
 }
 
+/* Compact binary, of LLVM 16 and older, has MD5 names, and then says where its functions end. */
+static struct pk_error *read_compact(struct pk_sample_decoder *decoder, struct pk_cursor *in) {
+    PK_TRY(pk_sample_decode_header(in, PK_SAMPLE_MAGIC_COMPACT));
+    PK_TRY(pk_sample_decode_summary(decoder, in));
+    PK_TRY(pk_sample_decode_names(decoder, in, PK_NAMES_MD5));
+    const uint64_t end = pk_read_u64(in);
+    struct pk_cursor functions = pk_read_part(in, end - pk_cursor_offset(in));
+    PK_TRY(pk_cursor_check(in, "the functions"));
+    return pk_sample_decode_functions(decoder, &functions);
+}
+
 struct pk_error *pk_sample_read_binary(struct pk_sample_decoder *decoder) {
     struct pk_cursor in = pk_cursor_over(decoder->path, decoder->file->bytes);
+    struct pk_cursor ahead = in;
+    if (pk_read_uleb128(&ahead) == PK_SAMPLE_MAGIC_COMPACT)
+        return read_compact(decoder, &in);
     PK_TRY(pk_sample_decode_header(&in, PK_SAMPLE_MAGIC_BINARY));
     PK_TRY(pk_sample_decode_summary(decoder, &in));
     PK_TRY(pk_sample_decode_names(decoder, &in, 0));
-    return pk_sample_decode_functions(decoder, &in);
+    PK_TRY(pk_sample_decode_functions(decoder, &in));
+    /* Nothing marks the end of the file, but the summary has counted its functions. */
+    size_t roots = 0;
+    for (size_t node = 0; node < decoder->profile->nodes.count; node++)
+        roots += !decoder->profile->nodes.items[node].is_inlined;
+    if (roots < decoder->profile->stated_summary->functions)
+        return pk_error_damaged(pk_cursor_place(&in),
+                                "truncated after %zu of %" PRIu64 " functions", roots,
+                                decoder->profile->stated_summary->functions);
+    return NULL;
 }

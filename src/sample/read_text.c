@@ -1,271 +1,142 @@
-/*
- * The text encoding. Each level of inlining is indented by one more space.
- *
- *     NAME:TOTAL:HEAD                    or, for a context, [NAME:SITE @ NAME]:TOTAL:HEAD
- *      SITE: COUNT [CALLEE:COUNT ...]    where SITE is LINE or LINE.DISCRIMINATOR
- *      SITE: vtables VTABLE:COUNT ...
- *      SITE: INLINED_NAME:TOTAL
- *       ...
- *      !CFGChecksum: NUMBER
- *      !Attributes: NUMBER
- *
- * Names are not quoted, and demangled ones hold blanks and colons. So a name ends only at a colon
- * that a whole number follows.
- */
+/* Builds a profile from the tokens of the text encoding. */
 #include <inttypes.h>
 
-#include "base/lines.h"
 #include "sample/decoders.h"
-#include "sample/write.h"
+#include "sample/text_lexer.h"
 
-enum { RELEASE_INTERVAL = 2 << 20 };
+enum { RELEASE_INTERVAL = 2 << 20, BYTES_PER_LINE = 24 };
 
-struct parser {
+struct builder {
     struct pk_sample_decoder *decoder;
     struct pk_sample *profile;
-    struct pk_lines lines;
-    struct pk_str line;
-    uint32_t node; /* The innermost open instance. */
-    size_t depth;  /* The indentation of its lines. Zero before the first function. */
+    uint32_t node;  /* The innermost open instance. */
+    uint32_t depth; /* The indentation of its lines. Zero before the first function. */
 };
 
-static struct pk_error *expected(const struct parser *parser, const char *form) {
-    return pk_error_new(PK_ERROR_MALFORMED, pk_lines_place(&parser->lines),
-                        "correct the line, or generate the profile again",
-                        "expected '%s', found '%.*s'", form, PK_STR_ARG(parser->line));
+static struct pk_place place_of(const struct builder *builder, const struct pk_text_token *token) {
+    return pk_at_line(builder->decoder->path, token->line_number);
 }
 
-static bool take_char(struct pk_str *rest, char c) {
-    if (!rest->size || rest->data[0] != c)
-        return false;
-    *rest = pk_str_skip(*rest, 1);
-    return true;
-}
-
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-static inline bool take_number(struct pk_str *rest, uint64_t *value) {
-    enum { DIGITS_THAT_ALWAYS_FIT = 19 };
-    size_t size = 0;
-    *value = 0;
-    for (; size < rest->size && is_digit(rest->data[size]); size++)
-        *value = (*value * 10) + (uint64_t)(rest->data[size] - '0');
-    if (size > DIGITS_THAT_ALWAYS_FIT &&
-        !pk_parse_decimal((struct pk_str){rest->data, size}, value))
-        return false;
-    *rest = pk_str_skip(*rest, size);
-    return size > 0;
-}
-
-/* Takes a number that is a whole word, and the blanks after it. Otherwise takes nothing. */
-static inline bool take_count(struct pk_str *rest, uint64_t *count) {
-    struct pk_str after = *rest;
-    if (!take_number(&after, count) || (after.size && !pk_is_blank(after.data[0])))
-        return false;
-    *rest = pk_str_trim(after);
-    return true;
-}
-
-static inline bool take_site(struct pk_str *rest, uint64_t *site) {
-    uint64_t line, discriminator = 0;
-    if (!take_number(rest, &line) || (take_char(rest, '.') && !take_number(rest, &discriminator)))
-        return false;
-    *site = pk_site((uint32_t)line, (uint32_t)discriminator);
-    return line <= PK_SAMPLE_LARGEST_LINE && discriminator <= UINT32_MAX;
-}
-
-static struct pk_error *bad_site(const struct parser *parser) {
-    return pk_error_new(PK_ERROR_MALFORMED, pk_lines_place(&parser->lines),
-                        "a line offset runs from 0 to 65535, and a discriminator has 32 bits",
-                        "expected 'LINE[.DISCRIMINATOR]', found '%.*s'", PK_STR_ARG(parser->line));
-}
-
-/* Removes ":NUMBER" from the end. */
-static bool take_last_count(struct pk_str *rest, uint64_t *count) {
-    struct pk_str digits;
-    return pk_str_split_last(*rest, ':', rest, &digits) && pk_parse_decimal(digits, count);
-}
-
-static struct pk_error *number_name(struct parser *parser, struct pk_str text, uint32_t *name) {
-    const size_t known = pk_sample_name_count(parser->profile);
-    PK_TRY(pk_sample_name(parser->profile, text, name));
-    if (*name == known && memchr(text.data, '\0', text.size))
-        return pk_error_damaged(pk_lines_place(&parser->lines), "a name holds a null byte");
-    return NULL;
-}
-
-static struct pk_error *descend(struct parser *parser, uint64_t site, struct pk_str text,
-                                enum pk_sample_edge edge) {
-    uint32_t name;
-    PK_TRY(number_name(parser, text, &name));
-    return pk_sample_decode_child(parser->decoder, pk_lines_place(&parser->lines), parser->node,
-                                  site, name, edge, &parser->node);
-}
-
-/* Removes what comes before the next " @ ". Returns whether there was one. */
-static bool take_frame(struct pk_str *rest, struct pk_str *frame) {
-    for (struct pk_str before, after = *rest; pk_str_split(after, '@', &before, &after);) {
-        if (before.size && before.data[before.size - 1] == ' ' && take_char(&after, ' ')) {
-            *frame = (struct pk_str){rest->data, rest->size - after.size - strlen(" @ ")};
-            *rest = after;
-            return true;
-        }
-    }
-    *frame = *rest;
-    return false;
-}
-
-static struct pk_error *parse_context(struct parser *parser, struct pk_str rest) {
-    uint64_t site = 0;
-    for (bool has_more = true; has_more;) {
-        struct pk_str frame, name, tail;
-        has_more = take_frame(&rest, &frame);
-        uint64_t next_site = 0;
-        if (!pk_str_split_last(frame, ':', &name, &tail) || !tail.size ||
-            (!is_digit(tail.data[0]) && tail.data[0] != '-'))
-            name = frame;
-        else if (!take_site(&tail, &next_site) || tail.size)
-            return bad_site(parser);
-        PK_TRY(descend(parser, site, name, PK_SAMPLE_CALLED));
-        site = next_site;
-    }
-    return NULL;
-}
-
-static struct pk_error *parse_function(struct parser *parser, struct pk_str name) {
-    /* Files that were joined with `cat` have their byte order marks inside. */
-    if (pk_str_starts_with(name, "\xef\xbb\xbf"))
-        name = pk_str_skip(name, 3);
-    uint64_t total, head;
-    if (!take_last_count(&name, &head) || !take_last_count(&name, &total))
-        return expected(parser, "NAME:TOTAL:HEAD");
-    const bool is_context = name.size > 2 && name.data[0] == '[' && name.data[name.size - 1] == ']';
-    if (parser->depth && is_context != parser->profile->traits.has_contexts)
-        return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_lines_place(&parser->lines),
+static struct pk_error *begin_function(struct builder *builder, const struct pk_text_token *token,
+                                       uint32_t name) {
+    const bool is_context = token->count;
+    if (builder->depth && is_context != builder->profile->traits.has_contexts)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, place_of(builder, token),
                             "keep the two kinds in separate files",
                             "%.*s: plain functions and calling contexts are mixed",
-                            PK_STR_ARG(name));
-    parser->profile->traits.has_contexts = is_context;
-    parser->node = PK_NONE;
-    parser->depth = 1;
-    PK_TRY(is_context ? parse_context(parser, (struct pk_str){name.data + 1, name.size - 2})
-                      : descend(parser, 0, name, PK_SAMPLE_CALLED));
-    pk_sample_add_totals(parser->profile, parser->node, total, head);
-    return NULL;
+                            PK_STR_ARG(pk_sample_name_text(builder->profile, name)));
+    builder->profile->traits.has_contexts = is_context;
+    builder->depth = 1;
+    return pk_sample_root(builder->profile, name, &builder->node);
 }
 
-static struct pk_error *parse_named_counts(struct parser *parser, enum pk_sample_table_kind table,
-                                           uint64_t site, struct pk_str rest) {
-    while (rest.size) {
-        struct pk_sample_row row = {.site = site, .node = parser->node};
-        struct pk_str name = {rest.data, 0}, part;
-        do {
-            if (!pk_str_split(rest, ':', &part, &rest))
-                return expected(parser, table == PK_SAMPLE_CALLS ? "SITE: COUNT [CALLEE:COUNT ...]"
-                                                                 : "SITE: vtables NAME:COUNT ...");
-            name.size = (size_t)(part.data - name.data) + part.size;
-        } while (!take_count(&rest, &row.count));
-        PK_TRY(number_name(parser, name, &row.name));
-        PK_TRY(pk_sample_add_row(parser->profile, table, row));
-    }
-    return NULL;
-}
-
-static struct pk_error *parse_record(struct parser *parser, struct pk_str rest) {
-    uint64_t site, count;
-    if (!take_site(&rest, &site) || !take_char(&rest, ':'))
-        return bad_site(parser);
-    site &= parser->decoder->site_mask;
-    rest = pk_str_trim(rest);
-    if (take_count(&rest, &count)) {
-        PK_TRY(pk_sample_add_row(parser->profile, PK_SAMPLE_LINES,
-                                 (struct pk_sample_row){site, count, parser->node, PK_NONE}));
-        return parse_named_counts(parser, PK_SAMPLE_CALLS, site, rest);
-    }
-    if (pk_str_starts_with(rest, "vtables "))
-        return parse_named_counts(parser, PK_SAMPLE_VTABLES, site,
-                                  pk_str_trim(pk_str_skip(rest, strlen("vtables"))));
-    /* An inlined name may be an MD5 in decimal. Anything else that starts so is a bad count. */
-    if (!take_last_count(&rest, &count) ||
-        (rest.size && (is_digit(rest.data[0]) || rest.data[0] == '-') &&
-         !pk_parse_decimal(rest, &(uint64_t){0}) && !pk_str_starts_with(rest, "-[")))
-        return expected(parser, "SITE: COUNT [CALLEE:COUNT ...]' or 'SITE: NAME:TOTAL");
-    PK_TRY(descend(parser, site, rest, PK_SAMPLE_INLINED));
-    parser->depth++;
-    pk_sample_add_totals(parser->profile, parser->node, count, 0);
-    return NULL;
-}
-
-static struct pk_error *set_checksum(struct parser *parser, uint64_t checksum) {
-    struct pk_sample_node *const node = &parser->profile->nodes.items[parser->node];
-    if (!checksum)
+static struct pk_error *set_checksum(struct builder *builder, const struct pk_text_token *token) {
+    struct pk_sample *const profile = builder->profile;
+    struct pk_sample_node *const node = &profile->nodes.items[builder->node];
+    if (!token->count)
         return NULL;
-    if (node->checksum && node->checksum != checksum)
-        return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_lines_place(&parser->lines),
+    if (node->checksum && node->checksum != token->count)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, place_of(builder, token),
                             "keep the profiles of different builds in separate files",
                             "%.*s: Function hash mismatch: checksum %" PRIu64 ", but %" PRIu64
                             " earlier in the file",
-                            PK_STR_ARG(pk_sample_name_text(parser->profile, node->name)), checksum,
+                            PK_STR_ARG(pk_sample_name_text(profile, node->name)), token->count,
                             node->checksum);
-    node->checksum = checksum;
-    parser->profile->traits.has_probes = parser->profile->traits.has_probes || parser->depth == 1;
+    node->checksum = token->count;
+    profile->traits.has_probes = profile->traits.has_probes || !node->is_inlined;
     return NULL;
 }
 
-static struct pk_error *parse_metadata(struct parser *parser, struct pk_str rest) {
-    if (pk_str_is(rest, "!Flat"))
-        return NULL;
-    struct pk_str key;
-    uint64_t value;
-    if (pk_str_split(rest, ':', &key, &rest) && pk_parse_decimal(pk_str_trim(rest), &value)) {
-        if (pk_str_is(key, "!CFGChecksum"))
-            return set_checksum(parser, value);
-        if (pk_str_is(key, "!Attributes") && value <= UINT32_MAX) {
-            parser->profile->nodes.items[parser->node].attributes = (uint32_t)value;
-            if (value & PK_SAMPLE_SHOULD_BE_INLINED)
-                parser->profile->traits.is_preinlined = true;
-            return NULL;
-        }
-    }
-    return expected(parser, "!CFGChecksum: NUMBER', '!Attributes: NUMBER' or '!Flat");
-}
-
-static struct pk_error *parse_line(struct parser *parser) {
-    size_t indent = 0;
-    while (indent < parser->line.size && parser->line.data[indent] == ' ')
-        indent++;
-    const struct pk_str content = pk_str_trim(pk_str_skip(parser->line, indent));
-    if (!content.size)
-        return NULL;
-    if (content.data[0] == '#') {
-        if (pk_str_is(content, PK_SAMPLE_FS_COMMENT))
-            pk_sample_expect_fs_discriminators(parser->decoder);
-        return NULL;
-    }
-    if (parser->line.data[indent] == '\t')
-        return pk_error_new(PK_ERROR_MALFORMED, pk_lines_place(&parser->lines),
-                            "indent by one space for each level", "the line is indented by a tab");
-    if (!indent)
-        return parse_function(parser, content);
-    if (!parser->depth)
-        return pk_error_new(PK_ERROR_MALFORMED, pk_lines_place(&parser->lines),
+static struct pk_error *add_to_instance(struct builder *builder, const struct pk_text_token *token,
+                                        uint32_t name) {
+    struct pk_sample *const profile = builder->profile;
+    if (!builder->depth)
+        return pk_error_new(PK_ERROR_MALFORMED, place_of(builder, token),
                             "start a function's line in the first column",
                             "an indented line comes before any function");
-    for (; parser->depth > indent; parser->depth--)
-        parser->node = parser->profile->nodes.items[parser->node].parent;
-    return content.data[0] == '!' ? parse_metadata(parser, content) : parse_record(parser, content);
+    for (; builder->depth > token->indent; builder->depth--)
+        builder->node = profile->nodes.items[builder->node].parent;
+    const struct pk_sample_row row = {token->site & builder->decoder->site_mask, token->count,
+                                      builder->node, name};
+    switch (token->kind) {
+    case PK_TEXT_INLINEE:
+        PK_TRY(pk_sample_decode_child(builder->decoder, place_of(builder, token), row.node,
+                                      row.site, name, PK_SAMPLE_INLINED, &builder->node));
+        builder->depth++;
+        pk_sample_add_totals(profile, builder->node, token->count, 0);
+        return NULL;
+    case PK_TEXT_CHECKSUM:
+        return set_checksum(builder, token);
+    case PK_TEXT_ATTRIBUTES:
+        profile->nodes.items[row.node].attributes = (uint32_t)token->count;
+        if (token->count & PK_SAMPLE_SHOULD_BE_INLINED)
+            profile->traits.is_preinlined = true;
+        return NULL;
+    case PK_TEXT_CALL:
+        return pk_sample_add_row(profile, PK_SAMPLE_CALLS, row);
+    case PK_TEXT_VTABLE:
+        return pk_sample_add_row(profile, PK_SAMPLE_VTABLES, row);
+    default:
+        return pk_sample_add_row(profile, PK_SAMPLE_LINES, row);
+    }
+}
+
+static struct pk_error *apply(struct builder *builder, const struct pk_text_token *token,
+                              uint32_t name) {
+    switch (token->kind) {
+    case PK_TEXT_FUNCTION:
+        return begin_function(builder, token, name);
+    case PK_TEXT_FRAME:
+        return pk_sample_decode_child(builder->decoder, place_of(builder, token), builder->node,
+                                      token->site, name, PK_SAMPLE_CALLED, &builder->node);
+    case PK_TEXT_TOTAL:
+        pk_sample_add_totals(builder->profile, builder->node, token->count, 0);
+        return NULL;
+    case PK_TEXT_HEAD:
+        pk_sample_add_totals(builder->profile, builder->node, 0, token->count);
+        return NULL;
+    case PK_TEXT_FS_MARK:
+        pk_sample_expect_fs_discriminators(builder->decoder);
+        return NULL;
+    default:
+        return add_to_instance(builder, token, name);
+    }
+}
+
+static struct pk_error *apply_all(struct builder *builder, const struct pk_text_lexer *lexer) {
+    struct pk_sample_decoder *const decoder = builder->decoder;
+    const size_t known = pk_sample_name_count(builder->profile);
+    decoder->names.count = 0;
+    PK_TRY(pk_vector_extend(&decoder->names, lexer->names.count));
+    PK_TRY(pk_sample_names(builder->profile, lexer->names.items, lexer->names.count,
+                           decoder->names.items));
+    for (size_t i = 0, next_name = 0; i < lexer->tokens.count; i++) {
+        const struct pk_text_token *const token = &lexer->tokens.items[i];
+        uint32_t name = PK_NONE;
+        if (token->kind <= PK_TEXT_VTABLE) {
+            const struct pk_str text = lexer->names.items[next_name];
+            name = decoder->names.items[next_name++];
+            if (name >= known && memchr(text.data, '\0', text.size))
+                return pk_error_damaged(place_of(builder, token), "a name holds a null byte");
+        }
+        PK_TRY(apply(builder, token, name));
+    }
+    return NULL;
 }
 
 struct pk_error *pk_sample_read_text(struct pk_sample_decoder *decoder) {
-    struct parser parser = {decoder, decoder->profile};
-    PK_TRY(pk_lines_init(&parser.lines, decoder->path, decoder->file->bytes));
-    struct pk_bytes held = pk_str_as_bytes(parser.lines.rest);
-    while (pk_lines_next(&parser.lines, &parser.line)) {
-        PK_TRY(parse_line(&parser));
-        if (held.size - parser.lines.rest.size > RELEASE_INTERVAL) {
-            pk_file_release(decoder->file,
-                            (struct pk_bytes){held.data, held.size - parser.lines.rest.size});
-            held = pk_str_as_bytes(parser.lines.rest);
+    struct builder builder = {decoder, decoder->profile};
+    PK_CLEANUP(pk_text_lexer_deinit) struct pk_text_lexer lexer = {0};
+    PK_TRY(pk_lines_init(&lexer.lines, decoder->path, decoder->file->bytes));
+    struct pk_bytes held = pk_str_as_bytes(lexer.lines.rest);
+    PK_TRY(pk_sample_expect_lines(decoder->profile, held.size / BYTES_PER_LINE));
+    while (lexer.lines.rest.size) {
+        PK_TRY(pk_text_lexer_advance(&lexer));
+        PK_TRY(apply_all(&builder, &lexer));
+        const size_t done = held.size - lexer.lines.rest.size;
+        if (done > RELEASE_INTERVAL) {
+            pk_file_release(decoder->file, (struct pk_bytes){held.data, done});
+            held = pk_str_as_bytes(lexer.lines.rest);
         }
     }
     return NULL;

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "sample/encoders.h"
-#include "sample/transform.h"
 
 static void warn_if_lost(const struct pk_sample_write_options *options, bool is_lost,
                          const char *what) {
@@ -26,8 +25,6 @@ static void warn_of_losses(const struct pk_sample *profile,
                  "MD5 names; they become numbers, which a compiler will not match");
     if (options->encoding == PK_SAMPLE_TEXT)
         return;
-    warn_if_lost(options, traits.has_contexts, "calling contexts; they are added up by function");
-    warn_if_lost(options, traits.has_probes, "probe checksums");
     warn_if_lost(options, traits.is_preinlined, "the pre-inliner's decisions");
     warn_if_lost(options, traits.has_fs_discriminators,
                  "the mark of flow-sensitive discriminators");
@@ -69,10 +66,10 @@ static struct pk_error *write_within_limit(const struct pk_sample *profile,
         }
         const double share = (double)options->size_limit / (double)attempt.size;
         const size_t guess = (size_t)round((double)view.functions.count * share * share);
-        keep_hottest(&view, heat_ranks, pk_min(guess, view.functions.count - 1));
+        keep_hottest(&view, heat_ranks, pk_min(pk_max(guess, 1), view.functions.count - 1));
     } while (view.functions.count);
     return pk_error_new(PK_ERROR_LIMIT, PK_NOWHERE, "raise --output-size-limit",
-                        "no function is left within the limit of %" PRIu64 " bytes",
+                        "not even the hottest function fits the limit of %" PRIu64 " bytes",
                         options->size_limit);
 }
 
@@ -82,12 +79,12 @@ struct pk_error *pk_sample_write(const struct pk_sample *profile,
     static pk_sample_write_fn *const writers[] = {[PK_SAMPLE_EXTBINARY] = pk_sample_write_extbinary,
                                                   [PK_SAMPLE_TEXT] = pk_sample_write_text,
                                                   [PK_SAMPLE_BINARY] = pk_sample_write_binary};
+    const struct pk_sample_traits traits = profile->traits;
+    if (options->encoding == PK_SAMPLE_BINARY && (traits.has_contexts || traits.has_probes))
+        return pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE, "write extbinary or text",
+                            "the binary encoding cannot hold %s",
+                            traits.has_contexts ? "calling contexts" : "probe checksums");
     warn_of_losses(profile, options);
-    PK_CLEANUP(pk_sample_deinit) struct pk_sample contextless = {0};
-    if (options->encoding == PK_SAMPLE_BINARY && profile->traits.has_contexts) {
-        PK_TRY(pk_sample_without_contexts(profile, options->reporter, &contextless));
-        profile = &contextless;
-    }
     pk_sample_write_fn *const write = writers[options->encoding];
     return options->size_limit ? write_within_limit(profile, options, write, out)
                                : write(profile, options, out);

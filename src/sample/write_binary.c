@@ -59,6 +59,8 @@ struct pk_error *pk_sample_encoder_init(struct pk_sample_encoder *encoder) {
     PK_TRY(pk_sample_hottest_first(profile, &encoder->hottest_first));
     PK_TRY(place_names(encoder));
     PK_TRY(pk_allocate(&encoder->function_places, profile->nodes.count));
+    for (size_t node = 0; node < profile->nodes.count; node++)
+        encoder->function_places[node] = PK_NONE;
     for (uint32_t i = 0; i < profile->functions.count; i++) {
         const uint32_t node = profile->functions.items[i];
         encoder->function_places[node] =
@@ -156,11 +158,24 @@ static void encode_body(const struct pk_sample_encoder *encoder, uint32_t node,
         encode_vtables(encoder, node, out);
 }
 
-void pk_sample_encode_function(const struct pk_sample_encoder *encoder, uint32_t node,
-                               struct pk_writer *out) {
-    pk_write_uleb128(out, encoder->profile->nodes.items[node].head);
-    pk_write_uleb128(out, encoder->function_places[node]);
-    encode_body(encoder, node, out);
+struct pk_error *pk_sample_encode_records(const struct pk_sample_encoder *encoder,
+                                          struct pk_sample_records *records) {
+    const struct pk_sample *const profile = encoder->profile;
+    PK_TRY(pk_allocate(&records->starts, profile->nodes.count + 1));
+    for (uint32_t node = 0; node < profile->nodes.count; node++) {
+        if (encoder->function_places[node] != PK_NONE) {
+            pk_write_uleb128(&records->bytes, profile->nodes.items[node].head);
+            pk_write_uleb128(&records->bytes, encoder->function_places[node]);
+            encode_body(encoder, node, &records->bytes);
+        }
+        records->starts[node + 1] = records->bytes.size;
+    }
+    return pk_writer_flush(&records->bytes);
+}
+
+void pk_sample_records_deinit(struct pk_sample_records *records) {
+    pk_writer_deinit(&records->bytes);
+    free(records->starts);
 }
 
 struct pk_error *pk_sample_write_binary(const struct pk_sample *profile,
@@ -172,7 +187,9 @@ struct pk_error *pk_sample_write_binary(const struct pk_sample *profile,
     pk_write_uleb128(out, PK_SAMPLE_VERSION);
     PK_TRY(pk_sample_encode_summary(&encoder, out));
     pk_sample_encode_names(&encoder, false, out);
+    PK_CLEANUP(pk_sample_records_deinit) struct pk_sample_records records = {0};
+    PK_TRY(pk_sample_encode_records(&encoder, &records));
     for (size_t i = 0; i < profile->functions.count; i++)
-        pk_sample_encode_function(&encoder, encoder.hottest_first[i], out);
+        pk_sample_write_record(&records, encoder.hottest_first[i], out);
     return NULL;
 }

@@ -70,6 +70,8 @@ static void encode_contexts(const struct pk_sample_encoder *encoder, struct pk_w
 static struct pk_error *encode_functions(const struct pk_sample_encoder *encoder, bool is_flat,
                                          struct pk_writer *out, struct pk_writer *offsets_out) {
     const struct pk_sample *const profile = encoder->profile;
+    PK_CLEANUP(pk_sample_records_deinit) struct pk_sample_records records = {0};
+    PK_TRY(pk_sample_encode_records(encoder, &records));
     PK_AUTO_VECTOR(struct pk_pair) offsets = {0};
     PK_TRY(pk_vector_reserve(&offsets, profile->functions.count));
     for (size_t i = 0; i < profile->functions.count; i++) {
@@ -78,7 +80,7 @@ static struct pk_error *encode_functions(const struct pk_sample_encoder *encoder
             continue;
         offsets.items[offsets.count++] =
             (struct pk_pair){encoder->function_places[node], out->size};
-        pk_sample_encode_function(encoder, node, out);
+        pk_sample_write_record(&records, node, out);
     }
     /* A compiler loads a context together with those that follow it and extend it. */
     if (profile->traits.has_contexts)

@@ -1,4 +1,4 @@
-/* The text encoding. read_text.c shows its lines. */
+/* The text encoding. text_lexer.h shows its lines. */
 #include "sample/encoders.h"
 
 static void begin_line(struct pk_writer *out, size_t depth, uint64_t site) {
