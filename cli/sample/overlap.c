@@ -80,7 +80,7 @@ static struct pk_str name_of(struct report *report,
 static struct pk_error *choose_details(struct report *report,
                                        const struct sample_overlap_options *given,
                                        const char *wanted) {
-    const double low_similarity = (double)given->similarity_cutoff / PK_CUTOFF_SCALE;
+    const double low_similarity = pk_share(given->similarity_cutoff, PK_CUTOFF_SCALE);
     for (size_t i = 0; i < report->overlap.details.count; i++) {
         const struct pk_sample_function_overlap *const function = &report->overlap.details.items[i];
         if (function->max_test_count >= given->value_cutoff ||
