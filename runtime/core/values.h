@@ -1,0 +1,80 @@
+/*
+ * Value profiles in memory. Each site is a binary tree that is descended by the bits of the value's
+ * hash, so a look-up costs the logarithm of the number of values. Nodes are linked in by
+ * compare-and-swap and never move or leave, so no reader or writer takes a lock.
+ */
+#ifndef PK_RUNTIME_VALUES_H
+#define PK_RUNTIME_VALUES_H
+
+#include "runtime/core/arena.h"
+#include "runtime/core/profile.h"
+
+struct pk_rt_node {
+    _Alignas(8) uint64_t value;
+    uint64_t count;
+    uint64_t report_at; /* See pk_rt_value_changed(). */
+    struct pk_rt_node *children[2];
+    struct pk_rt_node *older;
+    uint8_t *entry; /* Its place in a mapped file, if it has one. */
+};
+
+struct pk_rt_site {
+    struct pk_rt_node root;
+    struct pk_rt_node *newest; /* All the nodes, ending with the root. */
+    uint8_t chosen;            /* How many values are about to be written. */
+};
+
+/* The sites of all the records of one profile. */
+struct pk_rt_values {
+    const struct pk_rt_profile *profile;
+    struct pk_rt_site ***by_record; /* If null, the records themselves point at their sites. */
+    struct pk_rt_arena arena;
+    uint8_t site_limit; /* The most values to write for a site; zero for all that fit. */
+    bool has_lost_some; /* For want of memory. */
+};
+
+/* Makes a table that is apart from the profile's records. Release it by its arena. */
+bool pk_rt_values_init(struct pk_rt_values *values, const struct pk_rt_profile *profile);
+
+/* A record's sites. The array, and any site in it, is null until it has a value. */
+struct pk_rt_site **pk_rt_sites_of(const struct pk_rt_values *values, size_t index);
+
+/* Finds the node or makes it, with a count of zero. Null if memory is lacking. */
+struct pk_rt_node *pk_rt_node_for(struct pk_rt_values *values, size_t index, uint32_t site,
+                                  uint64_t value);
+
+/* Returns how many nodes the record has. */
+size_t pk_rt_visit_nodes(const struct pk_rt_values *values, size_t index,
+                         void (*visit)(struct pk_rt_node *));
+
+void pk_rt_values_clear(const struct pk_rt_values *values);
+
+/*
+ * Other threads go on counting, so writing takes two steps. Choosing fixes how many values of each
+ * site will be written, takes that many from `budget`, and returns the size of the record's block:
+ * zero if it has no sites. Sites that have too many give their most frequent values.
+ */
+size_t pk_rt_choose_values(const struct pk_rt_values *values, size_t index, size_t *budget);
+bool pk_rt_write_block(const struct pk_rt_values *values, size_t index,
+                       const struct pk_value_sink *sink);
+
+/* Leaves out the block's size and number of kinds, for a caller who keeps room in the block. */
+bool pk_rt_write_block_body(const struct pk_rt_values *values, size_t index,
+                            const struct pk_value_sink *sink);
+
+/* The size of the block as last chosen. */
+size_t pk_rt_block_size(const struct pk_rt_values *values, size_t index);
+
+/* Chooses for every record, and returns the size of all the blocks. */
+size_t pk_rt_choose_all_values(const struct pk_rt_values *values, size_t *budget);
+
+static inline uint64_t pk_rt_hash(uint64_t value) { return value * UINT64_C(0x9e3779b97f4a7c15); }
+
+static inline struct pk_rt_node *pk_rt_find_node(struct pk_rt_site *site, uint64_t value) {
+    struct pk_rt_node *node = site ? &site->root : NULL;
+    for (uint64_t path = pk_rt_hash(value); node && node->value != value; path <<= 1)
+        node = __atomic_load_n(&node->children[path >> 63], __ATOMIC_ACQUIRE);
+    return node;
+}
+
+#endif

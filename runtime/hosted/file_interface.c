@@ -1,0 +1,186 @@
+/* The part of compiler-rt's interface that deals with files, and the hooks for fork and exit. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/core/module.h"
+#include "runtime/hosted/process.h"
+#include "runtime/hosted/session.h"
+
+static int serve(enum pk_rt_request request) {
+    int error = 0;
+    pk_rt_lock();
+    switch (request) {
+    case PK_RT_WRITE:
+        error = pk_rt_session_write();
+        break;
+    case PK_RT_DUMP:
+        error = pk_rt_session_dump();
+        break;
+    case PK_RT_RESET:
+        pk_rt_session_reset();
+        break;
+    case PK_RT_TAKE_SHARED_NAME:
+        pk_rt_session_name(pk_rt_process()->pattern, PK_RT_NAMED_BY_OTHER_MODULE);
+        break;
+    }
+    pk_rt_unlock();
+    return error;
+}
+
+static struct pk_rt_member member = {serve};
+static bool has_joined;
+
+static void after_fork_in_child(void) {
+    pk_rt_process()->mutex.is_held = false; /* By a thread that the child does not have. */
+    pk_rt_session_forked();
+    pk_rt_unlock();
+}
+
+static void limit_values_by_environment(void) {
+    const char *const text = getenv("LLVM_VP_MAX_NUM_VALS_PER_SITE");
+    const unsigned long limit = text ? strtoul(text, NULL, 10) : 0;
+    if (pk_rt_module() && limit <= PK_MOST_VALUES_PER_SITE)
+        pk_rt_module()->site_limit = (uint8_t)limit;
+}
+
+static void take_given_name(void) {
+    const char *const from_environment = getenv("LLVM_PROFILE_FILE");
+    if (*pk_rt_process()->pattern)
+        pk_rt_session_name(pk_rt_process()->pattern, PK_RT_NAMED_BY_OTHER_MODULE);
+    else if (from_environment && *from_environment)
+        pk_rt_session_name(from_environment, PK_RT_NAMED_BY_ENVIRONMENT);
+    else if (*__llvm_profile_filename)
+        pk_rt_session_name(__llvm_profile_filename, PK_RT_NAMED_BY_BUILD);
+    else
+        pk_rt_session_name(PK_RT_DEFAULT_NAME, PK_RT_NAMED_BY_BUILD);
+}
+
+/* Takes the process's mutex, as a member of it. `pattern`, unless null, is the module's own name.
+ */
+static void enter_process(const char *pattern) {
+    pk_rt_mutex_lock(&pk_rt_process()->mutex);
+    if (!has_joined)
+        pthread_atfork(pk_rt_lock, pk_rt_unlock, after_fork_in_child);
+    pk_rt_lock();
+    if (pattern)
+        pk_rt_session_name(pattern, PK_RT_NAMED_BY_MODULE);
+    if (!has_joined) {
+        has_joined = true;
+        pk_rt_process_join(&member);
+        limit_values_by_environment();
+        take_given_name();
+    }
+    pk_rt_unlock();
+}
+
+static void leave_process(void) { pk_rt_mutex_unlock(&pk_rt_process()->mutex); }
+
+static int ask_all(enum pk_rt_request request) {
+    enter_process(NULL);
+    const int error = pk_rt_process_ask_all(request);
+    leave_process();
+    return error ? -1 : 0;
+}
+
+void __llvm_profile_initialize_file(void) {
+    enter_process(NULL);
+    pk_rt_lock();
+    take_given_name(); /* The program may have changed the environment. */
+    pk_rt_unlock();
+    leave_process();
+}
+
+/* For what concerns this module alone. Follow it with pk_rt_unlock(). */
+static void lock_as_member(void) {
+    enter_process(NULL);
+    leave_process();
+    pk_rt_lock();
+}
+
+int __llvm_profile_register_write_file_atexit(void) {
+    lock_as_member();
+    pk_rt_session_start();
+    pk_rt_unlock();
+    return 0;
+}
+
+void __llvm_profile_initialize(void) { __llvm_profile_register_write_file_atexit(); }
+
+/* After the module's atexit() handlers and other destructors, so that they are counted too. */
+__attribute__((destructor(PK_RT_OUTERMOST))) static void finish(void) {
+    if (!has_joined)
+        return;
+    enter_process(NULL);
+    pk_rt_process_leave(&member);
+    pk_rt_lock();
+    pk_rt_session_finish();
+    pk_rt_unlock();
+    leave_process();
+}
+
+int __llvm_profile_write_file(void) { return ask_all(PK_RT_WRITE); }
+
+int __llvm_profile_dump(void) { return ask_all(PK_RT_DUMP); }
+
+void __llvm_profile_reset_counters(void) {
+    /* A program that keeps the runtime from starting may never want a file. */
+    if (has_joined)
+        ask_all(PK_RT_RESET);
+    else
+        serve(PK_RT_RESET);
+}
+
+void __llvm_profile_set_filename(const char *pattern) {
+    pattern = pattern ? pattern : PK_RT_DEFAULT_NAME;
+    enter_process(pattern);
+    *stpncpy(pk_rt_process()->pattern, pattern, PK_RT_PATH_SIZE) = '\0';
+    pk_rt_process_ask_all(PK_RT_TAKE_SHARED_NAME);
+    leave_process();
+}
+
+int __llvm_profile_set_file_object(FILE *stream, int merges) {
+    lock_as_member();
+    pk_rt_session_use_stream(stream, merges);
+    pk_rt_unlock();
+    return 0;
+}
+
+void __llvm_profile_set_dumped(void) {
+    lock_as_member();
+    pk_rt_session_stop();
+    pk_rt_unlock();
+}
+
+static void copy_name(char copy[static PK_RT_PATH_SIZE]) {
+    lock_as_member();
+    const struct pk_rt_place *const place = pk_rt_session_place();
+    const char *const name = place->path + place->name_start;
+    memcpy(copy, name, strlen(name) + 1);
+    pk_rt_unlock();
+}
+
+/* The caller may free the result, as with compiler-rt. */
+const char *__llvm_profile_get_filename(void) {
+    char *const name = malloc(PK_RT_PATH_SIZE);
+    if (name)
+        copy_name(name);
+    return name ? name : "";
+}
+
+const char *__llvm_profile_get_path_prefix(void) {
+    static char prefix[PK_RT_PATH_SIZE];
+    copy_name(prefix);
+    char *const slash = strrchr(prefix, '/');
+    *(slash ? slash + 1 : prefix) = '\0';
+    return prefix;
+}
+
+int __llvm_profile_is_continuous_mode_enabled(void) { return pk_rt_session_place()->is_continuous; }
+
+/* Weak, as compiler-rt's gcov code may be linked beside us, and brings its own. */
+__attribute__((weak)) void __llvm_profile_set_dir_mode(unsigned mode) {
+    pk_rt_directory_mode = mode;
+}
+
+__attribute__((weak)) unsigned __llvm_profile_get_dir_mode(void) { return pk_rt_directory_mode; }

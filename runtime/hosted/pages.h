@@ -1,0 +1,19 @@
+/*
+ * Mapping the module's counters and bitmap onto a file, where they lie. That needs pages that hold
+ * nothing else, and no compile flag asks for them. So the runtime adds an empty, page-aligned piece
+ * to each section. That aligns the section's start, and its end too if the runtime is linked last.
+ */
+#ifndef PK_RUNTIME_PAGES_H
+#define PK_RUNTIME_PAGES_H
+
+#include "runtime/core/writer.h"
+
+bool pk_rt_pages_can_be_mapped(void);
+
+/* `start` is where the profile that `plan` describes begins in the file. */
+int pk_rt_pages_map(int fd, size_t start, struct pk_rt_plan plan);
+
+/* Makes the pages private again, if they were mapped, with the counts as they are or blank. */
+void pk_rt_pages_unmap(bool keeps_counts);
+
+#endif

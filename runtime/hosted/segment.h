@@ -1,0 +1,67 @@
+/*
+ * A raw file may hold many profiles in a row, and readers add them up. The runtime's files are rows
+ * of page-aligned profiles, called segments here:
+ *
+ *     header, build ID, records, padding | counters | bitmap | names, vtables, values, zeros
+ *
+ * The last word of the first padding is a mark, which gives the segment's length and says whether
+ * it is vacant. The word before it may name the process that holds it. Readers see neither.
+ *
+ * A writer may be killed between any two steps, so every step leaves a file that can be read. The
+ * tools for that are writes within one page, which a kill cannot tear, and the two places where a
+ * reader skips bytes unseen: the header's paddings, and the end of an oversized value block. A
+ * segment is built behind a cover, a header whose padding spans it, and appears when its real first
+ * page is written. Covering it again takes it away.
+ */
+#ifndef PK_RUNTIME_SEGMENT_H
+#define PK_RUNTIME_SEGMENT_H
+
+#include "runtime/core/writer.h"
+
+struct pk_rt_segment {
+    size_t start, length;
+    const uint8_t *header;
+    bool is_marked; /* If not, another runtime wrote it, and it is only ever stepped over. */
+    bool is_vacant;
+    bool is_leased;
+    uint64_t owner;               /* As in owner.h, or zero. */
+    struct pk_rt_profile profile; /* Its values are not yet checked. */
+    struct pk_rt_segment *next;
+};
+
+/* Views the segment at `start` in a file's bytes. False if it is damaged. */
+bool pk_rt_segment_parse(struct pk_rt_segment *segment, struct pk_rt_span file, size_t start);
+
+/* `bytes` are a filled segment, mapped. */
+void pk_rt_segment_set_owner(struct pk_rt_span bytes, uint64_t owner);
+
+/* What a new segment is to hold. */
+struct pk_rt_contents {
+    const struct pk_rt_values *values; /* As chosen. */
+    size_t spare_values_per_site;
+    bool has_blank_counts;
+};
+
+struct pk_rt_plan pk_rt_segment_plan(const struct pk_rt_profile *profile);
+
+/* A length that lets value blocks of this size be replaced by somewhat larger ones. */
+size_t pk_rt_segment_length_for(const struct pk_rt_profile *profile, size_t values_size);
+
+/* Adds a vacant segment, whose `start` is at or past the end of the file. */
+int pk_rt_segment_append(int fd, struct pk_rt_segment *segment, const struct pk_rt_profile *module);
+
+/* Fills a vacant segment, which keeps its `is_vacant`. `is_new` says that it is all zeros. */
+int pk_rt_segment_fill(int fd, const struct pk_rt_segment *segment,
+                       const struct pk_rt_contents *contents, bool is_new);
+
+int pk_rt_segment_vacate(int fd, struct pk_rt_segment *segment, const struct pk_rt_profile *module);
+
+/* Readers before LLVM 16 cannot step over a profile without records, and get a dummy one. */
+static inline bool pk_rt_cover_is_invisible(const struct pk_rt_profile *module) {
+    return module->layout->first_llvm >= 16 || !module->record_count;
+}
+
+/* Changes the length of the file's last segment, and so of the file. */
+int pk_rt_segment_resize(int fd, struct pk_rt_segment *segment, size_t length);
+
+#endif

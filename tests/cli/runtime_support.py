@@ -1,0 +1,108 @@
+"""Building programs with profkit's runtime, and reading what they write with LLVM's own tool."""
+
+import functools
+import os
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from support import PROGRAMS, compiled, llvm, profdata, profkit, run
+
+SOURCES = PROGRAMS / "runtime"
+IR = ("-O1", "-fprofile-generate", "-mllvm", "-pgo-instrument-entry")
+FRONT_END = ("-fprofile-instr-generate", "-fcoverage-mapping")
+# A program that finds this set takes itself for the child of an instrumented one.
+os.environ.pop("__LLVM_PROFILE_RT_INIT_ONCE", None)
+os.environ.pop("LLVM_PROFILE_FILE", None)
+
+
+@functools.cache
+def link_flags(version=22, *options):
+    words = profkit("link-flags", f"--llvm={version}", *options).out.split()
+    return [Path(word) if word.startswith("/") else word for word in words]
+
+
+def driver(source, version):
+    return llvm("clang++" if source.endswith(".cc") else "clang", version)
+
+
+def object_file(*flags, source="actions.c", version=22):
+    return compiled(*flags, "-D_GNU_SOURCE", "-w", "-c", SOURCES / source,
+                    compiler=driver(source, version), name="code.o")
+
+
+def build(*flags, source="actions.c", version=22, ours=True, link=(), name="program"):
+    """Compiles once, for both runtimes and every linker."""
+    return compiled(*flags, "-w", object_file(*flags, source=source, version=version), *link,
+                    *(link_flags(version) if ours else ()), compiler=driver(source, version),
+                    name=name)
+
+
+def library(unit, ours=True, version=22):
+    return build(*IR, "-fPIC", f"-DUNIT={unit}", source="library.c", link=["-shared"], ours=ours,
+                 version=version, name="library.so")
+
+
+def act(program, actions, pattern, status=0, env=None, **options):
+    return run(program, *actions.split(), env={"LLVM_PROFILE_FILE": pattern, **(env or {})},
+               status=status, **options)
+
+
+def start(program, actions, pattern):
+    return subprocess.Popen([program, *actions.split()], stdin=subprocess.PIPE,
+                            stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                            env={**os.environ, "LLVM_PROFILE_FILE": str(pattern)})
+
+
+def start_paused(program, actions, pattern):
+    """Returns once the program is at its `pause`. Closing its input lets it go on."""
+    process = start(program, actions, pattern)
+    assert process.stdout.readline() == b"paused\n"
+    return process
+
+
+def as_text(*paths, version=22, options=()):
+    done = profdata("merge", "--text", "-j=1", *options, *paths, "-o", "-", version=version)
+    assert done.err == "", done.err
+    return done.out
+
+
+@dataclass
+class Function:
+    counts: list
+    bitmap: list
+    sites: dict = field(default_factory=dict)  # For each value kind, a {value: count} a site.
+
+
+def parse_function(lines):
+    lines = [line for line in lines if line and not line.startswith(("#", ":"))]
+    bitmap = [int(line, 16) for line in lines if line.startswith("0x")]
+    rest = (line for line in lines[2:] if not line.startswith(("$", "0x")))
+    function = Function([int(next(rest)) for _ in range(int(next(rest)))], bitmap)
+    for _ in range(int(next(rest, "0"))):
+        sites = function.sites[int(next(rest))] = []
+        for _ in range(int(next(rest))):
+            pairs = [next(rest).rsplit(":", 1) for _ in range(int(next(rest)))]
+            sites.append({value: int(count) for value, count in pairs})
+    return lines[0].replace(";", ":").split(":")[-1], function
+
+
+def functions(*paths, **options):
+    """What the raw files hold together, by function name without its file."""
+    paragraphs = as_text(*paths, **options).rstrip("\n").split("\n\n")
+    return dict(parse_function(lines.split("\n")) for lines in paragraphs if "Func Hash" in lines)
+
+
+def work_in(*paths, **options):
+    """How often actions.c's unit() ran, having checked that its value profiles say the same."""
+    unit = functions(*paths, **options)["unit"]
+    half = unit.counts[0] // 2
+    if unit.sites:
+        assert unit.sites == ({0: [{"even": half, "odd": half}], 1: [{"4": half, "65": half}]}
+                              if half else {0: [{}], 1: [{}]})
+    return unit.counts[0]
+
+
+def spread_of(count, times=1):
+    """What `spread=count` leaves at its call site."""
+    return {f"target{100 + i}": (i + 1) * times for i in range(count)[-255:]}
