@@ -17,7 +17,7 @@
 /* Clang defines this, except with plain front-end instrumentation. */
 extern const uint64_t __llvm_profile_raw_version;
 /* Clang defines this for -fprofile-generate, and when either flag is given a path. */
-extern const char __llvm_profile_filename[];
+extern const char __llvm_profile_filename[] __attribute__((weak));
 /* The link refers to this, to have the runtime start itself. */
 extern const int __llvm_profile_runtime;
 

@@ -50,7 +50,7 @@ static void take_given_name(void) {
         pk_rt_session_name(pk_rt_process()->pattern, PK_RT_NAMED_BY_OTHER_MODULE);
     else if (from_environment && *from_environment)
         pk_rt_session_name(from_environment, PK_RT_NAMED_BY_ENVIRONMENT);
-    else if (*__llvm_profile_filename)
+    else if (__llvm_profile_filename && *__llvm_profile_filename)
         pk_rt_session_name(__llvm_profile_filename, PK_RT_NAMED_BY_BUILD);
     else
         pk_rt_session_name(PK_RT_DEFAULT_NAME, PK_RT_NAMED_BY_BUILD);

@@ -64,8 +64,6 @@ def test_a_temporal_pool_keeps_every_count(tmp_path):
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 def test_counters_are_mapped_with_each_linker(tmp_path, linker, flags):
     compile_flags = ("-flto",) if "-flto" in flags else ()
-    if compile_flags and linker == "bfd":
-        pytest.skip("needs the LLVMgold plugin")
     program = build(*MODES["mcdc"], *compile_flags, link=[f"-fuse-ld={linker}", *flags])
     act(program, "work=1000 decide=3 kill=9", tmp_path / "raw", status=-signal.SIGKILL)
     assert work_in(tmp_path / "raw") == 1000
@@ -91,6 +89,12 @@ def test_counters_that_share_a_page_are_written_at_exit(tmp_path):
     done = act(program, "work=10 write work=10 fork=2 work=100", tmp_path / "raw")
     assert "only at a normal exit" in done.err
     assert work_in(tmp_path / "raw") == 220
+
+
+def test_profkit_reads_the_same(tmp_path):
+    for actions in (ACTIONS, "work=10 fork=2 spread=300"):
+        act(build(*IR), actions, tmp_path / "%m")
+    assert profkit("merge", "--text", tmp_path).out == as_text(tmp_path)
 
 
 def test_llvm_cov_reports_the_same(tmp_path):

@@ -16,6 +16,10 @@ static int send(void *context, const void *bytes, size_t size) {
 
 void __llvm_profile_reset_counters(void);
 
+#ifndef GIFT
+#define GIFT 0 /* Bytes of memory for value profiles. */
+#endif
+
 static volatile int sink;
 static char memory[GIFT + 1];
 
