@@ -22,7 +22,7 @@ static const struct option_group group = {"Instrumented profiles", options, size
 static struct pk_error *read_base(const struct pk_merge_job *job, struct pk_instr_profile *base) {
     PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile as_stored = {0};
     PK_TRY(pk_instr_read(&job->inputs[0], job->reporter, &as_stored));
-    PK_CLEANUP(pk_instr_sum_deinit) struct pk_instr_sum sum = {0};
+    PK_CLEANUP(pk_instr_sum_deinit) struct pk_instr_sum sum = PK_EMPTY_SUM;
     PK_TRY(pk_instr_sum_add(&sum, &(const struct pk_addend){&as_stored, job->inputs[0].path, 1}));
     return pk_instr_sum_finish(&sum, job, false, base);
 }

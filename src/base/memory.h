@@ -14,6 +14,15 @@ void *pk_calloc(size_t count, size_t size);
 #define pk_allocate(pointer, count)                                                                \
     ((*(pointer) = pk_calloc((count), sizeof **(pointer))) ? NULL : pk_error_no_memory())
 
+/*
+ * For a loop that reads a mapped file in order. The processor's own prefetching stops at each page
+ * boundary; this looks past it. Any address is harmless.
+ */
+static inline void pk_prefetch_stream(const void *position) {
+    enum { DISTANCE = 2048 };
+    __builtin_prefetch((const void *)((uintptr_t)position + DISTANCE));
+}
+
 /* Frees the pointer that `pointer_address` points at, and clears it. */
 void pk_free_pointer(void *pointer_address);
 

@@ -1,10 +1,24 @@
 #include "instr/value_table.h"
 
-struct pk_error *pk_value_table_insert(struct pk_value_table *table, uint64_t hash,
-                                       struct pk_value_row row) {
-    PK_TRY(pk_vector_reserve(&table->rows, 1));
-    PK_TRY(pk_index_insert(&table->index, hash, table->rows.count));
-    table->rows.items[table->rows.count++] = row;
+struct pk_error *pk_value_table_find(struct pk_value_table *table, uint32_t site, uint64_t value,
+                                     uint32_t *row) {
+    const uint64_t hash = pk_hash_pair(site, value);
+    for (struct pk_lookup at = pk_index_lookup(&table->index, hash); pk_lookup_next(&at);) {
+        if (table->rows.items[at.row].site == site && table->rows.items[at.row].value == value) {
+            *row = at.row;
+            return NULL;
+        }
+    }
+    *row = (uint32_t)table->rows.count;
+    PK_TRY(pk_vector_push(&table->rows, (struct pk_value_row){.value = value, .site = site}));
+    return pk_index_insert(&table->index, hash, *row);
+}
+
+struct pk_error *pk_value_table_add(struct pk_value_table *table, uint32_t site, uint64_t value,
+                                    uint64_t count) {
+    uint32_t row;
+    PK_TRY(pk_value_table_find(table, site, value, &row));
+    table->rows.items[row].count = pk_saturating_add(table->rows.items[row].count, count);
     return NULL;
 }
 

@@ -19,22 +19,13 @@ struct pk_value_table {
     struct pk_index index;
 };
 
-PK_NODISCARD struct pk_error *pk_value_table_insert(struct pk_value_table *table, uint64_t hash,
-                                                    struct pk_value_row row);
+/* Finds the row of a value, adding one with a count of zero if there is none. */
+PK_NODISCARD struct pk_error *pk_value_table_find(struct pk_value_table *table, uint32_t site,
+                                                  uint64_t value, uint32_t *row);
 
 /* The sum saturates. */
-PK_NODISCARD static inline struct pk_error *
-pk_value_table_add(struct pk_value_table *table, uint32_t site, uint64_t value, uint64_t count) {
-    const uint64_t hash = pk_hash_u64(value + site * UINT64_C(0x9e3779b97f4a7c15));
-    for (struct pk_lookup at = pk_index_lookup(&table->index, hash); pk_lookup_next(&at);) {
-        struct pk_value_row *const row = &table->rows.items[at.row];
-        if (row->site == site && row->value == value) {
-            row->count = pk_saturating_add(row->count, count);
-            return NULL;
-        }
-    }
-    return pk_value_table_insert(table, hash, (struct pk_value_row){value, count, site});
-}
+PK_NODISCARD struct pk_error *pk_value_table_add(struct pk_value_table *table, uint32_t site,
+                                                 uint64_t value, uint64_t count);
 
 /* Fills the empty value pools of `profile` with `site_count` sites, each in order of addition. */
 PK_NODISCARD struct pk_error *pk_value_table_export(const struct pk_value_table *table,

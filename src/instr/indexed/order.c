@@ -105,11 +105,17 @@ struct pk_error *pk_indexed_order_init(struct pk_indexed_order *order,
         order->entries.items[order->entries.count++] =
             (struct pk_indexed_entry){records[first].md5, first, end - first, PK_NONE};
     }
-    return chain_entries(order);
+    PK_TRY(chain_entries(order));
+    PK_TRY(pk_vector_reserve(&order->sequence, order->entries.count));
+    for (size_t bucket = 0; bucket < order->bucket_count; bucket++)
+        for (uint32_t e = order->heads[bucket]; e != PK_NONE; e = order->entries.items[e].next)
+            order->sequence.items[order->sequence.count++] = e;
+    return NULL;
 }
 
 void pk_indexed_order_deinit(struct pk_indexed_order *order) {
     pk_vector_deinit(&order->records);
     pk_vector_deinit(&order->entries);
+    pk_vector_deinit(&order->sequence);
     pk_free_pointer((void *)&order->heads);
 }

@@ -17,7 +17,8 @@ struct pk_indexed_entry {
 struct pk_indexed_order {
     PK_VECTOR(uint32_t) records;
     PK_VECTOR(struct pk_indexed_entry) entries;
-    uint32_t *heads; /* Of each bucket's chain; PK_NONE if empty. */
+    PK_VECTOR(uint32_t) sequence; /* The entries, bucket by bucket. */
+    uint32_t *heads;              /* Of each bucket's chain; PK_NONE if empty. */
     size_t bucket_count;
 };
 

@@ -115,6 +115,8 @@ static struct pk_error *read_bucket(const struct reader *reader, struct pk_curso
         return pk_error_damaged(place, "the functions do not add up to the number stated");
     *names_left -= count;
     for (unsigned i = 0; i < count; i++) {
+        for (size_t line = 0; line < 4; line++)
+            pk_prefetch_stream((const void *)((uintptr_t)cursor->next + line * 64));
         const uint64_t md5 = pk_read_u64(cursor);
         const uint64_t name_size = pk_read_u64(cursor), data_size = pk_read_u64(cursor);
         const struct pk_str name = pk_bytes_as_str(pk_read_bytes(cursor, name_size));

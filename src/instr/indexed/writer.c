@@ -189,24 +189,47 @@ static struct pk_error *plan_tail(struct plan *plan, bool keep_vtable_names) {
     return pk_writer_flush(&plan->tail);
 }
 
-static struct pk_error *write_bucket(const struct plan *plan, uint32_t head,
-                                     struct pk_writer *out) {
+/* The order of the file is random with respect to memory, so each link is fetched ahead. */
+static void prefetch_after(const struct plan *plan, size_t position) {
+    enum { STEP = 6, CACHE_LINE = 64 };
+    const uint32_t *const sequence = plan->order.sequence.items + position;
     const struct pk_indexed_entry *const entries = plan->order.entries.items;
-    size_t length = 0;
-    for (uint32_t e = head; e != PK_NONE; e = entries[e].next)
-        length++;
-    if (length > UINT16_MAX)
-        return pk_error_new(PK_ERROR_LIMIT, PK_NOWHERE, "write text instead",
-                            "more than %d names fall in one hash bucket", UINT16_MAX);
-    pk_write_u16(out, (uint16_t)length);
-    for (uint32_t e = head; e != PK_NONE; e = entries[e].next) {
-        const struct pk_str name = record_of(plan, &entries[e], 0)->name;
-        pk_write_u64(out, entries[e].md5);
+    if (position + (size_t)3 * STEP >= plan->order.sequence.count)
+        return;
+    __builtin_prefetch(&entries[sequence[(size_t)3 * STEP]]);
+    __builtin_prefetch(&plan->data_sizes[sequence[(size_t)3 * STEP]]);
+    const uint32_t first = entries[sequence[(size_t)2 * STEP]].first;
+    __builtin_prefetch(&plan->order.records.items[first]);
+    __builtin_prefetch(&plan->profile->records.items[first].name);
+    __builtin_prefetch(&plan->profile->records.items[first].site_counts);
+    const struct pk_instr_record *const record = record_of(plan, &entries[sequence[STEP]], 0);
+    __builtin_prefetch(pk_instr_counters(plan->profile, record));
+    for (size_t offset = 0; offset < record->name.size; offset += CACHE_LINE)
+        __builtin_prefetch(record->name.data + offset);
+}
+
+static struct pk_error *write_buckets(const struct plan *plan, struct pk_writer *out) {
+    const struct pk_indexed_order *const order = &plan->order;
+    size_t left_in_bucket = 0;
+    for (size_t position = 0; position < order->sequence.count; position++, left_in_bucket--) {
+        prefetch_after(plan, position);
+        const uint32_t number = order->sequence.items[position];
+        if (!left_in_bucket) {
+            for (uint32_t e = number; e != PK_NONE; e = order->entries.items[e].next)
+                left_in_bucket++;
+            if (left_in_bucket > UINT16_MAX)
+                return pk_error_new(PK_ERROR_LIMIT, PK_NOWHERE, "write text instead",
+                                    "more than %d names fall in one hash bucket", UINT16_MAX);
+            pk_write_u16(out, (uint16_t)left_in_bucket);
+        }
+        const struct pk_indexed_entry *const entry = &order->entries.items[number];
+        const struct pk_str name = record_of(plan, entry, 0)->name;
+        pk_write_u64(out, entry->md5);
         pk_write_u64(out, name.size);
-        pk_write_u64(out, plan->data_sizes[e]);
+        pk_write_u64(out, plan->data_sizes[number]);
         pk_write_str(out, name);
-        for (uint32_t i = 0; i < entries[e].count; i++)
-            PK_TRY(write_record(plan, record_of(plan, &entries[e], i), out));
+        for (uint32_t i = 0; i < entry->count; i++)
+            PK_TRY(write_record(plan, record_of(plan, entry, i), out));
     }
     return NULL;
 }
@@ -231,9 +254,7 @@ struct pk_error *pk_indexed_write(const struct pk_instr_profile *profile,
     const uint64_t start = pk_writer_position(out);
     write_words(out, plan.header, pk_indexed_header_words(plan.version));
     pk_write(out, plan.summaries.data, plan.summaries.size);
-    for (size_t bucket = 0; bucket < plan.order.bucket_count; bucket++)
-        if (plan.order.heads[bucket] != PK_NONE)
-            PK_TRY(write_bucket(&plan, plan.order.heads[bucket], out));
+    PK_TRY(write_buckets(&plan, out));
     pk_write_repeated(out, 0, pk_padding_to_8(pk_writer_position(out) - start));
     pk_write_u64(out, plan.order.bucket_count);
     pk_write_u64(out, plan.order.entries.count);

@@ -35,8 +35,8 @@ struct merger {
     uint64_t first_variant;
     size_t first_parallel_input;
 
-    pthread_mutex_t lock; /* Guards the two below. */
     struct pk_instr_sum sum;
+    pthread_mutex_t reservoir_lock;
     struct pk_reservoir reservoir;
 };
 
@@ -67,20 +67,13 @@ static void hold_warning(void *context, const struct pk_error *warning) {
             pk_error_new(warning->code, PK_NOWHERE, warning->remedy, "%s", warning->message);
 }
 
-static struct pk_error *add_to_sum(struct merger *merger, const struct pk_addend *addend) {
-    pthread_mutex_lock(&merger->lock);
-    struct pk_error *const error = pk_instr_sum_add(&merger->sum, addend);
-    pthread_mutex_unlock(&merger->lock);
-    return error;
-}
-
 static struct pk_error *flush_tally(void *context, const struct pk_cached_tally *cached) {
     if (!cached->tally.runs)
         return NULL;
     PK_CLEANUP(pk_raw_tally_view_deinit) struct pk_instr_profile sums = {0};
     PK_TRY(pk_raw_tally_view(&cached->tally, &sums));
     const struct pk_sum_note note = {.origin = cached->origin, .is_sum = cached->tally.runs > 1};
-    return add_to_sum(context, &(const struct pk_addend){&sums, NULL, 1, note});
+    return pk_instr_sum_add(context, &(const struct pk_addend){&sums, NULL, 1, note});
 }
 
 /* One input on its way in. */
@@ -145,8 +138,8 @@ static struct pk_error *add_run(const struct intake *intake, const struct pk_raw
     struct pk_instr_profile profile = {.variant = run->module->shape.variant};
     PK_TRY(pk_raw_append_run(run, &profile));
     drop_impossible_records(intake, &profile);
-    return add_to_sum(
-        intake->merger,
+    return pk_instr_sum_add(
+        &intake->merger->sum,
         &(const struct pk_addend){&profile, intake->input->path, intake->input->weight, {origin}});
 }
 
@@ -163,14 +156,15 @@ static struct pk_error *add_raw(struct intake *intake, struct pk_tally_cache *ca
     return pk_raw_append_trace(&file, &intake->profile);
 }
 
-static struct pk_error *add_indexed_or_text(struct intake *intake) {
+static struct pk_error *add_indexed_or_text(struct intake *intake, uint64_t threads) {
     const struct pk_input *const input = intake->input;
     struct pk_instr_profile *const profile = &intake->profile;
     PK_TRY(pk_instr_parse(input->path, &intake->reporter, profile));
     PK_TRY(check_kind(intake, profile->variant, profile->records.count > 0));
     const struct pk_sum_note note = {.origin = pk_origin(intake->number, 0)};
-    return add_to_sum(intake->merger,
-                      &(const struct pk_addend){profile, input->path, input->weight, note});
+    return pk_instr_sum_add(
+        &intake->merger->sum,
+        &(const struct pk_addend){profile, input->path, input->weight, note, threads});
 }
 
 static struct pk_error *add_input(struct merger *merger, size_t number,
@@ -187,17 +181,17 @@ static struct pk_error *add_input(struct merger *merger, size_t number,
         return NULL;
     PK_TRY(pk_detect_format(intake.profile.file.bytes) == PK_FORMAT_INSTR_RAW
                ? add_raw(&intake, cache)
-               : add_indexed_or_text(&intake));
+               : add_indexed_or_text(&intake, cache->options.threads));
     if (intake.has_records && !merger->first_path) {
         merger->first_path = intake.input->path;
         merger->first_variant = intake.variant;
     }
     if (!intake.profile.trace_stream_size)
         return NULL;
-    pthread_mutex_lock(&merger->lock);
+    pthread_mutex_lock(&merger->reservoir_lock);
     struct pk_error *const error =
         pk_reservoir_add(&merger->reservoir, &intake.profile, number, intake.input->weight);
-    pthread_mutex_unlock(&merger->lock);
+    pthread_mutex_unlock(&merger->reservoir_lock);
     return error;
 }
 
@@ -226,7 +220,7 @@ static struct pk_error *add_all_inputs(struct merger *merger,
         .options = {1, options->correlations, options->correlation_count},
         .memory_budget = TALLY_MEMORY_BUDGET / workers,
         .flush = flush_tally,
-        .context = merger,
+        .context = &merger->sum,
     };
     for (unsigned i = 0; i < workers; i++)
         PK_TRY(pk_vector_push(&merger->caches, cache));
@@ -268,7 +262,8 @@ struct pk_error *pk_instr_merge(const struct pk_merge_job *job,
     PK_CLEANUP(merger_deinit)
     struct merger merger = {.job = job,
                             .registry.lock = PTHREAD_MUTEX_INITIALIZER,
-                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .sum = PK_EMPTY_SUM,
+                            .reservoir_lock = PTHREAD_MUTEX_INITIALIZER,
                             .reservoir.options = options->reservoir};
     PK_TRY(pk_allocate(&merger.outcomes, job->input_count));
     PK_TRY(add_all_inputs(&merger, options));

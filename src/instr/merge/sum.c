@@ -1,6 +1,9 @@
 #include "instr/merge/sum.h"
 
 #include "base/cursor.h"
+#include "base/parallel.h"
+
+enum { LOOKAHEAD = 8, NAMES_PER_TASK = 2048 };
 
 bool pk_add_counters(uint64_t *sums, const uint64_t *counters, size_t count, uint64_t weight) {
     bool overflowed = false;
@@ -19,41 +22,64 @@ static uint64_t hash_of(const struct pk_instr_record *record) {
     return record->md5 ^ pk_hash_pair(shape, record->hash);
 }
 
-/* The record that `record` of `profile` can simply be added to, or PK_NONE. */
+/* Whether `record` of `profile` can simply be added to the sum's `row`. */
+static bool is_like(const struct pk_instr_sum *sum, size_t row,
+                    const struct pk_instr_profile *profile, const struct pk_instr_record *record) {
+    const struct pk_instr_record *const known = &sum->profile.records.items[row];
+    return known->hash == record->hash && pk_instr_same_name(known, record) &&
+           known->counter_count == record->counter_count &&
+           known->bitmap_size == record->bitmap_size &&
+           memcmp(known->site_counts, record->site_counts, sizeof known->site_counts) == 0 &&
+           pk_instr_is_pseudo(&sum->profile, known) == pk_instr_is_pseudo(profile, record);
+}
+
 static uint32_t find(const struct pk_instr_sum *sum, const struct pk_instr_profile *profile,
                      const struct pk_instr_record *record) {
-    for (struct pk_lookup at = pk_index_lookup(&sum->index, hash_of(record));
-         pk_lookup_next(&at);) {
-        const struct pk_instr_record *const known = &sum->profile.records.items[at.row];
-        if (known->hash == record->hash && known->counter_count == record->counter_count &&
-            known->bitmap_size == record->bitmap_size &&
-            memcmp(known->site_counts, record->site_counts, sizeof known->site_counts) == 0 &&
-            pk_instr_is_pseudo(&sum->profile, known) == pk_instr_is_pseudo(profile, record) &&
-            pk_instr_same_name(known, record))
+    for (struct pk_lookup at = pk_index_lookup(&sum->index, hash_of(record)); pk_lookup_next(&at);)
+        if (is_like(sum, at.row, profile, record))
             return at.row;
-    }
     return PK_NONE;
 }
 
-/* Finds each record's row. An indexed file's stored MD5s are checked here, when they are new. */
-static struct pk_error *look_up(const struct pk_instr_sum *sum, const struct pk_addend *addend,
-                                uint32_t *rows, size_t *missing) {
-    enum { LOOKAHEAD = 8 };
-    const struct pk_instr_profile *const profile = addend->profile;
+/* An addend, and the sum's row for each of its records. */
+struct addition {
+    const struct pk_addend *addend;
+    uint32_t *rows;
+    size_t missing;
+};
+
+static void look_up(const struct pk_instr_sum *sum, struct addition *addition) {
+    const struct pk_instr_profile *const profile = addition->addend->profile;
+    /* Profiles of one program list its functions in much the same order. */
+    size_t likely = 0;
     for (size_t i = 0; i < profile->records.count; i++) {
         const struct pk_instr_record *const record = &profile->records.items[i];
         if (i + LOOKAHEAD < profile->records.count)
-            pk_index_prefetch(&sum->index, hash_of(record + LOOKAHEAD));
-        rows[i] = find(sum, profile, record);
-        if (rows[i] != PK_NONE)
-            continue;
-        ++*missing;
-        if (profile->sources.indexed_versions && pk_name_md5(record->name) != record->md5) {
-            const size_t offset =
-                (size_t)((const uint8_t *)record->name.data - profile->file.bytes.data);
-            return pk_error_damaged(pk_at_byte(addend->path, offset),
+            __builtin_prefetch(record[LOOKAHEAD].name.data);
+        const bool is_next =
+            likely < sum->profile.records.count && is_like(sum, likely, profile, record);
+        const uint32_t row = is_next ? (uint32_t)likely : find(sum, profile, record);
+        addition->rows[i] = row;
+        if (row == PK_NONE)
+            addition->missing++;
+        else
+            likely = (size_t)row + 1;
+    }
+}
+
+/* An indexed file's stored MD5s are checked only when they are new to the sum. */
+static struct pk_error *check_new_names(void *context, size_t task, unsigned worker) {
+    (void)worker;
+    const struct addition *const addition = context;
+    const struct pk_instr_profile *const profile = addition->addend->profile;
+    const size_t end = pk_min((task + 1) * NAMES_PER_TASK, profile->records.count);
+    for (size_t i = task * NAMES_PER_TASK; i < end; i++) {
+        const struct pk_str name = profile->records.items[i].name;
+        if (addition->rows[i] == PK_NONE && pk_name_md5(name) != profile->records.items[i].md5) {
+            const size_t offset = (size_t)((const uint8_t *)name.data - profile->file.bytes.data);
+            return pk_error_damaged(pk_at_byte(addition->addend->path, offset),
                                     "the name '%.*s' does not match its stored MD5",
-                                    PK_STR_ARG(record->name));
+                                    PK_STR_ARG(name));
         }
     }
     return NULL;
@@ -99,7 +125,7 @@ static struct pk_error *add_record(struct pk_instr_sum *sum, const struct pk_add
     const struct pk_instr_profile *const profile = addend->profile;
     const struct pk_instr_record *const from = &profile->records.items[number];
     const uint64_t origin = addend->note.origin + number;
-    /* A profile may repeat a function, so one that was missing may be there by now. */
+    /* One that was missing may be there by now: from another thread, or as a repeat. */
     if (row == PK_NONE)
         row = find(sum, profile, from);
     const bool is_new = row == PK_NONE;
@@ -146,17 +172,15 @@ static void add_sources(struct pk_instr_sources *to, struct pk_instr_sources fro
     to->has_text |= from.has_text;
 }
 
-struct pk_error *pk_instr_sum_add(struct pk_instr_sum *sum, const struct pk_addend *addend) {
-    const struct pk_instr_profile *const profile = addend->profile;
-    PK_AUTO_FREE uint32_t *rows = NULL;
-    PK_TRY(pk_allocate(&rows, profile->records.count));
-    size_t missing = 0;
-    PK_TRY(look_up(sum, addend, rows, &missing));
-
-    PK_TRY(pk_index_reserve(&sum->index, missing));
-    PK_TRY(pk_vector_reserve(&sum->profile.records, missing));
-    for (size_t i = 0; i < profile->records.count; i++)
-        PK_TRY(add_record(sum, addend, i, rows[i]));
+static struct pk_error *add(struct pk_instr_sum *sum, const struct addition *addition) {
+    const struct pk_instr_profile *const profile = addition->addend->profile;
+    PK_TRY(pk_index_reserve(&sum->index, addition->missing));
+    PK_TRY(pk_vector_reserve(&sum->profile.records, addition->missing));
+    for (size_t i = 0; i < profile->records.count; i++) {
+        if (i + LOOKAHEAD < profile->records.count && addition->rows[i + LOOKAHEAD] == PK_NONE)
+            pk_index_prefetch(&sum->index, hash_of(&profile->records.items[i + LOOKAHEAD]));
+        PK_TRY(add_record(sum, addition->addend, i, addition->rows[i]));
+    }
     PK_TRY(intern_all(&sum->other_names, &profile->other_names));
     PK_TRY(intern_all(&sum->vtable_names, &profile->vtable_names));
     PK_TRY(intern_all(&sum->build_ids, &profile->build_ids));
@@ -165,6 +189,24 @@ struct pk_error *pk_instr_sum_add(struct pk_instr_sum *sum, const struct pk_adde
     *(is_bare ? &sum->bare_variant : &sum->profile.variant) |= profile->variant;
     add_sources(is_bare ? &sum->bare_sources : &sum->profile.sources, profile->sources);
     return pk_instr_check_size(&sum->profile, NULL);
+}
+
+struct pk_error *pk_instr_sum_add(struct pk_instr_sum *sum, const struct pk_addend *addend) {
+    const size_t count = addend->profile->records.count;
+    PK_AUTO_FREE uint32_t *rows = NULL;
+    PK_TRY(pk_allocate(&rows, count));
+    struct addition addition = {addend, rows};
+    /* Rows are only ever appended, so those found stay valid between the two locks. */
+    pthread_rwlock_rdlock(&sum->lock);
+    look_up(sum, &addition);
+    pthread_rwlock_unlock(&sum->lock);
+    if (addition.missing && addend->profile->sources.indexed_versions)
+        PK_TRY(pk_parallel_for(addend->threads, count / NAMES_PER_TASK + 1, check_new_names,
+                               &addition));
+    pthread_rwlock_wrlock(&sum->lock);
+    struct pk_error *const error = add(sum, &addition);
+    pthread_rwlock_unlock(&sum->lock);
+    return error;
 }
 
 void pk_instr_sum_deinit(struct pk_instr_sum *sum) {

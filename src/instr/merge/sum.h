@@ -6,6 +6,8 @@
 #ifndef PK_INSTR_MERGE_SUM_H
 #define PK_INSTR_MERGE_SUM_H
 
+#include <pthread.h>
+
 #include "base/interner.h"
 #include "instr/value_table.h"
 
@@ -22,8 +24,10 @@ struct pk_sum_note {
     bool overflowed;
 };
 
-/* A zeroed sum is empty. */
+#define PK_EMPTY_SUM {.lock = PTHREAD_RWLOCK_INITIALIZER}
+
 struct pk_instr_sum {
+    pthread_rwlock_t lock;
     struct pk_instr_profile profile;     /* Its records, counters, bitmaps, variant and sources. */
     PK_VECTOR(struct pk_sum_note) notes; /* By record. */
     struct pk_index index;
@@ -40,9 +44,11 @@ struct pk_addend {
     const char *path;
     uint64_t weight;
     struct pk_sum_note note; /* Of its first record. */
+    uint64_t threads;        /* That may help to check it. */
 };
 
-/* If the addend is at fault, the sum is unchanged. Traces are not taken. */
+/* Threads may call it at once. If the addend is at fault, the sum is unchanged. Traces are not
+ * taken. */
 PK_NODISCARD struct pk_error *pk_instr_sum_add(struct pk_instr_sum *sum,
                                                const struct pk_addend *addend);
 

@@ -4,14 +4,14 @@ enum { MOST_TALLIES = 4096 };
 
 struct pk_shared_module {
     struct pk_raw_module module;
-    uint64_t key;
+    uint64_t fingerprint;
     size_t users; /* Guarded by the registry's lock. */
 };
 
 static void release(struct pk_module_registry *registry, struct pk_shared_module *shared) {
     pthread_mutex_lock(&registry->lock);
     const bool is_unused = --shared->users == 0;
-    uint64_t *const registered = pk_map_find(&registry->modules, shared->key);
+    uint64_t *const registered = pk_map_find(&registry->modules, shared->fingerprint);
     if (is_unused && registered && *registered == (uintptr_t)shared)
         *registered = 0;
     pthread_mutex_unlock(&registry->lock);
@@ -21,42 +21,37 @@ static void release(struct pk_module_registry *registry, struct pk_shared_module
     }
 }
 
-static struct pk_error *set(struct pk_map *map, uint64_t key, const void *pointer) {
-    uint64_t *const value = pk_map_find(map, key);
+static struct pk_error *set(struct pk_map *map, uint64_t fingerprint, const void *pointer) {
+    uint64_t *const value = pk_map_find(map, fingerprint);
     if (!value)
-        return pk_map_insert(map, key, (uintptr_t)pointer);
+        return pk_map_insert(map, fingerprint, (uintptr_t)pointer);
     *value = (uintptr_t)pointer;
     return NULL;
 }
 
-/* Sets `cached->shared` to another thread's module if that matches, and else to a new one. */
+/* Sets `cached->shared` to another thread's module if there is one, and else to a new one. */
 static struct pk_error *acquire(const struct pk_tally_cache *cache, const struct pk_raw_part *part,
-                                uint64_t key, struct pk_cached_tally *cached) {
+                                uint64_t fingerprint, struct pk_cached_tally *cached) {
     struct pk_module_registry *const registry = cache->registry;
     pthread_mutex_lock(&registry->lock);
-    const uint64_t *const registered = pk_map_find(&registry->modules, key);
+    const uint64_t *const registered = pk_map_find(&registry->modules, fingerprint);
     struct pk_shared_module *shared =
         registered ? (struct pk_shared_module *)(uintptr_t)*registered : NULL;
     if (shared)
         shared->users++;
     pthread_mutex_unlock(&registry->lock);
     cached->was_seen_twice = registered != NULL;
-    if (shared && pk_raw_module_matches(&shared->module, part)) {
-        cached->shared = shared;
+    cached->shared = shared;
+    if (shared)
         return NULL;
-    }
-    if (shared) {
-        cached->was_seen_twice = false;
-        release(registry, shared);
-    }
 
     PK_TRY(pk_allocate(&shared, 1));
-    shared->key = key;
+    shared->fingerprint = fingerprint;
     shared->users = 1;
     struct pk_error *error = pk_raw_module_init(&shared->module, part, &cache->options);
     if (!error) {
         pthread_mutex_lock(&registry->lock);
-        error = set(&registry->modules, key, shared);
+        error = set(&registry->modules, fingerprint, shared);
         pthread_mutex_unlock(&registry->lock);
     }
     if (error)
@@ -69,20 +64,20 @@ static struct pk_error *acquire(const struct pk_tally_cache *cache, const struct
 struct pk_error *pk_tally_cache_find(void *context, const struct pk_raw_part *part,
                                      const struct pk_raw_module **module) {
     struct pk_tally_cache *const cache = context;
-    const uint64_t key = pk_raw_module_key(part);
-    const uint64_t *const found = pk_map_find(&cache->by_key, key);
+    const uint64_t fingerprint = pk_raw_module_fingerprint(part);
+    const uint64_t *const found = pk_map_find(&cache->by_fingerprint, fingerprint);
     struct pk_cached_tally *cached = found ? (struct pk_cached_tally *)(uintptr_t)*found : NULL;
-    if (cached && pk_raw_module_matches(cached->tally.module, part)) {
+    if (cached) {
         cached->was_seen_twice = true;
     } else {
         PK_TRY(pk_vector_reserve(&cache->entries, 1));
         PK_AUTO_FREE struct pk_cached_tally *fresh = NULL;
         PK_TRY(pk_allocate(&fresh, 1));
-        PK_TRY(acquire(cache, part, key, fresh));
+        PK_TRY(acquire(cache, part, fingerprint, fresh));
         fresh->tally.module = &fresh->shared->module;
         cached = cache->entries.items[cache->entries.count++] = PK_TAKE(fresh);
         cache->has_grown = true;
-        PK_TRY(set(&cache->by_key, key, cached));
+        PK_TRY(set(&cache->by_fingerprint, fingerprint, cached));
     }
     cached->last_used = cache->files;
     *module = cached->tally.module;
@@ -90,8 +85,8 @@ struct pk_error *pk_tally_cache_find(void *context, const struct pk_raw_part *pa
 }
 
 static void discard(struct pk_tally_cache *cache, struct pk_cached_tally *cached) {
-    uint64_t *const found = pk_map_find(&cache->by_key, cached->shared->key);
-    if (found && *found == (uintptr_t)cached)
+    uint64_t *const found = pk_map_find(&cache->by_fingerprint, cached->shared->fingerprint);
+    if (found)
         *found = 0;
     pk_raw_tally_deinit(&cached->tally);
     release(cache->registry, cached->shared);
@@ -151,5 +146,5 @@ void pk_tally_cache_deinit(struct pk_tally_cache *cache) {
         discard(cache, cache->entries.items[i]);
     pk_vector_deinit(&cache->entries);
     pk_vector_deinit(&cache->of_runs);
-    pk_map_deinit(&cache->by_key);
+    pk_map_deinit(&cache->by_fingerprint);
 }

@@ -12,7 +12,7 @@
 
 struct pk_module_registry {
     pthread_mutex_t lock;
-    struct pk_map modules; /* By key: a module in use, or zero for one that was let go. */
+    struct pk_map modules; /* By fingerprint: a module in use, or zero for one that was let go. */
 };
 
 struct pk_cached_tally {
@@ -34,7 +34,7 @@ struct pk_tally_cache {
 
     PK_VECTOR(struct pk_cached_tally *) entries;
     PK_VECTOR(struct pk_cached_tally *) of_runs; /* For each run of the present file. */
-    struct pk_map by_key;
+    struct pk_map by_fingerprint;
     uint64_t files;
     bool has_grown;
 };

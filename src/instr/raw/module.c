@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/number.h"
 #include "instr/name_table.h"
 #include "instr/raw/addresses.h"
 #include "instr/sections.h"
@@ -9,8 +10,8 @@
 /* Copies of a weak function share counters, but sharing must not multiply a small file. */
 enum { MOST_SHARING = 64 };
 
-static struct pk_str text_of(const struct pk_cursor *section) {
-    return (struct pk_str){(const char *)section->next, pk_cursor_left(section)};
+static uint64_t hash_section(const struct pk_cursor *section) {
+    return pk_hash_bytes(section->next, pk_cursor_left(section));
 }
 
 static struct pk_place place_of_row(const struct pk_raw_module *module,
@@ -142,10 +143,7 @@ struct pk_error *pk_raw_module_init(struct pk_raw_module *module, const struct p
         .shape = {.variant = part->variant & ~PK_VARIANT_DEBUG_CORRELATED,
                   .sources.raw_versions = 1U << part->version},
         .is_correlated = !part->records.count && part->counters.size,
-        .version = part->version,
-        .target = part->records.target,
-        .counters_size = part->counters.size,
-        .bitmap_size = part->bitmap.size,
+        .counter_count = part->counters.size / pk_raw_counter_size(part->variant),
     };
     struct pk_instr_profile *const shape = &module->shape;
     PK_TRY(pk_read_build_ids(part->build_ids, shape));
@@ -155,58 +153,48 @@ struct pk_error *pk_raw_module_init(struct pk_raw_module *module, const struct p
     PK_TRY(check_rows(module, part));
     PK_TRY(add_records(module, &names, options->threads));
     PK_TRY(pk_read_names(part->vtable_names, 1, &shape->arena, &shape->vtable_names));
-    if (module->has_call_sites)
-        PK_TRY(pk_raw_locate_functions(module, part));
-
-    PK_TRY(pk_arena_copy(&shape->arena, text_of(&part->build_ids), &module->stored_build_ids));
-    PK_TRY(pk_arena_copy(&shape->arena, text_of(&part->names), &module->stored_names));
-    return pk_arena_copy(&shape->arena, text_of(&part->vtable_names), &module->stored_vtable_names);
+    return module->has_call_sites ? pk_raw_locate_functions(module, part) : NULL;
 }
 
-uint64_t pk_raw_module_key(const struct pk_raw_part *part) {
-    enum { SAMPLED_RECORDS = 8 };
-    const struct pk_raw_records *const records = &part->records;
-    const struct pk_str build_ids = text_of(&part->build_ids);
-    uint64_t key = pk_hash_bytes(build_ids.data, build_ids.size);
-    key = pk_hash_pair(key, part->variant | part->version);
-    key = pk_hash_pair(key, records->count ^ part->counters.size << 32);
-    key = pk_hash_pair(key, pk_cursor_left(&part->names));
-    for (size_t i = 0; i < records->count; i += records->count / SAMPLED_RECORDS + 1) {
-        const struct pk_raw_row row = pk_raw_decode_row(records, i, records->target);
-        key = pk_hash_pair(key, row.md5 ^ row.hash);
+/* Hashing is cheaper on one word than on six. The factors are odd, so any one field tells. */
+static inline uint64_t fold_row(struct pk_raw_row row) {
+    const uint64_t sizes = row.counter_count | (uint64_t)row.bitmap_size << 32;
+    return row.md5 + row.hash * 0x9e3779b97f4a7c15U + row.counters * 0xbf58476d1ce4e5b9U +
+           row.bitmap * 0x94d049bb133111ebU + sizes * 0xd6e8feb86659fd93U +
+           row.site_counts * 0xc2b2ae3d27d4eb4fU;
+}
+
+static inline __attribute__((always_inline)) uint64_t hash_rows(struct pk_raw_records records,
+                                                                struct pk_raw_target target) {
+    enum { ROWS_PER_BATCH = 512 };
+    uint64_t hash = records.count;
+    for (size_t first = 0; first < records.count; first += ROWS_PER_BATCH) {
+        uint64_t folded[ROWS_PER_BATCH];
+        const size_t count = pk_min(ROWS_PER_BATCH, records.count - first);
+        for (size_t i = 0; i < count; i++) {
+            pk_prefetch_stream(records.bytes.next + (first + i) * records.layout.size);
+            folded[i] = fold_row(pk_raw_decode_row(&records, first + i, target));
+        }
+        hash = pk_hash_pair(hash, pk_hash_bytes(folded, count * sizeof *folded));
     }
-    return key;
+    return hash;
 }
 
-static inline __attribute__((always_inline)) bool rows_match(const struct pk_raw_row *rows,
-                                                             struct pk_raw_records records,
-                                                             struct pk_raw_target target) {
-    uint64_t difference = 0;
-    for (size_t i = 0; i < records.count; i++) {
-        const struct pk_raw_row row = pk_raw_decode_row(&records, i, target);
-        difference |= (row.md5 ^ rows[i].md5) | (row.hash ^ rows[i].hash) |
-                      (row.counters ^ rows[i].counters) | (row.bitmap ^ rows[i].bitmap) |
-                      (row.counter_count ^ rows[i].counter_count) |
-                      (row.bitmap_size ^ rows[i].bitmap_size) |
-                      (row.site_counts ^ rows[i].site_counts);
-    }
-    return !difference;
-}
-
-bool pk_raw_module_matches(const struct pk_raw_module *module, const struct pk_raw_part *part) {
+uint64_t pk_raw_module_fingerprint(const struct pk_raw_part *part) {
     const struct pk_raw_target target = part->records.target;
-    if (module->version != part->version ||
-        module->shape.variant != (part->variant & ~PK_VARIANT_DEBUG_CORRELATED) ||
-        module->target.pointer_size != target.pointer_size || module->target.swap != target.swap ||
-        module->counters_size != part->counters.size || module->bitmap_size != part->bitmap.size ||
-        (module->is_correlated ? 0 : module->rows.count) != part->records.count ||
-        !pk_str_equal(module->stored_build_ids, text_of(&part->build_ids)) ||
-        !pk_str_equal(module->stored_names, text_of(&part->names)) ||
-        !pk_str_equal(module->stored_vtable_names, text_of(&part->vtable_names)))
-        return false;
-    if (target.pointer_size == 8 && !target.swap)
-        return rows_match(module->rows.items, part->records, (struct pk_raw_target){8, false});
-    return rows_match(module->rows.items, part->records, target);
+    const uint64_t facts[] = {
+        target.pointer_size == 8 && !target.swap
+            ? hash_rows(part->records, (struct pk_raw_target){8, false})
+            : hash_rows(part->records, target),
+        hash_section(&part->build_ids),
+        hash_section(&part->names),
+        hash_section(&part->vtable_names),
+        part->variant | part->version,
+        target.swap,
+        part->counters.size,
+        part->bitmap.size,
+    };
+    return pk_hash_bytes(facts, sizeof facts);
 }
 
 static struct pk_error *check_value_blocks(const struct pk_raw_module *module,
@@ -250,8 +238,8 @@ struct pk_error *pk_raw_module_find_values(const struct pk_raw_module *module,
 
 size_t pk_raw_module_memory(const struct pk_raw_module *module) {
     enum { BYTES_PER_FUNCTION = 256 };
-    return sizeof *module + module->rows.count * BYTES_PER_FUNCTION + module->stored_names.size +
-           module->counters_size / pk_raw_counter_size(module->shape.variant) * sizeof(uint64_t);
+    return sizeof *module + module->rows.count * BYTES_PER_FUNCTION +
+           module->counter_count * sizeof(uint64_t);
 }
 
 void pk_raw_module_deinit(struct pk_raw_module *module) {

@@ -1,7 +1,7 @@
 /*
  * What every run of one instrumented module writes alike: its functions, their names, and where
  * their counters lie. Working this out is most of the cost of reading a raw profile, so a merge
- * does it once and only checks that later parts match.
+ * does it once and knows later parts by their fingerprint.
  */
 #ifndef PK_INSTR_RAW_MODULE_H
 #define PK_INSTR_RAW_MODULE_H
@@ -45,23 +45,15 @@ struct pk_raw_module {
     size_t anchor_row;
     uint64_t *function_offsets; /* By row. Null without call sites. */
     struct pk_map functions;    /* From offset to name. */
-
-    /* The rest is only compared. */
-    uint32_t version;
-    struct pk_raw_target target;
-    size_t counters_size, bitmap_size;
-    struct pk_str stored_build_ids, stored_names, stored_vtable_names;
+    size_t counter_count;
 };
 
 PK_NODISCARD struct pk_error *pk_raw_module_init(struct pk_raw_module *module,
                                                  const struct pk_raw_part *part,
                                                  const struct pk_raw_options *options);
 
-/* Cheap, and the same for all parts of a module. Different modules seldom share it. */
-uint64_t pk_raw_module_key(const struct pk_raw_part *part);
-
-/* Whether pk_raw_module_init() would make the same module of `part`. */
-bool pk_raw_module_matches(const struct pk_raw_module *module, const struct pk_raw_part *part);
+/* A hash of all that pk_raw_module_init() reads, but for the addresses of functions. */
+uint64_t pk_raw_module_fingerprint(const struct pk_raw_part *part);
 
 /*
  * Checks the value data at `file`, steps past it and sets `part->values`. Warns of whatever the

@@ -54,6 +54,32 @@ static struct pk_cursor read_padded(struct pk_cursor *file, uint64_t size) {
     return section;
 }
 
+/*
+ * Early snapshots of LLVM 14 had relative pointers but still said version 7. Read as absolute,
+ * their second function's counters would lie before the section or within the first's.
+ */
+static void notice_early_relative_pointers(struct pk_raw_records *records) {
+    if (records->count < 2)
+        return;
+    const struct pk_raw_row first = pk_raw_decode_row(records, 0, records->target);
+    const struct pk_raw_row second = pk_raw_decode_row(records, 1, records->target);
+    const uint64_t first_size = first.counter_count * UINT64_C(8);
+    if (first.counters == 0 &&
+        pk_raw_wrap(second.counters + records->layout.size, records->target) == first_size)
+        records->pointer_step = records->layout.size;
+}
+
+/* On Windows the section starts after a one-byte marker, so all counters are out of step with it. */
+static void align_counters(struct pk_raw_part *part) {
+    if (!part->records.count || !part->counters.size || pk_raw_counter_size(part->variant) == 1)
+        return;
+    const size_t skew = pk_raw_decode_row(&part->records, 0, part->records.target).counters % 8;
+    if (skew) {
+        part->records.counters_delta += skew;
+        part->counters = (struct pk_bytes){part->counters.data + skew, part->counters.size - 8};
+    }
+}
+
 struct pk_error *pk_raw_read_part(struct pk_cursor *file, struct pk_raw_part *part) {
     *part = (struct pk_raw_part){.place = pk_cursor_place(file)};
     uint64_t header[PK_RAW_WORD_KINDS] = {0};
@@ -74,6 +100,9 @@ struct pk_error *pk_raw_read_part(struct pk_cursor *file, struct pk_raw_part *pa
         pk_read_array(file, header[PK_RAW_COUNTER_COUNT], pk_raw_counter_size(part->variant));
     pk_read_bytes(file, header[PK_RAW_PADDING_AFTER_COUNTERS]);
     PK_TRY(pk_cursor_check(file, "the counters"));
+    if (part->version == 7)
+        notice_early_relative_pointers(records);
+    align_counters(part);
     part->bitmap = pk_read_bytes(file, header[PK_RAW_BITMAP_SIZE]);
     pk_read_bytes(file, header[PK_RAW_PADDING_AFTER_BITMAP]);
     pk_read_bytes(file, header[PK_RAW_PADDING_AFTER_UNIFORM]);

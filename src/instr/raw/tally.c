@@ -6,39 +6,79 @@
 /* The compiler maps this onto SSE2, NEON or plain words. */
 typedef uint64_t lanes __attribute__((vector_size(16), aligned(1), may_alias));
 
-enum { WORDS_PER_STEP = 8, LANES_PER_STEP = WORDS_PER_STEP * sizeof(uint64_t) / sizeof(lanes) };
+enum { WORDS_PER_LINE = 8, MEMOS_PER_SITE = 8 };
 
-/* The OR of all counters, which is at least the largest of them and less than twice that. */
-static uint64_t or_words(const uint8_t *words, size_t count) {
-    lanes bits = {0};
-    size_t i = 0;
-    for (; i + WORDS_PER_STEP <= count; i += WORDS_PER_STEP) {
-        const lanes *const step = (const lanes *)(words + i * 8);
-        bits |= (step[0] | step[1]) | (step[2] | step[3]);
-    }
-    uint64_t result = bits[0] | bits[1];
-    for (; i < count; i++)
-        result |= pk_load64(words + i * 8, false);
-    return result;
-}
-
-static void add_words(uint64_t *sums, const struct pk_raw_part *part, uint64_t weight) {
+/*
+ * Adds modulo 2^64, so a negated weight undoes it. Returns the OR of all counters, which is at
+ * least the largest of them and less than twice that.
+ */
+static uint64_t add_words(uint64_t *sums, const struct pk_raw_part *part, uint64_t weight) {
     const uint8_t *const words = part->counters.data;
     const size_t count = part->counters.size / 8;
     const bool swap = part->records.target.swap;
+    lanes all_bits = {0};
     size_t i = 0;
-    for (; weight == 1 && !swap && i + WORDS_PER_STEP <= count; i += WORDS_PER_STEP) {
-#pragma GCC unroll 4
-        for (size_t lane = 0; lane < LANES_PER_STEP; lane++)
-            ((lanes *)(sums + i))[lane] += ((const lanes *)(words + i * 8))[lane];
+    for (; weight == 1 && !swap && i + WORDS_PER_LINE <= count; i += WORDS_PER_LINE) {
+        const lanes *const line = (const lanes *)(words + i * 8);
+        pk_prefetch_stream(line);
+        const lanes bits = (line[0] | line[1]) | (line[2] | line[3]);
+        all_bits |= bits;
+        /* Most code never runs, and its sums need not be fetched. A branch would cost more. */
+        lanes unused[4] = {0};
+        lanes *const to = bits[0] | bits[1] ? (lanes *)(sums + i) : unused;
+        to[0] += line[0];
+        to[1] += line[1];
+        to[2] += line[2];
+        to[3] += line[3];
     }
-    for (; i < count; i++)
-        sums[i] += pk_load64(words + i * 8, swap) * weight;
+    uint64_t result = all_bits[0] | all_bits[1];
+    for (; i < count; i++) {
+        const uint64_t counter = pk_load64(words + i * 8, swap);
+        sums[i] += counter * weight;
+        result |= counter;
+    }
+    return result;
 }
 
-static void add_covered_bytes(uint64_t *sums, struct pk_bytes bytes, uint64_t weight) {
+static uint64_t add_covered_bytes(uint64_t *sums, const struct pk_raw_part *part, uint64_t weight) {
+    const struct pk_bytes bytes = part->counters;
     for (size_t i = 0; i < bytes.size; i++)
         sums[i] += (bytes.data[i] == 0) * weight;
+    return 1;
+}
+
+/*
+ * Runs see the same few values at a site again and again. Remembering their rows, site by site,
+ * turns two lookups at random places into one that follows the order of the file.
+ */
+struct pk_value_memo {
+    int32_t key; /* A size, or a function's offset. */
+    uint32_t row_plus_one;
+};
+
+static inline struct pk_error *add_value(struct pk_raw_tally *tally,
+                                         const struct pk_raw_addresses *addresses,
+                                         enum pk_value_kind kind, uint32_t site,
+                                         struct pk_value value) {
+    const bool is_call = kind == PK_VALUE_CALL_TARGET;
+    const int64_t key = (int64_t)(value.value - (is_call ? addresses->anchor : 0));
+    const bool means_the_same_in_every_run =
+        is_call ? addresses->functions == &tally->module->functions : kind == PK_VALUE_MEMOP_SIZE;
+    struct pk_value_memo unused = {0}, *memo = &unused;
+    if (means_the_same_in_every_run && key == (int32_t)key) {
+        memo = &tally->memos[(size_t)site * MEMOS_PER_SITE];
+        for (unsigned i = 1; i < MEMOS_PER_SITE && memo->row_plus_one && memo->key != key; i++)
+            memo++;
+    }
+    if (!memo->row_plus_one || memo->key != key) {
+        uint32_t row;
+        PK_TRY(pk_value_table_find(&tally->values, site,
+                                   pk_raw_resolve(addresses, kind, value.value), &row));
+        *memo = (struct pk_value_memo){(int32_t)key, row + 1};
+    }
+    uint64_t *const count = &tally->values.rows.items[memo->row_plus_one - 1].count;
+    *count = pk_saturating_add(*count, value.count);
+    return NULL;
 }
 
 static struct pk_error *add_sites(struct pk_raw_tally *tally, const struct pk_stored_block *block,
@@ -49,10 +89,9 @@ static struct pk_error *add_sites(struct pk_raw_tally *tally, const struct pk_st
         const uint8_t *stored = sites.values;
         for (uint32_t i = 0; i < sites.site_count; i++, site++) {
             for (unsigned left = sites.value_counts[i]; left; left--) {
-                const struct pk_value value = pk_next_stored_value(&stored, block->swap);
-                PK_TRY(pk_value_table_add(&tally->values, site,
-                                          pk_raw_resolve(addresses, kind, value.value),
-                                          pk_saturating_multiply(value.count, weight)));
+                struct pk_value value = pk_next_stored_value(&stored, block->swap);
+                value.count = pk_saturating_multiply(value.count, weight);
+                PK_TRY(add_value(tally, addresses, kind, site, value));
             }
         }
     }
@@ -76,27 +115,23 @@ static struct pk_error *add_values(struct pk_raw_tally *tally, const struct pk_r
 
 struct pk_error *pk_raw_tally_add(struct pk_raw_tally *tally, const struct pk_raw_part *part,
                                   uint64_t weight, bool *added) {
+    if (!tally->counters) {
+        PK_TRY(pk_allocate(&tally->counters, tally->module->counter_count));
+        PK_TRY(pk_allocate(&tally->bitmap, part->bitmap.size));
+        PK_TRY(pk_allocate(&tally->memos, (size_t)tally->module->site_count * MEMOS_PER_SITE));
+    }
     const bool is_bytes = pk_raw_counter_size(part->variant) == 1;
-    const size_t count = part->counters.size / pk_raw_counter_size(part->variant);
-    uint64_t bound = is_bytes ? 1 : or_words(part->counters.data, count);
-    if (!is_bytes && part->records.target.swap)
-        bound = __builtin_bswap64(bound);
+    const uint64_t bound = is_bytes ? add_covered_bytes(tally->counters, part, weight)
+                                    : add_words(tally->counters, part, weight);
     const uint64_t new_bound =
         pk_saturating_add(tally->bound, pk_saturating_multiply(bound, weight));
     *added = bound <= PK_LARGEST_RAW_COUNT && new_bound <= PK_LARGEST_COUNT;
-    if (!*added)
+    if (!*added) {
+        (is_bytes ? add_covered_bytes : add_words)(tally->counters, part, -weight);
         return NULL;
-
-    if (!tally->runs) {
-        PK_TRY(pk_allocate(&tally->counters, count));
-        PK_TRY(pk_allocate(&tally->bitmap, part->bitmap.size));
     }
     tally->runs++;
     tally->bound = new_bound;
-    if (is_bytes)
-        add_covered_bytes(tally->counters, part->counters, weight);
-    else
-        add_words(tally->counters, part, weight);
     for (size_t i = 0; i < part->bitmap.size; i++)
         tally->bitmap[i] |= part->bitmap.data[i];
     return pk_cursor_left(&part->values) ? add_values(tally, part, weight) : NULL;
@@ -118,6 +153,7 @@ void pk_raw_tally_view_deinit(struct pk_instr_profile *view) {
 void pk_raw_tally_deinit(struct pk_raw_tally *tally) {
     free(tally->counters);
     free(tally->bitmap);
+    free(tally->memos);
     pk_value_table_deinit(&tally->values);
     *tally = (struct pk_raw_tally){0};
 }

@@ -19,6 +19,7 @@ struct pk_raw_tally {
     uint64_t *counters;
     uint8_t *bitmap;
     struct pk_value_table values;
+    struct pk_value_memo *memos;
 };
 
 /* Adds the run and sets `*added`, unless it has an impossible counter or a sum could overflow. */

@@ -1,0 +1,222 @@
+"""What a merge computes, on made-up profiles."""
+
+import itertools
+import random
+import struct
+
+import pytest
+
+from instr_support import (BYTE_FLAG, IR_FLAG, Function, indexed_14, indexed_version, llvm_merged,
+                           merged, random_functions, raw_profile, text_of, text_profile, write_all)
+from support import corpus_files, profdata, profkit
+
+LARGEST = 2**64 - 3
+
+
+def as_text(functions, flags=":ir"):
+    return text_of("-", stdin=text_profile(functions, flags))
+
+
+@pytest.mark.parametrize("version", range(5, 12))
+@pytest.mark.parametrize("bits, order", itertools.product((32, 64), "<>"))
+def test_every_raw_layout(tmp_path, version, bits, order):
+    runs = [random_functions(random.Random(seed), 20, bitmaps=version >= 9) for seed in range(3)]
+    raws = write_all(tmp_path, [
+        raw_profile(functions, version, bits, order, base=0xf0000000 - i * 0x5000, compress=i == 1,
+                    build_id=b"build id!" if version >= 6 else b"")
+        for i, functions in enumerate(runs)])
+    texts = write_all(tmp_path, [text_profile(functions) for functions in runs], "txt")
+    assert text_of(*raws) == text_of(*texts)
+    assert indexed_version(merged(*raws)) == {5: 5, 9: 11, 10: 12, 11: 13}.get(version, 7)
+    # The installed tools vouch for the way that the tests write these versions.
+    oracle = 22 if version == 10 else 16 if (version, order) == (8, "<") else None
+    if oracle:
+        assert profdata("merge", "--text", "-o", "-", *raws, version=oracle).out == text_of(*raws)
+
+
+def test_raw_as_early_llvm_14_and_windows_wrote_it():
+    functions = [Function("f", [1, 2]), Function("g", [3])]
+    raw = raw_profile(functions, version=8)
+    assert text_of("-", stdin=raw[:8] + b"\7" + raw[9:]) == as_text(functions)
+
+    header = list(struct.unpack_from("<11Q", raw))
+    header[5] += 1  # A word more of counters, which start seven bytes in.
+    header[8] -= 7
+    records, counters, names = raw[88:184], raw[184:208], raw[208:]
+    windows = struct.pack("<11Q", *header) + records + bytes(7) + counters + bytes(1) + names
+    assert text_of("-", stdin=windows) == as_text(functions)
+
+
+def test_call_targets_without_records_keep_their_names():
+    assert "elsewhere:5" in as_text([Function("f", [1], calls=[{"elsewhere": 5}])])
+
+
+def test_indexed_14():
+    function = Function("f", [5, 3], bitmap=b"\1\2\3", sizes=[{8: 2}])
+    assert text_of("-", stdin=indexed_14(function)) == as_text([function], ":fe")
+
+
+@pytest.mark.parametrize("llvm", range(10, 24))
+def test_every_indexed_version_round_trips(tmp_path, llvm):
+    text = as_text(random_functions(random.Random(llvm), 30, bitmaps=llvm >= 18))
+    indexed, = write_all(tmp_path, [merged(f"--llvm={llvm}", "-", stdin=text)])
+    assert text_of(indexed) == text
+    oldest_reader = next(version for version in (14, 16, 19, 22) if version >= min(llvm, 22))
+    assert profdata("merge", "--text", "-o", "-", indexed, version=oldest_reader).out == text
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 24, 47, 48, 49, 96, 1000])
+def test_hash_table_is_llvms_at_every_size(tmp_path, count):
+    paths = write_all(tmp_path, [text_profile(random_functions(random.Random(1), count))])
+    assert merged("--llvm=22", *paths) == llvm_merged(tmp_path, *paths)
+
+
+@pytest.mark.parametrize("count", [2, 3, 5, 47, 48, 200])
+def test_records_of_one_name_are_in_llvms_order(tmp_path, count):
+    rng = random.Random(count)
+    functions = [Function(f"f{name}", [1], hash=rng.getrandbits(60))
+                 for name in range(20) for _ in range(count)]
+    paths = write_all(tmp_path, [text_profile(functions), text_profile(reversed(functions))])
+    assert merged("--llvm=22", *paths) == llvm_merged(tmp_path, *paths)
+    assert merged(paths[0]) == merged(paths[1])
+
+
+@pytest.fixture(scope="module")
+def many_programs(tmp_path_factory):
+    """Runs of five programs that share functions, interleaved, in every format."""
+    rng = random.Random(7)
+    runs = [random_functions(rng, 10 + i % 5 * 9) for i in range(60)]
+    contents = []
+    for i, functions in enumerate(runs):
+        text = text_profile(functions)
+        # In one run in four, a function has resolved to another library.
+        addresses = {f.name: 0x1000 * (i + 1) + 16 * j + (j == 3 and i % 4 == 0) * 2**33
+                     for j, f in enumerate(functions)}
+        contents.append(text if i % 7 == 0 else merged("-", stdin=text) if i % 7 == 1
+                        else raw_profile(functions, addresses=addresses))
+    directory = tmp_path_factory.mktemp("many")
+    return write_all(directory, contents), write_all(directory, [*map(text_profile, runs)], "txt")
+
+
+def test_whole_arrays_add_as_single_records_do(tmp_path, many_programs):
+    mixed, texts = many_programs
+    assert merged("--llvm=22", *mixed) == merged("--llvm=22", *texts) == llvm_merged(tmp_path, *texts)
+
+
+def test_threads_and_input_order_change_nothing(many_programs):
+    paths = list(many_programs[0])
+    expected = merged("-j", 1, *paths)
+    for threads in (2, 3, 16):
+        random.Random(threads).shuffle(paths)
+        assert merged("-j", threads, *paths) == expected
+
+
+def test_a_tree_of_merges_equals_one(tmp_path, many_programs):
+    paths = many_programs[0]
+    shards = write_all(tmp_path, [merged(*paths[i::4]) for i in range(4)])
+    halves = write_all(tmp_path, [merged(*shards[:2]), merged(*shards[2:])], "half")
+    assert merged(*halves) == merged(*paths)
+
+
+def test_a_weight_is_repetition(many_programs):
+    # LLVM leaves a value unweighted when it is new to its site.
+    paths = many_programs[0][:10]
+    weighted = [f"--weighted-input={i + 1},{path}" for i, path in enumerate(paths)]
+    assert merged(*weighted) == merged(*(path for i, path in enumerate(paths) for _ in range(i + 1)))
+
+
+def test_sites_are_cut_only_on_output(tmp_path):
+    def site(values):
+        return text_profile([Function("f", [1], sizes=[values])])
+
+    crowd = site({size: 10 for size in range(255)})
+    paths = write_all(tmp_path, [crowd, *[site({1000: 4})] * 3])
+    text = text_of(*paths)
+    assert "\n255\n1000:12\n0:10\n" in text and "254:10" not in text
+    assert text_of(*reversed(paths)) == text
+
+
+def test_byte_coverage_counts_runs(tmp_path):
+    flags = IR_FLAG | BYTE_FLAG
+    paths = write_all(tmp_path, [raw_profile([Function("f", counters)], flags=flags)
+                                 for counters in ([0, 255, 0], [0, 255, 255])])
+    assert text_of(*paths) == as_text([Function("f", [2, 0, 1])], ":ir\n:single_byte_coverage")
+
+
+@pytest.mark.parametrize("write", [text_profile, raw_profile])
+def test_counters_saturate(tmp_path, write):
+    paths = write_all(tmp_path, [write([Function("f", [2**55, 1]), Function("g", [2])])])
+    done = profkit("merge", "--text", *[f"--weighted-input=200,{paths[0]}"] * 3)
+    assert done.out == as_text([Function("f", [LARGEST, 600]), Function("g", [1200])])
+    assert done.err.count("Counter overflow in f") == 1 and "counter overflow" in done.err
+
+
+def test_hot_and_warm_marks(tmp_path):
+    hot, warm = 2**64 - 1, 2**64 - 2
+    paths = write_all(tmp_path, [text_profile([Function("f", [mark, 0])]) for mark in (warm, hot, 5)])
+    assert text_of(paths[0], f"--weighted-input=9,{paths[1]}") == as_text([Function("f", [hot, 0])])
+    done = profkit("merge", "--text", paths[0], paths[2])
+    assert done.out == as_text([Function("f", [warm, 0])]) and "mismatch" in done.err
+
+
+@pytest.mark.parametrize("other, message", [
+    (Function("f", [1, 1, 1], bitmap=b"\2", sizes=[{}]), "counter mismatch"),
+    (Function("f", [1, 1], bitmap=b"\2\2", sizes=[{4: 1}]), "bitmap size mismatch"),
+    (Function("f", [1, 1], bitmap=b"\2", sizes=[{4: 1}, {}]), "value site count mismatch"),
+])
+def test_the_first_shape_wins(tmp_path, other, message):
+    first = Function("f", [5, 6], bitmap=b"\1", sizes=[{4: 2}])
+    paths = write_all(tmp_path, [raw_profile([f]) for f in (first, other, other, first)])
+    for threads in (1, 4):
+        done = profkit("merge", "--text", "-j", threads, *paths)
+        assert f"{paths[1]}: f: {message} with {paths[0]}" in done.err
+        counters = [10, 12] if "counter" in message else [12, 14]
+        assert done.out == as_text([Function("f", counters, bitmap=b"\3" if "site" in message else b"\1",
+                                             sizes=[{4: 6 if "bitmap" in message else 4}])])
+
+
+@pytest.mark.parametrize("options", [["--function=f1"], ["--no-function=^f[0-9]$"], ["--sparse"],
+                                     ["--function=file|2$", "--no-function=f10"]])
+def test_filters(tmp_path, options):
+    paths = write_all(tmp_path, [raw_profile(random_functions(random.Random(3), 40))])
+    assert merged("--llvm=22", *options, *paths) == llvm_merged(tmp_path, *options, *paths)
+
+
+def test_remapping_joins_functions_and_follows_calls(tmp_path):
+    (tmp_path / "map").write_bytes(b"\xef\xbb\xbf# renamed\r\nold new\r\n\r\na b\r\nb a")
+    before = [Function("old", [1]), Function("new", [2]), Function("a", [3]),
+              Function("b", [4], calls=[{"old": 5, "new": 1, "a": 2}])]
+    after = [Function("new", [3]), Function("b", [3]), Function("a", [4], calls=[{"new": 6, "b": 2}])]
+    assert text_of("-r", tmp_path / "map", "-", stdin=raw_profile(before)) == as_text(after)
+
+
+def test_text_as_people_save_it():
+    text = as_text(random_functions(random.Random(5), 12))
+    saved = "\ufeff" + text.rstrip().replace("\n", " \r\n\r\n")
+    assert text_of("-", stdin=saved) == text
+
+
+def test_names_that_look_like_syntax():
+    functions = [Function(name, [1], calls=[{name: 2}]) for name in ("$s4main", "a b:c", "-[A b:]")]
+    text = as_text(functions)
+    assert text_of("-", stdin=text) == text_of("-", stdin=raw_profile(functions)) == text
+    for name in ("#a", "12", "$3", "a\nb"):
+        error = profkit("merge", "--text", "-", stdin=raw_profile([Function(name, [1])]), status=1).err
+        assert "text cannot hold the name" in error
+
+
+@pytest.mark.parametrize("path", corpus_files("*.profraw", "*.profdata*", "*.proftext"))
+def test_corpus(tmp_path, path):
+    if profdata("show", "--sample", path, status=None).returncode == 0:
+        pytest.skip("a sample profile")
+    ours = profkit("merge", "--instr", "--llvm=22", path, status=None)
+    theirs = profdata("merge", "-j", 1, path, "-o", tmp_path / "llvm", status=None)
+    if path.suffix == ".profraw" and theirs.returncode:
+        assert ours.returncode == 0
+        assert "Total functions: 0" not in profdata("show", *write_all(tmp_path, [ours.stdout])).out
+    elif theirs.returncode:
+        assert ours.returncode == 1
+    else:
+        assert ours.stdout == (tmp_path / "llvm").read_bytes()
+        text = profdata("merge", "--text", path).out
+        assert "External Symbol" in text or text_of("--instr", path) == text
