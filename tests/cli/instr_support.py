@@ -1,4 +1,4 @@
-"""Instrumented profiles for tests: from real runs, and made up in formats no compiler here writes."""
+"""Instrumented profiles for tests: from real runs, and made up in every format."""
 
 import hashlib
 import struct

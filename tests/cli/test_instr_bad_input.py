@@ -46,7 +46,8 @@ def test_a_skipped_input_contributes_nothing(tmp_path):
 @pytest.mark.parametrize("other, message", [
     (raw_profile([Function("f", [1])], flags=0), "front-end instrumentation with the IR"),
     (text_profile([Function("f", [1])], ""), "front-end instrumentation with the IR"),
-    (raw_profile([Function("f", [1])], flags=IR_FLAG | BYTE_FLAG), "single-byte coverage with the counts"),
+    (raw_profile([Function("f", [1])], flags=IR_FLAG | BYTE_FLAG),
+     "single-byte coverage with the counts"),
     (GOOD + raw_profile([Function("f", [1])], flags=0), "an earlier module in this file"),
     ("main:10:1\n 1: 10\n", "a sample profile in text, where instrumented"),
     (raw_profile([], version=4), "raw version 4 is not supported"),
@@ -133,7 +134,8 @@ def test_the_output_may_be_an_input_or_a_link(tmp_path):
 
 
 def test_the_old_output_survives_a_failed_write(tmp_path):
-    raw, output = write_all(tmp_path, [raw_profile(random_functions(random.Random(1), 200)), b"old"])
+    large = raw_profile(random_functions(random.Random(1), 200))
+    raw, output = write_all(tmp_path, [large, b"old"])
     error = run("prlimit", "--fsize=1000", PROFKIT, "merge", raw, "-o", output, status=1).err
     assert f"{output}: cannot write" in error and "free some space" in error
     assert output.read_bytes() == b"old" and len(list(tmp_path.iterdir())) == 2
@@ -152,7 +154,8 @@ def test_the_old_output_survives_a_kill(tmp_path):
 
 def test_binary_data_is_kept_off_a_terminal():
     controller, terminal = pty.openpty()
-    done = subprocess.run([PROFKIT, "merge", "-"], input=GOOD, stdout=terminal, stderr=subprocess.PIPE)
+    done = subprocess.run([PROFKIT, "merge", "-"], input=GOOD, stdout=terminal,
+                          stderr=subprocess.PIPE)
     os.close(controller)
     os.close(terminal)
     assert done.returncode == 1 and b"refusing to write binary data to a terminal" in done.stderr

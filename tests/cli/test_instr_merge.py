@@ -100,7 +100,10 @@ def many_programs(tmp_path_factory):
 
 def test_whole_arrays_add_as_single_records_do(tmp_path, many_programs):
     mixed, texts = many_programs
-    assert merged("--llvm=22", *mixed) == merged("--llvm=22", *texts) == llvm_merged(tmp_path, *texts)
+    # LLVM's text reader carries a bitmap over to the next record, so it gets indexed files.
+    indexed = write_all(tmp_path, [merged("--llvm=22", text) for text in texts])
+    expected = llvm_merged(tmp_path, *indexed)
+    assert merged("--llvm=22", *mixed) == merged("--llvm=22", *texts) == expected
 
 
 def test_threads_and_input_order_change_nothing(many_programs):
@@ -122,7 +125,8 @@ def test_a_weight_is_repetition(many_programs):
     # LLVM leaves a value unweighted when it is new to its site.
     paths = many_programs[0][:10]
     weighted = [f"--weighted-input={i + 1},{path}" for i, path in enumerate(paths)]
-    assert merged(*weighted) == merged(*(path for i, path in enumerate(paths) for _ in range(i + 1)))
+    repeated = [path for i, path in enumerate(paths) for _ in range(i + 1)]
+    assert merged(*weighted) == merged(*repeated)
 
 
 def test_sites_are_cut_only_on_output(tmp_path):
@@ -153,7 +157,8 @@ def test_counters_saturate(tmp_path, write):
 
 def test_hot_and_warm_marks(tmp_path):
     hot, warm = 2**64 - 1, 2**64 - 2
-    paths = write_all(tmp_path, [text_profile([Function("f", [mark, 0])]) for mark in (warm, hot, 5)])
+    paths = write_all(tmp_path, [text_profile([Function("f", [mark, 0])])
+                                 for mark in (warm, hot, 5)])
     assert text_of(paths[0], f"--weighted-input=9,{paths[1]}") == as_text([Function("f", [hot, 0])])
     done = profkit("merge", "--text", paths[0], paths[2])
     assert done.out == as_text([Function("f", [warm, 0])]) and "mismatch" in done.err
@@ -171,7 +176,8 @@ def test_the_first_shape_wins(tmp_path, other, message):
         done = profkit("merge", "--text", "-j", threads, *paths)
         assert f"{paths[1]}: f: {message} with {paths[0]}" in done.err
         counters = [10, 12] if "counter" in message else [12, 14]
-        assert done.out == as_text([Function("f", counters, bitmap=b"\3" if "site" in message else b"\1",
+        assert done.out == as_text([Function("f", counters,
+                                             bitmap=b"\3" if "site" in message else b"\1",
                                              sizes=[{4: 6 if "bitmap" in message else 4}])])
 
 
@@ -186,7 +192,8 @@ def test_remapping_joins_functions_and_follows_calls(tmp_path):
     (tmp_path / "map").write_bytes(b"\xef\xbb\xbf# renamed\r\nold new\r\n\r\na b\r\nb a")
     before = [Function("old", [1]), Function("new", [2]), Function("a", [3]),
               Function("b", [4], calls=[{"old": 5, "new": 1, "a": 2}])]
-    after = [Function("new", [3]), Function("b", [3]), Function("a", [4], calls=[{"new": 6, "b": 2}])]
+    after = [Function("new", [3]), Function("b", [3]),
+             Function("a", [4], calls=[{"new": 6, "b": 2}])]
     assert text_of("-r", tmp_path / "map", "-", stdin=raw_profile(before)) == as_text(after)
 
 

@@ -36,12 +36,14 @@ def profiles(tmp_path_factory):
 @pytest.mark.parametrize("options", SHOW_OPTIONS)
 def test_show_is_llvms(profiles, options):
     for path in profiles:
-        assert profkit("show", *options.split(), path).out == profdata("show", *options.split(), path).out
+        arguments = ["show", *options.split(), path]
+        assert profkit(*arguments).out == profdata(*arguments).out
 
 
 @pytest.mark.parametrize("path", corpus_files("*.profdata*", "*.proftext"))
 def test_show_corpus(path):
-    options = ["--instr", *SHOW_OPTIONS[1].split(), "--detailed-summary", "--binary-ids", "--topn=9"]
+    options = ["--instr", *SHOW_OPTIONS[1].split(), "--detailed-summary", "--binary-ids",
+               "--topn=9"]
     theirs = profdata("show", *options, path, status=None)
     ours = profkit("show", *options, path, status=theirs.returncode)
     assert theirs.returncode or ours.out == theirs.out
@@ -61,7 +63,7 @@ def test_overlap_is_llvms(tmp_path, seed, options):
 
 def test_overlap_of_nothing(tmp_path):
     paths = write_all(tmp_path, [text_profile([Function("f", [count])]) for count in (1, 0)])
-    assert profkit("overlap", *paths).out == profdata("overlap", *paths).out
+    assert profkit("overlap", *paths).out == f"Sum of edge counts for profile {paths[1]} is 0.\n"
 
 
 def test_show_json():

@@ -183,8 +183,10 @@ static void print_traces(const struct pk_survey *survey, struct pk_writer *out) 
 
 static void print_identity(const struct pk_survey *survey, struct pk_writer *out) {
     const struct pk_instr_profile *const profile = survey->profile;
+    if (survey->options->build_ids &&
+        (profile->build_ids.count || profile->sources.indexed_versions))
+        pk_write_text(out, "Binary IDs: \n");
     for (size_t i = 0; survey->options->build_ids && i < profile->build_ids.count; i++) {
-        pk_write_text(out, i ? "" : "Binary IDs: \n");
         pk_write_build_id(out, profile->build_ids.items[i]);
         pk_write_char(out, '\n');
     }
