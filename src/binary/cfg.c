@@ -39,11 +39,15 @@ static bool adjoins_next(const struct pk_code *code, uint32_t number) {
 
 static bool ends_block(const struct pk_code *code, uint32_t number) {
     const struct pk_code_instruction *const instruction = &code->instructions.items[number];
-    if (!adjoins_next(code, number) || instruction[1].labels || !continues(code, number))
+    if (!adjoins_next(code, number) || instruction[1].labels)
         return true;
-    if (instruction->flow != PK_FLOW_CONDITIONAL)
+    if (instruction->flow != PK_FLOW_CONDITIONAL && continues(code, number))
         return false;
-    return !(is_local_jump(code, instruction) && instruction[1].flow == PK_FLOW_JUMP &&
+    /* BOLT keeps a jump with the conditional branch or the trap before it. */
+    const bool keeps_jump =
+        instruction->flow == PK_FLOW_TRAP ||
+        (instruction->flow == PK_FLOW_CONDITIONAL && is_local_jump(code, instruction));
+    return !(keeps_jump && instruction[1].flow == PK_FLOW_JUMP &&
              is_local_jump(code, &instruction[1]));
 }
 

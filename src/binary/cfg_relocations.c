@@ -73,9 +73,7 @@ static struct pk_error *find_x86_stubs(const struct pk_image *image,
     const struct pk_bytes code = section->bytes;
     const bool is_narrow = pk_str_is(section->name, ".plt.got") &&
                            !pk_str_starts_with(pk_bytes_as_str(code), "\xf3\x0f\x1e\xfa");
-    const bool is_static = pk_str_starts_with(pk_bytes_as_str(code), "\xff\x25") &&
-                           code.size >= 8 && code.data[6] == 0x66 && code.data[7] == 0x90;
-    const uint64_t size = is_narrow || is_static ? 8 : 16;
+    const uint64_t size = is_narrow ? 8 : 16;
     for (size_t at = 0; at < code.size;) {
         const struct pk_instruction instruction =
             pk_decode(&image->decoder, (struct pk_bytes){code.data + at, code.size - at}, 0);
@@ -134,7 +132,9 @@ struct pk_error *pk_image_add_stubs(struct pk_image *image) {
         if (is_plt(&sections[i]))
             PK_TRY(elf->machine == EM_X86_64 ? find_x86_stubs(image, &sections[i], &stubs)
                                              : find_aarch64_stubs(&sections[i], &stubs));
-    for (size_t i = 0; i < elf->sections.count; i++)
+    /* In a static program, BOLT leaves the stubs of ifuncs without names. */
+    const bool is_dynamic = pk_elf_section(elf, ".dynamic");
+    for (size_t i = 0; is_dynamic && i < elf->sections.count; i++)
         if (sections[i].type == SHT_RELA && (sections[i].flags & SHF_ALLOC))
             name_stubs(image, &sections[i], &stubs);
 

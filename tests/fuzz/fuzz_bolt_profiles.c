@@ -1,0 +1,41 @@
+/* Merges two profiles, which a null byte divides. What is written must read back the same. */
+#include "cfgprof/overlap.h"
+#include "fuzz.h"
+
+static void require(struct pk_error *error) {
+    if (error)
+        abort();
+}
+
+static void check_round_trip(const struct pk_bolt_profile *merged) {
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer first = {0};
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer second = {0};
+    PK_CLEANUP(pk_bolt_profile_deinit) struct pk_bolt_profile again = {.is_yaml = merged->is_yaml};
+    require(pk_bolt_write(merged, &first));
+    require(again.is_yaml ? pk_yaml_read(&again.yaml, "fuzz", pk_writer_bytes(&first), NULL)
+                          : pk_fdata_read(&again.fdata, "fuzz", pk_writer_bytes(&first)));
+    require(pk_bolt_write(&again, &second));
+    if (!again.is_yaml && !pk_str_equal(pk_bytes_as_str(pk_writer_bytes(&first)),
+                                        pk_bytes_as_str(pk_writer_bytes(&second))))
+        abort();
+}
+
+static struct pk_error *merge_and_compare(const struct pk_input inputs[2]) {
+    const struct pk_merge_job job = {inputs, 2, 1, {PK_FAIL_IF_ALL}};
+    PK_CLEANUP(pk_bolt_profile_deinit) struct pk_bolt_profile merged = {0};
+    PK_TRY(pk_bolt_merge(&job, &merged));
+    check_round_trip(&merged);
+    PK_CLEANUP(pk_listing_deinit) struct pk_listing listing = {0};
+    PK_TRY(pk_listing_init(&listing, &merged));
+    PK_CLEANUP(pk_bolt_overlap_deinit) struct pk_bolt_overlap overlap = {0};
+    return pk_bolt_overlap_init(&overlap, &listing, &listing);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct pk_str first, second;
+    pk_str_split((struct pk_str){(const char *)data, size}, 0, &first, &second);
+    const struct pk_input inputs[] = {{"first", 1, pk_str_as_bytes(first)},
+                                      {"second", 3, pk_str_as_bytes(second)}};
+    pk_error_free(merge_and_compare(inputs));
+    return 0;
+}
