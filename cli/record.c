@@ -15,7 +15,7 @@ struct record_options {
     const char *output;
     enum pk_record_format format;
     uint64_t frequency;
-    uint64_t burst;
+    struct optional_number burst;
     bool call_stacks;
     struct optional_number process;
     struct optional_real duration;
@@ -33,7 +33,7 @@ static const struct option options[] = {
      .choices = formats},
     {"freq", "Bursts for each second of a thread's CPU time (default: 50)", FIELD(frequency),
      .alias = "F", .value_name = "HZ", .most = 100000},
-    {"burst", "Taken branches in each burst (default: 4096)", FIELD(burst), .most = 1 << 20},
+    {"burst", "Taken branches in each burst (default: those of some 40,000 instructions)", FIELD(burst), .most = 1 << 20},
     {"call-stacks", "Give each sample its call stack, for context-sensitive profiles",
      FIELD(call_stacks), .alias = "g"},
     {"pid", "Record a running process and its descendants, instead of a command", FIELD(process),
@@ -43,7 +43,7 @@ static const struct option options[] = {
     {0},
 };
 
-static const struct record_options defaults = {.frequency = 50, .burst = 4096};
+static const struct record_options defaults = {.frequency = 50};
 
 static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
 
@@ -56,7 +56,7 @@ static struct pk_error *check_options(const struct record_options *given, bool h
                            "nothing to record");
     if (!given->frequency)
         return usage_error("give 1 to 100000", "-F cannot be zero");
-    if (given->burst < 32)
+    if (given->burst.given && given->burst.value < PK_BRANCHES_PER_SAMPLE)
         return usage_error("give 32 or more", "--burst is less than one sample's branches");
     if (given->duration.given && !(given->duration.value * (double)PK_SECOND >= 1))
         return usage_error("leave it out to record until the target ends",
@@ -154,7 +154,7 @@ static struct pk_error *run(struct invocation *invocation) {
         .process = (pid_t)given->process.value,
         .duration = (uint64_t)(given->duration.value * (double)PK_SECOND),
         .frequency = given->frequency,
-        .burst_size = given->burst,
+        .burst_size = given->burst.value,
         .call_stacks = given->call_stacks,
         .format = given->format,
         .output = given->output ? given->output : usual_name,

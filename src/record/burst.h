@@ -39,12 +39,18 @@ struct pk_frame {
     uint64_t return_address;
 };
 
-enum { PK_MOST_FRAMES = 512 };
+enum { PK_BRANCHES_PER_SAMPLE = 32, PK_MOST_FRAMES = 512 };
 
 struct pk_burst {
     struct pk_taken *branches; /* Oldest first. */
     size_t capacity;
+    /*
+     * If not zero, the burst is also complete once it has done about this many instructions' worth
+     * of work and filled a sample. `capacity` must then be a whole number of samples.
+     */
+    uint32_t work;
     size_t count;
+    uint64_t work_done;
     enum pk_burst_end end;
     /* The frame-pointer chain at the start, innermost first. Empty unless it was asked for. */
     struct pk_frame frames[PK_MOST_FRAMES];

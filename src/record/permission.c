@@ -5,7 +5,6 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -24,12 +23,23 @@ static struct pk_error *refusal(pid_t thread, const char *cause, const char *rem
                         cause);
 }
 
-/* A process that is not dumpable has its files in /proc handed to root. */
-static bool is_dumpable(pid_t thread) {
+/* Unlike tracing, this is refused only for the process's own privileges: not by Yama or seccomp. */
+static bool guards_itself(pid_t thread) {
     char path[32];
-    snprintf(path, sizeof path, "/proc/%d/status", thread);
-    struct stat file;
-    return stat(path, &file) != 0 || file.st_uid == geteuid();
+    snprintf(path, sizeof path, "/proc/%d/exe", thread);
+    return readlink(path, &(char){0}, 1) < 0 && errno == EACCES;
+}
+
+/* Reading memory follows the rules of tracing. The address is unmapped, so EFAULT means yes. */
+static bool may_read(pid_t process) {
+    const struct iovec ours = {&(char){0}, 1}, theirs = {NULL, 1};
+    return process_vm_readv(process, &ours, 1, &theirs, 1, 0) >= 0 || errno == EFAULT;
+}
+
+/* Asked about ourselves, the kernel refuses neither call unless a filter says so. */
+static bool calls_are_filtered(void) {
+    return !may_read(getpid()) ||
+           (ptrace(PTRACE_INTERRUPT, getpid(), NULL, NULL) != 0 && errno != ESRCH);
 }
 
 static struct pk_error *explain_by_system(pid_t thread, int errno_value) {
@@ -46,9 +56,6 @@ static struct pk_error *explain_by_system(pid_t thread, int errno_value) {
         return refusal(thread, "kernel.yama.ptrace_scope is 1, which allows only descendants",
                        "start the program under `profkit record`, or run `sudo sysctl "
                        "kernel.yama.ptrace_scope=0`");
-    if (number_in(pk_proc_read(&buffer, AT_FDCWD, "/proc/self/status"), "Seccomp:"))
-        return refusal(thread, "a seccomp filter forbids it",
-                       "allow ptrace and process_vm_readv; for Docker, add --cap-add=SYS_PTRACE");
     return refusal(thread, strerror(errno_value),
                    "check for an SELinux (deny_ptrace) or AppArmor rule; in a container, add the "
                    "capability SYS_PTRACE");
@@ -61,15 +68,17 @@ struct pk_error *pk_permission_explain(pid_t thread, int errno_value) {
     if (errno_value == ESRCH || !pk_proc_field(status, "VmSize:").size)
         return NULL;
     const uint64_t tracer = number_in(status, "TracerPid:");
+    if (tracer == (uint64_t)getpid()) /* We hold it under the ID that it had before an exec. */
+        return NULL;
     if (tracer)
         return pk_error_new(PK_ERROR_SYSTEM, PK_NOWHERE, "end that debugger or tracer first",
                             "cannot trace process %d: process %d traces it already", thread,
                             (int)tracer);
     if (geteuid() != 0 && number_in(status, "Uid:") != geteuid())
         return refusal(thread, "it belongs to another user", "record as that user, or as root");
-    if (geteuid() != 0 && !is_dumpable(thread))
+    if (guards_itself(thread))
         return refusal(thread, "it is set-user-ID, has capabilities or has cleared PR_SET_DUMPABLE",
-                       "record as root, or record a copy of the program without those privileges");
+                       "record as root with CAP_SYS_PTRACE, or record a copy of the program without those privileges");
     return explain_by_system(thread, errno_value);
 }
 
@@ -86,17 +95,12 @@ static struct pk_error *check_kernel(void) {
     return NULL;
 }
 
-/*
- * Reading memory is subject to the same rules as tracing. The probe's address is unmapped, so
- * EFAULT means yes. Likewise, ptrace() answers ESRCH about a stranger unless the call is forbidden.
- */
 struct pk_error *pk_permission_check(pid_t process) {
     PK_TRY(check_kernel());
-    char byte;
-    const struct iovec ours = {&byte, 1}, theirs = {NULL, 1};
-    if (process_vm_readv(process, &ours, 1, &theirs, 1, 0) < 0 && errno != EFAULT)
-        return pk_permission_explain(process, errno);
-    if (ptrace(PTRACE_INTERRUPT, process, NULL, NULL) != 0 && errno != ESRCH)
+    if (calls_are_filtered())
+        return refusal(process, "a sandbox or seccomp filter forbids it",
+                       "allow ptrace and process_vm_readv; for Docker, add --cap-add=SYS_PTRACE");
+    if (!may_read(process))
         return pk_permission_explain(process, errno);
     PK_AUTO_FREE struct pk_proc_text buffer = {0};
     if (number_in(pk_proc_read(&buffer, AT_FDCWD, "/proc/%d/status", process), "TracerPid:"))

@@ -9,6 +9,7 @@
 #include "base/number.h"
 #include "record/clock.h"
 #include "record/launch.h"
+#include "record/pace.h"
 #include "record/permission.h"
 #include "record/recording.h"
 #include "record/tracer.h"
@@ -18,7 +19,11 @@ enum {
     PATIENCE = 200 * PK_MICROSECOND,
     /* Scanning thousands of threads may take no more than this share of our time. */
     SCAN_SHARE = 4,
+    FAILURES_BEFORE_WARNING = 3,
     MOST_REFUSAL_WARNINGS = 5,
+    /* The default burst, in instructions and in branches. pace.h says why it is set by work. */
+    USUAL_WORK = 40000,
+    USUAL_CAPACITY = 8192,
 };
 
 struct session {
@@ -32,6 +37,7 @@ struct session {
     struct pk_shadow *shadow;
     struct pk_maps maps;
     struct pk_burst burst;
+    struct pk_pace *pace; /* Null if bursts have a set number of branches. */
     struct pk_recording recording;
     uint64_t next_scan;
     size_t next_due;
@@ -43,6 +49,7 @@ struct session {
 
 static void session_deinit(struct session *session) {
     pk_recording_close(&session->recording);
+    free(session->pace);
     free(session->burst.branches);
     pk_maps_deinit(&session->maps);
     pk_shadow_free(session->shadow);
@@ -89,6 +96,8 @@ static struct pk_error *sample(struct session *session, struct pk_task_id task) 
     if (!has_burst)
         return error;
 
+    if (session->pace)
+        pk_pace_trim(session->pace, &session->burst);
     session->result->bursts[session->burst.end]++;
     const char *const new_name = thread->name_is_announced ? NULL : thread->name;
     thread->name_is_announced = true;
@@ -108,11 +117,13 @@ static void stop_next_thread(struct session *session) {
             continue;
         const int failure = pk_tracer_stop(&session->tracer, task);
         if (!failure) {
+            process->failures = 0;
             session->awaited_thread = task.thread;
             session->awaited_until = pk_now() + PATIENCE;
             return;
         }
-        if (failure != EBUSY && !process->is_refused)
+        /* An exit or an exec can cause a failure that means nothing. */
+        if (failure != EBUSY && ++process->failures >= FAILURES_BEFORE_WARNING && !process->is_refused)
             refuse(session, process, pk_permission_explain(task.thread, failure));
     }
 }
@@ -121,6 +132,7 @@ static void stop_next_thread(struct session *session) {
 static struct pk_error *scan(struct session *session) {
     const uint64_t start = pk_now(), period = session->tasks.period;
     const uint64_t cpu_time = pk_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    pk_tracer_forget_lost(&session->tracer);
     PK_TRY(pk_tasks_scan(&session->tasks));
     const uint64_t cost = pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
     const uint64_t interval = (period / 2) + (pk_random_next(&session->random) % period);
@@ -169,6 +181,7 @@ static struct pk_error *record_until_end(struct session *session) {
 static void release_stopped_threads(struct session *session) {
     for (struct pk_task_id task; pk_tracer_next(&session->tracer, &task);)
         pk_tracer_release(&session->tracer, task.thread);
+    pk_tracer_forget_lost(&session->tracer);
 }
 
 static void wait_for_held_threads(struct session *session) {
@@ -249,9 +262,12 @@ struct pk_error *pk_record(const struct pk_record_options *options, struct pk_si
         .signals = signals,
         .result = result,
         .tasks.period = PK_SECOND / options->frequency,
-        .burst.capacity = options->burst_size,
+        .burst.capacity = options->burst_size ? options->burst_size : USUAL_CAPACITY,
+.burst.work = options->burst_size ? 0 : USUAL_WORK,
     };
-    PK_TRY(pk_allocate(&session.burst.branches, options->burst_size));
+    PK_TRY(pk_allocate(&session.burst.branches, session.burst.capacity));
+    if (session.burst.work)
+        PK_TRY(pk_allocate(&session.pace, 1));
     PK_TRY(pk_shadow_new(&session.shadow));
     PK_TRY(pk_recording_open(&session.recording, options));
     PK_TRY(start_target(&session));

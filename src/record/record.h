@@ -17,7 +17,7 @@ struct pk_record_options {
     pid_t process;
     uint64_t duration;  /* In nanoseconds; zero for as long as the target runs. */
     uint64_t frequency; /* Bursts for each second of a thread's processor time. */
-    size_t burst_size;  /* In taken branches. */
+    size_t burst_size;  /* In taken branches; zero for bursts that last equally long. */
     bool call_stacks;
     enum pk_record_format format;
     const char *output;

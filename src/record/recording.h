@@ -12,8 +12,6 @@
 #include "record/stack.h"
 #include "record/tasks.h"
 
-enum { PK_BRANCHES_PER_SAMPLE = 32 };
-
 /* Whose event it is, and when it happened. */
 struct pk_origin {
     struct pk_task_id task;

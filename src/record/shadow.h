@@ -26,6 +26,8 @@ struct pk_page {
 struct pk_shadow {
     pid_t thread;
     const struct pk_maps *maps;
+    struct pk_maps own_maps;
+    int pipe[2];
     uint8_t *pool;
     size_t count;
     bool has_overflowed; /* A page was refused for lack of room. */

@@ -31,6 +31,7 @@ struct pk_process {
     int directory; /* In /proc. It never comes to mean another process, as the ID may. */
     clockid_t clock;
     uint64_t cpu_time;
+    unsigned failures; /* To trace it, in a row. */
     bool is_refused;                     /* It cannot be sampled, and the user has been told. */
     PK_VECTOR(struct pk_thread) threads; /* By ID. */
 };

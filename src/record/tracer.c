@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/number.h"
+#include "record/clock.h"
 #include "record/interrupted.h"
 
 enum { SYSTEM_CALL_STOP = SIGTRAP | 0x80, REQUESTED_STOP = SIGTRAP | PTRACE_EVENT_STOP << 8 };
@@ -29,6 +30,53 @@ static void forget(struct pk_tracer *tracer, pid_t thread) {
         *hold = tracer->holds.items[--tracer->holds.count];
 }
 
+/* An exec can change the thread's ID, and only its event tells the old one. */
+static int seize(pid_t thread) {
+    const uintptr_t options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
+    return ptrace(PTRACE_SEIZE, thread, NULL, (void *)options) == 0 ? 0 : errno;
+}
+
+static void reap_held_threads(int number, siginfo_t *details, void *context) {
+    (void)number, (void)context;
+    if (details->si_code != SI_TIMER)
+        return;
+    const struct pk_tracer *const tracer = details->si_value.sival_ptr;
+    const int cause = errno;
+    for (size_t i = 0; i < tracer->holds.count; i++) {
+        const struct pk_task_id task = tracer->holds.items[i].task;
+        siginfo_t event = {0};
+        if (task.thread != task.process &&
+            waitid(P_PID, (id_t)task.thread, &event, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+            event.si_pid && event.si_code != CLD_TRAPPED)
+            waitpid(task.thread, NULL, __WALL | WNOHANG);
+    }
+    errno = cause;
+}
+
+/*
+ * Seizing waits for an exec in the process to finish, and the exec waits for us to reap the other
+ * threads that we hold, which it has killed. A timer breaks that deadlock.
+ */
+static int seize_beside_others(struct pk_tracer *tracer, pid_t thread) {
+    struct sigevent tick = {
+        .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGALRM, .sigev_value.sival_ptr = tracer};
+    timer_t timer;
+    if (timer_create(CLOCK_MONOTONIC, &tick, &timer) != 0)
+        return EBUSY;
+    sigset_t alarm;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGALRM);
+    sigaction(SIGALRM,
+              &(struct sigaction){.sa_sigaction = reap_held_threads, .sa_flags = SA_SIGINFO}, NULL);
+    sigprocmask(SIG_UNBLOCK, &alarm, NULL);
+    const struct timespec interval = {.tv_nsec = 5L * PK_MILLISECOND};
+    timer_settime(timer, 0, &(struct itimerspec){interval, interval}, NULL);
+    const int failure = seize(thread);
+    timer_delete(timer);
+    sigprocmask(SIG_BLOCK, &alarm, NULL);
+    return failure;
+}
+
 int pk_tracer_stop(struct pk_tracer *tracer, struct pk_task_id task) {
     if (find_hold(tracer, task.thread))
         return EBUSY;
@@ -37,12 +85,17 @@ int pk_tracer_stop(struct pk_tracer *tracer, struct pk_task_id task) {
         pk_error_free(error);
         return ENOMEM;
     }
-    /* An exec can change the thread's ID, and only its event tells the old one. */
-    const uintptr_t options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
-    if (ptrace(PTRACE_SEIZE, task.thread, NULL, (void *)options) != 0)
-        return errno;
+    const int failure =
+        tracer->holds.count ? seize_beside_others(tracer, task.thread) : seize(task.thread);
+    if (failure)
+        return failure;
+    if (ptrace(PTRACE_INTERRUPT, task.thread, NULL, NULL) != 0) {
+        /* It has just been through exec, and so has become the first thread. */
+        task.thread = task.process;
+        forget(tracer, task.thread);
+        request(PTRACE_INTERRUPT, task.thread, 0);
+    }
     tracer->holds.items[tracer->holds.count++] = (struct pk_hold){task, PK_HOLD_STOPPING};
-    request(PTRACE_INTERRUPT, task.thread, 0);
     return 0;
 }
 
@@ -168,6 +221,18 @@ bool pk_tracer_next(struct pk_tracer *tracer, struct pk_task_id *stopped) {
             *stopped = hold->task;
             return true;
         }
+    }
+}
+
+void pk_tracer_forget_lost(struct pk_tracer *tracer) {
+    for (size_t i = tracer->holds.count; i-- > 0;) {
+        const pid_t thread = tracer->holds.items[i].task.thread;
+        const struct pk_str status =
+            pk_proc_read(&tracer->text, AT_FDCWD, "/proc/%d/status", thread);
+        const bool is_gone = !status.data && (errno == ENOENT || errno == ESRCH);
+        if (is_gone || pk_str_is(pk_proc_field(status, "State:"), "Z") ||
+            pk_str_is(pk_proc_field(status, "TracerPid:"), "0"))
+            forget(tracer, thread);
     }
 }
 

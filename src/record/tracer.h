@@ -43,6 +43,9 @@ bool pk_tracer_next(struct pk_tracer *tracer, struct pk_task_id *stopped);
 
 void pk_tracer_release(struct pk_tracer *tracer, pid_t thread);
 
+/* A first thread that ends before the others does so without a report. Call this now and then. */
+void pk_tracer_forget_lost(struct pk_tracer *tracer);
+
 /* Stops finishing transfers: those under way return what they have done. */
 void pk_tracer_give_up(struct pk_tracer *tracer);
 

@@ -26,6 +26,7 @@ struct pk_error *pk_blocks_init(struct blocks *blocks) {
                             "the recorder generates code, which SELinux's execmem and systemd's "
                             "MemoryDenyWriteExecute must allow",
                             "cannot map executable memory: %s", strerror(errno));
+    madvise(buffer, BUFFER_SIZE, MADV_HUGEPAGE); /* Page faults would lengthen the first stops. */
     *blocks = (struct blocks){.buffer = buffer};
     return NULL;
 }

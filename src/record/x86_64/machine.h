@@ -56,6 +56,7 @@ struct branch_site {
     uint64_t from;
     uint32_t kind;
     uint32_t length;
+    uint64_t instructions; /* Since the start of the block. */
 };
 
 struct machine {
@@ -77,8 +78,9 @@ struct machine {
     uint64_t host_stack;
     struct pk_taken *log;
     struct pk_taken *log_end;
+    int64_t work_left; /* In instructions. */
     uint64_t components; /* Those of COPIED_COMPONENTS that this processor has. */
-    struct cached_page readable[PAGE_CACHE_SIZE];
+    alignas(16) struct cached_page readable[PAGE_CACHE_SIZE];
     struct cached_page writable[PAGE_CACHE_SIZE];
     struct cached_block blocks[BLOCK_CACHE_SIZE];
     alignas(64) uint8_t state[COPIED_STATE_SIZE];

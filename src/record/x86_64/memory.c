@@ -1,5 +1,8 @@
 #include "record/x86_64/memory.h"
 
+/* Code that touches very many pages waits for memory, as long as for this many instructions. */
+enum { FREE_PAGES = 128, WORK_PER_PAGE = 200 };
+
 static size_t cache_slot(uint64_t address) { return address / PK_PAGE_SIZE % PAGE_CACHE_SIZE; }
 
 void pk_guest_memory_reset(struct guest_memory *memory, struct machine *machine,
@@ -29,7 +32,10 @@ static void put_span_back(struct guest_memory *memory) {
 }
 
 static struct pk_page *find_page(struct guest_memory *memory, uint64_t address, bool writes) {
+    const size_t pages_before = memory->shadow->count;
     struct pk_page *const page = pk_shadow_page(memory->shadow, address);
+    if (memory->shadow->count > pages_before && pages_before >= FREE_PAGES)
+        memory->machine->work_left -= WORK_PER_PAGE;
     if (!page || (writes && !page->is_writable)) {
         memory->failure = memory->shadow->has_overflowed ? PK_BURST_TOO_LARGE : PK_BURST_FAULT;
         return NULL;

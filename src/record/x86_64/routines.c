@@ -25,12 +25,13 @@ OFFSET(resume, 216);
 OFFSET(host_stack, 224);
 OFFSET(log, 232);
 OFFSET(log_end, 240);
-OFFSET(components, 248);
-OFFSET(readable, 256);
-OFFSET(writable, 8448);
-OFFSET(blocks, 16640);
-OFFSET(state, 82176);
-static_assert(sizeof(struct pk_taken) == 32 && PK_BURST_COMPLETE == 0, "see pk_machine_branch");
+OFFSET(work_left, 248);
+OFFSET(components, 256);
+OFFSET(readable, 272);
+OFFSET(writable, 8464);
+OFFSET(blocks, 16656);
+OFFSET(state, 82240);
+static_assert(sizeof(struct pk_taken) == 32 && PK_BRANCHES_PER_SAMPLE == 32 && PK_BURST_COMPLETE == 0, "see pk_machine_branch");
 
 __asm__(".pushsection .text\n"
 
@@ -80,6 +81,7 @@ __asm__(".pushsection .text\n"
         "routine pk_machine_branch\n"
         "    borrow\n"
         "    mov .Lm-8(%rsp), %rdx\n"
+        "    mov 16(%rdx), %rax; sub %rax, .Lm+.Lwork_left(%rsp)\n"
         "    mov 8(%rdx), %rax\n"
         "    test %eax, %eax\n"
         "    jz 1f\n"
@@ -90,8 +92,12 @@ __asm__(".pushsection .text\n"
         "    mov .Lm+.Lgprs+32(%rsp), %rax; mov %rax, 16(%rcx)\n"
         "    add $32, %rcx\n"
         "    mov %rcx, .Lm+.Llog(%rsp)\n"
-        "    cmp .Lm+.Llog_end(%rsp), %rcx\n"
-        "    je 3f\n"
+        "    sub .Lm+.Llog_end(%rsp), %rcx\n"
+        "    jz 3f\n"
+        "    test $32*32-1, %ecx\n" /* Has this filled a sample? */
+        "    jnz 1f\n"
+        "    cmpq $0, .Lm+.Lwork_left(%rsp)\n"
+        "    jl 3f\n"
         "1:  mov .Lm+.Laddress(%rsp), %rax\n"
         "    mov %eax, %ecx\n"
         "    and $.LBLOCK_CACHE_SIZE-1, %ecx\n"

@@ -184,6 +184,8 @@ void pk_runner_run(struct pk_runner *runner, struct pk_shadow *shadow, struct pk
     memset(machine->blocks, 0, sizeof machine->blocks);
     machine->log = burst->branches;
     machine->log_end = burst->branches + burst->capacity;
+    const int64_t work = burst->work ? burst->work : INT64_MAX;
+    machine->work_left = work;
     machine->exit = EXIT_NEW_BLOCK;
     machine->address = runner->start;
 
@@ -195,5 +197,6 @@ void pk_runner_run(struct pk_runner *runner, struct pk_shadow *shadow, struct pk
     __asm__ volatile("fxrstor64 %0" : : "m"(host_state) : "memory");
 
     burst->count = (size_t)(machine->log - burst->branches);
+    burst->work_done = (uint64_t)(work - machine->work_left);
     burst->end = runner->memory.failure;
 }

@@ -117,6 +117,11 @@ bool pk_string_run(struct guest_memory *memory, uint32_t description) {
     struct machine *const machine = memory->machine;
     const bool compares = operation.opcode == CMPS || operation.opcode == SCAS;
     while (machine->gprs[RCX]) {
+        /* A short one is finished, so that the burst may still end with a full sample. */
+        if (machine->work_left-- < 0 && machine->gprs[RCX] > PK_PAGE_SIZE) {
+            memory->failure = PK_BURST_COMPLETE;
+            return false;
+        }
         const size_t count = count_in_bulk(machine, operation);
         if (!(count ? run_in_bulk(memory, operation, count) : run_element(memory, operation)))
             return false;

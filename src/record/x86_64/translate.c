@@ -13,6 +13,7 @@ enum { ANY_GPR = 0xffff & ~(1 << RSP) };
 struct translation {
     struct emitter *out;
     const struct instruction *instruction;
+    unsigned number; /* In its block, from one. */
     enum gpr borrowed[2];
     int32_t borrowed_count;
 };
@@ -237,7 +238,7 @@ static void push(struct translation *translation) {
 /* Goes on at the guest address in the machine's `address`. */
 static void branch(struct translation *translation, enum pk_taken_kind kind) {
     const struct instruction *const instruction = translation->instruction;
-    const struct branch_site site = {instruction->address, kind, instruction->decoded.length};
+    const struct branch_site site = {instruction->address, kind, instruction->decoded.length, translation->number};
     give_back(translation);
     pk_emit_call(translation->out, IN_MACHINE(branch));
     emit_bytes(translation->out, &site, sizeof site);
@@ -303,8 +304,8 @@ static void pop(struct translation *translation) {
 }
 
 /* Returns whether the block goes on. */
-static bool translate_instruction(struct emitter *out, const struct instruction *instruction) {
-    struct translation translation = {.out = out, .instruction = instruction};
+static bool translate_instruction(struct emitter *out, const struct instruction *instruction, unsigned number) {
+    struct translation translation = {.out = out, .instruction = instruction, .number = number};
     switch (instruction->treatment) {
     case END_BURST:
         leave(out, EXIT_END, instruction->end);
@@ -349,17 +350,18 @@ static bool translate_instruction(struct emitter *out, const struct instruction 
 
 size_t pk_translate_block(struct emitter *out, uint64_t address, struct pk_bytes code) {
     size_t size = 0;
-    for (int count = 0; count < MOST_BLOCK_INSTRUCTIONS; count++) {
+    unsigned count = 0;
+    while (count < MOST_BLOCK_INSTRUCTIONS) {
         struct instruction instruction;
         if (!pk_instruction_decode(&instruction, address + size,
                                    (struct pk_bytes){code.data + size, code.size - size}))
             break;
         size += instruction.decoded.length;
-        if (!translate_instruction(out, &instruction))
+        if (!translate_instruction(out, &instruction, ++count))
             return size;
     }
     pk_emit_store64(out, IN_MACHINE(address), address + size);
     pk_emit_call(out, IN_MACHINE(branch));
-    emit_bytes(out, &(struct branch_site){0}, sizeof(struct branch_site));
+    emit_bytes(out, &(struct branch_site){.instructions = count}, sizeof(struct branch_site));
     return size;
 }

@@ -1,0 +1,189 @@
+"""`profkit record` leaves its target as it would be unwatched, whatever happens to either.
+
+PROFKIT_STRESS sets how many times each stress case is recorded.
+"""
+
+import os
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+from recording import CAN_RECORD, read_perf_data, record, recorded, summary
+from support import PROFKIT, PROGRAMS, SANITIZERS, compiled, profkit, run
+
+pytestmark = CAN_RECORD
+STRESS = int(os.environ.get("PROFKIT_STRESS", 4))
+PIPELINES = [
+    "seq 30000 | sort -r | gzip | gzip -d | tr 1 2 | sha256sum",
+    "for i in 1 2 3 4 5 6; do (seq 5000 | cksum) & done; wait; yes | head -c 3000000 | wc; exit 3",
+]
+
+
+@pytest.mark.parametrize("case", ["churn", "signals", "waits", "transfers", "exec 5", *PIPELINES])
+def test_stress(tmp_path, case):
+    command = ["sh", "-c", case] if case in PIPELINES else [recorded(), *case.split()]
+    plain = run(*command, status=None)
+    assert plain.stdout and not plain.stderr
+    for number in range(STRESS):
+        options = [["-F", 20000, "--burst=32"], ["-F", 3000, "-g"]][number % 2]
+        done = record(tmp_path, *options, "-o", "/dev/null", *command, status=plain.returncode)
+        assert done.stdout == plain.stdout
+        assert "warning" not in done.err
+
+
+def test_the_command_inherits_what_it_would(tmp_path):
+    look = "cat; grep -E 'Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd; ulimit -n; env -u _"
+    setting = ["env", "--ignore-signal=CHLD,HUP", "--block-signal=USR1", "prlimit", "--nofile=99:"]
+    plain = run(*setting, "bash", "-c", look, stdin="input\n", cwd=tmp_path)
+    watched = run(*setting, PROFKIT, "record", "bash", "-c", look, stdin="input\n", cwd=tmp_path)
+    assert watched.out == plain.out
+
+
+def test_arguments_after_the_command_are_its_own(tmp_path):
+    assert record(tmp_path, "echo", "-g", "@list", "--", "--help").out == "-g @list -- --help\n"
+
+
+@pytest.mark.parametrize("script, status", [("exit 42", 42), ("kill -TERM $$", -signal.SIGTERM),
+                                            ("kill -KILL $$", -signal.SIGKILL)])
+def test_ends_as_the_command_did(tmp_path, script, status):
+    record(tmp_path, "sh", "-c", script, status=status)
+    read_perf_data(tmp_path / "perf.data")
+
+
+def test_a_full_disk_ends_only_the_recording(tmp_path):
+    done = run("prlimit", "--fsize=1000", PROFKIT, "record", "-F", 1000, recorded(), "work", 100,
+               cwd=tmp_path, status=1)
+    assert done.out == "done\n"
+    assert "perf.data: cannot write" in done.err
+    assert not list(tmp_path.iterdir())
+
+
+@contextmanager
+def started(directory, *command):
+    """In a process group of its own, which is killed at the end."""
+    with subprocess.Popen(["env", "--default-signal", *map(str, command)], cwd=directory, text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          env={**os.environ, **SANITIZERS}, start_new_session=True) as process:
+        try:
+            yield process
+        finally:
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextmanager
+def recording_a_server(directory):
+    """Gives the recorder and the target's ID, once the target has done some work."""
+    with started(directory, PROFKIT, "record", "-F", 2000, "--burst=64", recorded(),
+                 "serve") as recorder:
+        yield recorder, int(recorder.stdout.readline())
+
+
+def status_of(process, label):
+    return Path(f"/proc/{process}/status").read_text().split(f"\n{label}:")[1].split()[0]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def cpu_time(process):
+    return int(Path(f"/proc/{process}/schedstat").read_text().split()[0])
+
+
+def wait_for_progress(process):
+    start = cpu_time(process)
+    wait_until(lambda: cpu_time(process) > start + 30e6)
+
+
+@pytest.mark.parametrize("send", [os.killpg, os.kill], ids=["ctrl-c", "recorder-alone"])
+def test_an_interrupt_leaves_a_file_and_reaches_the_command_once(tmp_path, send):
+    with recording_a_server(tmp_path) as (recorder, target):
+        send(recorder.pid, signal.SIGINT)
+        wait_until((tmp_path / "perf.data").exists)
+        assert read_perf_data(tmp_path / "perf.data")
+        wait_until(lambda: status_of(recorder.pid, "State") == "S")
+        wait_until(lambda: status_of(status_of(target, "PPid"), "State") == "S")
+        assert recorder.communicate()[0] == "interrupted 1 times\ndone\n"
+        assert recorder.returncode == 0
+
+
+@pytest.mark.parametrize("victim", ["front", "back"])
+def test_the_target_outlives_the_recorder(tmp_path, victim):
+    with recording_a_server(tmp_path) as (recorder, target):
+        back = status_of(target, "PPid")
+        os.kill(recorder.pid if victim == "front" else int(back), signal.SIGKILL)
+        wait_until(lambda: status_of(target, "PPid") != back)
+        wait_for_progress(target)
+        assert recorder.communicate()[0] == "interrupted 0 times\ndone\n"
+    assert [path.name for path in tmp_path.glob("perf*")] == ["perf.data"] * (victim == "front")
+
+
+def test_job_control(tmp_path):
+    with recording_a_server(tmp_path) as (recorder, target):
+        for _ in range(5):
+            os.kill(target, signal.SIGSTOP)
+            wait_until(lambda: status_of(target, "State") == "T")
+            time.sleep(0.01)
+            wait_until(lambda: status_of(target, "State") == "T")  # It has stayed stopped.
+            os.kill(target, signal.SIGCONT)
+            wait_for_progress(target)
+        assert recorder.communicate()[0] == "interrupted 0 times\ndone\n"
+
+
+def may_attach():
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    return os.geteuid() == 0 or not scope.exists() or scope.read_text() == "0\n"
+
+
+@pytest.mark.skipif(not may_attach(), reason="Yama allows only descendants")
+def test_attaches_and_detaches(tmp_path):
+    with started(tmp_path, recorded(), "serve") as target:
+        target.stdout.readline()
+        # How much processor time fits in the duration depends on the load.
+        wait_until(lambda: summary(record(tmp_path, "-p", target.pid, "--duration=0.2"))[0])
+        assert {sample.process for sample in read_perf_data(tmp_path / "perf.data")} == {target.pid}
+        assert status_of(target.pid, "TracerPid") == "0"
+        wait_for_progress(target.pid)
+
+        with started(tmp_path, PROFKIT, "record", "-p", target.pid, "-o", "to-end") as recorder:
+            children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children")
+            wait_until(children.read_text)
+            target.stdin.close()  # It stays a zombie, which the recorder must take for its end.
+            recorder.communicate()
+            assert recorder.returncode == 0
+        assert target.stdout.read() == "interrupted 0 times\ndone\n"
+        assert target.wait() == 0
+
+
+def confined():
+    return compiled("-O2", "-D_GNU_SOURCE", PROGRAMS / "confined.c", name="confined")
+
+
+def test_says_why_tracing_is_forbidden(tmp_path):
+    done = run(confined(), "seccomp", PROFKIT, "record", "touch", "ran", cwd=tmp_path, status=1,
+               env={"ASAN_OPTIONS": "detect_leaks=0"})  # The leak checker needs ptrace too.
+    assert "seccomp" in done.err and "--cap-add=SYS_PTRACE" in done.err
+    assert not list(tmp_path.iterdir())
+
+
+def test_says_who_traces_the_process_already(tmp_path):
+    with started(tmp_path, confined(), "traced") as target:
+        target.stdout.readline()
+        done = profkit("record", "-p", target.pid, cwd=tmp_path, status=1)
+    assert "traces it already" in done.err
+
+
+def test_warns_of_a_process_that_forbids_tracing(tmp_path):
+    done = run(confined(), "powerless", PROFKIT, "record", "-F", 1000, recorded(), "undumpable",
+               cwd=tmp_path)
+    assert done.out == "done\n"
+    assert done.err.count("warning: cannot trace process") == 1
