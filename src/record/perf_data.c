@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "record/recording.h"
+#include "record/writer.h"
 
 enum {
     HEADER_SIZE = 104,
@@ -23,8 +23,8 @@ enum {
     MISC_BUILD_ID_SIZE = 1 << 15,
 };
 
-static struct pk_error *begin(struct pk_recording *recording) {
-    struct pk_writer *const out = &recording->output.writer;
+static struct pk_error *begin(struct pk_burst_writer *writer) {
+    struct pk_writer *const out = &writer->output.writer;
     if (out->fd == STDOUT_FILENO || lseek(out->fd, 0, SEEK_CUR) < 0)
         return pk_error_new(PK_ERROR_USAGE, pk_in_file(out->path),
                             "name a file with -o, or use --format=perfscript",
@@ -33,10 +33,9 @@ static struct pk_error *begin(struct pk_recording *recording) {
         .type = PERF_TYPE_SOFTWARE,
         .size = ATTRIBUTES_SIZE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = recording->period,
+        .sample_period = writer->period,
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                       PERF_SAMPLE_BRANCH_STACK |
-                       (recording->has_stacks ? PERF_SAMPLE_CALLCHAIN : 0U),
+                       PERF_SAMPLE_BRANCH_STACK | (writer->has_stacks ? PERF_SAMPLE_CALLCHAIN : 0U),
         .branch_sample_type =
             PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE,
         .inherit = 1,
@@ -78,17 +77,17 @@ static void write_padded(struct pk_writer *out, struct pk_str text) {
     pk_write_repeated(out, 0, padded_size(text) - text.size);
 }
 
-static void write_name(struct pk_recording *recording, struct pk_origin origin, const char *name) {
-    struct pk_writer *const out = &recording->output.writer;
+static void write_name(struct pk_burst_writer *writer, struct pk_origin origin, const char *name) {
+    struct pk_writer *const out = &writer->output.writer;
     begin_record(out, PERF_RECORD_COMM, 0, 8 + padded_size(pk_str_of(name)) + ORIGIN_SIZE);
     write_task(out, origin.task);
     write_padded(out, pk_str_of(name));
     write_origin(out, origin);
 }
 
-static void write_mapping(struct pk_recording *recording, struct pk_origin origin,
+static void write_mapping(struct pk_burst_writer *writer, struct pk_origin origin,
                           const struct pk_region *region) {
-    struct pk_writer *const out = &recording->output.writer;
+    struct pk_writer *const out = &writer->output.writer;
     begin_record(out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER,
                  64 + padded_size(region->name) + ORIGIN_SIZE);
     write_task(out, origin.task);
@@ -117,17 +116,17 @@ static uint64_t branch_flags(const struct pk_taken *branch) {
     return (uint64_t)types[branch->kind] << TYPE_SHIFT;
 }
 
-static void write_sample(struct pk_recording *recording, struct pk_origin origin,
+static void write_sample(struct pk_burst_writer *writer, struct pk_origin origin,
                          const struct pk_recorded_sample *sample) {
-    struct pk_writer *const out = &recording->output.writer;
+    struct pk_writer *const out = &writer->output.writer;
     const uint64_t address = sample->branches[sample->branch_count - 1].to;
     const size_t chain_length = 2 + sample->caller_count;
     begin_record(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
-                 8 + ORIGIN_SIZE + (recording->has_stacks ? 8 + (8 * chain_length) : 0) + 8 +
+                 8 + ORIGIN_SIZE + (writer->has_stacks ? 8 + (8 * chain_length) : 0) + 8 +
                      (BRANCH_SIZE * sample->branch_count));
     pk_write_u64(out, address);
     write_origin(out, origin);
-    if (recording->has_stacks) {
+    if (writer->has_stacks) {
         pk_write_u64(out, chain_length);
         pk_write_u64(out, PERF_CONTEXT_USER);
         pk_write_u64(out, address);
@@ -143,14 +142,14 @@ static void write_sample(struct pk_recording *recording, struct pk_origin origin
 }
 
 /* Tells a reader that it need not hold earlier records back for sorting. */
-static void end_burst(struct pk_recording *recording) {
-    begin_record(&recording->output.writer, RECORD_FINISHED_ROUND, 0, 0);
+static void end_burst(struct pk_burst_writer *writer) {
+    begin_record(&writer->output.writer, RECORD_FINISHED_ROUND, 0, 0);
 }
 
-static void write_build_ids(const struct pk_recording *recording, struct pk_writer *out) {
-    for (size_t i = 0; i < recording->files.count; i++) {
-        const struct pk_mapped_file *const file = &recording->files.items[i];
-        const struct pk_str path = recording->paths.strings.items[i];
+static void write_build_ids(const struct pk_burst_writer *writer, struct pk_writer *out) {
+    for (size_t i = 0; i < writer->files.count; i++) {
+        const struct pk_mapped_file *const file = &writer->files.items[i];
+        const struct pk_str path = writer->paths.strings.items[i];
         if (!file->build_id_size)
             continue;
         begin_record(out, 0, PERF_RECORD_MISC_USER | MISC_BUILD_ID_SIZE, 28 + padded_size(path));
@@ -182,13 +181,13 @@ static struct pk_error *write_header(const struct pk_writer *file, uint64_t reco
     return NULL;
 }
 
-static struct pk_error *end(struct pk_recording *recording) {
+static struct pk_error *end(struct pk_burst_writer *writer) {
     PK_CLEANUP(pk_writer_deinit) struct pk_writer build_ids = {0};
-    write_build_ids(recording, &build_ids);
+    write_build_ids(writer, &build_ids);
     PK_TRY(pk_writer_flush(&build_ids));
 
-    struct pk_writer *const out = &recording->output.writer;
-    end_burst(recording); /* perf takes a file with no record at all for an unfinished one. */
+    struct pk_writer *const out = &writer->output.writer;
+    end_burst(writer); /* perf takes a file with no record at all for an unfinished one. */
     const uint64_t records_end = pk_writer_position(out);
     const uint64_t features = records_end + SECTION_SIZE + SECTION_SIZE;
     write_section(out, features, build_ids.size);
@@ -198,5 +197,5 @@ static struct pk_error *end(struct pk_recording *recording) {
     return write_header(out, records_end);
 }
 
-const struct pk_recording_encoder pk_perf_data_encoder = {begin,        write_name, write_mapping,
-                                                          write_sample, end_burst,  end};
+const struct pk_burst_encoder pk_perf_data_encoder = {begin,        write_name, write_mapping,
+                                                      write_sample, end_burst,  end};

@@ -1,11 +1,11 @@
 /* The text of `perf script --show-mmap-events -F ip,brstack`, which llvm-profgen reads. */
 #include <inttypes.h>
 
-#include "record/recording.h"
+#include "record/writer.h"
 
-static void write_mapping(struct pk_recording *recording, struct pk_origin origin,
+static void write_mapping(struct pk_burst_writer *writer, struct pk_origin origin,
                           const struct pk_region *region) {
-    struct pk_writer *const out = &recording->output.writer;
+    struct pk_writer *const out = &writer->output.writer;
     pk_write_format(out,
                     "PERF_RECORD_MMAP2 %d/%d: [%#" PRIx64 "(%#" PRIx64 ") @ %#" PRIx64
                     " %02x:%02x %" PRIu64 " 0]: %c%cx%c ",
@@ -23,12 +23,12 @@ static void write_address(struct pk_writer *out, char before, uint64_t address) 
     pk_write_hex(out, address);
 }
 
-static void write_sample(struct pk_recording *recording, struct pk_origin origin,
+static void write_sample(struct pk_burst_writer *writer, struct pk_origin origin,
                          const struct pk_recorded_sample *sample) {
     (void)origin;
-    struct pk_writer *const out = &recording->output.writer;
+    struct pk_writer *const out = &writer->output.writer;
     const uint64_t address = sample->branches[sample->branch_count - 1].to;
-    if (recording->has_stacks) {
+    if (writer->has_stacks) {
         write_address(out, '\t', address);
         pk_write_char(out, '\n');
         for (size_t i = sample->caller_count; i-- > 0;) {
@@ -45,8 +45,8 @@ static void write_sample(struct pk_recording *recording, struct pk_origin origin
         pk_write_hex(out, sample->branches[i].to);
         pk_write_text(out, "/-/-/-/0 "); /* Prediction, transaction, abort and cycles. */
     }
-    pk_write_text(out, recording->has_stacks ? "\n\n" : "\n");
+    pk_write_text(out, writer->has_stacks ? "\n\n" : "\n");
 }
 
-const struct pk_recording_encoder pk_perf_script_encoder = {.mapping = write_mapping,
-                                                            .sample = write_sample};
+const struct pk_burst_encoder pk_perf_script_encoder = {.mapping = write_mapping,
+                                                        .sample = write_sample};

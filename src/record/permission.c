@@ -78,7 +78,8 @@ struct pk_error *pk_permission_explain(pid_t thread, int errno_value) {
         return refusal(thread, "it belongs to another user", "record as that user, or as root");
     if (guards_itself(thread))
         return refusal(thread, "it is set-user-ID, has capabilities or has cleared PR_SET_DUMPABLE",
-                       "record as root with CAP_SYS_PTRACE, or record a copy of the program without those privileges");
+                       "record as root with CAP_SYS_PTRACE, or record a copy of the program "
+                       "without those privileges");
     return explain_by_system(thread, errno_value);
 }
 

@@ -11,8 +11,8 @@
 #include "record/launch.h"
 #include "record/pace.h"
 #include "record/permission.h"
-#include "record/recording.h"
 #include "record/tracer.h"
+#include "record/writer.h"
 
 enum {
     /* After this long, a thread that has not stopped no longer keeps the next one waiting. */
@@ -38,7 +38,7 @@ struct session {
     struct pk_maps maps;
     struct pk_burst burst;
     struct pk_pace *pace; /* Null if bursts have a set number of branches. */
-    struct pk_recording recording;
+    struct pk_burst_writer writer;
     uint64_t next_scan;
     size_t next_due;
     pid_t awaited_thread; /* Asked to stop last, and not stopped yet. */
@@ -48,7 +48,7 @@ struct session {
 };
 
 static void session_deinit(struct session *session) {
-    pk_recording_close(&session->recording);
+    pk_burst_writer_close(&session->writer);
     free(session->pace);
     free(session->burst.branches);
     pk_maps_deinit(&session->maps);
@@ -58,7 +58,8 @@ static void session_deinit(struct session *session) {
     pk_tasks_deinit(&session->tasks);
 }
 
-static void refuse(struct session *session, struct pk_process *process, struct pk_error *reason) {
+static void refuse(struct session *session, struct pk_followed_process *process,
+                   struct pk_error *reason) {
     if (reason && !process->is_refused && session->refusals++ < MOST_REFUSAL_WARNINGS)
         pk_warn(session->options->reporter, reason);
     else
@@ -67,7 +68,7 @@ static void refuse(struct session *session, struct pk_process *process, struct p
 }
 
 /* The part of a sample for which the thread must stand still. Sets `*has_burst`. */
-static struct pk_error *run_ahead(struct session *session, struct pk_process *process,
+static struct pk_error *run_ahead(struct session *session, struct pk_followed_process *process,
                                   struct pk_thread *thread, bool *has_burst) {
     pk_thread_charge(&session->tasks, process, thread);
     const enum pk_thread_place place = pk_runner_load(session->runner, thread->id);
@@ -88,7 +89,7 @@ static struct pk_error *run_ahead(struct session *session, struct pk_process *pr
 }
 
 static struct pk_error *sample(struct session *session, struct pk_task_id task) {
-    struct pk_process *const process = pk_tasks_find(&session->tasks, task.process);
+    struct pk_followed_process *const process = pk_tasks_find(&session->tasks, task.process);
     struct pk_thread *const thread = pk_process_find(process, task.thread);
     bool has_burst = false;
     struct pk_error *const error = thread ? run_ahead(session, process, thread, &has_burst) : NULL;
@@ -101,8 +102,8 @@ static struct pk_error *sample(struct session *session, struct pk_task_id task) 
     session->result->bursts[session->burst.end]++;
     const char *const new_name = thread->name_is_announced ? NULL : thread->name;
     thread->name_is_announced = true;
-    return pk_recording_add(&session->recording, (struct pk_origin){task, pk_now()}, new_name,
-                            &session->maps, &session->burst);
+    return pk_burst_writer_add(&session->writer, (struct pk_origin){task, pk_now()}, new_name,
+                               &session->maps, &session->burst);
 }
 
 /* A sleeping thread is left alone, and keeps its credit. */
@@ -110,7 +111,7 @@ static void stop_next_thread(struct session *session) {
     session->awaited_thread = 0;
     while (session->next_due < session->tasks.due.count) {
         const struct pk_task_id task = session->tasks.due.items[session->next_due++];
-        struct pk_process *const process = pk_tasks_find(&session->tasks, task.process);
+        struct pk_followed_process *const process = pk_tasks_find(&session->tasks, task.process);
         struct pk_thread *const thread = pk_process_find(process, task.thread);
         if (thread->credit < session->tasks.period ||
             !pk_thread_is_running(&session->tasks, process, thread))
@@ -123,7 +124,8 @@ static void stop_next_thread(struct session *session) {
             return;
         }
         /* An exit or an exec can cause a failure that means nothing. */
-        if (failure != EBUSY && ++process->failures >= FAILURES_BEFORE_WARNING && !process->is_refused)
+        if (failure != EBUSY && ++process->failures >= FAILURES_BEFORE_WARNING &&
+            !process->is_refused)
             refuse(session, process, pk_permission_explain(task.thread, failure));
     }
 }
@@ -242,12 +244,12 @@ static struct pk_error *record_target(struct session *session) {
     PK_TRY(pk_runner_new(&session->runner));
     PK_TRY(pk_tasks_add(&session->tasks, session->target));
     PK_TRY(record_until_end(session));
-    PK_TRY(pk_recording_commit(&session->recording));
+    PK_TRY(pk_burst_writer_commit(&session->writer));
 
     struct pk_record_result *const result = session->result;
-    const char *const busiest_file = pk_recording_busiest_file(&session->recording);
-    result->samples = session->recording.samples;
-    result->branches = session->recording.branches;
+    const char *const busiest_file = pk_burst_writer_busiest_file(&session->writer);
+    result->samples = session->writer.samples;
+    result->branches = session->writer.branches;
     result->busiest_file = busiest_file ? strdup(busiest_file) : NULL;
     return NULL;
 }
@@ -263,13 +265,13 @@ struct pk_error *pk_record(const struct pk_record_options *options, struct pk_si
         .result = result,
         .tasks.period = PK_SECOND / options->frequency,
         .burst.capacity = options->burst_size ? options->burst_size : USUAL_CAPACITY,
-.burst.work = options->burst_size ? 0 : USUAL_WORK,
+        .burst.work = options->burst_size ? 0 : USUAL_WORK,
     };
     PK_TRY(pk_allocate(&session.burst.branches, session.burst.capacity));
     if (session.burst.work)
         PK_TRY(pk_allocate(&session.pace, 1));
     PK_TRY(pk_shadow_new(&session.shadow));
-    PK_TRY(pk_recording_open(&session.recording, options));
+    PK_TRY(pk_burst_writer_open(&session.writer, options));
     PK_TRY(start_target(&session));
     struct pk_error *const error = record_target(&session);
     let_go(&session);

@@ -59,7 +59,8 @@ static bool copy_clock_page(const struct pk_shadow *shadow, const struct pk_regi
                             uint64_t start, uint8_t *bytes) {
     for (size_t i = 0; i < shadow->own_maps.regions.count; i++) {
         const struct pk_region *const own = &shadow->own_maps.regions.items[i];
-        if (!pk_str_equal(own->name, region->name) || start - region->start >= own->end - own->start)
+        if (!pk_str_equal(own->name, region->name) ||
+            start - region->start >= own->end - own->start)
             continue;
         const void *const page = (const void *)(uintptr_t)(own->start + (start - region->start));
         return write(shadow->pipe[1], page, PK_PAGE_SIZE) == PK_PAGE_SIZE &&

@@ -17,7 +17,7 @@ enum {
     SCANS_PER_FULL_SCAN = 64,
 };
 
-struct pk_process *pk_tasks_find(const struct pk_tasks *tasks, pid_t process) {
+struct pk_followed_process *pk_tasks_find(const struct pk_tasks *tasks, pid_t process) {
     for (size_t i = 0; i < tasks->processes.count; i++)
         if (tasks->processes.items[i].id == process)
             return &tasks->processes.items[i];
@@ -29,7 +29,7 @@ static int compare_threads(const void *a, const void *b) {
                       (uint64_t)((const struct pk_thread *)b)->id);
 }
 
-struct pk_thread *pk_process_find(const struct pk_process *process, pid_t thread) {
+struct pk_thread *pk_process_find(const struct pk_followed_process *process, pid_t thread) {
     if (!process || !process->threads.count)
         return NULL;
     return bsearch(&(struct pk_thread){.id = thread}, process->threads.items,
@@ -39,7 +39,7 @@ struct pk_thread *pk_process_find(const struct pk_process *process, pid_t thread
 struct pk_error *pk_tasks_add(struct pk_tasks *tasks, pid_t process) {
     if (process == getpid() || process == getppid() || pk_tasks_find(tasks, process))
         return NULL;
-    struct pk_process added = {.id = process, .cpu_time = UINT64_MAX};
+    struct pk_followed_process added = {.id = process, .cpu_time = UINT64_MAX};
     if (clock_getcpuclockid(process, &added.clock) != 0)
         return NULL;
     PK_TRY(pk_vector_reserve(&tasks->processes, 1));
@@ -79,7 +79,7 @@ static void close_folder(DIR *const *folder) {
 }
 
 /* Brings the list of threads up to date. A process that is gone has none. */
-static struct pk_error *list_threads(struct pk_process *process, uint64_t first_credit) {
+static struct pk_error *list_threads(struct pk_followed_process *process, uint64_t first_credit) {
     const int fd = openat(process->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE))
         return pk_error_system(errno, "/proc", "list threads");
@@ -106,7 +106,7 @@ static struct pk_error *list_threads(struct pk_process *process, uint64_t first_
 /* Takes an index, because finding a child may move the processes. */
 static struct pk_error *update_process(struct pk_tasks *tasks, size_t index, bool is_full_scan) {
     PK_TRY(list_threads(&tasks->processes.items[index], tasks->period));
-    const struct pk_process process = tasks->processes.items[index];
+    const struct pk_followed_process process = tasks->processes.items[index];
     for (size_t i = 0; i < process.threads.count; i++) {
         struct pk_thread *const thread = &process.threads.items[i];
         const uint64_t before = thread->cpu_time;
@@ -118,7 +118,8 @@ static struct pk_error *update_process(struct pk_tasks *tasks, size_t index, boo
     return NULL;
 }
 
-static struct pk_error *note_due_threads(struct pk_tasks *tasks, const struct pk_process *process) {
+static struct pk_error *note_due_threads(struct pk_tasks *tasks,
+                                         const struct pk_followed_process *process) {
     for (size_t i = 0; i < process->threads.count; i++) {
         const struct pk_thread *const thread = &process->threads.items[i];
         if (thread->credit >= tasks->period && thread->slices != thread->slices_at_sample)
@@ -127,7 +128,7 @@ static struct pk_error *note_due_threads(struct pk_tasks *tasks, const struct pk
     return NULL;
 }
 
-static void close_process(struct pk_process *process) {
+static void close_process(struct pk_followed_process *process) {
     close(process->directory);
     pk_vector_deinit(&process->threads);
 }
@@ -137,7 +138,7 @@ struct pk_error *pk_tasks_scan(struct pk_tasks *tasks) {
     tasks->due.count = 0;
     PK_TRY(add_children(tasks, pk_proc_read(&tasks->text, AT_FDCWD, "/proc/thread-self/children")));
     for (size_t i = 0; i < tasks->processes.count;) {
-        struct pk_process *process = &tasks->processes.items[i];
+        struct pk_followed_process *process = &tasks->processes.items[i];
         const uint64_t cpu_time = pk_clock_read(process->clock);
         if (is_full_scan || cpu_time != process->cpu_time) {
             process->cpu_time = cpu_time;
@@ -156,7 +157,7 @@ struct pk_error *pk_tasks_scan(struct pk_tasks *tasks) {
 }
 
 /* stat begins "ID (NAME) STATE", and the name may hold any character. */
-bool pk_thread_is_running(struct pk_tasks *tasks, const struct pk_process *process,
+bool pk_thread_is_running(struct pk_tasks *tasks, const struct pk_followed_process *process,
                           struct pk_thread *thread) {
     const struct pk_str text =
         pk_proc_read(&tasks->text, process->directory, "task/%d/stat", thread->id);
@@ -172,7 +173,7 @@ bool pk_thread_is_running(struct pk_tasks *tasks, const struct pk_process *proce
     return pk_str_starts_with(rest, " R");
 }
 
-void pk_thread_charge(struct pk_tasks *tasks, const struct pk_process *process,
+void pk_thread_charge(struct pk_tasks *tasks, const struct pk_followed_process *process,
                       struct pk_thread *thread) {
     update_credit(tasks, process->directory, thread);
     thread->credit -= pk_min(thread->credit, tasks->period);
@@ -180,7 +181,7 @@ void pk_thread_charge(struct pk_tasks *tasks, const struct pk_process *process,
 }
 
 bool pk_tasks_has_ended(struct pk_tasks *tasks, pid_t process) {
-    const struct pk_process *const found = pk_tasks_find(tasks, process);
+    const struct pk_followed_process *const found = pk_tasks_find(tasks, process);
     if (!found)
         return true;
     const struct pk_str status = pk_proc_read(&tasks->text, found->directory, "status");

@@ -26,12 +26,12 @@ struct pk_thread {
     bool name_is_announced;
 };
 
-struct pk_process {
+struct pk_followed_process {
     pid_t id;
     int directory; /* In /proc. It never comes to mean another process, as the ID may. */
     clockid_t clock;
     uint64_t cpu_time;
-    unsigned failures; /* To trace it, in a row. */
+    unsigned failures;                   /* To trace it, in a row. */
     bool is_refused;                     /* It cannot be sampled, and the user has been told. */
     PK_VECTOR(struct pk_thread) threads; /* By ID. */
 };
@@ -44,7 +44,7 @@ struct pk_task_id {
 struct pk_tasks {
     uint64_t period;
     uint64_t scans;
-    PK_VECTOR(struct pk_process) processes;
+    PK_VECTOR(struct pk_followed_process) processes;
     PK_VECTOR(struct pk_task_id) due; /* As of the last scan. */
     struct pk_proc_text text;
 };
@@ -56,15 +56,15 @@ PK_NODISCARD struct pk_error *pk_tasks_add(struct pk_tasks *tasks, pid_t process
 PK_NODISCARD struct pk_error *pk_tasks_scan(struct pk_tasks *tasks);
 
 /* Both return null for one that is unknown. */
-struct pk_process *pk_tasks_find(const struct pk_tasks *tasks, pid_t process);
-struct pk_thread *pk_process_find(const struct pk_process *process, pid_t thread);
+struct pk_followed_process *pk_tasks_find(const struct pk_tasks *tasks, pid_t process);
+struct pk_thread *pk_process_find(const struct pk_followed_process *process, pid_t thread);
 
 /* Whether the thread is running or ready to, and not asleep. Also updates its name. */
-bool pk_thread_is_running(struct pk_tasks *tasks, const struct pk_process *process,
+bool pk_thread_is_running(struct pk_tasks *tasks, const struct pk_followed_process *process,
                           struct pk_thread *thread);
 
 /* Charges a stopped thread for a sample. */
-void pk_thread_charge(struct pk_tasks *tasks, const struct pk_process *process,
+void pk_thread_charge(struct pk_tasks *tasks, const struct pk_followed_process *process,
                       struct pk_thread *thread);
 
 bool pk_tasks_has_ended(struct pk_tasks *tasks, pid_t process);

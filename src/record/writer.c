@@ -1,4 +1,4 @@
-#include "record/recording.h"
+#include "record/writer.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -8,14 +8,14 @@
 #include "binary/elf.h"
 #include "record/clock.h"
 
-struct pk_error *pk_recording_open(struct pk_recording *recording,
-                                   const struct pk_record_options *options) {
-    recording->encoder =
+struct pk_error *pk_burst_writer_open(struct pk_burst_writer *writer,
+                                      const struct pk_record_options *options) {
+    writer->encoder =
         options->format == PK_RECORD_PERF_SCRIPT ? &pk_perf_script_encoder : &pk_perf_data_encoder;
-    recording->has_stacks = options->call_stacks;
-    recording->period = PK_SECOND / options->frequency;
-    PK_TRY(pk_output_open(&recording->output, options->output));
-    return recording->encoder->begin ? recording->encoder->begin(recording) : NULL;
+    writer->has_stacks = options->call_stacks;
+    writer->period = PK_SECOND / options->frequency;
+    PK_TRY(pk_output_open(&writer->output, options->output));
+    return writer->encoder->begin ? writer->encoder->begin(writer) : NULL;
 }
 
 /* Reads through the thread's own root, which may be a container's. Other files have no ID. */
@@ -35,16 +35,15 @@ static struct pk_mapped_file identify(pid_t thread, struct pk_str name) {
     return file;
 }
 
-static struct pk_error *note_file(struct pk_recording *recording, pid_t thread,
+static struct pk_error *note_file(struct pk_burst_writer *writer, pid_t thread,
                                   struct pk_str name) {
     if (!pk_str_starts_with(name, "/"))
         return NULL;
     uint32_t number;
-    PK_TRY(pk_intern(&recording->paths, name, &number));
-    if (number < recording->files.count)
+    PK_TRY(pk_intern(&writer->paths, name, &number));
+    if (number < writer->files.count)
         return NULL;
-    return pk_vector_push(&recording->files,
-                          identify(thread, recording->paths.strings.items[number]));
+    return pk_vector_push(&writer->files, identify(thread, writer->paths.strings.items[number]));
 }
 
 static uint64_t hash_of_code_mappings(pid_t process, const struct pk_maps *maps) {
@@ -63,35 +62,35 @@ static uint64_t hash_of_code_mappings(pid_t process, const struct pk_maps *maps)
  * Mappings are repeated whenever the process changes: perf script text has no process IDs, and
  * llvm-profgen keeps one load address for the binary, the last that it has seen.
  */
-static struct pk_error *announce_mappings(struct pk_recording *recording, struct pk_origin origin,
+static struct pk_error *announce_mappings(struct pk_burst_writer *writer, struct pk_origin origin,
                                           const struct pk_maps *maps) {
     const uint64_t hash = hash_of_code_mappings(origin.task.process, maps);
-    if (hash == recording->announced_mappings)
+    if (hash == writer->announced_mappings)
         return NULL;
-    recording->announced_mappings = hash;
+    writer->announced_mappings = hash;
     for (size_t i = 0; i < maps->regions.count; i++) {
         struct pk_region region = maps->regions.items[i];
         if (!region.is_executable)
             continue;
-        PK_TRY(note_file(recording, origin.task.thread, region.name));
+        PK_TRY(note_file(writer, origin.task.thread, region.name));
         if (!region.name.size) {
             region.name = pk_str_of("//anon");
             region.file_offset = region.start;
         }
         region.name.size = pk_min(region.name.size, PATH_MAX - 1);
-        recording->encoder->mapping(recording, origin, &region);
+        writer->encoder->mapping(writer, origin, &region);
     }
     return NULL;
 }
 
-static void count_sample(struct pk_recording *recording, const struct pk_maps *maps,
+static void count_sample(struct pk_burst_writer *writer, const struct pk_maps *maps,
                          const struct pk_recorded_sample *sample) {
-    recording->samples++;
-    recording->branches += sample->branch_count;
+    writer->samples++;
+    writer->branches += sample->branch_count;
     const struct pk_region *const region = pk_maps_find(maps, sample->branches[0].from);
-    const uint32_t file = region ? pk_interner_find(&recording->paths, region->name) : PK_NONE;
+    const uint32_t file = region ? pk_interner_find(&writer->paths, region->name) : PK_NONE;
     if (file != PK_NONE)
-        recording->files.items[file].samples++;
+        writer->files.items[file].samples++;
 }
 
 static void follow_stack(struct pk_stack *stack, struct pk_recorded_sample *sample) {
@@ -101,35 +100,35 @@ static void follow_stack(struct pk_stack *stack, struct pk_recorded_sample *samp
     sample->callers = stack->frames.items + (stack->frames.count - sample->caller_count);
 }
 
-struct pk_error *pk_recording_add(struct pk_recording *recording, struct pk_origin origin,
-                                  const char *new_name, const struct pk_maps *maps,
-                                  const struct pk_burst *burst) {
-    const struct pk_recording_encoder *const encoder = recording->encoder;
+struct pk_error *pk_burst_writer_add(struct pk_burst_writer *writer, struct pk_origin origin,
+                                     const char *new_name, const struct pk_maps *maps,
+                                     const struct pk_burst *burst) {
+    const struct pk_burst_encoder *const encoder = writer->encoder;
     if (new_name && encoder->name)
-        encoder->name(recording, origin, new_name);
-    PK_TRY(announce_mappings(recording, origin, maps));
-    if (recording->has_stacks)
-        PK_TRY(pk_stack_start(&recording->stack, burst));
+        encoder->name(writer, origin, new_name);
+    PK_TRY(announce_mappings(writer, origin, maps));
+    if (writer->has_stacks)
+        PK_TRY(pk_stack_start(&writer->stack, burst));
 
     for (size_t first = 0; first < burst->count; first += PK_BRANCHES_PER_SAMPLE) {
         struct pk_recorded_sample sample = {
             .branches = burst->branches + first,
             .branch_count = pk_min(burst->count - first, PK_BRANCHES_PER_SAMPLE)};
-        if (recording->has_stacks)
-            follow_stack(&recording->stack, &sample);
+        if (writer->has_stacks)
+            follow_stack(&writer->stack, &sample);
         origin.time++;
-        encoder->sample(recording, origin, &sample);
-        count_sample(recording, maps, &sample);
+        encoder->sample(writer, origin, &sample);
+        count_sample(writer, maps, &sample);
     }
     if (encoder->end_burst)
-        encoder->end_burst(recording);
-    return recording->output.writer.failure ? pk_writer_flush(&recording->output.writer) : NULL;
+        encoder->end_burst(writer);
+    return writer->output.writer.failure ? pk_writer_flush(&writer->output.writer) : NULL;
 }
 
-struct pk_error *pk_recording_commit(struct pk_recording *recording) {
-    if (recording->encoder->end)
-        PK_TRY(recording->encoder->end(recording));
-    return pk_output_commit(&recording->output);
+struct pk_error *pk_burst_writer_commit(struct pk_burst_writer *writer) {
+    if (writer->encoder->end)
+        PK_TRY(writer->encoder->end(writer));
+    return pk_output_commit(&writer->output);
 }
 
 static bool is_library(struct pk_str path) {
@@ -138,13 +137,13 @@ static bool is_library(struct pk_str path) {
     return pk_str_contains(name, pk_str_of(".so"));
 }
 
-const char *pk_recording_busiest_file(const struct pk_recording *recording) {
+const char *pk_burst_writer_busiest_file(const struct pk_burst_writer *writer) {
     const char *busiest = NULL;
     uint64_t best = 0;
-    for (size_t i = 0; i < recording->files.count; i++) {
-        const struct pk_str path = recording->paths.strings.items[i];
-        const uint64_t samples = recording->files.items[i].samples;
-        const uint64_t rank = samples && !is_library(path) ? samples + recording->samples : samples;
+    for (size_t i = 0; i < writer->files.count; i++) {
+        const struct pk_str path = writer->paths.strings.items[i];
+        const uint64_t samples = writer->files.items[i].samples;
+        const uint64_t rank = samples && !is_library(path) ? samples + writer->samples : samples;
         if (rank > best) {
             best = rank;
             busiest = path.data;
@@ -153,9 +152,9 @@ const char *pk_recording_busiest_file(const struct pk_recording *recording) {
     return busiest;
 }
 
-void pk_recording_close(struct pk_recording *recording) {
-    pk_output_close(&recording->output);
-    pk_interner_deinit(&recording->paths);
-    pk_vector_deinit(&recording->files);
-    pk_stack_deinit(&recording->stack);
+void pk_burst_writer_close(struct pk_burst_writer *writer) {
+    pk_output_close(&writer->output);
+    pk_interner_deinit(&writer->paths);
+    pk_vector_deinit(&writer->files);
+    pk_stack_deinit(&writer->stack);
 }

@@ -2,8 +2,8 @@
  * The output: bursts cut into samples that look like the hardware's, each with the last 32 taken
  * branches, and the mappings and names that explain them.
  */
-#ifndef PK_RECORD_RECORDING_H
-#define PK_RECORD_RECORDING_H
+#ifndef PK_RECORD_WRITER_H
+#define PK_RECORD_WRITER_H
 
 #include "base/interner.h"
 #include "base/output.h"
@@ -32,8 +32,8 @@ struct pk_mapped_file {
     uint64_t samples;
 };
 
-struct pk_recording {
-    const struct pk_recording_encoder *encoder;
+struct pk_burst_writer {
+    const struct pk_burst_encoder *encoder;
     struct pk_output output;
     bool has_stacks;
     uint64_t period;
@@ -46,34 +46,34 @@ struct pk_recording {
 };
 
 /* What a format does. Only `mapping` and `sample` must be set. */
-struct pk_recording_encoder {
-    struct pk_error *(*begin)(struct pk_recording *recording);
-    void (*name)(struct pk_recording *recording, struct pk_origin origin, const char *name);
-    void (*mapping)(struct pk_recording *recording, struct pk_origin origin,
+struct pk_burst_encoder {
+    struct pk_error *(*begin)(struct pk_burst_writer *writer);
+    void (*name)(struct pk_burst_writer *writer, struct pk_origin origin, const char *name);
+    void (*mapping)(struct pk_burst_writer *writer, struct pk_origin origin,
                     const struct pk_region *region);
-    void (*sample)(struct pk_recording *recording, struct pk_origin origin,
+    void (*sample)(struct pk_burst_writer *writer, struct pk_origin origin,
                    const struct pk_recorded_sample *sample);
-    void (*end_burst)(struct pk_recording *recording);
-    struct pk_error *(*end)(struct pk_recording *recording);
+    void (*end_burst)(struct pk_burst_writer *writer);
+    struct pk_error *(*end)(struct pk_burst_writer *writer);
 };
 
-extern const struct pk_recording_encoder pk_perf_data_encoder, pk_perf_script_encoder;
+extern const struct pk_burst_encoder pk_perf_data_encoder, pk_perf_script_encoder;
 
-/* `recording` must be zeroed. */
-PK_NODISCARD struct pk_error *pk_recording_open(struct pk_recording *recording,
-                                                const struct pk_record_options *options);
+/* `writer` must be zeroed. */
+PK_NODISCARD struct pk_error *pk_burst_writer_open(struct pk_burst_writer *writer,
+                                                   const struct pk_record_options *options);
 
 /* `new_name` is the thread's name if the recording does not have it yet, or null. */
-PK_NODISCARD struct pk_error *pk_recording_add(struct pk_recording *recording,
-                                               struct pk_origin origin, const char *new_name,
-                                               const struct pk_maps *maps,
-                                               const struct pk_burst *burst);
+PK_NODISCARD struct pk_error *pk_burst_writer_add(struct pk_burst_writer *writer,
+                                                  struct pk_origin origin, const char *new_name,
+                                                  const struct pk_maps *maps,
+                                                  const struct pk_burst *burst);
 
-PK_NODISCARD struct pk_error *pk_recording_commit(struct pk_recording *recording);
+PK_NODISCARD struct pk_error *pk_burst_writer_commit(struct pk_burst_writer *writer);
 
 /* The path of the program with the most samples, or failing that of a library. May be null. */
-const char *pk_recording_busiest_file(const struct pk_recording *recording);
+const char *pk_burst_writer_busiest_file(const struct pk_burst_writer *writer);
 
-void pk_recording_close(struct pk_recording *recording);
+void pk_burst_writer_close(struct pk_burst_writer *writer);
 
 #endif
