@@ -11,7 +11,7 @@ struct pk_sample_encoder {
     bool has_vtables;
     uint32_t *hottest_first;
     PK_VECTOR(uint32_t) used_names; /* Sorted. */
-    uint32_t *name_places;          /* By name. */
+    uint32_t *name_places;          /* By name. PK_NONE if unused. */
     uint32_t *function_places;      /* By node: of its context or name. PK_NONE if no function. */
 };
 

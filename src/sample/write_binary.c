@@ -1,7 +1,10 @@
 /* The plain binary encoding, whose three parts are also sections of the extensible one. */
+#include "base/pages.h"
 #include "sample/encoders.h"
 #include "sample/measure.h"
 #include "sample/sections.h"
+
+enum { LIKELY_BYTES_PER_LINE = 10 };
 
 static void mark_rows(struct pk_sample_rows rows, bool *is_used) {
     for (size_t i = 0; i < rows.count; i++)
@@ -43,8 +46,10 @@ static struct pk_error *place_names(struct pk_sample_encoder *encoder) {
     PK_TRY(pk_allocate(&encoder->name_places, count));
     PK_TRY(pk_vector_reserve(&encoder->used_names, count));
     uint32_t *const sorted = encoder->used_names.items;
-    for (uint32_t name = 0; name < count; name++)
+    for (uint32_t name = 0; name < count; name++) {
         sorted[encoder->profile->name_ranks[name]] = name;
+        encoder->name_places[name] = PK_NONE;
+    }
     for (size_t rank = 0; rank < count; rank++) {
         if (is_used[sorted[rank]]) {
             encoder->name_places[sorted[rank]] = (uint32_t)encoder->used_names.count;
@@ -110,13 +115,49 @@ void pk_sample_encode_names(const struct pk_sample_encoder *encoder, bool as_md5
     }
 }
 
-static inline void encode_named_counts(const struct pk_sample_encoder *encoder,
-                                       struct pk_sample_rows rows, struct pk_writer *out) {
-    pk_write_uleb128(out, rows.count);
-    for (size_t i = 0; i < rows.count; i++) {
-        pk_write_uleb128(out, encoder->name_places[rows.items[i].name]);
-        pk_write_uleb128(out, rows.items[i].count);
+/* Counts of one, two and three bytes are equally common, so a loop would mispredict. */
+static inline uint8_t *put_number(uint8_t *at, uint64_t value) {
+    if (PK_UNLIKELY(value >> 28))
+        return at + pk_encode_uleb128(at, value);
+    const uint32_t low = (uint32_t)value;
+    const uint32_t spread =
+        (low & 0x7f) | (low << 1 & 0x7f00) | (low << 2 & 0x7f0000) | (low << 3 & 0x7f000000);
+    const unsigned more = (unsigned)(31 - __builtin_clz(spread | 1)) / 8;
+    pk_store_le32(at, spread | (0x808080U & ((1U << (8 * more)) - 1)));
+    return at + more + 1;
+}
+
+static inline uint8_t *put_site(uint8_t *at, uint64_t site) {
+    return put_number(put_number(at, pk_site_line(site)), pk_site_discriminator(site));
+}
+
+static inline uint8_t *put_named_counts(uint8_t *at, struct pk_sample_rows rows,
+                                        const uint32_t *name_places) {
+    at += pk_encode_uleb128(at, rows.count);
+    for (size_t i = 0; i < rows.count; i++)
+        at = put_number(put_number(at, name_places[rows.items[i].name]), rows.items[i].count);
+    return at;
+}
+
+/* Enough for any rows, each with a site and up to three more numbers. */
+static uint8_t *room_for_rows(struct pk_writer *out, size_t rows) {
+    return pk_writer_room(out, rows * 4 * PK_LEB128_MAX_SIZE);
+}
+
+static void encode_lines(const struct pk_sample_encoder *encoder, uint32_t node,
+                         struct pk_writer *out) {
+    const struct pk_sample_rows lines = pk_sample_rows(encoder->profile, PK_SAMPLE_LINES, node);
+    struct pk_sample_rows calls = pk_sample_rows(encoder->profile, PK_SAMPLE_CALLS, node);
+    pk_write_uleb128(out, lines.count);
+    uint8_t *at = room_for_rows(out, lines.count + calls.count);
+    if (!at)
+        return;
+    for (size_t i = 0; i < lines.count; i++) {
+        const struct pk_sample_row line = lines.items[i];
+        at = put_number(put_site(at, line.site), line.count);
+        at = put_named_counts(at, pk_sample_take_site(&calls, line.site), encoder->name_places);
     }
+    out->size = (size_t)(at - out->data);
 }
 
 static void encode_vtables(const struct pk_sample_encoder *encoder, uint32_t node,
@@ -126,25 +167,22 @@ static void encode_vtables(const struct pk_sample_encoder *encoder, uint32_t nod
     for (size_t i = 0; i < rest.count; i++)
         sites += !i || rest.items[i].site != rest.items[i - 1].site;
     pk_write_uleb128(out, sites);
+    uint8_t *at = room_for_rows(out, rest.count);
+    if (!at)
+        return;
     while (rest.count) {
-        pk_sample_encode_site(out, rest.items->site);
-        encode_named_counts(encoder, pk_sample_take_site(&rest, rest.items->site), out);
+        const uint64_t site = rest.items->site;
+        at = put_named_counts(put_site(at, site), pk_sample_take_site(&rest, site),
+                              encoder->name_places);
     }
+    out->size = (size_t)(at - out->data);
 }
 
 static void encode_body(const struct pk_sample_encoder *encoder, uint32_t node,
                         struct pk_writer *out) {
     const struct pk_sample *const profile = encoder->profile;
     pk_write_uleb128(out, profile->nodes.items[node].total);
-
-    const struct pk_sample_rows lines = pk_sample_rows(profile, PK_SAMPLE_LINES, node);
-    struct pk_sample_rows calls = pk_sample_rows(profile, PK_SAMPLE_CALLS, node);
-    pk_write_uleb128(out, lines.count);
-    for (size_t i = 0; i < lines.count; i++) {
-        pk_sample_encode_site(out, lines.items[i].site);
-        pk_write_uleb128(out, lines.items[i].count);
-        encode_named_counts(encoder, pk_sample_take_site(&calls, lines.items[i].site), out);
-    }
+    encode_lines(encoder, node, out);
 
     const struct pk_sample_nodes inlinees = pk_sample_inlinees(profile, node);
     pk_write_uleb128(out, inlinees.count);
@@ -162,6 +200,9 @@ struct pk_error *pk_sample_encode_records(const struct pk_sample_encoder *encode
                                           struct pk_sample_records *records) {
     const struct pk_sample *const profile = encoder->profile;
     PK_TRY(pk_allocate(&records->starts, profile->nodes.count + 1));
+    const size_t likely_size = profile->tables[PK_SAMPLE_LINES].rows.count * LIKELY_BYTES_PER_LINE;
+    if (pk_writer_room(&records->bytes, likely_size))
+        pk_prefer_huge_pages(records->bytes.data, records->bytes.capacity);
     for (uint32_t node = 0; node < profile->nodes.count; node++) {
         if (encoder->function_places[node] != PK_NONE) {
             pk_write_uleb128(&records->bytes, profile->nodes.items[node].head);

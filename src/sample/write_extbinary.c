@@ -1,4 +1,5 @@
 /* The extensible binary encoding. Its sections are made side by side, in memory. */
+#include "base/pages.h"
 #include "base/parallel.h"
 #include "base/zlib.h"
 #include "sample/encoders.h"
@@ -72,6 +73,8 @@ static struct pk_error *encode_functions(const struct pk_sample_encoder *encoder
     const struct pk_sample *const profile = encoder->profile;
     PK_CLEANUP(pk_sample_records_deinit) struct pk_sample_records records = {0};
     PK_TRY(pk_sample_encode_records(encoder, &records));
+    if (pk_writer_room(out, records.bytes.size))
+        pk_prefer_huge_pages(out->data, out->capacity);
     PK_AUTO_VECTOR(struct pk_pair) offsets = {0};
     PK_TRY(pk_vector_reserve(&offsets, profile->functions.count));
     for (size_t i = 0; i < profile->functions.count; i++) {
@@ -179,8 +182,9 @@ static struct pk_error *make_section(void *context, size_t slot,
 
 /* Told so, a compiler leaves the suffix on its own names when it looks them up. */
 static bool has_unique_names(const struct pk_sample_encoder *encoder) {
-    for (size_t i = 0; i < encoder->used_names.count; i++) {
-        const uint32_t name = encoder->used_names.items[i];
+    for (uint32_t name = 0; name < pk_sample_name_count(encoder->profile); name++) {
+        if (encoder->name_places[name] == PK_NONE)
+            continue;
         if (pk_sample_name_is_hashed(encoder->profile, name)
                 ? encoder->profile->traits.has_unique_names
                 : strstr(pk_sample_name_text(encoder->profile, name).data, ".__uniq.") != NULL)
