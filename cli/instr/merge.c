@@ -3,6 +3,7 @@
 #include "cli/kinds.h"
 #include "instr/indexed/version.h"
 #include "instr/indexed/writer.h"
+#include "instr/supplement.h"
 #include "instr/text/format.h"
 
 struct instr_merge_options {
@@ -10,6 +11,8 @@ struct instr_merge_options {
     bool write_previous_version;
     bool keep_vtable_names;
     struct pk_instr_merge_options merge;
+    const char *sample_profile;
+    struct pk_supplement_options supplement;
 };
 
 #define FIELD(name) STORED_IN(struct instr_merge_options, name)
@@ -28,6 +31,16 @@ static const struct option options[] = {
     {"temporal-profile-max-trace-length", "Keep the first N functions of a trace (default: 10000)",
      FIELD(merge.reservoir.longest_trace)},
     {"seed", "Decides which traces are kept (default: 0)", FIELD(merge.reservoir.seed)},
+    {"supplement-instr-with-sample",
+     "Warm up the cold functions that the sample profile FILE shows to be in use",
+     FIELD(sample_profile), .value_name = "FILE"},
+    {"suppl-min-size-threshold", "But not those with fewer than N counters (default: 10)",
+     FIELD(supplement.fewest_counters)},
+    {"zero-counter-threshold",
+     "Mark them instead of scaling, if more than this share of counters is zero (default: 0.7)",
+     FIELD(supplement.most_zero_share), .value_name = "SHARE", .most = 1},
+    {"instr-prof-cold-threshold", "They are cold up to a count of N (default: from the summary)",
+     FIELD(supplement.cold_count)},
     MEMPROF_OPTION("profiled-binary"),
     MEMPROF_OPTION("memprof-version"),
     MEMPROF_OPTION("memprof-full-schema"),
@@ -38,6 +51,7 @@ static const struct option options[] = {
 
 static const struct instr_merge_options defaults = {
     .merge.reservoir = {PK_DEFAULT_RESERVOIR_SIZE, PK_DEFAULT_TRACE_LENGTH},
+    .supplement = PK_SUPPLEMENT_DEFAULTS,
 };
 
 static const struct option_group group = {"Instrumented profiles", options, sizeof defaults,
@@ -55,6 +69,18 @@ static struct pk_error *find_target_llvm(const struct kind_request *request,
     return given->llvm.given || *llvm ? pk_indexed_check_llvm(*llvm) : NULL;
 }
 
+static struct pk_error *merge_and_supplement(const struct pk_merge_job *job,
+                                             const struct instr_merge_options *given,
+                                             struct pk_instr_profile *profile) {
+    if (!given->sample_profile || !given->sample_profile[0])
+        return pk_instr_merge(job, &given->merge, profile);
+    struct pk_instr_merge_options dense = given->merge;
+    dense.sparse = false;
+    PK_TRY(pk_instr_merge(job, &dense, profile));
+    return pk_instr_supplement(profile, &(struct pk_input){given->sample_profile, 1},
+                               &given->supplement, given->merge.sparse, job->reporter);
+}
+
 static struct pk_error *run(const struct kind_request *request, const void *values) {
     const struct instr_merge_options *const given = values;
     const struct pk_reporter *const reporter = request->job.reporter;
@@ -67,7 +93,7 @@ static struct pk_error *run(const struct kind_request *request, const void *valu
                    : open_binary_output(&output, request->output));
 
     PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile profile = {0};
-    PK_TRY(pk_instr_merge(&request->job, &given->merge, &profile));
+    PK_TRY(merge_and_supplement(&request->job, given, &profile));
 
     struct pk_indexed_write_options indexed = {.keep_vtable_names = given->keep_vtable_names,
                                                .mimic_llvm = llvm != 0};

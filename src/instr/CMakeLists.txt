@@ -1,1 +1,1 @@
-profkit_module()
+profkit_module(PACKAGES libmd)

@@ -47,6 +47,15 @@ uint64_t pk_instr_largest_counter(const struct pk_instr_profile *profile,
     return largest;
 }
 
+bool pk_instr_has_run(const struct pk_instr_profile *profile,
+                      const struct pk_instr_record *record) {
+    const struct pk_bytes bitmap = pk_instr_bitmap(profile, record);
+    for (size_t i = 0; i < bitmap.size; i++)
+        if (bitmap.data[i])
+            return true;
+    return pk_instr_largest_counter(profile, record) > 0;
+}
+
 struct pk_error *pk_instr_summarize(const struct pk_instr_profile *profile,
                                     const struct pk_instr_record *record,
                                     struct pk_summary *summary) {

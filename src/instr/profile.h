@@ -142,6 +142,8 @@ PK_NODISCARD struct pk_error *pk_instr_copy_names(struct pk_instr_profile *profi
 uint64_t pk_instr_largest_counter(const struct pk_instr_profile *profile,
                                   const struct pk_instr_record *record);
 
+bool pk_instr_has_run(const struct pk_instr_profile *profile, const struct pk_instr_record *record);
+
 PK_NODISCARD struct pk_error *pk_instr_summarize(const struct pk_instr_profile *profile,
                                                  const struct pk_instr_record *record,
                                                  struct pk_summary *summary);

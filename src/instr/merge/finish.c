@@ -159,14 +159,6 @@ static struct pk_error *take_name(struct finisher *finisher, uint32_t *rows, siz
     return NULL;
 }
 
-static bool has_run(const struct pk_instr_profile *profile, const struct pk_instr_record *record) {
-    const struct pk_bytes bitmap = pk_instr_bitmap(profile, record);
-    for (size_t i = 0; i < bitmap.size; i++)
-        if (bitmap.data[i])
-            return true;
-    return pk_instr_largest_counter(profile, record) > 0;
-}
-
 /* Chooses the rows to keep. Those left out may still be named by a value site or a trace. */
 static struct pk_error *choose_rows(struct finisher *finisher, bool sparse, uint32_t *rows,
                                     size_t *count) {
@@ -174,7 +166,7 @@ static struct pk_error *choose_rows(struct finisher *finisher, bool sparse, uint
     const size_t total = finisher->sum->profile.records.count;
     PK_CLEANUP(pk_map_deinit) struct pk_map names_that_ran = {0};
     for (size_t row = 0; sparse && row < total; row++)
-        if (has_run(result, record_at(finisher, row)))
+        if (pk_instr_has_run(result, record_at(finisher, row)))
             PK_TRY(pk_map_add(&names_that_ran, record_at(finisher, row)->md5, 1));
     for (uint32_t row = 0; row < total; row++) {
         const struct pk_instr_record *const record = record_at(finisher, row);
