@@ -1,62 +1,62 @@
 #include "binary/cfg.h"
 
 #include "base/number.h"
-#include "binary/cfg_code.h"
+#include "binary/cfg/body.h"
 
 struct builder {
     struct pk_cfg *graph;
-    struct pk_code code;
+    struct pk_body body;
     size_t next_table_edge;
     size_t next_guarded;
 };
 
-static void builder_deinit(struct builder *builder) { pk_code_deinit(&builder->code); }
+static void builder_deinit(struct builder *builder) { pk_body_deinit(&builder->body); }
 
 /* A direct jump that stays in its fragment. To BOLT any other is a tail call. */
-static bool is_local_jump(const struct pk_code *code, const struct pk_code_instruction *jump) {
+static bool is_local_jump(const struct pk_body *body, const struct pk_body_instruction *jump) {
     return jump->destination != PK_NONE &&
-           code->instructions.items[jump->destination].fragment == jump->fragment;
+           body->instructions.items[jump->destination].fragment == jump->fragment;
 }
 
 /* BOLT lets execution go on after int3, which pads the space between functions. */
-static bool is_soft_trap(const struct pk_code *code, uint32_t number) {
+static bool is_soft_trap(const struct pk_body *body, uint32_t number) {
     enum { INT3 = 0xcc };
-    return code->instructions.items[number].flow == PK_FLOW_TRAP &&
-           code->image->elf->machine == EM_X86_64 && *pk_code_bytes(code, number) == INT3;
+    return body->instructions.items[number].flow == PK_FLOW_TRAP &&
+           body->image->elf->machine == EM_X86_64 && *pk_body_bytes(body, number) == INT3;
 }
 
-static bool continues(const struct pk_code *code, uint32_t number) {
-    return !pk_code_never_continues(&code->instructions.items[number]) ||
-           is_soft_trap(code, number);
+static bool continues(const struct pk_body *body, uint32_t number) {
+    return !pk_body_never_continues(&body->instructions.items[number]) ||
+           is_soft_trap(body, number);
 }
 
-static bool adjoins_next(const struct pk_code *code, uint32_t number) {
-    const struct pk_code_instruction *const instruction = &code->instructions.items[number];
-    return number + 1 < code->instructions.count &&
+static bool adjoins_next(const struct pk_body *body, uint32_t number) {
+    const struct pk_body_instruction *const instruction = &body->instructions.items[number];
+    return number + 1 < body->instructions.count &&
            instruction[1].fragment == instruction->fragment &&
            instruction[1].address == instruction->address + instruction->size;
 }
 
-static bool ends_block(const struct pk_code *code, uint32_t number) {
-    const struct pk_code_instruction *const instruction = &code->instructions.items[number];
-    if (!adjoins_next(code, number) || instruction[1].labels)
+static bool ends_block(const struct pk_body *body, uint32_t number) {
+    const struct pk_body_instruction *const instruction = &body->instructions.items[number];
+    if (!adjoins_next(body, number) || instruction[1].labels)
         return true;
-    if (instruction->flow != PK_FLOW_CONDITIONAL && continues(code, number))
+    if (instruction->flow != PK_FLOW_CONDITIONAL && continues(body, number))
         return false;
     /* BOLT keeps a jump with the conditional branch or the trap before it. */
     const bool keeps_jump =
         instruction->flow == PK_FLOW_TRAP ||
-        (instruction->flow == PK_FLOW_CONDITIONAL && is_local_jump(code, instruction));
+        (instruction->flow == PK_FLOW_CONDITIONAL && is_local_jump(body, instruction));
     return !(keeps_jump && instruction[1].flow == PK_FLOW_JUMP &&
-             is_local_jump(code, &instruction[1]));
+             is_local_jump(body, &instruction[1]));
 }
 
 static struct pk_error *cut_blocks(struct builder *builder) {
-    struct pk_code *const code = &builder->code;
+    struct pk_body *const body = &builder->body;
     struct pk_cfg *const graph = builder->graph;
-    for (uint32_t i = 0; i < code->instructions.count; i++) {
-        struct pk_code_instruction *const instruction = &code->instructions.items[i];
-        if (!i || ends_block(code, i - 1))
+    for (uint32_t i = 0; i < body->instructions.count; i++) {
+        struct pk_body_instruction *const instruction = &body->instructions.items[i];
+        if (!i || ends_block(body, i - 1))
             PK_TRY(pk_vector_push(
                 &graph->blocks,
                 (struct pk_cfg_block){
@@ -65,7 +65,7 @@ static struct pk_error *cut_blocks(struct builder *builder) {
                     .is_entry = instruction->labels & PK_LABEL_ENTRY,
                     .is_landing_pad = instruction->labels & PK_LABEL_LANDING_PAD,
                     .is_address_taken = instruction->labels & PK_LABEL_ADDRESS_TAKEN,
-                    .is_padding = !instruction->labels && i && !continues(code, i - 1),
+                    .is_padding = !instruction->labels && i && !continues(body, i - 1),
                 }));
         instruction->block = (uint32_t)graph->blocks.count - 1;
         struct pk_cfg_block *const block = &graph->blocks.items[instruction->block];
@@ -79,7 +79,7 @@ static struct pk_error *cut_blocks(struct builder *builder) {
 static struct pk_error *add_edge(struct builder *builder, uint32_t from, uint32_t to,
                                  struct pk_cfg_edge edge) {
     struct pk_cfg *const graph = builder->graph;
-    const struct pk_code_instruction *const instructions = builder->code.instructions.items;
+    const struct pk_body_instruction *const instructions = builder->body.instructions.items;
     edge.source = instructions[from].address;
     edge.from = instructions[from].block;
     edge.to = instructions[to].block;
@@ -93,7 +93,7 @@ static struct pk_error *add_edge(struct builder *builder, uint32_t from, uint32_
 }
 
 static uint32_t find_landing_pad(struct builder *builder, uint64_t call) {
-    const struct pk_guarded_ranges *const ranges = &builder->code.guarded;
+    const struct pk_guarded_ranges *const ranges = &builder->body.guarded;
     while (builder->next_guarded < ranges->count &&
            ranges->items[builder->next_guarded].end <= call)
         builder->next_guarded++;
@@ -103,7 +103,7 @@ static uint32_t find_landing_pad(struct builder *builder, uint64_t call) {
 }
 
 static struct pk_error *add_call(struct builder *builder,
-                                 const struct pk_code_instruction *instruction) {
+                                 const struct pk_body_instruction *instruction) {
     const bool is_tail = instruction->flow != PK_FLOW_CALL;
     builder->graph->blocks.items[instruction->block].call_count++;
     return pk_vector_push(
@@ -120,15 +120,15 @@ static struct pk_error *add_call(struct builder *builder,
 }
 
 static struct pk_error *add_jump(struct builder *builder, uint32_t number) {
-    const struct pk_code *const code = &builder->code;
-    const struct pk_code_instruction *const jump = &code->instructions.items[number];
+    const struct pk_body *const body = &builder->body;
+    const struct pk_body_instruction *const jump = &body->instructions.items[number];
     struct pk_cfg_block *const block = &builder->graph->blocks.items[jump->block];
     if (jump->destination != PK_NONE)
         return add_edge(builder, number, jump->destination,
                         (struct pk_cfg_edge){.kind = PK_EDGE_TAKEN});
     for (size_t *next = &builder->next_table_edge;
-         *next < code->table_edges.count && code->table_edges.items[*next].key == number; ++*next)
-        PK_TRY(add_edge(builder, number, (uint32_t)code->table_edges.items[*next].value,
+         *next < body->table_edges.count && body->table_edges.items[*next].key == number; ++*next)
+        PK_TRY(add_edge(builder, number, (uint32_t)body->table_edges.items[*next].value,
                         (struct pk_cfg_edge){.kind = PK_EDGE_TABLE}));
     if (jump->is_indirect && block->edge_count)
         return NULL;
@@ -138,17 +138,17 @@ static struct pk_error *add_jump(struct builder *builder, uint32_t number) {
 
 /* Whether the block whose last instruction is `last` cannot really run to its end. */
 static bool is_dead_end(const struct builder *builder, uint32_t last) {
-    const struct pk_code_instruction *instruction = &builder->code.instructions.items[last];
+    const struct pk_body_instruction *instruction = &builder->body.instructions.items[last];
     const struct pk_cfg_block *const block = &builder->graph->blocks.items[instruction->block];
     while (instruction->is_nop && instruction->address > block->address)
         instruction--;
     return block->is_padding || instruction->flow == PK_FLOW_TRAP ||
            (instruction->flow == PK_FLOW_CALL && !instruction->is_indirect &&
-            !pk_image_may_return(builder->code.image, instruction->target));
+            !pk_image_may_return(builder->body.image, instruction->target));
 }
 
 static struct pk_error *add_fall_through(struct builder *builder, uint32_t last) {
-    const struct pk_code_instruction *const instruction = &builder->code.instructions.items[last];
+    const struct pk_body_instruction *const instruction = &builder->body.instructions.items[last];
     return add_edge(builder, last, last + 1,
                     (struct pk_cfg_edge){
                         .kind = PK_EDGE_FALL_THROUGH,
@@ -159,10 +159,10 @@ static struct pk_error *add_fall_through(struct builder *builder, uint32_t last)
 }
 
 static struct pk_error *connect_blocks(struct builder *builder) {
-    const struct pk_code *const code = &builder->code;
+    const struct pk_body *const body = &builder->body;
     struct pk_cfg *const graph = builder->graph;
-    for (uint32_t i = 0; i < code->instructions.count; i++) {
-        const struct pk_code_instruction *const instruction = &code->instructions.items[i];
+    for (uint32_t i = 0; i < body->instructions.count; i++) {
+        const struct pk_body_instruction *const instruction = &body->instructions.items[i];
         struct pk_cfg_block *const block = &graph->blocks.items[instruction->block];
         if (instruction->address == block->address) {
             block->first_edge = (uint32_t)graph->edges.count;
@@ -173,8 +173,8 @@ static struct pk_error *connect_blocks(struct builder *builder) {
         else if (instruction->flow == PK_FLOW_JUMP || instruction->flow == PK_FLOW_CONDITIONAL)
             PK_TRY(add_jump(builder, i));
         block->returns = instruction->flow == PK_FLOW_RETURN;
-        if (adjoins_next(code, i) && instruction[1].block != instruction->block &&
-            continues(code, i))
+        if (adjoins_next(body, i) && instruction[1].block != instruction->block &&
+            continues(body, i))
             PK_TRY(add_fall_through(builder, i));
     }
     return NULL;
@@ -184,10 +184,10 @@ struct pk_error *pk_cfg_init(struct pk_cfg *graph, const struct pk_image *image,
                              uint32_t fragment) {
     *graph = (struct pk_cfg){.function = image->fragments.items[fragment].function};
     PK_CLEANUP(builder_deinit) struct builder builder = {graph};
-    PK_TRY(pk_code_init(&builder.code, image, fragment));
+    PK_TRY(pk_body_init(&builder.body, image, fragment));
     PK_TRY(cut_blocks(&builder));
     graph->entry = pk_cfg_block_at(graph, image->fragments.items[graph->function].address);
-    graph->has_invalid_code = builder.code.has_invalid_code;
+    graph->has_invalid_code = builder.body.has_invalid_code;
     return connect_blocks(&builder);
 }
 

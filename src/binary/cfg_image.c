@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "base/number.h"
-#include "binary/cfg_frames.h"
-#include "binary/cfg_names.h"
-#include "binary/cfg_relocations.h"
+#include "binary/cfg/frames.h"
+#include "binary/cfg/names.h"
+#include "binary/cfg/relocations.h"
 
 /* The last fragment that starts at or before `address`, among the first `count`. */
 static uint32_t fragment_before(const struct pk_image *image, size_t count, uint64_t address) {

@@ -1,15 +1,15 @@
-#include "binary/cfg_code.h"
+#include "binary/cfg/body.h"
 
 #include "base/number.h"
 #include "base/search.h"
 
-uint32_t pk_code_find(const struct pk_code *code, uint64_t address) {
-    size_t low = 0, high = code->instructions.count;
+uint32_t pk_body_find(const struct pk_body *body, uint64_t address) {
+    size_t low = 0, high = body->instructions.count;
     while (low < high) {
         const size_t middle = low + ((high - low) / 2);
-        if (code->instructions.items[middle].address == address)
+        if (body->instructions.items[middle].address == address)
             return (uint32_t)middle;
-        if (code->instructions.items[middle].address < address)
+        if (body->instructions.items[middle].address < address)
             low = middle + 1;
         else
             high = middle;
@@ -17,11 +17,11 @@ uint32_t pk_code_find(const struct pk_code *code, uint64_t address) {
     return PK_NONE;
 }
 
-size_t pk_code_constants_before(const struct pk_code *code, uint32_t instruction) {
-    size_t low = 0, high = code->constants.count;
+size_t pk_body_constants_before(const struct pk_body *body, uint32_t instruction) {
+    size_t low = 0, high = body->constants.count;
     while (low < high) {
         const size_t middle = low + ((high - low) / 2);
-        if (code->constants.items[middle].instruction < instruction)
+        if (body->constants.items[middle].instruction < instruction)
             low = middle + 1;
         else
             high = middle;
@@ -52,18 +52,18 @@ static struct pk_instruction decode(const struct pk_image *image,
     return instruction;
 }
 
-static struct pk_error *decode_range(struct pk_code *code, uint32_t number, struct pk_bytes bytes,
+static struct pk_error *decode_range(struct pk_body *body, uint32_t number, struct pk_bytes bytes,
                                      uint64_t address) {
-    const struct pk_fragment *const fragment = &code->image->fragments.items[number];
+    const struct pk_fragment *const fragment = &body->image->fragments.items[number];
     while (bytes.size) {
-        const struct pk_instruction decoded = decode(code->image, fragment, bytes, address);
+        const struct pk_instruction decoded = decode(body->image, fragment, bytes, address);
         if (decoded.flow == PK_FLOW_INVALID) {
             if (is_all_zero(bytes))
                 break;
-            code->has_invalid_code = true;
+            body->has_invalid_code = true;
         }
-        PK_TRY(pk_vector_push(&code->instructions,
-                              (struct pk_code_instruction){.address = address,
+        PK_TRY(pk_vector_push(&body->instructions,
+                              (struct pk_body_instruction){.address = address,
                                                            .target = decoded.target,
                                                            .fragment = number,
                                                            .destination = PK_NONE,
@@ -79,8 +79,8 @@ static struct pk_error *decode_range(struct pk_code *code, uint32_t number, stru
 }
 
 /* Leaves out the constants that mapping symbols set apart. */
-static struct pk_error *decode_fragment(struct pk_code *code, uint32_t number) {
-    const struct pk_image *const image = code->image;
+static struct pk_error *decode_fragment(struct pk_body *body, uint32_t number) {
+    const struct pk_image *const image = body->image;
     const uint64_t start = image->fragments.items[number].address;
     const struct pk_bytes bytes = pk_image_code(image, &image->fragments.items[number]);
     if (!bytes.size)
@@ -93,38 +93,38 @@ static struct pk_error *decode_fragment(struct pk_code *code, uint32_t number) {
             continue;
         const size_t to = image->marks.items[i].key - start;
         if (is_code)
-            PK_TRY(decode_range(code, number, (struct pk_bytes){bytes.data + from, to - from},
+            PK_TRY(decode_range(body, number, (struct pk_bytes){bytes.data + from, to - from},
                                 start + from));
         from = to;
         is_code = !is_code;
     }
     return is_code
-               ? decode_range(code, number, (struct pk_bytes){bytes.data + from, bytes.size - from},
+               ? decode_range(body, number, (struct pk_bytes){bytes.data + from, bytes.size - from},
                               start + from)
                : NULL;
 }
 
-static void add_label(struct pk_code *code, uint64_t address, enum pk_label label) {
-    const uint32_t found = pk_code_find(code, address);
+static void add_label(struct pk_body *body, uint64_t address, enum pk_label label) {
+    const uint32_t found = pk_body_find(body, address);
     if (found != PK_NONE)
-        code->instructions.items[found].labels |= (uint8_t)label;
+        body->instructions.items[found].labels |= (uint8_t)label;
 }
 
 /* To BOLT, a jump from another fragment is a tail call to one more entry. */
-static enum pk_label label_of_jump(const struct pk_code *code, size_t from, size_t to) {
-    const struct pk_code_instruction *const instructions = code->instructions.items;
+static enum pk_label label_of_jump(const struct pk_body *body, size_t from, size_t to) {
+    const struct pk_body_instruction *const instructions = body->instructions.items;
     return instructions[from].fragment == instructions[to].fragment ? PK_LABEL_BRANCH
                                                                     : PK_LABEL_ENTRY;
 }
 
-static void label_branch_targets(struct pk_code *code) {
-    struct pk_code_instruction *const instructions = code->instructions.items;
-    for (size_t i = 0; i < code->instructions.count; i++) {
+static void label_branch_targets(struct pk_body *body) {
+    struct pk_body_instruction *const instructions = body->instructions.items;
+    for (size_t i = 0; i < body->instructions.count; i++) {
         const uint32_t to =
-            instructions[i].target ? pk_code_find(code, instructions[i].target) : PK_NONE;
+            instructions[i].target ? pk_body_find(body, instructions[i].target) : PK_NONE;
         if (to == PK_NONE)
             continue;
-        instructions[to].labels |= (uint8_t)label_of_jump(code, i, to);
+        instructions[to].labels |= (uint8_t)label_of_jump(body, i, to);
         if (instructions[i].flow != PK_FLOW_CALL) {
             instructions[i].destination = to;
             instructions[to].referrer = (uint32_t)i;
@@ -132,59 +132,59 @@ static void label_branch_targets(struct pk_code *code) {
     }
 }
 
-static struct pk_error *label_known_addresses(struct pk_code *code,
+static struct pk_error *label_known_addresses(struct pk_body *body,
                                               const struct pk_fragment *fragment) {
-    const struct pk_image *const image = code->image;
-    add_label(code, fragment->address, PK_LABEL_ENTRY);
+    const struct pk_image *const image = body->image;
+    add_label(body, fragment->address, PK_LABEL_ENTRY);
     for (size_t i = first_mark_from(image, fragment->address);
          i < image->marks.count && image->marks.items[i].key - fragment->address < fragment->size;
          i++) {
         const struct pk_pair mark = image->marks.items[i];
         if (mark.value == PK_MARK_SYMBOL || mark.value == PK_MARK_POINTER)
-            add_label(code, mark.key,
+            add_label(body, mark.key,
                       mark.value == PK_MARK_SYMBOL ? PK_LABEL_ENTRY : PK_LABEL_ADDRESS_TAKEN);
     }
     if (!fragment->exception_table)
         return NULL;
-    const size_t first = code->guarded.count;
+    const size_t first = body->guarded.count;
     PK_TRY(pk_read_exception_table(image->elf, fragment->exception_table, fragment->address,
-                                   &code->guarded));
-    for (size_t i = first; i < code->guarded.count; i++)
-        add_label(code, code->guarded.items[i].landing_pad, PK_LABEL_LANDING_PAD);
+                                   &body->guarded));
+    for (size_t i = first; i < body->guarded.count; i++)
+        add_label(body, body->guarded.items[i].landing_pad, PK_LABEL_LANDING_PAD);
     return NULL;
 }
 
-static struct pk_error *label_table_targets(struct pk_code *code) {
-    const bool is_x86 = code->image->elf->machine == EM_X86_64;
-    PK_TRY(is_x86 ? pk_code_find_x86_tables(code) : pk_code_find_aarch64_tables(code));
-    struct pk_pair *const edges = code->table_edges.items;
-    for (size_t i = 0; i < code->table_edges.count; i++)
+static struct pk_error *label_table_targets(struct pk_body *body) {
+    const bool is_x86 = body->image->elf->machine == EM_X86_64;
+    PK_TRY(is_x86 ? pk_body_find_x86_tables(body) : pk_body_find_aarch64_tables(body));
+    struct pk_pair *const edges = body->table_edges.items;
+    for (size_t i = 0; i < body->table_edges.count; i++)
         edges[i].key = edges[i].key << 32 | edges[i].value;
-    PK_TRY(pk_sort_pairs(edges, code->table_edges.count));
+    PK_TRY(pk_sort_pairs(edges, body->table_edges.count));
     size_t kept = 0;
-    for (size_t i = 0; i < code->table_edges.count; i++) {
+    for (size_t i = 0; i < body->table_edges.count; i++) {
         const struct pk_pair edge = {edges[i].key >> 32, edges[i].value};
         if (!kept || edges[kept - 1].key != edge.key || edges[kept - 1].value != edge.value)
             edges[kept++] = edge;
-        code->instructions.items[edge.value].labels |=
-            (uint8_t)(is_x86 ? label_of_jump(code, edge.key, edge.value)
+        body->instructions.items[edge.value].labels |=
+            (uint8_t)(is_x86 ? label_of_jump(body, edge.key, edge.value)
                              : PK_LABEL_UNKNOWN_TO_BOLT);
     }
-    code->table_edges.count = kept;
+    body->table_edges.count = kept;
 
-    for (size_t i = 0; i < code->constants.count; i++) {
-        const uint32_t target = pk_code_find(code, code->constants.items[i].value);
+    for (size_t i = 0; i < body->constants.count; i++) {
+        const uint32_t target = pk_body_find(body, body->constants.items[i].value);
         /* A function's own address is no label. */
-        if (target != PK_NONE && !(code->instructions.items[target].labels & PK_LABEL_ENTRY))
-            code->instructions.items[target].labels |= PK_LABEL_ADDRESS_TAKEN;
+        if (target != PK_NONE && !(body->instructions.items[target].labels & PK_LABEL_ENTRY))
+            body->instructions.items[target].labels |= PK_LABEL_ADDRESS_TAKEN;
     }
     return NULL;
 }
 
-struct pk_error *pk_code_init(struct pk_code *code, const struct pk_image *image,
+struct pk_error *pk_body_init(struct pk_body *body, const struct pk_image *image,
                               uint32_t fragment) {
     enum { LARGEST_FUNCTION = 1 << 30 };
-    *code = (struct pk_code){image};
+    *body = (struct pk_body){image};
     const struct pk_fragment *const fragments = image->fragments.items;
     const uint32_t first = fragments[fragment].first_part;
     uint64_t size = 0;
@@ -194,17 +194,17 @@ struct pk_error *pk_code_init(struct pk_code *code, const struct pk_image *image
             return pk_error_new(PK_ERROR_LIMIT, pk_in_file(image->elf->path), NULL,
                                 "%.*s has more than 1 GiB of code",
                                 PK_STR_ARG(fragments[fragment].name));
-        PK_TRY(decode_fragment(code, part));
+        PK_TRY(decode_fragment(body, part));
     }
     for (uint32_t part = first; part != PK_NONE; part = fragments[part].next_part)
-        PK_TRY(label_known_addresses(code, &fragments[part]));
-    label_branch_targets(code);
-    return label_table_targets(code);
+        PK_TRY(label_known_addresses(body, &fragments[part]));
+    label_branch_targets(body);
+    return label_table_targets(body);
 }
 
-void pk_code_deinit(struct pk_code *code) {
-    pk_vector_deinit(&code->instructions);
-    pk_vector_deinit(&code->constants);
-    pk_vector_deinit(&code->table_edges);
-    pk_vector_deinit(&code->guarded);
+void pk_body_deinit(struct pk_body *body) {
+    pk_vector_deinit(&body->instructions);
+    pk_vector_deinit(&body->constants);
+    pk_vector_deinit(&body->table_edges);
+    pk_vector_deinit(&body->guarded);
 }

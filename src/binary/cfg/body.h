@@ -1,8 +1,8 @@
 /* A function's instructions and labels: the step between its bytes and its graph. */
-#ifndef PK_BINARY_CFG_CODE_H
-#define PK_BINARY_CFG_CODE_H
+#ifndef PK_BINARY_CFG_BODY_H
+#define PK_BINARY_CFG_BODY_H
 
-#include "binary/cfg_frames.h"
+#include "binary/cfg/frames.h"
 #include "binary/cfg_image.h"
 
 /* Why a block starts at an instruction. */
@@ -14,7 +14,7 @@ enum pk_label {
     PK_LABEL_UNKNOWN_TO_BOLT = 16, /* A target of a table that BOLT does not read. */
 };
 
-struct pk_code_instruction {
+struct pk_body_instruction {
     uint64_t address;
     uint64_t target; /* Of a direct branch or call. */
     uint32_t fragment;
@@ -29,46 +29,46 @@ struct pk_code_instruction {
 };
 
 /* An instruction that puts a fixed address in a register. */
-struct pk_code_constant {
+struct pk_body_constant {
     uint64_t value;
     uint32_t instruction;
     uint32_t target_register;
 };
 
 /* A zeroed list is empty. */
-struct pk_code {
+struct pk_body {
     const struct pk_image *image;
-    PK_VECTOR(struct pk_code_instruction) instructions; /* By rising address. */
-    PK_VECTOR(struct pk_code_constant) constants;       /* By instruction. */
+    PK_VECTOR(struct pk_body_instruction) instructions; /* By rising address. */
+    PK_VECTOR(struct pk_body_constant) constants;       /* By instruction. */
     PK_VECTOR(struct pk_pair)
     table_edges;                      /* From a jump to each target, as instructions, sorted. */
     struct pk_guarded_ranges guarded; /* By rising start. */
     bool has_invalid_code;
 };
 
-PK_NODISCARD struct pk_error *pk_code_init(struct pk_code *code, const struct pk_image *image,
+PK_NODISCARD struct pk_error *pk_body_init(struct pk_body *body, const struct pk_image *image,
                                            uint32_t fragment);
 
 /* The instruction that starts at `address`, or PK_NONE. */
-uint32_t pk_code_find(const struct pk_code *code, uint64_t address);
+uint32_t pk_body_find(const struct pk_body *body, uint64_t address);
 
-static inline const uint8_t *pk_code_bytes(const struct pk_code *code, uint32_t instruction) {
-    return pk_elf_bytes_at(code->image->elf, code->instructions.items[instruction].address).data;
+static inline const uint8_t *pk_body_bytes(const struct pk_body *body, uint32_t instruction) {
+    return pk_elf_bytes_at(body->image->elf, body->instructions.items[instruction].address).data;
 }
 
 /* The number of constants that come before `instruction`. */
-size_t pk_code_constants_before(const struct pk_code *code, uint32_t instruction);
+size_t pk_body_constants_before(const struct pk_body *body, uint32_t instruction);
 
 /* Whether the instruction after this one cannot be reached from it. */
-static inline bool pk_code_never_continues(const struct pk_code_instruction *instruction) {
+static inline bool pk_body_never_continues(const struct pk_body_instruction *instruction) {
     return instruction->flow != PK_FLOW_NEXT && instruction->flow != PK_FLOW_CONDITIONAL &&
            instruction->flow != PK_FLOW_CALL;
 }
 
-void pk_code_deinit(struct pk_code *code);
+void pk_body_deinit(struct pk_body *body);
 
 /* Each fills `constants` and `table_edges`, in any order and perhaps with repeats. */
-PK_NODISCARD struct pk_error *pk_code_find_x86_tables(struct pk_code *code);
-PK_NODISCARD struct pk_error *pk_code_find_aarch64_tables(struct pk_code *code);
+PK_NODISCARD struct pk_error *pk_body_find_x86_tables(struct pk_body *body);
+PK_NODISCARD struct pk_error *pk_body_find_aarch64_tables(struct pk_body *body);
 
 #endif

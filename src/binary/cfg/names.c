@@ -1,4 +1,4 @@
-#include "binary/cfg_names.h"
+#include "binary/cfg/names.h"
 
 #include <inttypes.h>
 #include <stdio.h>

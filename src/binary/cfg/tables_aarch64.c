@@ -14,22 +14,22 @@
  * are taken only for as long as they lead to places where a block starts anyway.
  */
 #include "base/number.h"
-#include "binary/cfg_aarch64.h"
-#include "binary/cfg_code.h"
+#include "binary/cfg/aarch64.h"
+#include "binary/cfg/body.h"
 
 enum { LONGEST_SEQUENCE = 32, MOST_CONSTANTS_SEARCHED = 4096, MOST_ENTRIES = 1 << 16 };
 
-static uint32_t word_at(const struct pk_code *code, uint32_t number) {
-    return code->instructions.items[number].size == 4 ? pk_load_le32(pk_code_bytes(code, number))
+static uint32_t word_at(const struct pk_body *body, uint32_t number) {
+    return body->instructions.items[number].size == 4 ? pk_load_le32(pk_body_bytes(body, number))
                                                       : 0;
 }
 
-static struct pk_error *find_constants(struct pk_code *code) {
+static struct pk_error *find_constants(struct pk_body *body) {
     uint64_t pages[32] = {0};
-    for (uint32_t i = 0; i < code->instructions.count; i++) {
-        const uint32_t word = word_at(code, i);
-        const uint64_t address = code->instructions.items[i].address;
-        struct pk_code_constant constant = {0, i, pk_a64_rd(word)};
+    for (uint32_t i = 0; i < body->instructions.count; i++) {
+        const uint32_t word = word_at(body, i);
+        const uint64_t address = body->instructions.items[i].address;
+        struct pk_body_constant constant = {0, i, pk_a64_rd(word)};
         if (pk_a64_is_adrp(word)) {
             pages[pk_a64_rd(word)] = pk_a64_page(word, address);
         } else if (pk_a64_is_adr(word)) {
@@ -39,17 +39,17 @@ static struct pk_error *find_constants(struct pk_code *code) {
             pages[pk_a64_rn(word)] = 0;
         }
         if (constant.value)
-            PK_TRY(pk_vector_push(&code->constants, constant));
+            PK_TRY(pk_vector_push(&body->constants, constant));
     }
     return NULL;
 }
 
 /* The constant that was last put in a register before `user`, or zero. */
-static uint64_t find_constant(const struct pk_code *code, uint32_t user, unsigned wanted) {
-    const size_t before = pk_code_constants_before(code, user);
+static uint64_t find_constant(const struct pk_body *body, uint32_t user, unsigned wanted) {
+    const size_t before = pk_body_constants_before(body, user);
     for (size_t i = before; i-- && before - i <= MOST_CONSTANTS_SEARCHED;)
-        if (code->constants.items[i].target_register == wanted)
-            return code->constants.items[i].value;
+        if (body->constants.items[i].target_register == wanted)
+            return body->constants.items[i].value;
     return 0;
 }
 
@@ -65,28 +65,28 @@ static bool is_indexed_load(uint32_t word) {
 }
 
 /* The nearest instruction of a class that sets `wanted` shortly before `user`, or PK_NONE. */
-static uint32_t find_definition(const struct pk_code *code, uint32_t user, unsigned wanted,
+static uint32_t find_definition(const struct pk_body *body, uint32_t user, unsigned wanted,
                                 bool (*is_of_class)(uint32_t word)) {
     for (uint32_t i = user; i-- && user - i <= LONGEST_SEQUENCE;) {
-        if (pk_code_never_continues(&code->instructions.items[i]))
+        if (pk_body_never_continues(&body->instructions.items[i]))
             break;
-        if (is_of_class(word_at(code, i)) && pk_a64_rd(word_at(code, i)) == wanted)
+        if (is_of_class(word_at(body, i)) && pk_a64_rd(word_at(body, i)) == wanted)
             return i;
     }
     return PK_NONE;
 }
 
 /* How many values of the index pass the check on the way to `load`. Zero if there is no check. */
-static uint64_t find_bound(const struct pk_code *code, uint32_t load, unsigned index) {
+static uint64_t find_bound(const struct pk_body *body, uint32_t load, unsigned index) {
     enum { CARRY_SET = 2, HIGHER = 8, NO_CONDITION = 16 };
-    const struct pk_code_instruction *const instructions = code->instructions.items;
+    const struct pk_body_instruction *const instructions = body->instructions.items;
     unsigned condition = NO_CONDITION; /* That of the last branch, for leaving the way. */
     for (uint32_t i = load, steps = 0; i && steps < LONGEST_SEQUENCE; steps++) {
-        const bool is_taken = pk_code_never_continues(&instructions[i - 1]);
+        const bool is_taken = pk_body_never_continues(&instructions[i - 1]);
         i = is_taken ? instructions[i].referrer : i - 1;
         if (i == PK_NONE)
             break;
-        const uint32_t word = word_at(code, i);
+        const uint32_t word = word_at(body, i);
         const bool is_move = (word & 0x7fe0ffe0) == 0x2a0003e0;
         const bool is_compare = (word & 0x7fc0001f) == 0x7100001f;
         if ((word & 0xff000010) == 0x54000000)
@@ -107,19 +107,19 @@ struct table {
     bool is_signed;
 };
 
-static bool match_table(const struct pk_code *code, uint32_t jump, struct table *table) {
-    const uint32_t sum = find_definition(code, jump, pk_a64_rn(word_at(code, jump)), is_add);
+static bool match_table(const struct pk_body *body, uint32_t jump, struct table *table) {
+    const uint32_t sum = find_definition(body, jump, pk_a64_rn(word_at(body, jump)), is_add);
     if (sum == PK_NONE)
         return false;
-    const uint32_t add = word_at(code, sum);
-    const uint32_t load = find_definition(code, sum, pk_a64_rm(add), is_indexed_load);
+    const uint32_t add = word_at(body, sum);
+    const uint32_t load = find_definition(body, sum, pk_a64_rm(add), is_indexed_load);
     if (load == PK_NONE)
         return false;
-    const uint32_t ldr = word_at(code, load);
+    const uint32_t ldr = word_at(body, load);
     *table = (struct table){
-        .address = find_constant(code, load, pk_a64_rn(ldr)),
-        .base = find_constant(code, sum, pk_a64_rn(add)),
-        .bound = find_bound(code, load, pk_a64_rm(ldr)),
+        .address = find_constant(body, load, pk_a64_rn(ldr)),
+        .base = find_constant(body, sum, pk_a64_rn(add)),
+        .bound = find_bound(body, load, pk_a64_rm(ldr)),
         .entry_size = 1U << (ldr >> 30),
         .shift = add >> 10 & 7,
         .is_signed = (ldr >> 23 & 1) || (is_extended_add(add) && (add >> 15 & 1)),
@@ -127,8 +127,8 @@ static bool match_table(const struct pk_code *code, uint32_t jump, struct table 
     return table->address && table->base;
 }
 
-static uint32_t read_entry(const struct pk_code *code, const struct table *table, uint64_t number) {
-    const struct pk_elf *const elf = code->image->elf;
+static uint32_t read_entry(const struct pk_body *body, const struct table *table, uint64_t number) {
+    const struct pk_elf *const elf = body->image->elf;
     const struct pk_bytes bytes =
         pk_elf_bytes_at(elf, table->address + (number * table->entry_size));
     if (bytes.size < table->entry_size)
@@ -137,18 +137,18 @@ static uint32_t read_entry(const struct pk_code *code, const struct table *table
     for (unsigned i = 0; i < table->entry_size; i++)
         entry = entry << 8 | bytes.data[elf->is_big_endian ? i : table->entry_size - 1 - i];
     const uint64_t sign = table->is_signed ? 1ULL << (8 * table->entry_size - 1) : 0;
-    return pk_code_find(code, table->base + (((entry ^ sign) - sign) << table->shift));
+    return pk_body_find(body, table->base + (((entry ^ sign) - sign) << table->shift));
 }
 
-static struct pk_error *add_edges(struct pk_code *code, uint32_t jump, const struct table *table) {
-    const struct pk_code_instruction *const instructions = code->instructions.items;
+static struct pk_error *add_edges(struct pk_body *body, uint32_t jump, const struct table *table) {
+    const struct pk_body_instruction *const instructions = body->instructions.items;
     uint64_t count = table->bound ? table->bound : MOST_ENTRIES;
-    for (size_t i = 0; !table->bound && i < code->constants.count; i++)
-        if (code->constants.items[i].value > table->address)
+    for (size_t i = 0; !table->bound && i < body->constants.count; i++)
+        if (body->constants.items[i].value > table->address)
             count = pk_min(count,
-                           (code->constants.items[i].value - table->address) / table->entry_size);
+                           (body->constants.items[i].value - table->address) / table->entry_size);
     for (uint64_t i = 0; i < count; i++) {
-        const uint32_t target = read_entry(code, table, i);
+        const uint32_t target = read_entry(body, table, i);
         const bool starts_block =
             target != PK_NONE && target &&
             (instructions[target].labels || instructions[target - 1].flow != PK_FLOW_NEXT ||
@@ -156,18 +156,18 @@ static struct pk_error *add_edges(struct pk_code *code, uint32_t jump, const str
         if (!table->bound && !starts_block)
             break;
         if (target != PK_NONE)
-            PK_TRY(pk_vector_push(&code->table_edges, (struct pk_pair){jump, target}));
+            PK_TRY(pk_vector_push(&body->table_edges, (struct pk_pair){jump, target}));
     }
     return NULL;
 }
 
-struct pk_error *pk_code_find_aarch64_tables(struct pk_code *code) {
-    PK_TRY(find_constants(code));
-    for (uint32_t i = 0; i < code->instructions.count; i++) {
+struct pk_error *pk_body_find_aarch64_tables(struct pk_body *body) {
+    PK_TRY(find_constants(body));
+    for (uint32_t i = 0; i < body->instructions.count; i++) {
         struct table table;
-        if (code->instructions.items[i].flow == PK_FLOW_JUMP && pk_a64_is_br(word_at(code, i)) &&
-            match_table(code, i, &table))
-            PK_TRY(add_edges(code, i, &table));
+        if (body->instructions.items[i].flow == PK_FLOW_JUMP && pk_a64_is_br(word_at(body, i)) &&
+            match_table(body, i, &table))
+            PK_TRY(add_edges(body, i, &table));
     }
     return NULL;
 }

@@ -1,4 +1,4 @@
-#include "binary/cfg_frames.h"
+#include "binary/cfg/frames.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

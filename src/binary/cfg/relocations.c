@@ -1,9 +1,9 @@
-#include "binary/cfg_relocations.h"
+#include "binary/cfg/relocations.h"
 
 #include <gelf.h>
 
-#include "binary/cfg_aarch64.h"
-#include "binary/cfg_names.h"
+#include "binary/cfg/aarch64.h"
+#include "binary/cfg/names.h"
 
 struct relocation {
     uint64_t place;
