@@ -1,0 +1,70 @@
+/* The program when it is called as perf2bolt. */
+#include "cli/bolt/fdata.h"
+
+enum profile_format { FORMAT_FDATA, FORMAT_YAML };
+
+struct perf2bolt_options {
+    struct fdata_request request;
+    enum profile_format format;
+    bool has_no_effect;
+};
+
+#define FIELD(name) STORED_IN(struct perf2bolt_options, name)
+
+static const struct option_choice formats[] = {{"fdata", FORMAT_FDATA}, {"yaml", FORMAT_YAML}, {0}};
+
+static const struct option options[] = {
+    {"perfdata", "Read the recording from FILE: perf.data, or perf script text",
+     FIELD(request.recording), .alias = "p", .value_name = "FILE"},
+    {"output", "Write to FILE", FIELD(request.output), .alias = "o", .value_name = "FILE"},
+    {"pid", "Use only the samples of this process", FIELD(request.pid), .most = UINT32_MAX},
+    {"ignore-build-id", "Find the binary in the recording by its name alone",
+     FIELD(request.ignores_build_id)},
+    {"kernel", "The binary is the Linux kernel", FIELD(request.is_kernel)},
+    {"thread-count", "Threads to use (default: one for each processor)", FIELD(request.threads),
+     .alias = "j"},
+    {"profile-format", "Only fdata can be written", FIELD(format), .choices = formats},
+    {"aggregate-only", "No effect: nothing else is ever done", FIELD(has_no_effect)},
+    {"strict", "No effect: functions are decoded in one way", FIELD(has_no_effect)},
+    {"ignore-interrupt-lbr", "No effect: interrupts are always left out", FIELD(has_no_effect)},
+    {"parse-mem-profile", "No effect: a recording of loads gets a warning", FIELD(has_no_effect)},
+    {"filter-mem-profile", "No effect, as above", FIELD(has_no_effect)},
+    {"itrace", "turn the trace into branch records first, with `perf inject --itrace=...`",
+     .type = OPTION_REFUSED},
+    {"spe", "turn the trace into branch records first, with `perf inject --itrace=bl`",
+     .type = OPTION_REFUSED},
+    {"max-samples", "every sample is read; record for a shorter time", .type = OPTION_REFUSED},
+    {"show-density", "pass it to llvm-bolt, which prints the density of the profile it is given",
+     .type = OPTION_REFUSED},
+    {"time-aggr", "time the whole command instead", .type = OPTION_REFUSED},
+    {0},
+};
+
+static const struct option_group group = {"Options", options, sizeof(struct perf2bolt_options),
+                                          NULL};
+
+static struct pk_error *run(struct invocation *invocation) {
+    const struct perf2bolt_options *const given = options_values(&invocation->options, &group);
+    const struct string_list *const arguments = &invocation->options.arguments;
+    if (arguments->count != 1)
+        return usage_error("name the program or library that was recorded",
+                           "perf2bolt takes one binary, not %zu", arguments->count);
+    if (given->format == FORMAT_YAML)
+        return usage_error("write fdata, and convert it: llvm-bolt BINARY -data FDATA -w YAML -o "
+                           "/dev/null",
+                           "the hashes in BOLT's YAML depend on LLVM's internals, so only BOLT can "
+                           "make them");
+    struct fdata_request request = given->request;
+    request.invocation = invocation;
+    request.binary = arguments->items[0];
+    return generate_fdata(&request);
+}
+
+const struct command perf2bolt_command = {
+    .name = "perf2bolt",
+    .purpose = "Turn a recording into a profile for BOLT",
+    .arguments = "BINARY",
+    .example = "perf2bolt -p perf.data -o app.fdata app",
+    .groups = {&group, &fdata_group},
+    .run = run,
+};
