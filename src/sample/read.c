@@ -14,7 +14,10 @@ static struct pk_error *decode(struct pk_sample_decoder *decoder) {
     const struct pk_bytes bytes = decoder->file->bytes;
     if (pk_sample_is_extbinary(bytes))
         return pk_sample_read_extbinary(decoder);
-    const enum pk_format format = pk_detect_format(bytes);
+    enum pk_format format = pk_detect_format(bytes);
+    /* No instrumented profile is indented, so this is our text with a bad first line. */
+    if (format == PK_FORMAT_INSTR_TEXT && pk_str_contains(pk_bytes_as_str(bytes), pk_str_of("\n ")))
+        format = PK_FORMAT_SAMPLE_TEXT;
     if (pk_format_kind(format) != PK_KIND_SAMPLE)
         return pk_error_wrong_format(decoder->path, bytes, PK_KIND_SAMPLE);
     if (format == PK_FORMAT_SAMPLE_GCC)

@@ -81,6 +81,7 @@ def test_bad_text_names_the_line_and_the_cause(tmp_path, line, cause):
 
 def test_other_bad_text(tmp_path):
     assert "FILE:1: an indented line" in refusal(tmp_path, " 1: f:1:1\n")
+    assert "FILE:1: expected 'NAME:TOTAL:HEAD'" in refusal(tmp_path, "main:5\n 2: 5\n")
     assert "UTF-16" in refusal(tmp_path, MAIN.encode("utf-16"))
     assert "FILE:6: main: Function hash mismatch" in refusal(
         tmp_path, f"{MAIN} !CFGChecksum: 1\n{MAIN} !CFGChecksum: 2\n")
