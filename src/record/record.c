@@ -36,6 +36,7 @@ struct session {
     struct pk_runner *runner;
     struct pk_shadow *shadow;
     struct pk_maps maps;
+    pid_t maps_owner;
     struct pk_burst burst;
     struct pk_pace *pace; /* Null if bursts have a set number of branches. */
     struct pk_burst_writer writer;
@@ -67,23 +68,43 @@ static void refuse(struct session *session, struct pk_followed_process *process,
     process->is_refused |= reason != NULL;
 }
 
+static struct pk_error *read_maps(struct session *session,
+                                  const struct pk_followed_process *process, pid_t thread) {
+    session->maps_owner = process->id;
+    return pk_maps_read(&session->maps, process->directory, thread);
+}
+
+/* The runner must have been loaded. */
+static void run_burst(struct session *session, pid_t thread) {
+    pk_shadow_reset(session->shadow, thread, &session->maps);
+    if (session->options->call_stacks)
+        pk_runner_walk_stack(session->runner, session->shadow, &session->burst);
+    pk_runner_run(session->runner, session->shadow, &session->burst);
+}
+
 /* The part of a sample for which the thread must stand still. Sets `*has_burst`. */
 static struct pk_error *run_ahead(struct session *session, struct pk_followed_process *process,
                                   struct pk_thread *thread, bool *has_burst) {
     pk_thread_charge(&session->tasks, process, thread);
     const enum pk_thread_place place = pk_runner_load(session->runner, thread->id);
-    if (place == PK_IN_FOREIGN_CODE)
+    if (place == PK_IN_FOREIGN_CODE) {
+        pk_process_set_aside(process);
         refuse(session, process,
                pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE, "build it for x86-64",
                             "cannot record process %d (%s): it is a 32-bit program", process->id,
                             thread->name));
+    }
     if (place != PK_IN_PROGRAM)
         return NULL;
-    PK_TRY(pk_maps_read(&session->maps, process->directory, thread->id));
-    pk_shadow_reset(session->shadow, thread->id, &session->maps);
-    if (session->options->call_stacks)
-        pk_runner_walk_stack(session->runner, session->shadow, &session->burst);
-    pk_runner_run(session->runner, session->shadow, &session->burst);
+    /* The maps were read just before the stop, so a fault may only mean that they have changed. */
+    if (session->maps_owner == process->id) {
+        run_burst(session, thread->id);
+        *has_burst = session->burst.end != PK_BURST_FAULT;
+        if (*has_burst || pk_runner_load(session->runner, thread->id) != PK_IN_PROGRAM)
+            return NULL;
+    }
+    PK_TRY(read_maps(session, process, thread->id));
+    run_burst(session, thread->id);
     *has_burst = true;
     return NULL;
 }
@@ -107,27 +128,32 @@ static struct pk_error *sample(struct session *session, struct pk_task_id task) 
 }
 
 /* A sleeping thread is left alone, and keeps its credit. */
-static void stop_next_thread(struct session *session) {
+static struct pk_error *stop_next_thread(struct session *session) {
     session->awaited_thread = 0;
     while (session->next_due < session->tasks.due.count) {
         const struct pk_task_id task = session->tasks.due.items[session->next_due++];
         struct pk_followed_process *const process = pk_tasks_find(&session->tasks, task.process);
         struct pk_thread *const thread = pk_process_find(process, task.thread);
-        if (thread->credit < session->tasks.period ||
+        if (thread->credit < session->tasks.period || pk_process_is_set_aside(process) ||
             !pk_thread_is_running(&session->tasks, process, thread))
+            continue;
+        /* Thousands of mappings take longer to read than a burst to run, so it runs meanwhile. */
+        PK_TRY(read_maps(session, process, thread->id));
+        if (!pk_thread_is_running(&session->tasks, process, thread))
             continue;
         const int failure = pk_tracer_stop(&session->tracer, task);
         if (!failure) {
             process->failures = 0;
             session->awaited_thread = task.thread;
             session->awaited_until = pk_now() + PATIENCE;
-            return;
+            return NULL;
         }
         /* An exit or an exec can cause a failure that means nothing. */
         if (failure != EBUSY && ++process->failures >= FAILURES_BEFORE_WARNING &&
             !process->is_refused)
             refuse(session, process, pk_permission_explain(task.thread, failure));
     }
+    return NULL;
 }
 
 /* The interval varies, so that sampling cannot fall into step with the program. */
@@ -174,7 +200,7 @@ static struct pk_error *record_until_end(struct session *session) {
             PK_TRY(scan(session));
         }
         if (!session->awaited_thread || now >= session->awaited_until)
-            stop_next_thread(session);
+            PK_TRY(stop_next_thread(session));
         const uint64_t next = session->awaited_thread ? session->awaited_until : session->next_scan;
         sleep_until(session, pk_min(next, end));
     }

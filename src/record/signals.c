@@ -25,12 +25,7 @@ static void block_signals(struct pk_signals *signals) {
         sigaddset(&signals->awaited, awaited[i]);
     if (!is_ignored(SIGHUP))
         sigaddset(&signals->awaited, SIGHUP);
-
-    /* A failed write should be an error like any other. */
-    sigset_t blocked = signals->awaited;
-    sigaddset(&blocked, SIGPIPE);
-    sigaddset(&blocked, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &blocked, &signals->original_mask);
+    sigprocmask(SIG_BLOCK, &signals->awaited, &signals->original_mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &signals->original_child_action);
 }
 
@@ -44,6 +39,19 @@ static int relay_until_end(const struct pk_signals *signals, pid_t back) {
     return status;
 }
 
+/*
+ * Neither a signal to the group, such as Ctrl-Z, nor `killall -9 profkit` may halt the back. And
+ * with SIGPIPE and SIGXFSZ blocked, a failed write is an error like any other.
+ */
+static void become_back(struct pk_signals *signals, pid_t front) {
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    prctl(PR_SET_NAME, "pk-recorder");
+    prctl(PR_SET_PDEATHSIG, FRONT_DEATH_SIGNAL);
+    signals->asks_to_stop = signals->front_is_gone = getppid() != front;
+}
+
 struct pk_error *pk_signals_split(struct pk_signals *signals, bool *is_front, int *status) {
     *signals = (struct pk_signals){0};
     block_signals(signals);
@@ -51,12 +59,10 @@ struct pk_error *pk_signals_split(struct pk_signals *signals, bool *is_front, in
     if (back < 0)
         return pk_error_system(errno, NULL, "start the recorder");
     *is_front = back > 0;
-    if (*is_front) {
+    if (*is_front)
         *status = relay_until_end(signals, back);
-    } else {
-        prctl(PR_SET_PDEATHSIG, FRONT_DEATH_SIGNAL);
-        signals->asks_to_stop = signals->front_is_gone = getppid() != front;
-    }
+    else
+        become_back(signals, front);
     return NULL;
 }
 

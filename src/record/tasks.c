@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/number.h"
@@ -154,6 +155,19 @@ struct pk_error *pk_tasks_scan(struct pk_tasks *tasks) {
         }
     }
     return NULL;
+}
+
+static ino_t program_of(const struct pk_followed_process *process) {
+    struct stat program;
+    return fstatat(process->directory, "exe", &program, 0) == 0 ? program.st_ino : 0;
+}
+
+void pk_process_set_aside(struct pk_followed_process *process) {
+    process->program_set_aside = program_of(process);
+}
+
+bool pk_process_is_set_aside(const struct pk_followed_process *process) {
+    return process->program_set_aside && process->program_set_aside == program_of(process);
 }
 
 /* stat begins "ID (NAME) STATE", and the name may hold any character. */

@@ -33,6 +33,7 @@ struct pk_followed_process {
     uint64_t cpu_time;
     unsigned failures;                   /* To trace it, in a row. */
     bool is_refused;                     /* It cannot be sampled, and the user has been told. */
+    ino_t program_set_aside;             /* Zero if none. */
     PK_VECTOR(struct pk_thread) threads; /* By ID. */
 };
 
@@ -58,6 +59,10 @@ PK_NODISCARD struct pk_error *pk_tasks_scan(struct pk_tasks *tasks);
 /* Both return null for one that is unknown. */
 struct pk_followed_process *pk_tasks_find(const struct pk_tasks *tasks, pid_t process);
 struct pk_thread *pk_process_find(const struct pk_followed_process *process, pid_t thread);
+
+/* A process that is set aside should not be stopped. That lasts until it runs another program. */
+void pk_process_set_aside(struct pk_followed_process *process);
+bool pk_process_is_set_aside(const struct pk_followed_process *process);
 
 /* Whether the thread is running or ready to, and not asleep. Also updates its name. */
 bool pk_thread_is_running(struct pk_tasks *tasks, const struct pk_followed_process *process,

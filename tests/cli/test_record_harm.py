@@ -67,7 +67,7 @@ def started(directory, *command):
     """In a process group of its own, which is killed at the end."""
     with subprocess.Popen(["env", "--default-signal", *map(str, command)], cwd=directory, text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                          env={**os.environ, **SANITIZERS}, start_new_session=True) as process:
+                          env={**os.environ, **SANITIZERS}, process_group=0) as process:
         try:
             yield process
         finally:
@@ -162,6 +162,32 @@ def test_attaches_and_detaches(tmp_path):
             assert recorder.returncode == 0
         assert target.stdout.read() == "interrupted 0 times\ndone\n"
         assert target.wait() == 0
+
+
+@pytest.mark.skipif(not may_attach(), reason="Yama allows only descendants")
+def test_suspending_the_recorder_never_holds_the_target(tmp_path):
+    with started(tmp_path, recorded(), "serve") as target:
+        target.stdout.readline()
+        with started(tmp_path, PROFKIT, "record", "-F", 5000, "--burst=65536", "-p", target.pid,
+                     "-o", "/dev/null") as recorder:
+            for _ in range(3):
+                wait_until(lambda: status_of(target.pid, "TracerPid") != "0")
+                os.killpg(recorder.pid, signal.SIGTSTP)
+                wait_until(lambda: status_of(recorder.pid, "State") == "T")
+                wait_for_progress(target.pid)
+                os.killpg(recorder.pid, signal.SIGCONT)
+            recorder.terminate()
+            assert recorder.wait() == 0
+
+
+def test_a_32_bit_program_is_left_alone(tmp_path):
+    program = compiled("-m32", "-O1", "-nostdlib", "-static", PROGRAMS / "narrow.c")
+    try:
+        run(program, status=7)
+    except OSError:
+        pytest.skip("this kernel runs no 32-bit programs")
+    done = record(tmp_path, program, status=7)
+    assert done.err.count("it is a 32-bit program") == 1
 
 
 def confined():

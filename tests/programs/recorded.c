@@ -272,10 +272,10 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } cases[] = {
-        {"work", work},       {"threads", threads},  {"exec", exec_in_thread},
-        {"orphan", orphan},   {"plugin", plugin},    {"rewrite", rewrite},
-        {"faults", faults},   {"clock", read_clock}, {"churn", churn},
-        {"signals", signals}, {"waits", waits},      {"transfers", transfers},
+        {"work", work},       {"threads", threads},       {"exec", exec_in_thread},
+        {"orphan", orphan},   {"plugin", plugin},         {"rewrite", rewrite},
+        {"faults", faults},   {"clock", read_clock},      {"churn", churn},
+        {"signals", signals}, {"waits", waits},           {"transfers", transfers},
         {"serve", serve},     {"undumpable", undumpable},
     };
     argument = argv[2];

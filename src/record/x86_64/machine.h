@@ -78,7 +78,7 @@ struct machine {
     uint64_t host_stack;
     struct pk_taken *log;
     struct pk_taken *log_end;
-    int64_t work_left; /* In instructions. */
+    int64_t work_left;   /* In instructions. */
     uint64_t components; /* Those of COPIED_COMPONENTS that this processor has. */
     alignas(16) struct cached_page readable[PAGE_CACHE_SIZE];
     struct cached_page writable[PAGE_CACHE_SIZE];

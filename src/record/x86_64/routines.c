@@ -31,7 +31,9 @@ OFFSET(readable, 272);
 OFFSET(writable, 8464);
 OFFSET(blocks, 16656);
 OFFSET(state, 82240);
-static_assert(sizeof(struct pk_taken) == 32 && PK_BRANCHES_PER_SAMPLE == 32 && PK_BURST_COMPLETE == 0, "see pk_machine_branch");
+static_assert(sizeof(struct pk_taken) == 32 && PK_BRANCHES_PER_SAMPLE == 32 &&
+                  PK_BURST_COMPLETE == 0,
+              "see pk_machine_branch");
 
 __asm__(".pushsection .text\n"
 

@@ -238,7 +238,8 @@ static void push(struct translation *translation) {
 /* Goes on at the guest address in the machine's `address`. */
 static void branch(struct translation *translation, enum pk_taken_kind kind) {
     const struct instruction *const instruction = translation->instruction;
-    const struct branch_site site = {instruction->address, kind, instruction->decoded.length, translation->number};
+    const struct branch_site site = {instruction->address, kind, instruction->decoded.length,
+                                     translation->number};
     give_back(translation);
     pk_emit_call(translation->out, IN_MACHINE(branch));
     emit_bytes(translation->out, &site, sizeof site);
@@ -304,7 +305,8 @@ static void pop(struct translation *translation) {
 }
 
 /* Returns whether the block goes on. */
-static bool translate_instruction(struct emitter *out, const struct instruction *instruction, unsigned number) {
+static bool translate_instruction(struct emitter *out, const struct instruction *instruction,
+                                  unsigned number) {
     struct translation translation = {.out = out, .instruction = instruction, .number = number};
     switch (instruction->treatment) {
     case END_BURST:
