@@ -6,6 +6,8 @@
 LLVM has no tool to run beside it: the yardsticks are the plain run, and BOLT's instrumentation.
 """
 
+import os
+import re
 import statistics
 import sys
 from collections.abc import Sequence
@@ -53,7 +55,15 @@ WORKLOADS = [
 
 
 def record(command: Command, *options: str) -> Command:
-    return [PROFKIT, "record", *options, "-o", WORK / "perf.data", "--", *command]
+    recorder: Command = [PROFKIT, "record", *options, "-o", WORK / "perf.data", "--"]
+    if os.sched_getscheduler(0) != os.SCHED_RR:
+        return [*recorder, *command]
+    # Under `chrt -r`, busy threads of the recorder's own priority would keep it from sampling.
+    return ["chrt", "-r", 2, *recorder, "chrt", "-r", 1, *command]
+
+
+def bursts(command: Command) -> int:
+    return int(re.findall(r"of (\d+) bursts", run(record(command)))[0])
 
 
 def added_time(command: Command) -> float:
@@ -79,12 +89,13 @@ def main() -> None:
     if len(chosen) != len(sys.argv[1:]):
         sys.exit(__doc__)
     WORK.mkdir(parents=True, exist_ok=True)
-    print(f"{'':<10}{'added time':>12}{'peak memory':>13}{'overlap at -F 500':>19}{'worst':>8}")
+    print(f"{'':<10}{'added time':>12}{'bursts':>8}{'peak memory':>13}"
+          f"{'overlap at -F 500':>19}{'worst':>8}")
     for workload in chosen or WORKLOADS:
         command = [workload.binary(), *workload.lasting(COST_SECONDS)]
         cost, memory = added_time(command), peak_megabytes(record(command))
         scores = overlaps(workload.binary(), workload.lasting(OVERLAP_SECONDS))
-        print(f"{workload.name:<10}{cost:>12.1%}{memory:>10.0f} MB"
+        print(f"{workload.name:<10}{cost:>12.1%}{bursts(command):>8}{memory:>10.0f} MB"
               f"{statistics.median(scores):>19.1%}{min(scores):>8.1%}", flush=True)
 
 
