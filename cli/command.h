@@ -27,7 +27,7 @@ struct command {
 extern const struct command merge_command;
 extern const struct command show_command;
 extern const struct command overlap_command;
-extern const struct command order_command __attribute__((weak));
+extern const struct command order_command;
 extern const struct command record_command __attribute__((weak));
 extern const struct command gen_command __attribute__((weak));
 extern const struct command probes_command __attribute__((weak));

@@ -174,3 +174,11 @@ def write_all(directory, contents, suffix="prof"):
     for path, content in zip(paths, contents):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     return paths
+
+
+def trace_profile(traces, stream_size=None):
+    """A text profile of (weight, names) pairs, with a record for each name."""
+    lines = [":ir", ":temporal_prof_traces", len(traces), stream_size or len(traces)]
+    lines += [line for weight, names in traces for line in (weight, ",".join(names))]
+    names = dict.fromkeys(name for _, names in traces for name in names)
+    return text_profile([Function(name, [1]) for name in names], "\n".join(map(str, lines)))

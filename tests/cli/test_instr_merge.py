@@ -208,7 +208,8 @@ def test_names_that_look_like_syntax():
     text = as_text(functions)
     assert text_of("-", stdin=text) == text_of("-", stdin=raw_profile(functions)) == text
     for name in ("#a", "12", "$3", "a\nb"):
-        error = profkit("merge", "--text", "-", stdin=raw_profile([Function(name, [1])]), status=1).err
+        raw = raw_profile([Function(name, [1])])
+        error = profkit("merge", "--text", "-", stdin=raw, status=1).err
         assert "text cannot hold the name" in error
 
 
