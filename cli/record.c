@@ -31,7 +31,7 @@ static const struct option options[] = {
      .value_name = "FILE"},
     {"format", "Write a perf.data file (default), or the text of perf script", FIELD(format),
      .choices = formats},
-    {"freq", "Bursts for each second of a thread's CPU time (default: 50)", FIELD(frequency),
+    {"freq", "Bursts for each second of a thread's CPU time (default: 25)", FIELD(frequency),
      .alias = "F", .value_name = "HZ", .most = 100000},
     {"burst", "Taken branches in each burst (default: those of some 40,000 instructions)",
      FIELD(burst), .most = 1 << 20},
@@ -44,7 +44,7 @@ static const struct option options[] = {
     {0},
 };
 
-static const struct record_options defaults = {.frequency = 50};
+static const struct record_options defaults = {.frequency = 25};
 
 static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
 

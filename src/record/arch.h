@@ -23,6 +23,9 @@ PK_NODISCARD struct pk_error *pk_runner_new(struct pk_runner **runner);
 void pk_runner_free(struct pk_runner *runner);
 PK_DEFINE_HANDLE_CLEANUP(struct pk_runner, pk_runner_free)
 
+/* Does the part of the next burst that needs no thread, to shorten the stop. It is optional. */
+void pk_runner_prepare(struct pk_runner *runner);
+
 enum pk_thread_place {
     PK_IN_PROGRAM,
     PK_IN_SYSTEM_CALL,

@@ -139,6 +139,7 @@ static struct pk_error *stop_next_thread(struct session *session) {
             continue;
         /* Thousands of mappings take longer to read than a burst to run, so it runs meanwhile. */
         PK_TRY(read_maps(session, process, thread->id));
+        pk_runner_prepare(session->runner);
         if (!pk_thread_is_running(&session->tasks, process, thread))
             continue;
         const int failure = pk_tracer_stop(&session->tracer, task);

@@ -7,6 +7,7 @@
 
 enum {
     BUFFER_SIZE = 64 << 20,
+    USUAL_USE = 2 << 20,
     ROOM_FOR_A_BURST = 8 << 20,
     LONGEST_INSTRUCTION = 15,
     MOST_BLOCK_SIZE = 16 + MOST_TRANSLATION_SIZE + (MOST_BLOCK_INSTRUCTIONS * LONGEST_INSTRUCTION),
@@ -19,6 +20,7 @@ struct block {
 };
 
 struct pk_error *pk_blocks_init(struct blocks *blocks) {
+    /* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): a burst writes and runs by turns. */
     void *const buffer = mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (buffer == MAP_FAILED)
@@ -26,7 +28,9 @@ struct pk_error *pk_blocks_init(struct blocks *blocks) {
                             "the recorder generates code, which SELinux's execmem and systemd's "
                             "MemoryDenyWriteExecute must allow",
                             "cannot map executable memory: %s", strerror(errno));
-    madvise(buffer, BUFFER_SIZE, MADV_HUGEPAGE); /* Page faults would lengthen the first stops. */
+    /* Page faults would lengthen the first stops. */
+    madvise(buffer, BUFFER_SIZE, MADV_HUGEPAGE);
+    memset(buffer, 0, USUAL_USE);
     *blocks = (struct blocks){.buffer = buffer};
     return NULL;
 }

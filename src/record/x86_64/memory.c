@@ -5,10 +5,8 @@ enum { FREE_PAGES = 128, WORK_PER_PAGE = 200 };
 
 static size_t cache_slot(uint64_t address) { return address / PK_PAGE_SIZE % PAGE_CACHE_SIZE; }
 
-void pk_guest_memory_reset(struct guest_memory *memory, struct machine *machine,
-                           struct pk_shadow *shadow) {
+void pk_guest_memory_reset(struct guest_memory *memory, struct machine *machine) {
     memory->machine = machine;
-    memory->shadow = shadow;
     memory->unwritten_size = 0;
     memset(machine->readable, 0xff, sizeof machine->readable);
     memset(machine->writable, 0xff, sizeof machine->writable);

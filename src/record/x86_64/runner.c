@@ -21,6 +21,7 @@ struct pk_runner {
     struct guest_memory memory;
     struct blocks blocks;
     uint64_t start; /* The thread's instruction pointer. */
+    bool is_prepared;
     stack_t old_signal_stack;
     struct sigaction old_actions[PK_COUNT_OF(fault_signals)];
 };
@@ -177,11 +178,20 @@ static bool serve(struct pk_runner *runner) {
     }
 }
 
+void pk_runner_prepare(struct pk_runner *runner) {
+    if (runner->is_prepared)
+        return;
+    runner->is_prepared = true;
+    pk_blocks_make_room(&runner->blocks);
+    pk_guest_memory_reset(&runner->memory, &runner->machine);
+    memset(runner->machine.blocks, 0, sizeof runner->machine.blocks);
+}
+
 void pk_runner_run(struct pk_runner *runner, struct pk_shadow *shadow, struct pk_burst *burst) {
     struct machine *const machine = &runner->machine;
-    pk_blocks_make_room(&runner->blocks);
-    pk_guest_memory_reset(&runner->memory, machine, shadow);
-    memset(machine->blocks, 0, sizeof machine->blocks);
+    pk_runner_prepare(runner);
+    runner->is_prepared = false;
+    runner->memory.shadow = shadow;
     machine->log = burst->branches;
     machine->log_end = burst->branches + burst->capacity;
     const int64_t work = burst->work ? burst->work : INT64_MAX;
