@@ -53,7 +53,7 @@ static struct pk_error *inspect(const struct invocation *invocation,
         .show_format = given->format,
         .function = given->function && given->function[0] ? given->function : NULL,
     };
-    return kinds_run(kinds, given->kind, &inputs, &request);
+    return kinds_run(kinds, paths->count ? given->kind : PK_KIND_INSTR, &inputs, &request);
 }
 
 static const struct kind_table show_kinds = {

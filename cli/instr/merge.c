@@ -1,5 +1,6 @@
 /* `profkit merge` for instrumented profiles. */
 #include "instr/merge/merge.h"
+#include "cli/instr/correlation.h"
 #include "cli/kinds.h"
 #include "instr/indexed/version.h"
 #include "instr/indexed/writer.h"
@@ -11,6 +12,7 @@ struct instr_merge_options {
     bool write_previous_version;
     bool keep_vtable_names;
     struct pk_instr_merge_options merge;
+    struct correlation_options correlation;
     const char *sample_profile;
     struct pk_supplement_options supplement;
 };
@@ -31,6 +33,7 @@ static const struct option options[] = {
     {"temporal-profile-max-trace-length", "Keep the first N functions of a trace (default: 10000)",
      FIELD(merge.reservoir.longest_trace)},
     {"seed", "Decides which traces are kept (default: 0)", FIELD(merge.reservoir.seed)},
+    CORRELATION_OPTIONS,
     {"supplement-instr-with-sample",
      "Warm up the cold functions that the sample profile FILE shows to be in use",
      FIELD(sample_profile), .value_name = "FILE"},
@@ -72,11 +75,13 @@ static struct pk_error *find_target_llvm(const struct kind_request *request,
 static struct pk_error *merge_and_supplement(const struct pk_merge_job *job,
                                              const struct instr_merge_options *given,
                                              struct pk_instr_profile *profile) {
+    struct pk_instr_merge_options merge = given->merge;
+    const struct pk_binary_search search = binary_search_of(&given->correlation);
+    PK_TRY(pk_correlator_init(&merge.correlator, &search));
     if (!given->sample_profile || !given->sample_profile[0])
-        return pk_instr_merge(job, &given->merge, profile);
-    struct pk_instr_merge_options dense = given->merge;
-    dense.sparse = false;
-    PK_TRY(pk_instr_merge(job, &dense, profile));
+        return pk_instr_merge(job, &merge, profile);
+    merge.sparse = false;
+    PK_TRY(pk_instr_merge(job, &merge, profile));
     return pk_instr_supplement(profile, &(struct pk_input){given->sample_profile, 1},
                                &given->supplement, given->merge.sparse, job->reporter);
 }

@@ -1,12 +1,15 @@
 /* `profkit show` for instrumented profiles. */
 #include "instr/report/show.h"
 #include "base/number.h"
+#include "cli/instr/correlation.h"
 #include "cli/kinds.h"
 #include "instr/read.h"
 
 struct instr_show_options {
     struct pk_instr_show_options show;
     struct string_list cutoffs;
+    struct correlation_options correlation;
+    bool names;
 };
 
 #define FIELD(name) STORED_IN(struct instr_show_options, name)
@@ -32,6 +35,9 @@ static const struct option options[] = {
     {"binary-ids", "Show the build IDs of the programs", FIELD(show.build_ids)},
     {"profile-version", "Show the version of the format", FIELD(show.version)},
     {"temporal-profile-traces", "Show the order in which functions first ran", FIELD(show.traces)},
+    CORRELATION_OPTIONS,
+    {"show-prof-sym-list", "With --debug-info and no profile, list the binary's functions",
+     FIELD(names)},
     {"profiled-binary", "use llvm-profdata for MemProf", .type = OPTION_REFUSED},
     {0},
 };
@@ -39,8 +45,32 @@ static const struct option options[] = {
 static const struct option_group group = {"Instrumented profiles", options,
                                           sizeof(struct instr_show_options)};
 
+static struct pk_error *show_binary(const struct kind_request *request,
+                                    const struct instr_show_options *given) {
+    const struct string_list *const binaries = &given->correlation.binaries;
+    if (binaries->count != 1 || request->show_format == SHOW_JSON)
+        return usage_error(NULL, "without a profile, show takes one binary and prints text");
+    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
+    PK_TRY(pk_output_open(&output, request->output));
+    PK_TRY(print_annotations(binaries->items[0], given->names, given->show.detailed_summary,
+                             &output.writer));
+    return pk_output_commit(&output);
+}
+
+static struct pk_error *read_profile(const struct pk_merge_job *job,
+                                     const struct correlation_options *correlation,
+                                     struct pk_instr_profile *profile) {
+    const struct pk_binary_search search = binary_search_of(correlation);
+    struct pk_correlator correlator;
+    PK_TRY(pk_correlator_init(&correlator, &search));
+    PK_TRY(pk_input_open(&job->inputs[0], &profile->file));
+    return pk_instr_parse(job->inputs[0].path, correlator, job->reporter, profile);
+}
+
 static struct pk_error *run(const struct kind_request *request, const void *values) {
     const struct instr_show_options *const given = values;
+    if (!request->job.input_count)
+        return show_binary(request, given);
     PK_AUTO_VECTOR(uint64_t) cutoffs = {0};
     for (size_t i = 0; i < given->cutoffs.count; i++) {
         for (struct pk_str item, rest = pk_str_of(given->cutoffs.items[i]); rest.size;) {
@@ -63,7 +93,7 @@ static struct pk_error *run(const struct kind_request *request, const void *valu
         pk_warn(request->job.reporter, usage_error(NULL, "--all-functions overrides --function"));
 
     PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile profile = {0};
-    PK_TRY(pk_instr_read(&request->job.inputs[0], request->job.reporter, &profile));
+    PK_TRY(read_profile(&request->job, &given->correlation, &profile));
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(pk_output_open(&output, request->output));
     PK_TRY(request->show_format == SHOW_JSON ? pk_instr_show_json(&profile, &show, &output.writer)

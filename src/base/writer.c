@@ -91,6 +91,11 @@ void pk_write_decimal(struct pk_writer *writer, uint64_t value) { write_digits(w
 
 void pk_write_hex(struct pk_writer *writer, uint64_t value) { write_digits(writer, value, 16); }
 
+void pk_write_hex_bytes(struct pk_writer *writer, struct pk_bytes bytes) {
+    for (size_t i = 0; i < bytes.size; i++)
+        pk_write_format(writer, "%02x", bytes.data[i]);
+}
+
 void pk_write_format(struct pk_writer *writer, const char *format, ...) {
     for (size_t capacity = 256;;) {
         char *const room = (char *)pk_writer_room(writer, capacity);

@@ -108,6 +108,9 @@ void pk_write_decimal(struct pk_writer *writer, uint64_t value);
 /* Lower case, without a prefix or leading zeros. */
 void pk_write_hex(struct pk_writer *writer, uint64_t value);
 
+/* Two digits for each byte, as build IDs are written. */
+void pk_write_hex_bytes(struct pk_writer *writer, struct pk_bytes bytes);
+
 PK_PRINTF(2) void pk_write_format(struct pk_writer *writer, const char *format, ...);
 
 #endif

@@ -193,21 +193,28 @@ static struct pk_error *missing_split_unit(const struct pk_dwarf *dwarf, Dwarf_D
                             : "");
 }
 
-static struct pk_error *add_subprogram(const struct pk_dwarf *dwarf, struct pk_dwarf_unit *unit,
-                                       Dwarf_Die *die) {
+struct unit_reader {
+    const struct pk_dwarf *dwarf;
+    struct pk_dwarf_unit *unit;
+};
+
+static struct pk_error *add_subprogram(void *context, Dwarf_Die *die) {
+    const struct unit_reader *const reader = context;
+    struct pk_dwarf_unit *const unit = reader->unit;
+    if (dwarf_tag(die) != DW_TAG_subprogram)
+        return NULL;
     /* dwarf_ranges() would take those of a split unit's skeleton for an entry that has none. */
     if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
         return NULL;
     const struct pk_subprogram subprogram = {*die, name_of(die)};
     if (!subprogram.name.size)
         return NULL;
-    PK_TRY(add_ranges(dwarf, die, unit->subprograms.count, &unit->ranges));
+    PK_TRY(add_ranges(reader->dwarf, die, unit->subprograms.count, &unit->ranges));
     return pk_vector_push(&unit->subprograms, subprogram);
 }
 
-struct pk_error *pk_dwarf_read_unit(struct pk_dwarf *dwarf, struct pk_dwarf_unit *unit) {
-    if (unit->is_read)
-        return NULL;
+struct pk_error *pk_dwarf_visit_unit(const struct pk_dwarf *dwarf, struct pk_dwarf_unit *unit,
+                                     pk_die_fn *visit, void *context) {
     uint8_t type;
     Dwarf_Die split;
     if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0)
@@ -216,10 +223,16 @@ struct pk_error *pk_dwarf_read_unit(struct pk_dwarf *dwarf, struct pk_dwarf_unit
         return missing_split_unit(dwarf, &unit->die);
     struct walk walk = {type == DW_UT_skeleton ? split : unit->die};
     do {
-        if (dwarf_tag(&walk.die) == DW_TAG_subprogram)
-            PK_TRY(add_subprogram(dwarf, unit, &walk.die));
+        PK_TRY(visit(context, &walk.die));
         PK_TRY(walk_on(dwarf, &walk));
     } while (walk.depth);
+    return NULL;
+}
+
+struct pk_error *pk_dwarf_read_unit(struct pk_dwarf *dwarf, struct pk_dwarf_unit *unit) {
+    if (unit->is_read)
+        return NULL;
+    PK_TRY(pk_dwarf_visit_unit(dwarf, unit, add_subprogram, &(struct unit_reader){dwarf, unit}));
     make_disjoint(&unit->ranges);
     unit->is_read = true;
     return NULL;

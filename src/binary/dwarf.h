@@ -68,6 +68,13 @@ PK_NODISCARD struct pk_error *pk_dwarf_open(struct pk_dwarf *dwarf, const struct
 
 void pk_dwarf_close(struct pk_dwarf *dwarf);
 
+typedef struct pk_error *pk_die_fn(void *context, Dwarf_Die *die);
+
+/* Visits every entry of the unit, or of the split unit that it stands for. */
+PK_NODISCARD struct pk_error *pk_dwarf_visit_unit(const struct pk_dwarf *dwarf,
+                                                  struct pk_dwarf_unit *unit, pk_die_fn *visit,
+                                                  void *context);
+
 /* Fills a unit's `subprograms` and `ranges`, unless that has been done. */
 PK_NODISCARD struct pk_error *pk_dwarf_read_unit(struct pk_dwarf *dwarf,
                                                  struct pk_dwarf_unit *unit);

@@ -5,12 +5,14 @@
 #include "instr/text/format.h"
 #include "profile/format.h"
 
-struct pk_error *pk_instr_parse(const char *path, const struct pk_reporter *reporter,
+struct pk_error *pk_instr_parse(const char *path, struct pk_correlator correlator,
+                                const struct pk_reporter *reporter,
                                 struct pk_instr_profile *profile) {
     const struct pk_bytes bytes = profile->file.bytes;
     const enum pk_format format = pk_detect_format(bytes);
     if (format == PK_FORMAT_INSTR_RAW)
-        return pk_raw_read(path, bytes, &(const struct pk_raw_options){0}, reporter, profile);
+        return pk_raw_read(path, bytes, &(const struct pk_raw_options){0, correlator}, reporter,
+                           profile);
     if (format == PK_FORMAT_INSTR_INDEXED)
         return pk_indexed_read(path, bytes, profile);
     if (format == PK_FORMAT_INSTR_TEXT || (format == PK_FORMAT_EMPTY && bytes.size))
@@ -21,5 +23,5 @@ struct pk_error *pk_instr_parse(const char *path, const struct pk_reporter *repo
 struct pk_error *pk_instr_read(const struct pk_input *input, const struct pk_reporter *reporter,
                                struct pk_instr_profile *profile) {
     PK_TRY(pk_input_open(input, &profile->file));
-    return pk_instr_parse(input->path, reporter, profile);
+    return pk_instr_parse(input->path, (struct pk_correlator){0}, reporter, profile);
 }

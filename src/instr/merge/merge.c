@@ -159,7 +159,7 @@ static struct pk_error *add_raw(struct intake *intake, struct pk_tally_cache *ca
 static struct pk_error *add_indexed_or_text(struct intake *intake, uint64_t threads) {
     const struct pk_input *const input = intake->input;
     struct pk_instr_profile *const profile = &intake->profile;
-    PK_TRY(pk_instr_parse(input->path, &intake->reporter, profile));
+    PK_TRY(pk_instr_parse(input->path, (struct pk_correlator){0}, &intake->reporter, profile));
     PK_TRY(check_kind(intake, profile->variant, profile->records.count > 0));
     const struct pk_sum_note note = {.origin = pk_origin(intake->number, 0)};
     return pk_instr_sum_add(
@@ -217,7 +217,7 @@ static struct pk_error *add_all_inputs(struct merger *merger,
     const unsigned workers = pk_thread_count(job->threads, job->input_count);
     const struct pk_tally_cache cache = {
         .registry = &merger->registry,
-        .options = {1, options->correlations, options->correlation_count},
+        .options = {1, options->correlator},
         .memory_budget = TALLY_MEMORY_BUDGET / workers,
         .flush = flush_tally,
         .context = &merger->sum,

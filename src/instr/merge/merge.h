@@ -9,8 +9,7 @@
 struct pk_instr_merge_options {
     bool sparse; /* Leave out functions that never ran. */
     struct pk_reservoir_options reservoir;
-    const struct pk_correlation *correlations;
-    size_t correlation_count;
+    struct pk_correlator correlator;
 };
 
 /* An input is checked whole before any of it is added. merge/finish.h describes the result. */

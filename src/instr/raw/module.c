@@ -14,12 +14,12 @@ static uint64_t hash_section(const struct pk_cursor *section) {
     return pk_hash_bytes(section->next, pk_cursor_left(section));
 }
 
-static struct pk_place place_of_row(const struct pk_raw_module *module,
-                                    const struct pk_raw_part *part, size_t index) {
+static struct pk_place place_of_row(const struct pk_raw_part *part, size_t index) {
     const struct pk_raw_records *const records = &part->records;
-    return module->is_correlated ? part->place
-                                 : pk_at_byte(part->place.path, pk_cursor_offset(&records->bytes) +
-                                                                    index * records->layout.size);
+    return index >= records->count
+               ? part->place
+               : pk_at_byte(part->place.path,
+                            pk_cursor_offset(&records->bytes) + index * records->layout.size);
 }
 
 static bool lies_within(uint64_t offset, uint64_t size, size_t section_size) {
@@ -35,11 +35,11 @@ static struct pk_error *check_rows(const struct pk_raw_module *module,
         const struct pk_raw_row *const row = &module->rows.items[i];
         const uint64_t size = (uint64_t)row->counter_count * counter_size;
         if (size <= timestamp_size)
-            return pk_error_damaged(place_of_row(module, part, i), "a function has no counters");
+            return pk_error_damaged(place_of_row(part, i), "a function has no counters");
         if (row->counters % counter_size ||
             !lies_within(row->counters, size, part->counters.size) ||
             !lies_within(row->bitmap, row->bitmap_size, part->bitmap.size))
-            return pk_error_damaged(place_of_row(module, part, i),
+            return pk_error_damaged(place_of_row(part, i),
                                     "a function's counters or bitmap lie outside their section");
         claimed += size + row->bitmap_size;
         for (uint64_t counts = row->site_counts; counts; counts >>= 16)
@@ -104,37 +104,51 @@ static struct pk_error *take_own_records(struct pk_raw_module *module,
     return pk_read_names(part->names, threads, &module->shape.arena, names);
 }
 
-static bool has_build_id(const struct pk_raw_module *module, struct pk_str id) {
-    const struct pk_name_list *const ids = &module->shape.build_ids;
-    for (size_t i = 0; i < ids->count; i++)
-        if (pk_str_equal(ids->items[i], id))
-            return true;
-    return false;
+void pk_raw_functions_deinit(struct pk_raw_functions *functions) {
+    pk_vector_deinit(&functions->rows);
+    pk_vector_deinit(&functions->names);
 }
 
+static struct pk_error *find_gaps(struct pk_raw_module *module, const struct pk_raw_part *part) {
+    PK_AUTO_VECTOR(struct pk_pair) claims = {0};
+    for (size_t i = 0; i < module->rows.count; i++) {
+        const struct pk_raw_row *const row = &module->rows.items[i];
+        PK_TRY(pk_vector_push(
+            &claims, (struct pk_pair){row->counters, row->counter_count * sizeof(uint64_t)}));
+    }
+    PK_TRY(pk_vector_push(&claims, (struct pk_pair){part->counters.size, 0}));
+    PK_TRY(pk_sort_pairs(claims.items, claims.count));
+    uint64_t claimed = 0;
+    for (size_t i = 0; i < claims.count; i++) {
+        if (claims.items[i].key > claimed)
+            PK_TRY(pk_vector_push(&module->gaps, (struct pk_pair){claimed, claims.items[i].key}));
+        claimed = pk_max(claimed, claims.items[i].key + claims.items[i].value);
+    }
+    return NULL;
+}
+
+/* A program may mix objects that were built for correlation with objects that were not. */
 static struct pk_error *take_correlated_records(struct pk_raw_module *module,
                                                 const struct pk_raw_part *part,
-                                                const struct pk_raw_options *options,
+                                                struct pk_correlator correlator,
                                                 struct pk_name_list *names) {
-    if (!options->correlation_count)
-        return pk_error_new(PK_ERROR_UNSUPPORTED, part->place,
-                            part->variant & PK_VARIANT_DEBUG_CORRELATED
-                                ? "merge it with --debug-info=BINARY"
-                                : "merge it with --binary-file=BINARY",
-                            "the profile has only counters: it needs correlating with its binary");
-    for (size_t i = 0; i < options->correlation_count; i++) {
-        const struct pk_correlation *const binary = &options->correlations[i];
-        const bool can_compare_ids = binary->build_id.size && module->shape.build_ids.count;
-        if (can_compare_ids ? has_build_id(module, binary->build_id)
-                            : binary->counters_size == part->counters.size) {
-            PK_TRY(pk_vector_append(&module->rows, binary->rows.items, binary->rows.count));
-            return pk_vector_append(names, binary->names.items, binary->names.count);
-        }
-    }
-    return pk_error_new(PK_ERROR_INCOMPATIBLE, part->place,
-                        "name the very build that wrote the profile; the option may be repeated",
-                        "the profile was not written by %s%s", options->correlations[0].path,
-                        options->correlation_count > 1 ? " or the other binaries" : "");
+    PK_CLEANUP(pk_raw_functions_deinit)
+    struct pk_raw_functions found = {.arena = &module->shape.arena};
+    if (correlator.supply)
+        PK_TRY(correlator.supply(correlator.context, part, &module->shape.build_ids, &found));
+    PK_TRY(pk_vector_append(&module->rows, found.rows.items, found.rows.count));
+    PK_TRY(pk_vector_append(names, found.names.items, found.names.count));
+    const bool needs_debug_info = part->variant & PK_VARIANT_DEBUG_CORRELATED;
+    if (found.rows.count || !part->counters.size || (part->records.count && !needs_debug_info))
+        return NULL;
+    if (correlator.supply)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, part->place,
+                            "name the very build that wrote it; the option may be repeated",
+                            "none of the binaries given wrote this profile");
+    return pk_error_new(PK_ERROR_UNSUPPORTED, part->place,
+                        needs_debug_info ? "pass --debug-info=BINARY to merge or show"
+                                         : "pass --binary-file=BINARY to merge or show",
+                        "the profile has only counters: it needs correlating with its binary");
 }
 
 struct pk_error *pk_raw_module_init(struct pk_raw_module *module, const struct pk_raw_part *part,
@@ -142,15 +156,17 @@ struct pk_error *pk_raw_module_init(struct pk_raw_module *module, const struct p
     *module = (struct pk_raw_module){
         .shape = {.variant = part->variant & ~PK_VARIANT_DEBUG_CORRELATED,
                   .sources.raw_versions = 1U << part->version},
-        .is_correlated = !part->records.count && part->counters.size,
         .counter_count = part->counters.size / pk_raw_counter_size(part->variant),
     };
     struct pk_instr_profile *const shape = &module->shape;
     PK_TRY(pk_read_build_ids(part->build_ids, shape));
     PK_AUTO_FREE struct pk_name_list names = {0};
-    PK_TRY(module->is_correlated ? take_correlated_records(module, part, options, &names)
-                                 : take_own_records(module, part, options->threads, &names));
+    PK_TRY(take_own_records(module, part, options->threads, &names));
+    PK_TRY(take_correlated_records(module, part, options->correlator, &names));
     PK_TRY(check_rows(module, part));
+    /* With single-byte counters, padding cannot be told from coverage. */
+    if (module->rows.count > part->records.count && pk_raw_counter_size(part->variant) > 1)
+        PK_TRY(find_gaps(module, part));
     PK_TRY(add_records(module, &names, options->threads));
     PK_TRY(pk_read_names(part->vtable_names, 1, &shape->arena, &shape->vtable_names));
     return module->has_call_sites ? pk_raw_locate_functions(module, part) : NULL;
@@ -212,6 +228,21 @@ static struct pk_error *check_value_blocks(const struct pk_raw_module *module,
     return NULL;
 }
 
+static void warn_of_unclaimed_counts(const struct pk_raw_module *module,
+                                     const struct pk_raw_part *part,
+                                     const struct pk_reporter *reporter) {
+    size_t unclaimed = 0;
+    for (size_t i = 0; i < module->gaps.count; i++)
+        for (uint64_t at = module->gaps.items[i].key; at < module->gaps.items[i].value; at += 8)
+            unclaimed += pk_load64(part->counters.data + at, false) != 0;
+    if (unclaimed)
+        pk_warn(reporter, pk_error_new(PK_ERROR_INCOMPATIBLE, part->place,
+                                       "keep the debug information of every instrumented object",
+                                       "%zu counts are skipped: the binary describes no function "
+                                       "for them",
+                                       unclaimed));
+}
+
 struct pk_error *pk_raw_module_find_values(const struct pk_raw_module *module,
                                            struct pk_cursor *file, struct pk_raw_part *part,
                                            const struct pk_reporter *reporter) {
@@ -220,6 +251,7 @@ struct pk_error *pk_raw_module_find_values(const struct pk_raw_module *module,
         pk_warn(reporter, pk_error_damaged(pk_cursor_place(&part->names),
                                            "%zu of %zu functions have no name, and are skipped",
                                            nameless, module->rows.count));
+    warn_of_unclaimed_counts(module, part, reporter);
     part->values = *file;
     struct pk_raw_target next_target;
     const bool ends_here =
@@ -247,6 +279,7 @@ void pk_raw_module_deinit(struct pk_raw_module *module) {
     pk_vector_deinit(&module->rows);
     pk_vector_deinit(&module->rows_with_sites);
     pk_vector_deinit(&module->first_sites);
+    pk_vector_deinit(&module->gaps);
     pk_free_pointer((void *)&module->function_offsets);
     pk_map_deinit(&module->functions);
 }

@@ -11,20 +11,27 @@
 #include "instr/profile.h"
 #include "instr/raw/part.h"
 
-/* The records and names of a module whose profiles leave them out, taken from its binary. */
-struct pk_correlation {
-    const char *path;
-    struct pk_str build_id; /* Empty if it has none. */
-    uint64_t counters_size;
+/* Records, and names that live in `arena`. */
+struct pk_raw_functions {
     PK_VECTOR(struct pk_raw_row) rows;
     struct pk_name_list names;
-    struct pk_arena arena;
+    struct pk_arena *arena;
+};
+
+void pk_raw_functions_deinit(struct pk_raw_functions *functions);
+
+/* Finds the functions that a part leaves out in the binary that wrote it. A zeroed one has none. */
+struct pk_correlator {
+    /* Gives no rows if it does not know the binary. Any thread may call it. */
+    struct pk_error *(*supply)(const void *context, const struct pk_raw_part *part,
+                               const struct pk_name_list *build_ids,
+                               struct pk_raw_functions *functions);
+    const void *context;
 };
 
 struct pk_raw_options {
     uint64_t threads;
-    const struct pk_correlation *correlations;
-    size_t correlation_count;
+    struct pk_correlator correlator;
 };
 
 /* It never changes once made, so threads may share it. */
@@ -39,7 +46,8 @@ struct pk_raw_module {
     PK_VECTOR(uint32_t) first_sites; /* For each of those; PK_NONE if it lacks a name. */
     uint32_t site_count;
     bool has_call_sites;
-    bool is_correlated;
+    /* With correlation, the starts and ends of the counters that no record claims. */
+    PK_VECTOR(struct pk_pair) gaps;
 
     /* Functions move between runs, but as a rule all together. Offsets count from `anchor_row`. */
     size_t anchor_row;

@@ -80,7 +80,7 @@ static struct pk_error *put_build_ids(const struct pk_name_list *ids, struct pk_
     pk_json_begin_array(json, "build_ids");
     for (size_t i = 0; i < ids->count; i++) {
         PK_CLEANUP(pk_writer_deinit) struct pk_writer hex = {0};
-        pk_write_build_id(&hex, ids->items[i]);
+        pk_write_hex_bytes(&hex, pk_str_as_bytes(ids->items[i]));
         PK_TRY(pk_writer_flush(&hex));
         pk_json_string(json, NULL, pk_bytes_as_str(pk_writer_bytes(&hex)));
     }

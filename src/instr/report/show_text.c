@@ -187,7 +187,7 @@ static void print_identity(const struct pk_survey *survey, struct pk_writer *out
         (profile->build_ids.count || profile->sources.indexed_versions))
         pk_write_text(out, "Binary IDs: \n");
     for (size_t i = 0; survey->options->build_ids && i < profile->build_ids.count; i++) {
-        pk_write_build_id(out, profile->build_ids.items[i]);
+        pk_write_hex_bytes(out, pk_str_as_bytes(profile->build_ids.items[i]));
         pk_write_char(out, '\n');
     }
     /* For a raw profile LLVM prints the whole word, flags and all. */

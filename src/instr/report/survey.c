@@ -43,11 +43,6 @@ uint32_t pk_survey_version(const struct pk_survey *survey) {
     return versions ? (uint32_t)__builtin_ctz(versions) : 0;
 }
 
-void pk_write_build_id(struct pk_writer *out, struct pk_str id) {
-    for (size_t i = 0; i < id.size; i++)
-        pk_write_format(out, "%02x", (unsigned char)id.data[i]);
-}
-
 void pk_survey_deinit(struct pk_survey *survey) {
     pk_summary_deinit(&survey->summary);
     pk_name_table_deinit(&survey->names);

@@ -24,8 +24,6 @@ PK_NODISCARD struct pk_error *pk_survey_init(struct pk_survey *survey,
 /* The version of the file that the profile was read from. Zero for text. */
 uint32_t pk_survey_version(const struct pk_survey *survey);
 
-void pk_write_build_id(struct pk_writer *out, struct pk_str id);
-
 void pk_survey_deinit(struct pk_survey *survey);
 
 #endif

@@ -1,0 +1,30 @@
+#include "cli/instr/correlation.h"
+
+#include <inttypes.h>
+
+const struct option_choice correlation_kinds[] = {{"debug-info", 1}, {"binary", 2}, {0}};
+
+static int by_name(const void *left, const void *right) {
+    return pk_str_compare(*(const struct pk_str *)left, *(const struct pk_str *)right);
+}
+
+struct pk_error *print_annotations(const char *path, bool with_names, bool with_size,
+                                   struct pk_writer *out) {
+    PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
+    PK_TRY(pk_elf_open(&elf, path));
+    const struct pk_section *counters;
+    PK_TRY(pk_counters_section(&elf, &counters));
+    PK_CLEANUP(pk_arena_deinit) struct pk_arena arena = {0};
+    PK_CLEANUP(pk_raw_functions_deinit) struct pk_raw_functions functions = {.arena = &arena};
+    PK_TRY(pk_read_annotations(&elf, &functions));
+
+    qsort(functions.names.items, functions.names.count, sizeof *functions.names.items, by_name);
+    for (size_t i = 0; with_names && i < functions.names.count; i++) {
+        pk_write_str(out, functions.names.items[i]);
+        pk_write_char(out, '\n');
+    }
+    if (with_size)
+        pk_write_format(out, "Counters section size: 0x%" PRIX64 " bytes\n", counters->size);
+    pk_write_format(out, "Found %zu functions\n", functions.rows.count);
+    return NULL;
+}

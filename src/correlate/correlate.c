@@ -1,0 +1,101 @@
+#include "correlate/correlate.h"
+
+#include <unistd.h>
+
+#include "base/writer.h"
+#include "instr/sections.h"
+
+struct pk_error *pk_counters_section(const struct pk_elf *elf, const struct pk_section **section) {
+    *section = pk_elf_section(elf, "__llvm_prf_cnts");
+    return *section ? NULL
+                    : pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
+                                   "name the instrumented build that wrote the profiles",
+                                   "it has no counters section (__llvm_prf_cnts)");
+}
+
+/* These are a raw profile's own two sections, but for pointers that are plain addresses. */
+static struct pk_error *read_sections(const struct pk_elf *elf, const struct pk_section *data,
+                                      const struct pk_section *names,
+                                      const struct pk_raw_part *part,
+                                      struct pk_raw_functions *functions) {
+    const struct pk_section *counters;
+    PK_TRY(pk_counters_section(elf, &counters));
+    const struct pk_section *const bitmap = pk_elf_section(elf, "__llvm_prf_bits");
+    struct pk_raw_records records = part->records;
+    records.bytes = pk_elf_cursor(elf, data->bytes);
+    records.count = data->bytes.size / records.layout.size;
+    records.pointer_step = 0;
+    records.counters_delta = counters->address;
+    records.bitmap_delta = bitmap ? bitmap->address : 0;
+    for (size_t i = 0; i < records.count; i++) {
+        struct pk_raw_row row = pk_raw_decode_row(&records, i, records.target);
+        row.site_counts = 0; /* Without its records, the runtime has nowhere to keep values. */
+        if (row.counters < counters->size) /* Else the linker discarded the function. */
+            PK_TRY(pk_vector_push(&functions->rows, row));
+    }
+    return pk_read_names(pk_elf_cursor(elf, names->bytes), 1, functions->arena, &functions->names);
+}
+
+static bool wrote(const struct pk_elf *elf, const struct pk_raw_part *part,
+                  const struct pk_name_list *build_ids) {
+    for (size_t i = 0; elf->build_id.size && i < build_ids->count; i++)
+        if (pk_str_equal(build_ids->items[i], pk_bytes_as_str(elf->build_id)))
+            return true;
+    const struct pk_section *const counters = pk_elf_section(elf, "__llvm_prf_cnts");
+    return (!elf->build_id.size || !build_ids->count) && counters &&
+           counters->size == part->counters.size;
+}
+
+static struct pk_error *try_binary(const char *path, const struct pk_raw_part *part,
+                                   const struct pk_name_list *build_ids,
+                                   struct pk_raw_functions *functions) {
+    PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
+    PK_TRY(pk_elf_open(&elf, path));
+    if (!wrote(&elf, part, build_ids))
+        return NULL;
+    const struct pk_section *const data = pk_elf_section(&elf, "__llvm_covdata");
+    const struct pk_section *const names = pk_elf_section(&elf, "__llvm_covnames");
+    if (data && names)
+        return read_sections(&elf, data, names, part, functions);
+    const bool needs_records = !part->records.count || part->variant & PK_VARIANT_DEBUG_CORRELATED;
+    return needs_records ? pk_read_annotations(&elf, functions) : NULL;
+}
+
+static struct pk_error *try_directory(const char *directory, const struct pk_raw_part *part,
+                                      const struct pk_name_list *build_ids,
+                                      struct pk_raw_functions *functions) {
+    if (!build_ids->count || !build_ids->items[0].size)
+        return NULL;
+    const struct pk_str id = build_ids->items[0];
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer path = {0};
+    pk_write_format(&path, "%s/.build-id/%02x/", directory, (unsigned char)id.data[0]);
+    pk_write_hex_bytes(&path, pk_str_as_bytes(pk_str_skip(id, 1)));
+    pk_write(&path, ".debug", sizeof ".debug");
+    PK_TRY(pk_writer_flush(&path));
+    const char *const text = (const char *)path.data;
+    return access(text, F_OK) == 0 ? try_binary(text, part, build_ids, functions) : NULL;
+}
+
+static struct pk_error *supply(const void *context, const struct pk_raw_part *part,
+                               const struct pk_name_list *build_ids,
+                               struct pk_raw_functions *functions) {
+    const struct pk_binary_search *const search = context;
+    for (size_t i = 0; i < search->path_count && !functions->rows.count; i++)
+        PK_TRY(try_binary(search->paths[i], part, build_ids, functions));
+    for (size_t i = 0; i < search->directory_count && !functions->rows.count; i++)
+        PK_TRY(try_directory(search->directories[i], part, build_ids, functions));
+    return NULL;
+}
+
+struct pk_error *pk_correlator_init(struct pk_correlator *correlator,
+                                    const struct pk_binary_search *search) {
+    for (size_t i = 0; i < search->path_count; i++) {
+        PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
+        PK_TRY(pk_elf_open(&elf, search->paths[i]));
+        const struct pk_section *counters;
+        PK_TRY(pk_counters_section(&elf, &counters));
+    }
+    *correlator = (struct pk_correlator){
+        search->path_count || search->directory_count ? supply : NULL, search};
+    return NULL;
+}
