@@ -73,7 +73,8 @@ def test_several_binaries_and_a_directory_of_debug_files(tmp_path):
 @pytest.mark.parametrize("flags, warning", [(NO_VALUES, ""), (DEBUG, "counts are skipped")],
                          ids=["with records", "stripped"])
 def test_objects_that_were_built_otherwise(tmp_path, flags, warning):
-    (tmp_path / "other.c").write_text("int n; __attribute__((constructor)) void other() { n++; }")
+    (tmp_path / "other.c").write_text(
+        "volatile int n; __attribute__((constructor)) void other() { n++; }")
     run(llvm("clang"), *IR, *flags, "-w", "-c", "other.c", cwd=tmp_path)
     run(llvm("llvm-strip"), "--strip-debug", "other.o", cwd=tmp_path)
     run(llvm("clang"), *IR, *DEBUG, PROGRAMS / "busy.c", "other.o", cwd=tmp_path)
