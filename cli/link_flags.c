@@ -1,6 +1,7 @@
 /* `profkit link-flags`: the words that make a linker use profkit's profile runtime. */
 #include <errno.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -47,26 +48,32 @@ static struct pk_error *raw_version_for(uint64_t llvm, unsigned *version) {
 
 struct archive {
     char name[32]; /* As for -l. */
-    char directory[PATH_MAX + 16];
+    char directory[PATH_MAX];
     char path[PATH_MAX + 64];
 };
 
-/* In a build tree lib/profkit is beside the program, and in an installation one level up. */
+static bool is_in_libdir(struct archive *archive, const char *program_folder, const char *libdir) {
+    char directory[2 * PATH_MAX];
+    snprintf(directory, sizeof directory, "%s/%s/profkit", program_folder, libdir);
+    if (!realpath(directory, archive->directory))
+        return false;
+    snprintf(archive->path, sizeof archive->path, "%s/lib%s.a", archive->directory, archive->name);
+    return access(archive->path, R_OK) == 0;
+}
+
+/* Looks where a build tree has it, and then where an installation does. */
 static struct pk_error *find_archive(struct archive *archive) {
-    char base[PATH_MAX];
-    if (!realpath("/proc/self/exe", base))
+    char program[PATH_MAX];
+    if (!realpath("/proc/self/exe", program))
         return pk_error_system(errno, "/proc/self/exe", "find the program");
-    for (int level = 0; level < 2 && strchr(base, '/'); level++) {
-        *strrchr(base, '/') = '\0';
-        snprintf(archive->directory, sizeof archive->directory, "%s/lib/profkit", base);
-        snprintf(archive->path, sizeof archive->path, "%s/lib%s.a", archive->directory,
-                 archive->name);
-        if (access(archive->path, R_OK) == 0)
-            return NULL;
-    }
-    return pk_error_new(PK_ERROR_SYSTEM, pk_in_file(archive->path),
-                        "install profkit with `cmake --install`, or run it from its build tree",
-                        "the runtime is not there");
+    const char *const folder = dirname(program);
+    if (is_in_libdir(archive, folder, "lib") || is_in_libdir(archive, folder, PROFKIT_TO_LIBDIR))
+        return NULL;
+    return pk_error_new(
+        PK_ERROR_SYSTEM, pk_in_file(folder),
+        "build it with `make`, and copy it with `make install`",
+        "the runtime is not there: lib%s.a is in neither lib/profkit nor %s/profkit", archive->name,
+        PROFKIT_TO_LIBDIR);
 }
 
 static struct pk_error *run(struct invocation *invocation) {

@@ -1,5 +1,6 @@
 # The profile runtime: an archive for each raw version, hosted and freestanding. They go in
-# lib/profkit, in the build tree as in an installation.
+# lib/profkit in the build tree, and in LIBDIR/profkit in an installation.
+include(GNUInstallDirs)
 set(raw_versions 8 9 10 11)
 set(directory ${PROJECT_BINARY_DIR}/lib/profkit)
 
@@ -41,7 +42,7 @@ function(runtime_archive name objects version)
     COMMAND_EXPAND_LISTS VERBATIM)
   add_library(${name} STATIC ${ARGN} ${whole})
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY ${directory})
-  install(TARGETS ${name} ARCHIVE DESTINATION lib/profkit)
+  install(TARGETS ${name} ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/profkit)
 endfunction()
 
 foreach(version IN LISTS raw_versions)
@@ -50,4 +51,4 @@ foreach(version IN LISTS raw_versions)
   runtime_archive(profkit_rt_${version} runtime_hosted ${version} $<TARGET_OBJECTS:runtime_start>)
   runtime_archive(profkit_bare_${version} runtime_bare ${version})
 endforeach()
-install(FILES include/profkit_bare.h DESTINATION include)
+install(FILES include/profkit_bare.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -186,15 +186,19 @@ def test_only_the_interface_is_visible():
     assert not any(name.startswith("lprof") for name in symbols(build(*IR)))
 
 
-def test_link_flags_in_an_installation(tmp_path):
-    (tmp_path / "bin").mkdir()
-    installed = shutil.copy(PROFKIT, tmp_path / "bin")
+def test_link_flags_in_an_installation_that_has_moved(tmp_path):
+    first, moved = tmp_path / "first", tmp_path.resolve() / "moved"
+    (first / "bin").mkdir(parents=True)
+    installed = shutil.copy(PROFKIT, first / "bin")
     assert "the runtime is not there" in run(installed, "link-flags", status=1).err
-    run("cmake", "--install", BUILD / "runtime", "--prefix", tmp_path)
-    (tmp_path / "link").symlink_to(installed)
+    run("cmake", "--install", BUILD / "runtime", "--prefix", first)
+    first.rename(moved)
+    (tmp_path / "link").symlink_to(moved / "bin" / "profkit")
+    assert (moved / "include" / "profkit_bare.h").exists()
     for version, raw in ((14, 8), (17, 8), (18, 9), (19, 10), (22, 10), (23, 11)):
+        [archive] = moved.rglob(f"libprofkit_rt_{raw}.a")
         assert run(tmp_path / "link", "link-flags", f"--llvm={version}").out.split()[-1] == \
-            str(tmp_path.resolve() / "lib" / "profkit" / f"libprofkit_rt_{raw}.a")
+            str(archive)
 
 
 @pytest.mark.parametrize("argument,message", [("--llvm=13", "only for 14 to 23"),
