@@ -6,13 +6,13 @@
 
 import random
 import re
-import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
 
 import bolt_graphs
 import edge_overlap
+from bolt_yaml import write_yaml
 from harness import DATA, PROFKIT, ROOT, compare, llvm, print_heading, run, seconds
 
 WORK = DATA / "bolt"
@@ -59,6 +59,8 @@ def bench_graphs() -> None:
         for simple in (True, False):
             print(f"{name + (', simple' if simple else ', other'):<26}"
                   f"{bolt_graphs.compare(theirs, ours, simple)}", flush=True)
+        print(f"{name + ', stale':<26}{len(bolt_graphs.stale_functions(program(name)))} functions, "
+              "with every edge and call counted", flush=True)
 
 
 def counts(fdata: Path) -> Counter[str]:
@@ -136,10 +138,7 @@ def yaml_input(copies: int) -> Path:
     """The profile, with probes, of a program with `copies` renamed Duktapes in it."""
     path, real = WORK / f"probes-{copies}.yaml", WORK / "probes.yaml"
     if not real.exists():
-        # llvm-bolt 22 may crash or hang once it has written the probes.
-        subprocess.run(["timeout", "60", llvm("llvm-bolt"), program("duktape-probes"), "-data",
-                        exact_profile("duktape-probes"), "-w", real, "-o", "/dev/null",
-                        "--profile-write-pseudo-probes"], capture_output=True, check=False)
+        write_yaml(program("duktape-probes"), exact_profile("duktape-probes"), real)
     if not path.exists():
         head, functions, tail = re.split(r"(?<=^functions:\n)|^(?=pseudo_probe_desc:)",
                                          real.read_text(), flags=re.M)

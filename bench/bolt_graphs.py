@@ -9,6 +9,7 @@ BOLT's "simple" functions are those that it can optimize. In the others it may l
 import re
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -71,11 +72,15 @@ def bolt_graphs(binary: Path) -> dict[str, Graph]:
     return {name: parse_bolt_function(body) for name, body in functions}
 
 
+def our_lines(binary: Path, profkit: Path) -> list[list[str]]:
+    text = output_of("perf2bolt", "--print-cfg", binary, program=profkit)
+    return [line.split() for line in text.splitlines()]
+
+
 def our_graphs(binary: Path, profkit: Path = PROFKIT) -> dict[str, Graph]:
     graphs: dict[str, Graph] = {}
     graph, block = Graph(), 0
-    text = output_of("perf2bolt", "--print-cfg", binary, program=profkit)
-    for kind, place, *rest in map(str.split, text.splitlines()):
+    for kind, place, *rest in our_lines(binary, profkit):
         if kind in ("function", "fragment"):
             graph = graphs[place] = Graph()
         elif kind == "block":
@@ -88,6 +93,35 @@ def our_graphs(binary: Path, profkit: Path = PROFKIT) -> dict[str, Graph]:
             if "hidden" not in rest and "dead" not in rest:
                 graph.sources.add(int(place, 16))
     return graphs
+
+
+def every_edge(binary: Path, profkit: Path = PROFKIT) -> str:
+    """fdata that counts each edge and direct call that we take to be possible."""
+    def spell(place: str) -> str:
+        name, _, offset = place.partition("+0x")
+        return "0 [unknown] 0" if name == "[unknown]" else f"1 {name or fragment} {offset or 0}"
+
+    lines = []
+    for kind, place, *rest in our_lines(binary, profkit):
+        if kind in ("function", "fragment"):
+            fragment = place
+        elif kind == "call" and rest[1].startswith("+") and rest[1] != "+0x0":
+            continue  # BOLT has no place for a call into the middle of its own function.
+        elif rest[:1] == ["->"] and "hidden" not in rest and "dead" not in rest:
+            lines.append(f"{spell(place)} {spell(rest[1])} 0 1\n")
+    return "".join(lines)
+
+
+def stale_functions(binary: Path, profkit: Path = PROFKIT) -> list[str]:
+    """The functions that BOLT could optimize, but whose profile it drops, given every edge."""
+    with tempfile.NamedTemporaryFile("w") as fdata:
+        fdata.write(every_edge(binary, profkit))
+        fdata.flush()
+        text = output_of(llvm("llvm-bolt"), binary, "-data", fdata.name, "--report-stale",
+                         "--no-threads", "-o", "/dev/null")
+    if "have non-empty execution profile" not in text:
+        sys.exit(f"llvm-bolt did not read the profile of {binary}")
+    return re.findall(r"^  (\S+)$", text.partition("Functions with stale profile:")[2], re.M)
 
 
 @dataclass
@@ -134,6 +168,7 @@ def main() -> None:
                                    ("sources", found.sources & wanted.sources, found.sources)):
                     if a != b:
                         print(f"    {what}: lacks {[*a - b][:4]}, adds {[*b - a][:4]}")
+        print(f"{binary.name}, stale with every edge counted: {stale_functions(binary)}")
 
 
 if __name__ == "__main__":

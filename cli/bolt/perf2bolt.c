@@ -25,6 +25,7 @@ static const struct option options[] = {
      .alias = "j"},
     {"profile-format", "Only fdata can be written", FIELD(format), .choices = formats},
     {"aggregate-only", "No effect: nothing else is ever done", FIELD(has_no_effect)},
+    {"bolt-info", "No effect: no binary is written", FIELD(has_no_effect)},
     {"strict", "No effect: functions are decoded in one way", FIELD(has_no_effect)},
     {"ignore-interrupt-lbr", "No effect: interrupts are always left out", FIELD(has_no_effect)},
     {"parse-mem-profile", "No effect: a recording of loads gets a warning", FIELD(has_no_effect)},

@@ -143,8 +143,7 @@ static bool is_dead_end(const struct builder *builder, uint32_t last) {
     while (instruction->is_nop && instruction->address > block->address)
         instruction--;
     return block->is_padding || instruction->flow == PK_FLOW_TRAP ||
-           (instruction->flow == PK_FLOW_CALL && !instruction->is_indirect &&
-            !pk_image_may_return(builder->body.image, instruction->target));
+           pk_body_calls_dead_end(&builder->body, instruction);
 }
 
 static struct pk_error *add_fall_through(struct builder *builder, uint32_t last) {

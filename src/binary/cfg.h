@@ -71,8 +71,7 @@ struct pk_cfg {
 PK_NODISCARD struct pk_error *pk_cfg_init(struct pk_cfg *graph, const struct pk_image *image,
                                           uint32_t fragment);
 
-/* Gives each block the probes at its addresses, and each call its probe. Until then, none has any.
- */
+/* Gives each block the probes at its addresses, and each call its probe. They start with none. */
 void pk_cfg_attach_probes(struct pk_cfg *graph, const struct pk_probes *probes);
 
 /* These return PK_NONE if there is no such thing. */

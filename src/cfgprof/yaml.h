@@ -1,7 +1,7 @@
 /*
  * BOLT's YAML profile: counts on the numbered blocks of each function, with hashes by which BOLT
  * tells whether they still fit, and optionally the pseudo probes of each block that ran. The hashes
- * depend on LLVM's internals, so they are only carried along. docs/formats/bolt.md has the schemas.
+ * depend on LLVM's internals, so they are only carried along. docs/bolt.md has the schemas.
  */
 #ifndef PK_CFGPROF_YAML_H
 #define PK_CFGPROF_YAML_H

@@ -20,6 +20,15 @@ static bool is_real_branch(const struct pk_trace *trace) {
     return trace->from < PK_FROM_WITHIN || trace->from > PK_FROM_RETURN;
 }
 
+/* Returns are no edges. Nor are the calls that assembly makes to labels of its own function. */
+static bool is_known_to_bolt(const struct pk_image *image, const struct pk_trace *branch,
+                             enum pk_flow flow) {
+    const uint32_t source = pk_image_fragment_at(image, branch->from);
+    const bool is_to_own_label = source == pk_image_fragment_at(image, branch->to) &&
+                                 branch->to != image->fragments.items[source].address;
+    return flow != PK_FLOW_RETURN && !(flow == PK_FLOW_CALL && is_to_own_label);
+}
+
 /* One branch that does not fit the code would make BOLT discard its function's whole profile. */
 static struct pk_error *add_branch(const struct pk_image *image, const struct pk_trace *branch,
                                    struct pk_fdata *profile, struct pk_bolt_tally *tally) {
@@ -37,7 +46,7 @@ static struct pk_error *add_branch(const struct pk_image *image, const struct pk
         add(&tally->branches, branch->count);
         if (!fits)
             add(&tally->misfit_branches, branch->count);
-        if (!fits || source.flow == PK_FLOW_RETURN)
+        if (!fits || !is_known_to_bolt(image, branch, source.flow))
             return NULL;
     }
     return pk_bolt_add_branch(profile, image, branch->from, branch->to, branch->count,

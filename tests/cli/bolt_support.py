@@ -8,9 +8,12 @@ from support import PROFKIT, PROGRAMS, ROOT, cached, called_as, compiled, duktap
 
 sys.path.insert(0, str(ROOT / "bench"))
 import bolt_graphs  # noqa: E402
+from bolt_yaml import write_yaml  # noqa: E402
 
 SCRIPT = ROOT / "demo" / "work.js"
 FIXED = ("-fno-pic", "-no-pie", "-fuse-ld=lld", "-Wl,-q")
+ARM = ("--target=aarch64-linux-gnu", "-fPIC", "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-q",
+       "-mno-outline-atomics", "-mllvm", "-aarch64-min-jump-table-entries=4")
 PROBES = ("-g", "-fpseudo-probe-for-profiling", *FIXED)
 
 
@@ -47,12 +50,9 @@ def exact_profile(binary, *arguments):
 
 
 def yaml_profile(binary, fdata):
-    """With probes. llvm-bolt 22 may crash or hang once it has written them, so its status is lost."""
-    def make(directory):
-        run("timeout", 20, llvm("llvm-bolt"), binary, "-data", fdata, "-w", directory / "yaml",
-            "--profile-write-pseudo-probes", "--enable-bat", "-o", "/dev/null", status=None)
-        assert (directory / "yaml").read_text().endswith("\n...\n")
-    return cached(["yaml", binary, fdata], make) / "yaml"
+    """With probes."""
+    return cached(["yaml", binary, fdata],
+                  lambda directory: write_yaml(binary, fdata, directory / "yaml")) / "yaml"
 
 
 def fdata_counts(text):

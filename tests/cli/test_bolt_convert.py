@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from bolt_support import (FIXED, SCRIPT, address_of, bolt, control_flow, exact_profile,
-                          fdata_counts, fixed_duktape, graph_text, tool)
-from support import cached, fuzz, llvm, profkit, run
+from bolt_support import (ARM, FIXED, SCRIPT, address_of, bolt, bolt_graphs, control_flow,
+                          exact_profile, fdata_counts, fixed_duktape, graph_text, tool)
+from support import PROFKIT, PROGRAMS, cached, compiled, fuzz, llvm, profkit, run
 
 
 @pytest.fixture
@@ -139,6 +139,34 @@ def test_pre_aggregated_input(perf2bolt, tmp_path):
 
     saved = "\ufeff# by hand\r\n\r\n" + "".join(f" {line} \r\n" for line in lines)
     assert perf2bolt("--pa", "-p", "-", "-o", "-", binary, stdin=saved).out == fdata.read_text()
+
+
+@pytest.mark.parametrize("flags", [FIXED, ARM], ids=["x86-64", "aarch64"])
+def test_every_branch_and_run_is_converted_as_perf2bolt_does(perf2bolt, tmp_path, flags):
+    binary, text, fdata = control_flow(*flags), tmp_path / "text", tmp_path / "fdata"
+    lines = []
+    for kind, place, *rest in bolt_graphs.our_lines(binary, PROFKIT):
+        if kind == "function":
+            start = int(rest[1], 16)
+        elif kind in ("next", "jump", "case") and "dead" not in rest:
+            source, target = start + int(place, 16), start + int(rest[1], 16)
+            lines.append(f"F {source:x} {target:x} {len(lines) + 1}\n" if kind == "next" else
+                         f"B {source:x} {target:x} {len(lines) + 1} 1\n")
+    text.write_text("".join(lines))
+    perf2bolt("--pa", "-p", text, "-o", fdata, binary)
+    ours = fdata_counts(fdata.read_text())
+    assert len(ours) > 40
+    assert ours == fdata_counts(llvm_profile(tmp_path, binary, "--pa", "-p", text))
+    bolt(binary, fdata)
+
+
+def test_a_call_to_a_label_does_not_cost_the_function_its_profile(perf2bolt, tmp_path):
+    binary, fdata = compiled(*FIXED, PROGRAMS / "inner_call.s"), tmp_path / "fdata"
+    main = address_of(binary, "main")
+    text = f"T {main + 2:x} {main + 12:x} {main + 14:x} 7\nB {main + 7:x} {main + 11:x} 7 0\n"
+    perf2bolt("--pa", "-p", "-", "-o", fdata, binary, stdin=text)
+    assert fdata.read_text() == "1 main 7 1 main b 0 7\n"
+    bolt(binary, fdata)
 
 
 def test_imputed_fall_throughs(perf2bolt, tmp_path):

@@ -3,12 +3,9 @@
 import re
 
 import pytest
-from bolt_support import (FIXED, PROBES, bolt_graphs, control_flow, fixed_duktape, graph_text,
-                          our_graphs, tool)
-from support import PROGRAMS, compiled, fuzz, llvm, run
-
-ARM = ("--target=aarch64-linux-gnu", "-fPIC", "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-q",
-       "-mno-outline-atomics", "-mllvm", "-aarch64-min-jump-table-entries=4")
+from bolt_support import (ARM, FIXED, PROBES, bolt_graphs, control_flow, fixed_duktape,
+                          graph_text, our_graphs, tool)
+from support import PROFKIT, PROGRAMS, compiled, fuzz, llvm, run
 
 BINARIES = {
     "duktape": fixed_duktape,
@@ -37,6 +34,18 @@ def test_graphs_are_those_of_bolt(name):
     assert simple.differing == []
 
 
+@pytest.mark.parametrize("name", BINARIES)
+def test_bolt_accepts_every_edge_and_call(name):
+    assert bolt_graphs.stale_functions(BINARIES[name](), PROFKIT) == []
+
+
+def test_an_edge_too_many_would_be_noticed(monkeypatch):
+    binary = control_flow(*FIXED)
+    fdata = bolt_graphs.every_edge(binary, PROFKIT) + "1 checked_table 0 1 checked_table 1 0 1\n"
+    monkeypatch.setattr(bolt_graphs, "every_edge", lambda *_: fdata)
+    assert bolt_graphs.stale_functions(binary) == ["checked_table"]
+
+
 @pytest.mark.parametrize("flags", [FIXED, (), ("-O0",), ARM], ids=["fixed", "pie", "O0", "aarch64"])
 def test_tables_have_the_targets_that_the_compiler_gave_them(flags):
     assembly = compiled("-O2", "-w", *flags, "-S", PROGRAMS / "control_flow.c").read_text()
@@ -45,6 +54,17 @@ def test_tables_have_the_targets_that_the_compiler_gave_them(flags):
     found = [len(set(re.findall(r"case \S+ -> (\S+)", graph_text(control_flow(*flags), function))))
              for function in ("checked_table", "table_in_loop")]
     assert found == wanted
+
+
+def test_tables_of_gcc_without_optimization():
+    text = graph_text(control_flow("-O0", compiler="gcc"), "checked_table")
+    assert text.count("case") == 7
+
+
+def test_aarch64_tables_whose_address_is_kept_on_the_stack():
+    binary = compiled(*ARM, PROGRAMS / "spilled_tables.s")
+    assert re.findall(r"case \S+ -> (\S+)", graph_text(binary, "spilled")) == \
+        ["+0x3c", "+0x40", "+0x44", "+0x64", "+0x68"]
 
 
 def test_labels_in_data_start_blocks():

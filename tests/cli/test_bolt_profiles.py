@@ -80,8 +80,10 @@ def files(tmp_path):
 
 
 def resolved(text):
-    """YAML without line wrapping, and with each node's GUID and checksum in place of its index."""
+    """YAML unwrapped, with calls sorted and each node's GUID and checksum for its index."""
     text = re.sub(r",\s*\n\s+", ", ", text)
+    text = re.sub(r"(calls: +)\[ (.*) \]",
+                  lambda calls: calls[1] + ", ".join(sorted(re.findall("{.*?}", calls[2]))), text)
     body, _, descriptors = text.partition("pseudo_probe_desc:\n")
     if not descriptors:
         return body
@@ -273,7 +275,7 @@ def test_real_yaml_keeps_its_probes(merge_fdata, files, tmp_path):
         sum((yaml_counts(path.read_text()) for path in (whole, *others)), Counter())
     assert profkit("merge", "-j", 1, *others, whole).out == merged.read_text()
     bolt(binary, merged)
-    changed = control_flow("-O1", *PROBES)
+    changed = control_flow("-O0", *PROBES)
     done = run(llvm("llvm-bolt"), changed, "-data", merged, "--infer-stale-profile",
                "--stale-matching-with-pseudo-probes", "-o", "/dev/null")
     assert "inferred profile for" in done.out

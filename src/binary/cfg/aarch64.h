@@ -26,6 +26,11 @@ static inline bool pk_a64_is_load_at_offset(uint32_t word) {
     return (word & 0xffc00000) == 0xf9400000;
 }
 
+/* str xd, [xn, #8 * immediate] */
+static inline bool pk_a64_is_store_at_offset(uint32_t word) {
+    return (word & 0xffc00000) == 0xf9000000;
+}
+
 /* The signed 21 bits of an adr or adrp. */
 static inline uint64_t pk_a64_distance(uint32_t word) {
     const uint64_t field = (word >> 5 & 0x7ffff) << 2 | (word >> 29 & 3), sign = 1 << 20;

@@ -28,11 +28,11 @@ struct pk_body_instruction {
     bool is_nop;
 };
 
-/* An instruction that puts a fixed address in a register. */
+/* An instruction that puts a fixed address in a register or on the stack. */
 struct pk_body_constant {
     uint64_t value;
     uint32_t instruction;
-    uint32_t target_register;
+    uint32_t holder; /* Where it is put, as the architecture's file numbers such places. */
 };
 
 /* A zeroed list is empty. */
@@ -40,8 +40,8 @@ struct pk_body {
     const struct pk_image *image;
     PK_VECTOR(struct pk_body_instruction) instructions; /* By rising address. */
     PK_VECTOR(struct pk_body_constant) constants;       /* By instruction. */
-    PK_VECTOR(struct pk_pair)
-    table_edges;                      /* From a jump to each target, as instructions, sorted. */
+    /* From a jump to each target, as instructions, sorted. */
+    PK_VECTOR(struct pk_pair) table_edges;
     struct pk_guarded_ranges guarded; /* By rising start. */
     bool has_invalid_code;
 };
@@ -63,6 +63,12 @@ size_t pk_body_constants_before(const struct pk_body *body, uint32_t instruction
 static inline bool pk_body_never_continues(const struct pk_body_instruction *instruction) {
     return instruction->flow != PK_FLOW_NEXT && instruction->flow != PK_FLOW_CONDITIONAL &&
            instruction->flow != PK_FLOW_CALL;
+}
+
+static inline bool pk_body_calls_dead_end(const struct pk_body *body,
+                                          const struct pk_body_instruction *instruction) {
+    return instruction->flow == PK_FLOW_CALL && !instruction->is_indirect &&
+           !pk_image_may_return(body->image, instruction->target);
 }
 
 void pk_body_deinit(struct pk_body *body);

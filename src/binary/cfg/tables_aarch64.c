@@ -24,33 +24,66 @@ static uint32_t word_at(const struct pk_body *body, uint32_t number) {
                                                       : 0;
 }
 
+/* A constant's holder is a register, or REGISTERS plus the number of a word of the stack. */
+enum { REGISTERS = 32, STACK_POINTER = 31 };
+
+/* The constant that was last put in a register or a word of the stack before `user`, or null. */
+static const struct pk_body_constant *find_constant(const struct pk_body *body, uint32_t user,
+                                                    unsigned holder) {
+    const size_t before = pk_body_constants_before(body, user);
+    for (size_t i = before; i-- && before - i <= MOST_CONSTANTS_SEARCHED;)
+        if (body->constants.items[i].holder == holder)
+            return &body->constants.items[i];
+    return NULL;
+}
+
+/* Copies a constant that was made shortly before instruction `number`, or put on the stack. */
+static struct pk_error *copy_constant(struct pk_body *body, uint32_t number, unsigned from,
+                                      unsigned to) {
+    const struct pk_body_constant *const source = find_constant(body, number, from);
+    if (!source || (from < REGISTERS && number - source->instruction > LONGEST_SEQUENCE))
+        return NULL;
+    const struct pk_body_constant copy = {source->value, number, to};
+    return pk_vector_push(&body->constants, copy);
+}
+
+/* In a busy loop, GCC keeps a table's address on the stack. */
+static struct pk_error *follow_spill(struct pk_body *body, uint32_t number, uint32_t word) {
+    const unsigned slot = REGISTERS + (unsigned)pk_a64_immediate12(word);
+    if (pk_a64_is_load_at_offset(word))
+        return copy_constant(body, number, slot, pk_a64_rd(word));
+    if (pk_a64_is_store_at_offset(word))
+        return copy_constant(body, number, pk_a64_rd(word), slot);
+    const bool stores_pair = (word & 0xffe00000) == 0xa9000000; /* stp xt, xu, [xn, #positive] */
+    if (!stores_pair)
+        return NULL;
+    const unsigned first = REGISTERS + (word >> 15 & 63);
+    PK_TRY(copy_constant(body, number, pk_a64_rd(word), first));
+    return copy_constant(body, number, word >> 10 & 31, first + 1);
+}
+
 static struct pk_error *find_constants(struct pk_body *body) {
-    uint64_t pages[32] = {0};
+    uint64_t pages[REGISTERS] = {0};
+    bool has_page[REGISTERS] = {0};
     for (uint32_t i = 0; i < body->instructions.count; i++) {
         const uint32_t word = word_at(body, i);
         const uint64_t address = body->instructions.items[i].address;
         struct pk_body_constant constant = {0, i, pk_a64_rd(word)};
         if (pk_a64_is_adrp(word)) {
             pages[pk_a64_rd(word)] = pk_a64_page(word, address);
+            has_page[pk_a64_rd(word)] = true;
         } else if (pk_a64_is_adr(word)) {
             constant.value = address + pk_a64_distance(word);
-        } else if (pk_a64_is_add_immediate(word) && pages[pk_a64_rn(word)]) {
+        } else if (pk_a64_is_add_immediate(word) && has_page[pk_a64_rn(word)]) {
             constant.value = pages[pk_a64_rn(word)] + pk_a64_immediate12(word);
-            pages[pk_a64_rn(word)] = 0;
+            has_page[pk_a64_rn(word)] = false;
+        } else if (pk_a64_rn(word) == STACK_POINTER) {
+            PK_TRY(follow_spill(body, i, word));
         }
         if (constant.value)
             PK_TRY(pk_vector_push(&body->constants, constant));
     }
     return NULL;
-}
-
-/* The constant that was last put in a register before `user`, or zero. */
-static uint64_t find_constant(const struct pk_body *body, uint32_t user, unsigned wanted) {
-    const size_t before = pk_body_constants_before(body, user);
-    for (size_t i = before; i-- && before - i <= MOST_CONSTANTS_SEARCHED;)
-        if (body->constants.items[i].target_register == wanted)
-            return body->constants.items[i].value;
-    return 0;
 }
 
 /* add xd, xn, xm, lsl #N */
@@ -81,21 +114,29 @@ static uint64_t find_bound(const struct pk_body *body, uint32_t load, unsigned i
     enum { CARRY_SET = 2, HIGHER = 8, NO_CONDITION = 16 };
     const struct pk_body_instruction *const instructions = body->instructions.items;
     unsigned condition = NO_CONDITION; /* That of the last branch, for leaving the way. */
+    unsigned compared = REGISTERS;
+    uint64_t bound = 0;
     for (uint32_t i = load, steps = 0; i && steps < LONGEST_SEQUENCE; steps++) {
-        const bool is_taken = pk_body_never_continues(&instructions[i - 1]);
+        const bool is_taken = pk_body_never_continues(&instructions[i - 1]) ||
+                              pk_body_calls_dead_end(body, &instructions[i - 1]);
         i = is_taken ? instructions[i].referrer : i - 1;
         if (i == PK_NONE)
             break;
         const uint32_t word = word_at(body, i);
         const bool is_move = (word & 0x7fe0ffe0) == 0x2a0003e0;
         const bool is_compare = (word & 0x7fc0001f) == 0x7100001f;
-        if ((word & 0xff000010) == 0x54000000)
+        if ((word & 0xff000010) == 0x54000000) {
             condition = (word & 15) ^ is_taken;
-        else if (is_move && pk_a64_rd(word) == index)
-            index = pk_a64_rm(word);
-        else if (is_compare && pk_a64_rn(word) == index &&
-                 (condition == HIGHER || condition == CARRY_SET))
-            return pk_a64_immediate12(word) + (condition == HIGHER);
+        } else if (is_move) {
+            index = pk_a64_rd(word) == index ? pk_a64_rm(word) : index;
+            compared = pk_a64_rd(word) == compared ? pk_a64_rm(word) : compared;
+        } else if (is_compare && (condition == HIGHER || condition == CARRY_SET)) {
+            compared = pk_a64_rn(word);
+            bound = pk_a64_immediate12(word) + (condition == HIGHER);
+        }
+        /* The index may be copied before the comparison, as well as after it. */
+        if (compared == index)
+            return bound;
     }
     return 0;
 }
@@ -116,15 +157,19 @@ static bool match_table(const struct pk_body *body, uint32_t jump, struct table 
     if (load == PK_NONE)
         return false;
     const uint32_t ldr = word_at(body, load);
+    const struct pk_body_constant *const address = find_constant(body, load, pk_a64_rn(ldr));
+    const struct pk_body_constant *const base = find_constant(body, sum, pk_a64_rn(add));
+    if (!address || !base)
+        return false;
     *table = (struct table){
-        .address = find_constant(body, load, pk_a64_rn(ldr)),
-        .base = find_constant(body, sum, pk_a64_rn(add)),
+        .address = address->value,
+        .base = base->value,
         .bound = find_bound(body, load, pk_a64_rm(ldr)),
         .entry_size = 1U << (ldr >> 30),
         .shift = add >> 10 & 7,
         .is_signed = (ldr >> 23 & 1) || (is_extended_add(add) && (add >> 15 & 1)),
     };
-    return table->address && table->base;
+    return true;
 }
 
 static uint32_t read_entry(const struct pk_body *body, const struct table *table, uint64_t number) {

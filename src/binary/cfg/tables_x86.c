@@ -150,7 +150,7 @@ static bool find_base(const struct pk_body *body, uint32_t load, ZydisRegister b
         const struct pk_body_constant *const constant =
             &body->constants.items[step < before ? before - 1 - step : step];
         table->address = constant->value;
-        if (constant->target_register == base && is_table(body, *table))
+        if (constant->holder == base && is_table(body, *table))
             return true;
     }
     return false;
@@ -160,8 +160,12 @@ static bool find_base(const struct pk_body *body, uint32_t load, ZydisRegister b
 static bool match_load(const struct pk_body *body, uint32_t sum, ZydisRegister offset,
                        ZydisRegister base, struct table *table) {
     struct decoded load;
-    return find_definition(body, sum, offset, &load) &&
-           load.instruction.mnemonic == ZYDIS_MNEMONIC_MOVSXD &&
+    if (!find_definition(body, sum, offset, &load))
+        return false;
+    /* Without optimization, GCC loads and extends in two steps, and then takes the base again. */
+    if (load.instruction.mnemonic == ZYDIS_MNEMONIC_CDQE)
+        return find_base(body, sum, base, table);
+    return load.instruction.mnemonic == ZYDIS_MNEMONIC_MOVSXD &&
            load.operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY && load.operands[1].mem.scale == 4 &&
            load.operands[1].mem.base == base && find_base(body, load.number, base, table);
 }
