@@ -27,6 +27,8 @@ struct command {
 extern const struct command merge_command;
 extern const struct command show_command;
 extern const struct command overlap_command;
+extern const struct command report_command;
+extern const struct command export_command;
 extern const struct command order_command;
 extern const struct command record_command __attribute__((weak));
 extern const struct command gen_command __attribute__((weak));

@@ -14,8 +14,9 @@
 #define LLVM_VERSION "22.1.8"
 
 static const struct command *const commands[] = {
-    &merge_command, &show_command,   &overlap_command, &order_command,      &record_command,
-    &gen_command,   &probes_command, &match_command,   &link_flags_command,
+    &merge_command,  &show_command,  &overlap_command,    &report_command,
+    &export_command, &order_command, &record_command,     &gen_command,
+    &probes_command, &match_command, &link_flags_command,
 };
 
 struct persona {

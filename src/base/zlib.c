@@ -18,14 +18,25 @@ struct pk_error *pk_zlib_inflate(struct pk_bytes compressed, void *out, size_t s
     return NULL;
 }
 
-struct pk_error *pk_zlib_deflate(struct pk_bytes plain, int level, struct pk_writer *out) {
+static struct pk_error *deflate(struct pk_bytes plain, int level, bool is_gzip,
+                                struct pk_writer *out) {
     struct libdeflate_compressor *const compressor = libdeflate_alloc_compressor(level);
     if (!compressor)
         return pk_error_no_memory();
-    const size_t bound = libdeflate_zlib_compress_bound(compressor, plain.size);
+    const size_t bound = (is_gzip ? libdeflate_gzip_compress_bound
+                                  : libdeflate_zlib_compress_bound)(compressor, plain.size);
     uint8_t *const room = pk_writer_room(out, bound);
     if (room)
-        out->size += libdeflate_zlib_compress(compressor, plain.data, plain.size, room, bound);
+        out->size += (is_gzip ? libdeflate_gzip_compress : libdeflate_zlib_compress)(
+            compressor, plain.data, plain.size, room, bound);
     libdeflate_free_compressor(compressor);
     return room ? NULL : pk_writer_flush(out);
+}
+
+struct pk_error *pk_zlib_deflate(struct pk_bytes plain, int level, struct pk_writer *out) {
+    return deflate(plain, level, false, out);
+}
+
+struct pk_error *pk_gzip(struct pk_bytes plain, int level, struct pk_writer *out) {
+    return deflate(plain, level, true, out);
 }

@@ -18,4 +18,7 @@ PK_NODISCARD struct pk_error *pk_zlib_inflate(struct pk_bytes compressed, void *
 PK_NODISCARD struct pk_error *pk_zlib_deflate(struct pk_bytes plain, int level,
                                               struct pk_writer *out);
 
+/* The same, as a gzip file. */
+PK_NODISCARD struct pk_error *pk_gzip(struct pk_bytes plain, int level, struct pk_writer *out);
+
 #endif

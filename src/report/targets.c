@@ -1,0 +1,151 @@
+/* Where calls go and which values occur, over all of a function's contexts and inlined copies. */
+#include "report/parts.h"
+#include "sample/copy.h"
+
+struct site {
+    struct pk_sample_rows targets;
+    enum pk_sample_table_kind table;
+};
+
+struct targets {
+    struct pk_report *report;
+    struct pk_sample functions; /* Only roots. */
+    PK_VECTOR(struct site) sites;
+    struct pk_ranks site_ranks;
+    struct pk_ranks order;
+    PK_VECTOR(struct pk_portion) portions;
+    struct pk_writer label;
+};
+
+static void targets_deinit(struct targets *targets) {
+    pk_sample_deinit(&targets->functions);
+    pk_vector_deinit(&targets->sites);
+    pk_vector_deinit(&targets->site_ranks);
+    pk_vector_deinit(&targets->order);
+    pk_vector_deinit(&targets->portions);
+    pk_writer_deinit(&targets->label);
+}
+
+static struct pk_error *gather(const struct pk_sample *counts, struct pk_sample *functions) {
+    PK_CLEANUP(pk_sample_copier_deinit) struct pk_sample_copier copier = {0};
+    PK_TRY(pk_sample_copier_init(&copier, functions, counts));
+    for (enum pk_sample_table_kind table = PK_SAMPLE_CALLS; table < PK_SAMPLE_TABLES; table++) {
+        for (size_t i = 0; i < counts->tables[table].rows.count; i++) {
+            struct pk_sample_row row = counts->tables[table].rows.items[i];
+            if (!row.count)
+                continue;
+            PK_TRY(pk_sample_copy_path(&copier, row.node, 1, &row.node));
+            PK_TRY(pk_sample_copy_name(&copier, row.name, &row.name));
+            PK_TRY(pk_sample_add_row(functions, table, row));
+        }
+    }
+    return pk_sample_freeze(functions);
+}
+
+static struct pk_str function_name(const struct targets *targets, uint32_t node) {
+    return pk_sample_name_text(&targets->functions, targets->functions.nodes.items[node].name);
+}
+
+/* Without instrumentation, only a second target shows that a call is indirect. */
+static struct pk_error *find_sites(struct targets *targets, enum pk_sample_table_kind table,
+                                   uint32_t node) {
+    const bool are_all_values =
+        table == PK_SAMPLE_VTABLES || targets->report->subjects[PK_HEAT_OWN]->kind == PK_KIND_INSTR;
+    for (struct pk_sample_rows rest = pk_sample_rows(&targets->functions, table, node);
+         rest.count;) {
+        const struct pk_sample_rows rows = pk_sample_take_site(&rest, rest.items->site);
+        if (rows.count < 2 && !are_all_values)
+            continue;
+        uint64_t total = 0;
+        for (size_t i = 0; i < rows.count; i++)
+            total = pk_saturating_add(total, rows.items[i].count);
+        PK_TRY(
+            pk_vector_push(&targets->site_ranks, (struct pk_pair){~total, targets->sites.count}));
+        PK_TRY(pk_vector_push(&targets->sites, (struct site){rows, table}));
+    }
+    return NULL;
+}
+
+static struct pk_error *add_mix(struct targets *targets, struct pk_sample_rows rows) {
+    targets->order.count = targets->portions.count = 0;
+    for (size_t i = 0; i < rows.count; i++)
+        PK_TRY(pk_vector_push(&targets->order,
+                              (struct pk_pair){~rows.items[i].count, rows.items[i].name}));
+    PK_TRY(pk_sort_pairs(targets->order.items, rows.count));
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct pk_pair target = targets->order.items[i];
+        const struct pk_str name = pk_sample_name_text(&targets->functions, (uint32_t)target.value);
+        PK_TRY(pk_vector_push(&targets->portions, (struct pk_portion){name, ~target.key}));
+    }
+    pk_page_mix(&targets->report->page, targets->portions.items, rows.count);
+    return NULL;
+}
+
+static struct pk_error *add_sites(struct targets *targets) {
+    static const struct pk_column columns[] = {{"Function", PK_UNIT_SYMBOL},
+                                               {"Site", PK_UNIT_TEXT},
+                                               {"Count", PK_UNIT_COUNT},
+                                               {"Targets", PK_UNIT_MIX}};
+    const struct pk_subject *const subject = targets->report->subjects[PK_HEAT_OWN];
+    struct pk_page *const page = &targets->report->page;
+    struct pk_ranks *const ranks = &targets->site_ranks;
+    for (uint32_t node = 0; node < targets->functions.nodes.count; node++) {
+        PK_TRY(find_sites(targets, PK_SAMPLE_CALLS, node));
+        PK_TRY(find_sites(targets, PK_SAMPLE_VTABLES, node));
+    }
+    PK_TRY(pk_sort_pairs(ranks->items, ranks->count));
+    const char *const note =
+        pk_report_limit(targets->report, ranks,
+                        subject->kind == PK_KIND_INSTR
+                            ? "Indirect calls, sizes of memory operations, and vtables."
+                            : "Calls that reached more than one function, and any vtables.");
+    pk_page_begin_table(page, "Value sites", note, columns, PK_COUNT_OF(columns));
+    for (size_t i = 0; i < ranks->count; i++) {
+        const struct site site = targets->sites.items[ranks->items[i].value];
+        targets->label.size = 0;
+        pk_subject_print_site(subject, site.table, site.targets.items->site, &targets->label);
+        pk_page_symbol(page, function_name(targets, site.targets.items->node));
+        pk_page_text(page, pk_bytes_as_str(pk_writer_bytes(&targets->label)));
+        pk_page_count(page, ~ranks->items[i].key);
+        PK_TRY(add_mix(targets, site.targets));
+    }
+    pk_page_end_part(page);
+    return pk_writer_flush(&targets->label);
+}
+
+static struct pk_error *add_calls(const struct targets *targets) {
+    static const struct pk_column columns[] = {
+        {"Caller", PK_UNIT_SYMBOL}, {"Callee", PK_UNIT_SYMBOL}, {"Count", PK_UNIT_COUNT}};
+    const struct pk_sample_table *const table = &targets->functions.tables[PK_SAMPLE_CALLS];
+    struct pk_page *const page = &targets->report->page;
+    PK_CLEANUP(pk_map_deinit) struct pk_map calls = {0};
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const struct pk_sample_row row = table->rows.items[i];
+        PK_TRY(pk_map_add(&calls, (uint64_t)row.node << 32 | row.name, row.count));
+    }
+    PK_AUTO_FREE struct pk_ranks ranks = {0};
+    for (size_t i = 0; i < calls.pairs.count; i++)
+        PK_TRY(pk_vector_push(
+            &ranks, (struct pk_pair){~calls.pairs.items[i].value, calls.pairs.items[i].key}));
+    PK_TRY(pk_sort_pairs(ranks.items, ranks.count));
+    pk_page_begin_table(page, "Calls",
+                        pk_report_limit(targets->report, &ranks,
+                                        "Search for a function to see its callers and callees."),
+                        columns, PK_COUNT_OF(columns));
+    for (size_t i = 0; i < ranks.count; i++) {
+        const struct pk_pair call = ranks.items[i];
+        pk_page_symbol(page, function_name(targets, (uint32_t)(call.value >> 32)));
+        pk_page_symbol(page, pk_sample_name_text(&targets->functions, (uint32_t)call.value));
+        pk_page_count(page, ~call.key);
+    }
+    pk_page_end_part(page);
+    return NULL;
+}
+
+struct pk_error *pk_report_add_targets(struct pk_report *report) {
+    const struct pk_subject *const subject = report->subjects[PK_HEAT_OWN];
+    PK_CLEANUP(targets_deinit) struct targets targets = {report};
+    PK_TRY(gather(&subject->counts, &targets.functions));
+    PK_TRY(add_sites(&targets));
+    return subject->kind == PK_KIND_INSTR ? NULL : add_calls(&targets);
+}
