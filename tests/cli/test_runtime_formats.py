@@ -21,6 +21,7 @@ MODES = {
                      "-pgo-temporal-instrumentation"),
     "single-byte": (*FRONT_END, "-mllvm", "-enable-single-byte-coverage"),
     "relocated": (*IR, "-mllvm", "-runtime-counter-relocation"),
+    "continuous": (*IR, "-fprofile-continuous"),
     "dynamic-sites": (*IR, "-mllvm", "-vp-static-alloc=false"),
 }
 CASES = [(version, mode) for version in (14, 16, 19) for mode in ("ir", "front-end")]
