@@ -278,7 +278,28 @@ void pk_rt_session_forked(void) {
         follow_counts(NULL);
 }
 
+/*
+ * The linker may have dropped every instrumented function, as in a Rust test without cases. Scripts
+ * still expect a file. The oldest readers could not step over it to a profile that is added later.
+ */
+static bool owes_empty_profile(void) {
+    const struct pk_rt_profile *const profile = pk_rt_module() ? pk_rt_module()->profile : NULL;
+    return profile && !profile->counters.size && profile->names.size &&
+           profile->layout->first_llvm >= 16 && session.is_started && !session.name_error;
+}
+
+static int write_empty_profile(void) {
+    struct pk_rt_file file;
+    int error = pk_rt_file_open(&file, &session.place, true);
+    if (error == ENODEV || (!error && !file.status.st_size))
+        error = pk_rt_append_to_path(file.path);
+    pk_rt_file_close(&file);
+    return error;
+}
+
 void pk_rt_session_finish(void) {
+    if (owes_empty_profile())
+        report(write_empty_profile());
     if (is_recording()) {
         if (session.is_started)
             write_last(false);

@@ -137,6 +137,17 @@ def test_beside_other_runtimes(tmp_path, flag):
     assert work_in(tmp_path / "raw") == 10
 
 
+def test_a_program_whose_counters_were_all_dropped_leaves_an_empty_profile(tmp_path):
+    unused = object_file(*FRONT_END, "-ffunction-sections", "-DUNIT=a", source="library.c")
+    program = compiled("-fuse-ld=lld", "-Wl,--gc-sections", SOURCES / "nothing.c", unused,
+                       *link_flags())
+    for _ in range(2):
+        assert act(program, "", tmp_path / "%m").err == ""
+        [path] = tmp_path.iterdir()
+        assert "Total functions: 0" in profdata("show", path).out
+        assert "Total functions: 0" in profkit("show", path).out
+
+
 def test_the_build_id_is_recorded(tmp_path):
     program = build(*IR, link=["-Wl,--build-id=0x0123456789"])
     act(program, "", tmp_path / "%b")
