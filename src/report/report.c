@@ -195,7 +195,7 @@ struct pk_error *pk_report_write(const struct pk_subject *subject, const struct 
     PK_TRY(rank_functions(&report, PK_HEAT_OWN, &functions));
 
     pk_page_init(
-        &report.page, subject->path,
+        &report.page, basename(subject->path),
         base ? pk_report_text(&report, "%s, compared with %s", subject->description, base->path)
              : subject->description);
     PK_TRY(add_figures(&report, &functions));

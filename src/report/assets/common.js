@@ -71,15 +71,17 @@ function parseName(text) {
 
 const withoutLongArguments = word => word.replace(/(?<!^operator<?)<.{12,}>/s, '<…>');
 
-// The function's own name stands out from its scope and parameters.
+// The function's own name stands out. Unless `isWhole`, a long path is cut, and so are the return
+// type and long template arguments of a demangled name.
 function symbolElement(symbol, isWhole) {
   const text = readableName(symbol);
   const {file, scopes, name, rest} = parseName(text);
-  const before = isWhole ? text.slice(0, text.length - name.length - rest.length)
-    : (file && `${file.split('/').pop()};`) +
-      scopes.map(scope => `${withoutLongArguments(scope)}::`).join('');
-  return html('span', {class: 'symbol'}, before,
-    html('b', {}, isWhole ? name : withoutLongArguments(name)), rest);
+  const isBrief = !isWhole && text !== storedName(symbol);
+  const prefix = file && `${file};`;
+  const scope = isBrief ? scopes.map(word => `${withoutLongArguments(word)}::`).join('')
+    : text.slice(prefix.length, text.length - name.length - rest.length);
+  return html('span', {class: 'symbol'}, isWhole ? prefix : prefix.replace(/^.{16,}\//s, '…/'),
+    scope, html('b', {}, isBrief ? withoutLongArguments(name) : name), rest);
 }
 
 const wholeNumber = new Intl.NumberFormat('en-US', {maximumFractionDigits: 0});
