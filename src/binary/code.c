@@ -88,9 +88,7 @@ static uint32_t seek(const struct pk_code *code, uint32_t low, uint32_t high, ui
     return low;
 }
 
-/* All the instructions of the region that holds `address`. */
-static struct pk_error *region_run(struct pk_code *code, uint64_t address,
-                                   struct pk_code_run *run) {
+struct pk_error *pk_code_region(struct pk_code *code, uint64_t address, struct pk_code_run *run) {
     const size_t past = pk_pairs_upper_bound(code->starts.items, code->starts.count, address);
     *run = (struct pk_code_run){.next = past < code->starts.count ? code->starts.items[past].key
                                                                   : UINT64_MAX};
@@ -106,7 +104,7 @@ static struct pk_error *region_run(struct pk_code *code, uint64_t address,
 
 struct pk_error *pk_code_run(struct pk_code *code, uint64_t first, uint64_t last,
                              struct pk_code_run *run) {
-    PK_TRY(region_run(code, first, run));
+    PK_TRY(pk_code_region(code, first, run));
     run->first = seek(code, run->first, run->end, first);
     /* No instruction is shorter than a byte, which bounds the search for the end. */
     const uint64_t most = pk_min(run->end - run->first, pk_saturating_add(last - first, 1));
@@ -123,13 +121,23 @@ struct pk_error *pk_code_at(struct pk_code *code, uint64_t address, uint32_t *in
 
 struct pk_error *pk_code_before(struct pk_code *code, uint64_t address, uint32_t *instruction) {
     struct pk_code_run run;
-    PK_TRY(region_run(code, address - 1, &run));
+    PK_TRY(pk_code_region(code, address - 1, &run));
     const uint32_t past = seek(code, run.first, run.end, address);
     const struct pk_code_instruction *const all = code->instructions.items;
     *instruction = past > run.first && all[past - 1].address + all[past - 1].size == address
                        ? past - 1
                        : PK_NONE;
     return NULL;
+}
+
+uint64_t pk_code_target(const struct pk_code *code, uint32_t instruction) {
+    const struct pk_code_instruction found = code->instructions.items[instruction];
+    const struct pk_pair start =
+        code->starts
+            .items[pk_pairs_upper_bound(code->starts.items, code->starts.count, found.address) - 1];
+    const uint8_t *const bytes =
+        code->regions.items[start.value].bytes.data + (found.address - start.key);
+    return pk_decode(&code->decoder, (struct pk_bytes){bytes, found.size}, found.address).target;
 }
 
 struct pk_error *pk_code_falls_through(struct pk_code *code, uint64_t first, uint64_t last,

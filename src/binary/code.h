@@ -45,6 +45,10 @@ void pk_code_deinit(struct pk_code *code);
 /* Whether `address` is in a region. Decodes nothing. */
 bool pk_code_covers(const struct pk_code *code, uint64_t address);
 
+/* All the instructions of the region that holds `address`, if any does. */
+PK_NODISCARD struct pk_error *pk_code_region(struct pk_code *code, uint64_t address,
+                                             struct pk_code_run *run);
+
 /* The instruction that starts at `address`, or PK_NONE. */
 PK_NODISCARD struct pk_error *pk_code_at(struct pk_code *code, uint64_t address,
                                          uint32_t *instruction);
@@ -65,6 +69,9 @@ PK_NODISCARD struct pk_error *pk_code_run(struct pk_code *code, uint64_t first, 
 static inline bool pk_code_has_more(struct pk_code_run run, uint64_t last) {
     return run.next <= last && run.next != UINT64_MAX;
 }
+
+/* Where a direct jump or call goes. Zero for any other instruction. */
+uint64_t pk_code_target(const struct pk_code *code, uint32_t instruction);
 
 /* Whether execution can get from `first` to `last` without taking a branch. */
 PK_NODISCARD struct pk_error *pk_code_falls_through(struct pk_code *code, uint64_t first,

@@ -337,9 +337,10 @@ static struct pk_error *find_boundaries(struct pk_dwarf *dwarf, struct pk_subpro
     return NULL;
 }
 
-struct pk_error *pk_dwarf_locate(struct pk_dwarf *dwarf, uint64_t address,
-                                 struct pk_source_location *location) {
-    *location = (struct pk_source_location){.scope = PK_NONE};
+struct pk_error *pk_dwarf_scope_at(struct pk_dwarf *dwarf, uint64_t address, uint32_t *scope,
+                                   uint64_t *end) {
+    *scope = PK_NONE;
+    *end = pk_saturating_add(address, 1);
     struct pk_dwarf_unit *unit;
     PK_TRY(pk_dwarf_unit_at(dwarf, address, &unit));
     const struct pk_dwarf_range *const range =
@@ -349,11 +350,26 @@ struct pk_error *pk_dwarf_locate(struct pk_dwarf *dwarf, uint64_t address,
     struct pk_subprogram *const subprogram = &unit->subprograms.items[range->owner];
     if (!subprogram->boundary_count)
         PK_TRY(find_boundaries(dwarf, subprogram));
-    if (!unit->has_lines)
-        PK_TRY(read_lines(dwarf, unit));
     const struct pk_pair *const cuts = dwarf->boundaries.items + subprogram->first_boundary;
-    location->scope =
-        (uint32_t)cuts[pk_pairs_upper_bound(cuts, subprogram->boundary_count, address) - 1].value;
-    pk_line_table_find(&unit->lines, address, &location->line, &location->discriminator);
+    const size_t past = pk_pairs_upper_bound(cuts, subprogram->boundary_count, address);
+    *scope = (uint32_t)cuts[past - 1].value;
+    *end = pk_min(cuts[past].key, range->end);
+    return NULL;
+}
+
+struct pk_error *pk_dwarf_locate(struct pk_dwarf *dwarf, uint64_t address,
+                                 struct pk_source_location *location) {
+    if (address - dwarf->last.start >= dwarf->last.end - dwarf->last.start) {
+        struct pk_dwarf_stretch found = {.start = address};
+        PK_TRY(pk_dwarf_scope_at(dwarf, address, &found.scope, &found.end));
+        PK_TRY(pk_dwarf_unit_at(dwarf, address, &found.unit));
+        if (found.scope != PK_NONE && !found.unit->has_lines)
+            PK_TRY(read_lines(dwarf, found.unit));
+        dwarf->last = found;
+    }
+    *location = (struct pk_source_location){.scope = dwarf->last.scope};
+    if (location->scope != PK_NONE)
+        pk_line_table_find(&dwarf->last.unit->lines, address, &location->line,
+                           &location->discriminator);
     return NULL;
 }

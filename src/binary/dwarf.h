@@ -52,6 +52,13 @@ struct pk_dwarf_unit {
     struct pk_line_table lines;
 };
 
+/* Addresses that share their innermost scope. */
+struct pk_dwarf_stretch {
+    uint64_t start, end;
+    uint32_t scope;
+    struct pk_dwarf_unit *unit;
+};
+
 struct pk_dwarf {
     const struct pk_elf *elf;
     Dwarf *handle; /* Null if the file has no debug information. */
@@ -61,6 +68,7 @@ struct pk_dwarf {
     PK_VECTOR(struct pk_scope) scopes;
     PK_VECTOR(struct pk_pair) boundaries; /* From each address on, the innermost scope. */
     struct pk_map scope_by_origin;
+    struct pk_dwarf_stretch last; /* Addresses are mostly located in order. */
 };
 
 /* A file without DWARF gives an empty one. Close the zeroed `dwarf` even on failure. */
@@ -86,6 +94,10 @@ PK_NODISCARD struct pk_error *pk_dwarf_unit_at(struct pk_dwarf *dwarf, uint64_t 
 /* Null if none holds `address`. */
 const struct pk_dwarf_range *pk_dwarf_range_at(const struct pk_dwarf_ranges *ranges,
                                                uint64_t address);
+
+/* The innermost scope, or PK_NONE. It holds from `address` to before `end`. Reads no lines. */
+PK_NODISCARD struct pk_error *pk_dwarf_scope_at(struct pk_dwarf *dwarf, uint64_t address,
+                                                uint32_t *scope, uint64_t *end);
 
 PK_NODISCARD struct pk_error *pk_dwarf_locate(struct pk_dwarf *dwarf, uint64_t address,
                                               struct pk_source_location *location);

@@ -21,8 +21,7 @@ struct pk_str pk_canonical_name(struct pk_str name) {
     return without_suffix(without_suffix(name, ".llvm."), ".part.");
 }
 
-/* What DWARF calls a symbol that coroutine splitting, BOLT, LTO or cloning has made. */
-static struct pk_str source_name(struct pk_str name) {
+struct pk_str pk_symbol_stem(struct pk_str name) {
     static const char *const suffixes[] = {".cleanup",    ".destroy",  ".resume", ".cold",
                                            ".warm",       ".llvm.",    ".part.",  ".isra.",
                                            ".constprop.", ".lto_priv."};
@@ -53,7 +52,7 @@ struct pk_error *pk_functions_init(struct pk_functions *functions, struct pk_dwa
         if (symbol->type != STT_FUNC || !symbol->section || !symbol->size || !symbol->name.size)
             continue;
         uint32_t function;
-        PK_TRY(function_named(functions, source_name(symbol->name), &function));
+        PK_TRY(function_named(functions, pk_symbol_stem(symbol->name), &function));
         functions->next_symbol[i] = functions->items.items[function].first_symbol;
         functions->items.items[function].first_symbol = i;
         PK_TRY(pk_vector_push(&functions->by_address, (struct pk_pair){symbol->address, i}));
@@ -114,7 +113,7 @@ static struct pk_error *find_range(struct pk_functions *functions, uint64_t addr
         return NULL;
     const uint64_t start = described ? described->start : symbol->address;
     if (symbol)
-        PK_TRY(add_range(functions, source_name(symbol->name), start,
+        PK_TRY(add_range(functions, pk_symbol_stem(symbol->name), start,
                          pk_saturating_add(start, symbol->size), true));
     else if (!pk_map_find(&functions->range_by_start, start))
         PK_TRY(add_unit(functions, unit));
@@ -139,7 +138,7 @@ static struct symbols_found symbols_in(const struct pk_functions *functions,
          i < count && starts[i].key < range->end; i++) {
         const struct pk_str symbol = functions->symbols->items[starts[i].value].name;
         found.has_name |= pk_str_equal(pk_canonical_name(symbol), name);
-        found.has_alias |= !pk_str_equal(source_name(symbol), name);
+        found.has_alias |= !pk_str_equal(pk_symbol_stem(symbol), name);
         found.has_whole |= !is_fragment(symbol);
     }
     return found;

@@ -159,19 +159,14 @@ static struct pk_error *decode_nodes(struct decoding *decoding, struct pk_probe_
     return NULL;
 }
 
-static struct pk_error *decode_tree(struct decoding *decoding,
-                                    const struct pk_probe_filter *filter) {
+static struct pk_error *decode_tree(struct decoding *decoding, const struct pk_map *guids) {
     struct pk_probes *const probes = decoding->probes;
     const size_t first_probe = probes->probes.count;
     struct pk_probe_tree tree = {.root = (uint32_t)probes->nodes.count};
     PK_TRY(decode_nodes(decoding, &tree));
 
-    uint64_t inside = tree.address;
-    if (decoding->is_absolute && first_probe < probes->probes.count) {
-        tree.is_placed = true;
-        inside = probes->probes.items[first_probe].address;
-    }
-    if (filter && !(tree.is_placed && filter->wants(filter->context, inside))) {
+    tree.is_placed |= decoding->is_absolute && first_probe < probes->probes.count;
+    if (guids && !pk_map_find(guids, probes->nodes.items[tree.root].guid)) {
         probes->nodes.count = tree.root;
         probes->probes.count = first_probe;
         return NULL;
@@ -189,7 +184,7 @@ static struct pk_error *decode_tree(struct decoding *decoding,
 
 struct pk_error *pk_probes_decode(struct pk_probes *probes, struct pk_cursor descriptors,
                                   struct pk_cursor forest, const struct pk_symbols *symbols,
-                                  const struct pk_probe_filter *filter) {
+                                  const struct pk_map *guids) {
     if (pk_max(pk_cursor_left(&forest), pk_cursor_left(&descriptors)) > UINT32_MAX)
         return pk_error_new(PK_ERROR_LIMIT, pk_in_file(forest.path), "split the binary",
                             "a section of pseudo probes is larger than 4 GiB");
@@ -197,7 +192,7 @@ struct pk_error *pk_probes_decode(struct pk_probes *probes, struct pk_cursor des
     PK_CLEANUP(decoding_deinit) struct decoding decoding = {.probes = probes, .in = forest};
     PK_TRY(hash_symbols(&decoding, symbols));
     while (pk_cursor_left(&decoding.in))
-        PK_TRY(decode_tree(&decoding, filter));
+        PK_TRY(decode_tree(&decoding, guids));
     return pk_sort_pairs(probes->by_address.items, probes->by_address.count);
 }
 
@@ -206,8 +201,7 @@ bool pk_has_probes(const struct pk_elf *elf) {
 }
 
 struct pk_error *pk_probes_read(struct pk_probes *probes, const struct pk_elf *elf,
-                                const struct pk_symbols *symbols,
-                                const struct pk_probe_filter *filter) {
+                                const struct pk_symbols *symbols, const struct pk_map *guids) {
     const struct pk_section *const descriptors = pk_elf_section(elf, ".pseudo_probe_desc");
     const struct pk_section *const forest = pk_elf_section(elf, ".pseudo_probe");
     if (!descriptors || !forest)
@@ -222,7 +216,7 @@ struct pk_error *pk_probes_read(struct pk_probes *probes, const struct pk_elf *e
         return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
                             "link without --compress-sections", "its pseudo probes are compressed");
     return pk_probes_decode(probes, pk_elf_cursor(elf, descriptors->bytes),
-                            pk_elf_cursor(elf, forest->bytes), symbols, filter);
+                            pk_elf_cursor(elf, forest->bytes), symbols, guids);
 }
 
 /* At least `size` bytes long. */

@@ -66,25 +66,19 @@ struct pk_probes {
     struct pk_map descriptor_by_guid;
 };
 
-/* Chooses trees by an address in their code. */
-struct pk_probe_filter {
-    bool (*wants)(const void *context, uint64_t address);
-    const void *context;
-};
-
 bool pk_has_probes(const struct pk_elf *elf);
 
-/* Reads both sections. `filter` may be null, to keep every tree. `elf` must outlive `probes`. */
+/* Keeps the trees whose root is a key of `guids`, or with null all. `elf` must outlive `probes`. */
 PK_NODISCARD struct pk_error *pk_probes_read(struct pk_probes *probes, const struct pk_elf *elf,
                                              const struct pk_symbols *symbols,
-                                             const struct pk_probe_filter *filter);
+                                             const struct pk_map *guids);
 
 /* As pk_probes_read(), from the contents of the sections. */
 PK_NODISCARD struct pk_error *
 pk_probes_decode(struct pk_probes *probes, struct pk_cursor descriptors, struct pk_cursor forest,
-                 const struct pk_symbols *symbols, const struct pk_probe_filter *filter);
+                 const struct pk_symbols *symbols, const struct pk_map *guids);
 
-/* The inverse of decoding without a filter, for a little-endian target. */
+/* The inverse of decoding all trees, for a little-endian target. */
 void pk_probes_encode(const struct pk_probes *probes, struct pk_writer *descriptors,
                       struct pk_writer *forest);
 

@@ -11,9 +11,7 @@ struct tally {
 };
 
 static inline struct pk_error *add_trace(struct tally *tally, struct pk_trace trace) {
-    const uint64_t hash = (trace.from * 0x9e3779b97f4a7c15U + trace.to * 0xbf58476d1ce4e5b9U +
-                           trace.end * 0x94d049bb133111ebU) >>
-                          32;
+    const uint64_t hash = pk_trace_hash(trace.from, trace.to, trace.end);
     for (struct pk_lookup at = pk_index_lookup(&tally->index, hash); pk_lookup_next(&at);) {
         struct pk_trace *const row = &tally->traces.items[at.row];
         if (PK_LIKELY(row->from == trace.from && row->to == trace.to && row->end == trace.end)) {

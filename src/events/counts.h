@@ -20,6 +20,11 @@ struct pk_trace {
     uint64_t mispredicted;
 };
 
+static inline uint64_t pk_trace_hash(uint64_t from, uint64_t to, uint64_t end) {
+    return (from * 0x9e3779b97f4a7c15U + to * 0xbf58476d1ce4e5b9U + end * 0x94d049bb133111ebU) >>
+           32;
+}
+
 /* Zeroed, it is empty. */
 struct pk_event_counts {
     PK_VECTOR(struct pk_trace) traces;   /* By rising `from`, `to` and `end`. */

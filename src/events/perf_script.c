@@ -44,7 +44,7 @@ static bool has_branches(struct pk_str line) { return pk_script_find_branches(li
 
 /* Digits alone on a line say how often the next sample was seen. */
 static bool parse_weight(struct pk_str line, uint64_t *weight) {
-    return pk_parse_decimal(line, weight);
+    return line.size && pk_parse_decimal(line, weight);
 }
 
 static struct pk_error *finish_sample(struct parser *parser) {

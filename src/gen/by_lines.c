@@ -1,0 +1,199 @@
+#include "gen/by_lines.h"
+
+#include "binary/discriminator.h"
+
+struct line_builder {
+    struct pk_builder *builder;
+    bool has_contexts;
+    struct pk_map node_by_instance;
+    struct pk_range_cutter cutter;
+};
+
+static void line_builder_deinit(struct line_builder *lines) {
+    pk_map_deinit(&lines->node_by_instance);
+    pk_range_cutter_deinit(&lines->cutter);
+}
+
+/* The node of an instance, in a profile without contexts. */
+static struct pk_error *inlined_node(struct line_builder *lines, uint32_t instance,
+                                     uint32_t *node) {
+    struct pk_builder *const builder = lines->builder;
+    const uint64_t *const known = pk_map_find(&lines->node_by_instance, instance);
+    if (known) {
+        *node = (uint32_t)*known;
+        return NULL;
+    }
+    const struct pk_trie_node call = builder->source.instances.nodes.items[instance];
+    uint32_t caller = PK_NONE;
+    if (call.parent != PK_NONE)
+        PK_TRY(inlined_node(lines, call.parent, &caller));
+    PK_TRY(pk_sample_child(builder->profile, caller,
+                           pk_source_base_site(&builder->source, call.site), call.name,
+                           caller == PK_NONE ? PK_SAMPLE_CALLED : PK_SAMPLE_INLINED, node));
+    return pk_map_insert(&lines->node_by_instance, instance, *node);
+}
+
+static struct pk_error *raise_line(struct pk_builder *builder, uint32_t node,
+                                   struct pk_position position, uint64_t count) {
+    if (!builder->program->has_fs_discriminators)
+        count = pk_saturating_multiply(count, pk_discriminator_factor(position.discriminator));
+    uint64_t *line;
+    PK_TRY(pk_builder_line(
+        builder, node, pk_source_base_site(&builder->source, pk_position_site(position)), &line));
+    *line = pk_max(*line, count);
+    return NULL;
+}
+
+/* Totals count bytes in a flat profile, and instructions in one with contexts. */
+static struct pk_error *add_run(struct line_builder *lines, struct pk_code_run run,
+                                const struct pk_tally_row *range) {
+    struct pk_builder *const builder = lines->builder;
+    struct pk_position position, last = {.instance = PK_NONE};
+    uint32_t node = range->context;
+    for (uint32_t i = run.first; i < run.end; i++) {
+        PK_TRY(pk_source_position(&builder->source, i, &position));
+        if (position.instance == PK_NONE)
+            continue;
+        if (!lines->has_contexts && position.instance != last.instance)
+            PK_TRY(inlined_node(lines, position.instance, &node));
+        if (position.instance != last.instance ||
+            pk_position_site(position) != pk_position_site(last))
+            PK_TRY(raise_line(builder, node, position, range->count));
+        last = position;
+        const uint8_t weight =
+            lines->has_contexts ? 1 : builder->program->code.instructions.items[i].size;
+        pk_sample_add_totals(builder->profile, node, pk_saturating_multiply(range->count, weight),
+                             0);
+    }
+    return NULL;
+}
+
+static struct pk_error *add_ranges(struct line_builder *lines, struct pk_tally_rows ranges) {
+    PK_TRY(pk_cut_ranges(&lines->cutter, ranges));
+    for (size_t i = 0; i < lines->cutter.pieces.count; i++) {
+        const struct pk_tally_row *const piece = &lines->cutter.pieces.items[i];
+        if (lines->has_contexts && !piece->count)
+            continue;
+        for (struct pk_code_run run = {.next = piece->from}; pk_code_has_more(run, piece->to);) {
+            PK_TRY(pk_code_run(&lines->builder->program->code, run.next, piece->to, &run));
+            PK_TRY(add_run(lines, run, piece));
+        }
+    }
+    return NULL;
+}
+
+/*
+ * With contexts, the callee's head count goes under the call's whole discriminator, though its
+ * lines are under the base one. That is where llvm-profgen puts it.
+ */
+static struct pk_error *add_call(struct line_builder *lines, const struct pk_tally_row *branch) {
+    struct pk_builder *const builder = lines->builder;
+    uint32_t name, caller = branch->context, callee;
+    PK_TRY(pk_builder_callee(builder, branch->to, &name));
+    if (name == PK_NONE)
+        return NULL;
+    struct pk_position position;
+    PK_TRY(pk_source_position_at(&builder->source, branch->from, &position));
+    const uint64_t site = pk_position_site(position);
+    if (!lines->has_contexts && position.instance != PK_NONE)
+        PK_TRY(inlined_node(lines, position.instance, &caller));
+    if (caller != PK_NONE && position.instance != PK_NONE)
+        PK_TRY(pk_sample_add_call(builder->profile, caller,
+                                  pk_source_base_site(&builder->source, site), name,
+                                  branch->count));
+    PK_TRY(branch->context == PK_NONE
+               ? pk_sample_root(builder->profile, name, &callee)
+               : pk_sample_child(builder->profile, caller, site, name, PK_SAMPLE_CALLED, &callee));
+    pk_sample_add_totals(builder->profile, callee, 0, branch->count);
+    return NULL;
+}
+
+static struct pk_error *add_calls(struct line_builder *lines, const struct pk_tally *tally) {
+    for (size_t i = 0; i < tally->branches.count; i++) {
+        const struct pk_tally_row *const branch = &tally->branches.items[i];
+        if (branch->context != PK_NONE)
+            lines->builder->profile->nodes.items[branch->context].has_profile = true;
+        PK_TRY(add_call(lines, branch));
+    }
+    return NULL;
+}
+
+static struct pk_error *add_vtable(struct line_builder *lines, const struct pk_tally_row *load) {
+    struct pk_builder *const builder = lines->builder;
+    struct pk_position position;
+    PK_TRY(pk_source_position_at(&builder->source, load->from, &position));
+    if (position.instance == PK_NONE)
+        return NULL;
+    uint32_t node, name;
+    PK_TRY(inlined_node(lines, position.instance, &node));
+    PK_TRY(pk_sample_name(builder->profile, builder->program->symbols.items[load->to].name, &name));
+    return pk_sample_add_vtable(builder->profile, node,
+                                pk_source_base_site(&builder->source, pk_position_site(position)),
+                                name, load->count);
+}
+
+struct pk_error *pk_build_by_lines(struct pk_builder *builder, struct pk_tally *tally) {
+    PK_CLEANUP(line_builder_deinit) struct line_builder lines = {builder};
+    PK_TRY(pk_builder_add_zeros(builder, &tally->ranges));
+    PK_TRY(add_ranges(&lines, tally->ranges));
+    PK_TRY(add_calls(&lines, tally));
+    for (size_t i = 0; i < tally->vtable_loads.count; i++)
+        PK_TRY(add_vtable(&lines, &tally->vtable_loads.items[i]));
+    pk_builder_add_up_totals(builder->profile);
+    PK_TRY(pk_sample_freeze(builder->profile));
+    pk_builder_cover_calls(builder->profile);
+    if (builder->options->updates_totals)
+        pk_builder_total_lines(builder->profile);
+    return NULL;
+}
+
+/* Keeps the lowest site as the key, and its count as the value. */
+static void note_line(struct pk_pair *first, uint64_t site, uint64_t count) {
+    if (site < first->key)
+        *first = (struct pk_pair){site, count};
+    else if (site == first->key)
+        first->value = pk_saturating_add(first->value, count);
+}
+
+/* No branch shows a call that was inlined, so the callee's first line stands for it. */
+static struct pk_error *infer_calls(struct pk_sample *profile) {
+    PK_AUTO_FREE struct pk_pair *first_lines = NULL;
+    PK_TRY(pk_allocate(&first_lines, profile->nodes.count));
+    for (size_t i = 0; i < profile->nodes.count; i++)
+        first_lines[i].key = UINT64_MAX;
+    for (size_t i = 0; i < profile->tables[PK_SAMPLE_LINES].rows.count; i++) {
+        const struct pk_sample_row *const line = &profile->tables[PK_SAMPLE_LINES].rows.items[i];
+        note_line(&first_lines[line->node], line->site, line->count);
+    }
+    for (size_t i = profile->nodes.count; i-- > 0;) {
+        const struct pk_sample_node callee = profile->nodes.items[i];
+        if (!callee.has_profile || callee.head || callee.parent == PK_NONE)
+            continue;
+        const uint64_t calls =
+            pk_max(first_lines[i].value, callee.total || first_lines[i].key == UINT64_MAX);
+        PK_TRY(pk_sample_add_line(profile, callee.parent, callee.site, calls));
+        PK_TRY(pk_sample_add_call(profile, callee.parent, callee.site, callee.name, calls));
+        pk_sample_add_totals(profile, callee.parent, calls, 0);
+        note_line(&first_lines[callee.parent], callee.site, calls);
+    }
+    return NULL;
+}
+
+struct pk_error *pk_build_contexts_by_lines(struct pk_builder *builder, struct pk_tally *tally) {
+    PK_CLEANUP(line_builder_deinit) struct line_builder lines = {builder, .has_contexts = true};
+    PK_TRY(pk_tally_group(&tally->ranges));
+    for (struct pk_tally_rows rest = tally->ranges; rest.count;) {
+        const struct pk_tally_rows ranges = pk_tally_take_context(&rest);
+        if (ranges.items->context == PK_NONE)
+            continue;
+        builder->profile->nodes.items[ranges.items->context].has_profile = true;
+        PK_TRY(add_ranges(&lines, ranges));
+    }
+    PK_TRY(add_calls(&lines, tally));
+    PK_TRY(infer_calls(builder->profile));
+    PK_TRY(pk_sample_freeze(builder->profile));
+    if (builder->options->updates_totals)
+        pk_builder_total_lines(builder->profile);
+    pk_builder_cover_calls(builder->profile);
+    return NULL;
+}

@@ -1,0 +1,15 @@
+/* Profiles that go by source lines. A line's count is the highest of its instructions' counts. */
+#ifndef PK_GEN_BY_LINES_H
+#define PK_GEN_BY_LINES_H
+
+#include "gen/builder.h"
+
+/* Turns stack contexts into named ones, which cuts the ranges where inlined calls begin and end. */
+PK_NODISCARD struct pk_error *pk_name_contexts(struct pk_builder *builder, struct pk_tally *tally);
+
+/* Both leave the profile frozen. */
+PK_NODISCARD struct pk_error *pk_build_by_lines(struct pk_builder *builder, struct pk_tally *tally);
+PK_NODISCARD struct pk_error *pk_build_contexts_by_lines(struct pk_builder *builder,
+                                                         struct pk_tally *tally);
+
+#endif

@@ -1,0 +1,115 @@
+/* From stacks of addresses to the calling contexts of a line-based profile. */
+#include "gen/by_lines.h"
+
+struct naming {
+    struct pk_builder *builder;
+    struct pk_tally *tally;
+    uint32_t stack;
+    bool is_described;        /* Each of the stack's calls has debug information. */
+    struct pk_frames callers; /* Those calls, with the inlined ones among them. */
+    struct pk_frames scratch;
+    struct pk_map node_by_leaf; /* The key is a stack above an instance. */
+    struct pk_tally_rows pieces;
+};
+
+static void naming_deinit(struct naming *naming) {
+    pk_vector_deinit(&naming->callers);
+    pk_vector_deinit(&naming->scratch);
+    pk_map_deinit(&naming->node_by_leaf);
+    pk_vector_deinit(&naming->pieces);
+}
+
+static struct pk_error *expand_stack(struct naming *naming, uint32_t stack) {
+    struct pk_source *const source = &naming->builder->source;
+    PK_TRY(pk_trie_path(&naming->tally->stacks, stack, &naming->scratch));
+    naming->stack = stack;
+    naming->is_described = true;
+    naming->callers.count = 0;
+    for (size_t i = 0; i < naming->scratch.count; i++) {
+        struct pk_position call;
+        PK_TRY(pk_source_position_at(source, naming->scratch.items[i].site, &call));
+        naming->is_described &= call.instance != PK_NONE;
+        PK_TRY(pk_source_frames(source, call.instance, pk_position_site(call), &naming->callers));
+    }
+    return NULL;
+}
+
+static struct pk_error *add_context(struct naming *naming, uint32_t stack, uint32_t instance,
+                                    uint32_t *node) {
+    struct pk_builder *const builder = naming->builder;
+    if (stack != naming->stack)
+        PK_TRY(expand_stack(naming, stack));
+    *node = PK_NONE;
+    if (!naming->is_described || instance == PK_NONE)
+        return NULL;
+    naming->scratch.count = 0;
+    PK_TRY(pk_vector_append(&naming->scratch, naming->callers.items, naming->callers.count));
+    PK_TRY(pk_source_frames(&builder->source, instance, 0, &naming->scratch));
+    PK_TRY(pk_builder_context(builder, &naming->scratch, node));
+    if (builder->source.instances.nodes.items[instance].parent != PK_NONE)
+        builder->profile->nodes.items[*node].attributes |= PK_SAMPLE_WAS_INLINED;
+    return NULL;
+}
+
+/* PK_NONE if any frame lacks debug information. */
+static struct pk_error *find_context(struct naming *naming, uint32_t stack, uint32_t instance,
+                                     uint32_t *node) {
+    const uint64_t key = (uint64_t)stack << 32 | instance;
+    const uint64_t *const known = pk_map_find(&naming->node_by_leaf, key);
+    if (known) {
+        *node = (uint32_t)*known;
+        return NULL;
+    }
+    PK_TRY(add_context(naming, stack, instance, node));
+    return pk_map_insert(&naming->node_by_leaf, key, *node);
+}
+
+/* As in llvm-profgen, functions that were inlined at one site are not told apart within a range. */
+static bool share_call(const struct pk_source *source, uint32_t first, uint32_t second) {
+    if (first == PK_NONE || second == PK_NONE)
+        return false;
+    const struct pk_trie_node *const instances = source->instances.nodes.items;
+    return instances[first].parent == instances[second].parent &&
+           instances[first].site == instances[second].site;
+}
+
+static struct pk_error *cut_range(struct naming *naming, const struct pk_tally_row *range) {
+    struct pk_source *const source = &naming->builder->source;
+    struct pk_code *const code = &source->program->code;
+    uint32_t open = PK_NONE;
+    for (struct pk_code_run run = {.next = range->from}; pk_code_has_more(run, range->to);) {
+        PK_TRY(pk_code_run(code, run.next, range->to, &run));
+        for (uint32_t i = run.first; i < run.end; i++) {
+            const uint64_t address = code->instructions.items[i].address;
+            struct pk_position position;
+            PK_TRY(pk_source_position(source, i, &position));
+            if (!share_call(source, open, position.instance)) {
+                open = position.instance;
+                struct pk_tally_row piece = {address, .count = range->count};
+                PK_TRY(find_context(naming, range->context, open, &piece.context));
+                PK_TRY(pk_vector_push(&naming->pieces, piece));
+            }
+            naming->pieces.items[naming->pieces.count - 1].to = address;
+        }
+    }
+    return NULL;
+}
+
+struct pk_error *pk_name_contexts(struct pk_builder *builder, struct pk_tally *tally) {
+    PK_CLEANUP(naming_deinit) struct naming naming = {builder, tally, PK_NONE, true};
+    PK_TRY(pk_tally_group(&tally->ranges));
+    PK_TRY(pk_tally_group(&tally->branches));
+    for (size_t i = 0; i < tally->ranges.count; i++)
+        PK_TRY(cut_range(&naming, &tally->ranges.items[i]));
+    for (size_t i = 0; i < tally->branches.count; i++) {
+        struct pk_tally_row *const branch = &tally->branches.items[i];
+        struct pk_position position;
+        PK_TRY(pk_source_position_at(&builder->source, branch->from, &position));
+        PK_TRY(find_context(&naming, branch->context, position.instance, &branch->context));
+    }
+    pk_vector_deinit(&tally->ranges);
+    tally->ranges = naming.pieces;
+    naming.pieces = (struct pk_tally_rows){0};
+    tally->kind = PK_NAMED_CONTEXTS;
+    return NULL;
+}
