@@ -25,17 +25,16 @@ uint32_t pk_fdata_find(const struct pk_fdata_table *table, struct pk_fdata_place
     return PK_NONE;
 }
 
-struct pk_error *pk_fdata_add_at(struct pk_fdata_table *table, const struct pk_fdata_record *record,
-                                 uint32_t *row) {
-    *row = pk_fdata_find(table, record->from, record->to);
-    if (*row == PK_NONE) {
-        *row = (uint32_t)table->records.count;
+struct pk_error *pk_fdata_add(struct pk_fdata_table *table, const struct pk_fdata_record *record) {
+    const uint32_t row = pk_fdata_find(table, record->from, record->to);
+    if (row == PK_NONE) {
         PK_TRY(pk_vector_reserve(&table->records, 1));
-        PK_TRY(pk_index_insert(&table->index, hash_places(record->from, record->to), *row));
+        PK_TRY(pk_index_insert(&table->index, hash_places(record->from, record->to),
+                               table->records.count));
         table->records.items[table->records.count++] = *record;
         return NULL;
     }
-    struct pk_fdata_record *const sum = &table->records.items[*row];
+    struct pk_fdata_record *const sum = &table->records.items[row];
     sum->count = pk_saturating_add(sum->count, record->count);
     sum->mispredicted = pk_saturating_add(sum->mispredicted, record->mispredicted);
     return NULL;

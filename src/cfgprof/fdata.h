@@ -71,15 +71,9 @@ static inline bool pk_fdata_is_local(const struct pk_fdata_record *record) {
 uint32_t pk_fdata_find(const struct pk_fdata_table *table, struct pk_fdata_place from,
                        struct pk_fdata_place to);
 
-/* Adds to the record for the same places, and gives its number. Sums saturate. */
-PK_NODISCARD struct pk_error *pk_fdata_add_at(struct pk_fdata_table *table,
-                                              const struct pk_fdata_record *record, uint32_t *row);
-
-PK_NODISCARD static inline struct pk_error *pk_fdata_add(struct pk_fdata_table *table,
-                                                         const struct pk_fdata_record *record) {
-    uint32_t row;
-    return pk_fdata_add_at(table, record, &row);
-}
+/* Adds to the record for the same places. Sums saturate. */
+PK_NODISCARD struct pk_error *pk_fdata_add(struct pk_fdata_table *table,
+                                           const struct pk_fdata_record *record);
 
 /* Reads into a zeroed profile. */
 PK_NODISCARD struct pk_error *pk_fdata_read(struct pk_fdata *profile, const char *path,

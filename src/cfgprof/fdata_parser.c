@@ -9,12 +9,6 @@ static struct pk_place here(const struct pk_fdata_parser *parser) {
     return pk_at_line(parser->path, parser->line);
 }
 
-static const char *skip_blanks(const char *at) {
-    while (pk_is_blank(*at))
-        at++;
-    return at;
-}
-
 static bool ends_field(char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; }
 
 /* The line that starts at `start`, trimmed. */
@@ -62,6 +56,10 @@ static struct pk_error *skip_to_record(struct pk_fdata_parser *parser, bool is_a
         parser->line++;
     }
     return NULL;
+}
+
+struct pk_error *pk_fdata_parser_skip(struct pk_fdata_parser *parser) {
+    return skip_to_record(parser, false);
 }
 
 static struct pk_error *cut_last_line(struct pk_lines lines) {
@@ -148,7 +146,7 @@ static inline bool take_number(const char **at, unsigned base, uint64_t *value) 
     }
     if (next == start || !ends_field(*next))
         return false;
-    *at = skip_blanks(next);
+    *at = pk_skip_blanks(next);
     *value = sum;
     const size_t size = (size_t)(next - start);
     return PK_LIKELY(size <= 16) || pk_parse_digits((struct pk_str){start, size}, base, value);
@@ -158,7 +156,7 @@ static inline bool take_kind(const char **at, bool *is_load, bool *is_symbol) {
     const unsigned kind = (unsigned)(unsigned char)**at - '0';
     if (kind > 5 || !pk_is_blank((*at)[1]))
         return false;
-    *at = skip_blanks(*at + 2);
+    *at = pk_skip_blanks(*at + 2);
     *is_load = kind >= 3;
     *is_symbol = kind % 3 != 0;
     return true;
@@ -193,7 +191,7 @@ static struct pk_error *parse_source(struct pk_fdata_parser *parser, const char 
     parser->starts_function = !repeats(parser->from.spelled, *at, parser->end);
     if (parser->starts_function)
         PK_TRY(scan_name(*at, parser->end, &parser->from));
-    *at = skip_blanks(*at + parser->from.spelled.size);
+    *at = pk_skip_blanks(*at + parser->from.spelled.size);
     if (!take_number(at, 16, &from->offset))
         return bad_line(parser, "a name and a hexadecimal offset");
     return NULL;
@@ -208,7 +206,8 @@ static struct pk_error *parse_target(struct pk_fdata_parser *parser, const char 
     parser->stays_in_function = repeats(parser->from.spelled, *at, parser->end);
     if (!parser->stays_in_function)
         PK_TRY(scan_name(*at, parser->end, &parser->to));
-    *at = skip_blanks(*at + (parser->stays_in_function ? parser->from : parser->to).spelled.size);
+    *at =
+        pk_skip_blanks(*at + (parser->stays_in_function ? parser->from : parser->to).spelled.size);
     if (!take_number(at, 16, &to->offset))
         return bad_line(parser, "the target's name and hexadecimal offset");
     return NULL;
@@ -216,7 +215,7 @@ static struct pk_error *parse_target(struct pk_fdata_parser *parser, const char 
 
 struct pk_error *pk_fdata_parser_next(struct pk_fdata_parser *parser) {
     struct pk_fdata_record *const record = &parser->record;
-    const char *at = skip_blanks(parser->next);
+    const char *at = pk_skip_blanks(parser->next);
     parser->line++;
     PK_TRY(parse_source(parser, &at));
     record->mispredicted = 0;
@@ -235,7 +234,7 @@ struct pk_error *pk_fdata_parser_next(struct pk_fdata_parser *parser) {
     if (*at != '\n')
         return bad_line(parser, "the line to end after the count");
     parser->next = at + 1;
-    return skip_to_record(parser, false);
+    return pk_fdata_parser_skip(parser);
 }
 
 void pk_fdata_parser_deinit(struct pk_fdata_parser *parser) {

@@ -39,6 +39,15 @@ static inline bool pk_fdata_parser_is_done(const struct pk_fdata_parser *parser)
     return parser->next == parser->end;
 }
 
+static inline const char *pk_skip_blanks(const char *at) {
+    while (pk_is_blank(*at))
+        at++;
+    return at;
+}
+
+/* For a caller that has passed some lines itself: moves on to the next that is a record. */
+PK_NODISCARD struct pk_error *pk_fdata_parser_skip(struct pk_fdata_parser *parser);
+
 /* Reads a line. There must be one. */
 PK_NODISCARD struct pk_error *pk_fdata_parser_next(struct pk_fdata_parser *parser);
 
