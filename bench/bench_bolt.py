@@ -123,7 +123,7 @@ def fdata_inputs(name: str, files: int, copies: int) -> list[Path]:
 def bench_fdata() -> None:
     print_heading("merge-fdata, fdata")
     for name, files, copies in (("duktape", 200, 1), ("duktape", 8, 20), ("duktape", 32, 20),
-                                ("duktape-probes", 16, 20)):
+                                ("duktape", 4, 200), ("duktape-probes", 16, 20)):
         inputs = fdata_inputs(name, files, copies)
         size = inputs[0].stat().st_size / 1e6
         theirs, ours = WORK / "llvm.fdata", WORK / "merged.fdata"

@@ -40,6 +40,20 @@ struct pk_error *pk_fdata_add(struct pk_fdata_table *table, const struct pk_fdat
     return NULL;
 }
 
+struct pk_error *pk_fdata_fold(struct pk_fdata_table *table) {
+    enum { LOOKAHEAD = 16 };
+    const size_t count = table->records.count;
+    PK_TRY(pk_index_reserve(&table->index, count));
+    const struct pk_fdata_record *const records = table->records.items;
+    table->records.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct pk_fdata_record *const later = &records[pk_min(i + LOOKAHEAD, count - 1)];
+        pk_index_prefetch(&table->index, hash_places(later->from, later->to));
+        PK_TRY(pk_fdata_add(table, &records[i]));
+    }
+    return NULL;
+}
+
 static void table_deinit(struct pk_fdata_table *table) {
     pk_vector_deinit(&table->records);
     pk_index_deinit(&table->index);

@@ -75,6 +75,9 @@ uint32_t pk_fdata_find(const struct pk_fdata_table *table, struct pk_fdata_place
 PK_NODISCARD struct pk_error *pk_fdata_add(struct pk_fdata_table *table,
                                            const struct pk_fdata_record *record);
 
+/* Indexes a table whose records were put there directly, and adds up those of the same places. */
+PK_NODISCARD struct pk_error *pk_fdata_fold(struct pk_fdata_table *table);
+
 /* Reads into a zeroed profile. */
 PK_NODISCARD struct pk_error *pk_fdata_read(struct pk_fdata *profile, const char *path,
                                             struct pk_bytes bytes);

@@ -229,7 +229,6 @@ static struct pk_error *move_sum(const struct pk_merge_job *job, struct pk_fdata
     merged->code = sum->profile.code;
     merged->code.records.count = 0;
     sum->profile.code = (struct pk_fdata_table){0};
-    PK_TRY(pk_index_reserve(&merged->code.index, count));
     for (size_t i = 0, loads = 0; i < count; i++) {
         const bool is_load = loads < sum->loads.count && sum->loads.items[loads] == i;
         loads += is_load;
@@ -243,9 +242,12 @@ static struct pk_error *move_sum(const struct pk_merge_job *job, struct pk_fdata
         /* A function that is kept still counts the calls from those that are not. */
         if (!keeps_source)
             PK_TRY(pk_fdata_place(merged, (struct pk_str){0}, 0, &record.from));
-        PK_TRY(pk_fdata_add(is_load ? &merged->loads : &merged->code, &record));
+        if (is_load)
+            PK_TRY(pk_fdata_add(&merged->loads, &record));
+        else
+            merged->code.records.items[merged->code.records.count++] = record;
     }
-    return NULL;
+    return pk_fdata_fold(&merged->code);
 }
 
 /* Names the first such function in sorted order, which does not depend on the threads. */

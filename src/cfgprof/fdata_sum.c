@@ -39,7 +39,8 @@ static inline const char *take_count(const char *start, const char *end, uint64_
  * Cuts lines up to the next that is no record, and returns where they end. A line without proper
  * counts is hashed with its line ending, so it is never known, and the parser will refuse it.
  */
-static const char *scan_lines(const struct pk_fdata_parser *parser, struct pk_fdata_batch *batch) {
+static const char *scan_lines(const struct pk_fdata_parser *parser, const struct pk_index *index,
+                              struct pk_fdata_batch *batch) {
     const char *next = parser->next;
     size_t count = 0;
     do {
@@ -51,6 +52,7 @@ static const char *scan_lines(const struct pk_fdata_parser *parser, struct pk_fd
             places_end = take_count(start, places_end, &line->mispredicted);
         next = end + 1;
         line->hash = pk_hash_bytes(start, (size_t)((places_end ? places_end : next) - start));
+        pk_index_prefetch(index, line->hash);
     } while (count < PK_FDATA_BATCH_SIZE && next != parser->end && *next >= '0' && *next <= '9');
     batch->first_line = parser->line + 1;
     batch->count = count;
@@ -70,8 +72,6 @@ static inline bool find_line(const struct pk_fdata_sum *sum, struct pk_fdata_lin
 }
 
 static bool find_lines(const struct pk_fdata_sum *sum, struct pk_fdata_batch *batch) {
-    for (size_t i = 0; i < batch->count; i++)
-        pk_index_prefetch(&sum->index, batch->lines[i].hash);
     bool are_known = true;
     for (size_t i = 0; i < batch->count; i++)
         are_known &= find_line(sum, &batch->lines[i]);
@@ -86,6 +86,9 @@ static struct pk_error *learn_line(struct pk_fdata_sum *sum, struct pk_fdata_par
     const struct pk_fdata_record record = {parser->record.from, parser->record.to};
     line->row = (uint32_t)sum->lines.count;
     line->function = !parser->is_load && pk_fdata_is_local(&record) ? record.from.name : PK_NONE;
+    /* Other threads go on after a failure, so the tables must stay in step. */
+    PK_TRY(pk_vector_reserve(&sum->lines, 1));
+    PK_TRY(pk_index_reserve(&sum->index, 1));
     if (parser->is_load)
         PK_TRY(pk_vector_push(&sum->loads, line->row));
     PK_TRY(pk_vector_push(&sum->profile.code.records, record));
@@ -140,20 +143,20 @@ static void count_lines(struct pk_fdata_sum *sum, struct pk_fdata_pending *rows,
 struct pk_error *pk_fdata_sum_add(struct pk_fdata_sum *sum, unsigned counter,
                                   struct pk_fdata_parser *parser, uint64_t weight,
                                   struct pk_fdata_batch *batch) {
-    const char *const end = scan_lines(parser, batch);
+    struct pk_fdata_counter *const own = &sum->counters[counter];
+    const char *const end = scan_lines(parser, &own->index_seen, batch);
     pthread_rwlock_rdlock(&sum->lock);
     const bool are_known = find_lines(sum, batch);
-    size_t rows = sum->lines.count;
+    own->index_seen = sum->index;
     pthread_rwlock_unlock(&sum->lock);
     if (!are_known) {
         pthread_rwlock_wrlock(&sum->lock);
         struct pk_error *const error = learn_lines(sum, parser, batch);
-        rows = sum->lines.count;
+        own->index_seen = sum->index;
         pthread_rwlock_unlock(&sum->lock);
         PK_TRY(error);
     }
-    struct pk_fdata_counter *const own = &sum->counters[counter];
-    PK_TRY(pk_vector_extend(&own->rows, rows - own->rows.count));
+    PK_TRY(pk_vector_extend(&own->rows, own->index_seen.count - own->rows.count));
     count_lines(sum, own->rows.items, batch, weight);
     parser->next = end;
     parser->line = batch->first_line + batch->count - 1;

@@ -27,6 +27,7 @@ struct pk_fdata_pending {
 
 struct pk_fdata_counter {
     _Alignas(64) PK_VECTOR(struct pk_fdata_pending) rows;
+    struct pk_index index_seen; /* Its slots may have been freed: they are only prefetched. */
 };
 
 struct pk_fdata_sum {

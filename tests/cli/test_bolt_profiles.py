@@ -138,6 +138,27 @@ def test_fdata_is_merged_as_merge_fdata_does(merge_fdata, files, tmp_path):
     bolt(fixed_duktape(), tmp_path / "merged")
 
 
+@pytest.mark.parametrize("threads", [1, 3, 20])
+def test_sums_are_exact_for_counts_of_any_length_and_lines_of_any_spelling(files, threads):
+    generator, wanted, texts = random.Random(threads), Counter(), []
+    for _ in range(12):
+        lines = []
+        for _ in range(700):
+            name, offset = f"f{generator.randrange(20)}", generator.randrange(1, 30)
+            counts = [generator.randrange(10 ** generator.randrange(1, 16)) for _ in range(2)]
+            for column, count in enumerate(counts):
+                wanted[f"1 {name} {offset:x} 1 g 0", column] += count
+            spelling = generator.choice(["1 {} {:x} 1 g 0 {} {}\n"] * 5 + [
+                "2 {} {:04X} 1 \\g 0 {:08} {}\r\n", " 1\t{}  {:x} 1 g 00 {}\t{} \n\n"])
+            lines.append(spelling.format(name, offset, *counts))
+        texts.append("".join(lines))
+    merged = [line.rsplit(" ", 2)
+              for line in profkit("merge", "-j", threads, *files(*texts)).out.splitlines()]
+    assert 2 * len(merged) == len(wanted)
+    assert {(edge, column): int(count) for edge, *counts in merged
+            for column, count in enumerate(counts)} == wanted
+
+
 def test_weights_loads_and_escapes(files):
     first, second = files("1 a\\ b 1 2 c\\\\ 0 1 2\n4 a\\ b 1 3 [heap] 8 5\n",
                           "1 a\\ b 1 1 c\\\\ 0 10 20\n")
@@ -177,6 +198,7 @@ def test_text_as_people_save_it(files, text):
     (BRANCHES, BRANCHES + "1 main 4 1 main 8 0 -1\n", ":4: expected a decimal count"),
     (BRANCHES, BRANCHES + f"1 main 4 1 main 8 0 {2**64}\n", ":4: expected a decimal count"),
     (BRANCHES, BRANCHES + "1 main 4 1 main 8 0 1 1\n", ":4: expected the line to end"),
+    (BRANCHES, BRANCHES * 100 + "\n" + BRANCHES[:-3] + "x\n", ":304: expected a decimal count"),
     (BRANCHES, "oops\n" + BRANCHES, ":1: expected a digit"),
     (BRANCHES, BRANCHES + "1 main 4 30\n", ":4: a plain sample"),
     (BRANCHES, BRANCHES + SAMPLES, ":4: plain samples follow branch data"),

@@ -7,6 +7,11 @@ static void require(struct pk_error *error) {
         abort();
 }
 
+static void require_same(const struct pk_writer *a, const struct pk_writer *b) {
+    if (!pk_str_equal(pk_bytes_as_str(pk_writer_bytes(a)), pk_bytes_as_str(pk_writer_bytes(b))))
+        abort();
+}
+
 static void check_round_trip(const struct pk_bolt_profile *merged) {
     PK_CLEANUP(pk_writer_deinit) struct pk_writer first = {0};
     PK_CLEANUP(pk_writer_deinit) struct pk_writer second = {0};
@@ -15,9 +20,27 @@ static void check_round_trip(const struct pk_bolt_profile *merged) {
     require(again.is_yaml ? pk_yaml_read(&again.yaml, "fuzz", pk_writer_bytes(&first), NULL)
                           : pk_fdata_read(&again.fdata, "fuzz", pk_writer_bytes(&first)));
     require(pk_bolt_write(&again, &second));
-    if (!again.is_yaml && !pk_str_equal(pk_bytes_as_str(pk_writer_bytes(&first)),
-                                        pk_bytes_as_str(pk_writer_bytes(&second))))
-        abort();
+    if (!again.is_yaml)
+        require_same(&first, &second);
+}
+
+/* A merge knows repeated lines by their hashes. It must agree with parsing every one. */
+static void check_against_reader(const struct pk_input *input) {
+    if (pk_detect_format(input->bytes) != PK_FORMAT_BOLT_FDATA)
+        return;
+    PK_CLEANUP(pk_bolt_profile_deinit) struct pk_bolt_profile read = {0};
+    struct pk_error *const error = pk_bolt_read(&read, input, NULL);
+    if (error) {
+        pk_error_free(error);
+        return;
+    }
+    PK_CLEANUP(pk_bolt_profile_deinit) struct pk_bolt_profile merged = {0};
+    require(pk_bolt_merge(&(struct pk_merge_job){input, 1, 1}, &merged));
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer first = {0};
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer second = {0};
+    require(pk_bolt_write(&read, &first));
+    require(pk_bolt_write(&merged, &second));
+    require_same(&first, &second);
 }
 
 static struct pk_error *merge_and_compare(const struct pk_input inputs[2]) {
@@ -36,6 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pk_str_split((struct pk_str){(const char *)data, size}, 0, &first, &second);
     const struct pk_input inputs[] = {{"first", 1, pk_str_as_bytes(first)},
                                       {"second", 3, pk_str_as_bytes(second)}};
+    check_against_reader(&inputs[0]);
     pk_error_free(merge_and_compare(inputs));
     return 0;
 }
