@@ -142,7 +142,7 @@ static void faults(void) {
         }
         sink = compute(8000);
         if (i % 5 == 0)
-            sink /= zero;
+            sink /= zero; /* NOLINT(clang-analyzer-core.DivideZero) */
         else if (i % 5 == 1)
             *(volatile int *)&constant = 2;
         else if (i % 5 == 2)

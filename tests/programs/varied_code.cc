@@ -42,7 +42,7 @@ void strings() {
         memset(a, 'a' + size % 7, size);
         a[size] = 0;
         a[size / 3] = '#';
-        strcpy(b, a);
+        strcpy(b, a); // NOLINT(clang-analyzer-security.insecureAPI.strcpy)
         memmove(b + 3, b, size + 1);
         observe(strlen(b) + (strcmp(a, b + 3) == 0) + (memcmp(a, b, size) < 0));
         observe(strchr(b, '#') - b + (strrchr(a, '#') - a) + strcspn(a, "#!"));
@@ -184,6 +184,7 @@ void rare() {
 }
 
 void changing_code() {
+    // NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec)
     void *buffer = mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE | PROT_EXEC,
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (uint8_t i = 0; i < 40; i++) {
