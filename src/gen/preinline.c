@@ -173,13 +173,13 @@ static bool is_worth_inlining(const struct preinliner *preinliner, struct candid
     if (options->replays)
         return was_inlined;
     if (candidate.calls <= heat.cold)
-        return candidate.size <= options->cold_size;
+        return candidate.size < options->cold_size;
     const double warmth = candidate.calls >= heat.hottest ? 1
                                                           : (double)(candidate.calls - heat.cold) /
                                                                 (double)(heat.hottest - heat.cold);
     const uint64_t most =
         (uint64_t)((double)options->hot_size * warmth * 100 + (double)options->cold_size + 1);
-    return candidate.size <=
+    return candidate.size <
            (was_inlined ? pk_saturating_multiply(most, options->inlined_before_factor) : most);
 }
 
