@@ -39,7 +39,7 @@ void pk_report_add_change_figures(struct pk_report *report) {
     }
     /* Otherwise equal profiles could fall short of 100%, by the rounding of each addition. */
     overlap = round(overlap * 1e9) / 1e9;
-    pk_page_figure(&report->page, "Overlap", PK_UNIT_SHARE, overlap, "with the base, by function");
+    pk_page_figure(&report->page, "Overlap", PK_UNIT_SHARE, overlap, "by function");
     pk_page_figure(&report->page, "New", PK_UNIT_SHARE, moved[NEW],
                    pk_report_text(report, "in %zu of the functions", functions[NEW]));
     pk_page_figure(&report->page, "Lost", PK_UNIT_SHARE, moved[LOST],

@@ -68,7 +68,8 @@ static struct pk_error *add_figures(struct pk_report *report, const struct pk_ra
         idle += functions->items[i].key == UINT64_MAX;
     pk_page_figure(page, "Total", PK_UNIT_COUNT, (double)total, subject->unit);
     pk_page_figure(page, "Functions", PK_UNIT_COUNT, (double)functions->count,
-                   pk_report_text(report, "%zu without %s", idle, subject->unit));
+                   pk_report_text(report, "%.3g%% without %s",
+                                  100 * pk_share(idle, functions->count), subject->unit));
     pk_page_figure(page, "90% lies in", PK_UNIT_COUNT, fewest_holding(functions, total, 10),
                    "of the functions");
     pk_page_figure(page, "99% lies in", PK_UNIT_COUNT, fewest_holding(functions, total, 100),
@@ -126,8 +127,11 @@ static struct pk_error *add_curve(struct pk_report *report, const char *things, 
 static struct pk_error *add_flame(struct pk_report *report) {
     const struct pk_heat *const heat = &report->heat;
     PK_AUTO_FREE struct pk_ranks ranks = {0};
+    /* A function that only the base has still counts towards its scope there. */
     for (size_t i = 0; i < heat->frames.count; i++)
-        if (heat->frames.items[i].totals[PK_HEAT_OWN])
+        if (heat->frames.items[i].totals[PK_HEAT_OWN] ||
+            (!heat->has_stacks && heat->frames.items[i].totals[PK_HEAT_BASE] &&
+             heat->frames.items[i].parent == PK_NONE))
             PK_TRY(pk_vector_push(&ranks,
                                   (struct pk_pair){~heat->frames.items[i].totals[PK_HEAT_OWN], i}));
     PK_TRY(pk_sort_pairs(ranks.items, ranks.count));

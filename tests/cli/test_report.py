@@ -9,7 +9,7 @@ import pytest
 from browser import rendered
 from instr_support import IR, VTABLES, Function, raw_profiles
 from sample_profiles import KINDS, generated, ours, saved
-from support import corpus_files, profdata, profkit, run
+from support import corpus_files, fuzz, profdata, profkit, run
 
 CONTEXTS = """[main]:0:1
  1: 10 _ZN2ns5parseEPKc:6 skip:2
@@ -202,6 +202,13 @@ def test_what_changed_goes_by_share(tmp_path):
     assert set(seen["curves"].values()) == {2}
 
 
+def test_a_scope_in_the_base_includes_its_lost_functions(tmp_path):
+    kept, gone = "_ZN2ns4keptEv:0:0\n 1: 3\n", "_ZN2ns4goneEv:0:0\n 1: 1\n"
+    page = report(tmp_path, kept, "--base", saved(tmp_path, "base", kept + gone))
+    assert rendered(page, "return point(named('.frame', 'ns'))") == [
+        "ns", "Total3 (100.00%)", "In the base4 (100.00%)"]
+
+
 def test_a_real_run_has_llvms_figures_and_its_call_targets(tmp_path):
     raw = raw_profiles(*IR)[0]
     found = parts(report(tmp_path, raw))
@@ -290,6 +297,16 @@ def test_pprof_knows_what_was_inlined(tmp_path):
     assert b"_Z1fi" in gzip.decompress((tmp_path / "profile.pb.gz").read_bytes())
 
 
+def test_a_name_that_doubles_with_each_parameter_stays_mangled():
+    def name(doublings):
+        references = [f"S{digit}_" for digit in "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[:doublings]]
+        return "_Z1f1PIiiE" + "".join(f"S_I{last}{last}E" for last in references)
+
+    assert list(folded(f"{name(1)}:1:1\n 1: 1\n")) == [
+        "f(P<int, int>, P<P<int, int>, P<int, int> >)"]
+    assert list(folded(f"{name(36)}:1:1\n 1: 1\n")) == [name(36)]
+
+
 def test_the_deepest_profile(tmp_path):
     text = "[" + "f:1 @ " * 4095 + "f]:1:1\n 1: 5\n"
     assert folded(text) == {";".join(["f"] * 4096): 5}
@@ -310,3 +327,10 @@ def test_a_failure_leaves_the_output_alone(tmp_path, words, cause):
         saved(tmp_path, name, content)
     assert cause in profkit(*words.split(), "-o", "output", cwd=tmp_path, status=1).err
     assert (tmp_path / "output").read_text() == NESTED
+
+
+def test_fuzz_briefly(tmp_path):
+    counted = [Function("a.cc;_Z1fi", [3, 4], calls=[{"g": 2}], sizes=[{9: 1}]), Function("g", [1])]
+    texts = [CONTEXTS, NESTED, FDATA, YAML, instr_support.text_profile(counted)]
+    fuzz("report", [*(text.encode() for text in texts), instr_support.raw_profile(counted),
+                    ours("-", "--use-md5", stdin=CONTEXTS)], tmp_path, runs=2000)

@@ -47,7 +47,7 @@ function drawChart(part, series, width) {
       part.y.title),
   ];
   const curves = series.map(({points, color}, index) => {
-    const path = `M${points.map(([x, y]) => `${xOf(x).toFixed(1)} ${yOf(y).toFixed(1)}`).join('L')}`;
+    const path = `M${points.map(([x, y]) => `${xOf(x)} ${yOf(y)}`).join('L')}`;
     return svg('g', {style: `color: ${color}`},
       !index && svg('path', {class: 'area', d: `${path}V${box.bottom}H${xOf(points[0][0])}Z`}),
       svg('path', {class: 'curve', d: `${path}h0`}));
@@ -81,7 +81,8 @@ function chartPart(part) {
     .filter(line => line.points.length);
   if (!series.length) return card(part, html('p', {class: 'empty'}, 'Nothing to plot'));
   const plot = html('div', {class: 'plot'});
-  const draw = () => plot.replaceChildren(drawChart(part, series, plot.clientWidth));
+  const draw = () =>
+    plot.clientWidth && plot.replaceChildren(drawChart(part, series, plot.clientWidth));
   new ResizeObserver(draw).observe(plot);
   addEventListener('DOMContentLoaded', draw);
   return card(part, plot, series.length > 1 && legend(series));

@@ -100,7 +100,8 @@ const formats = {
   count: value => wholeNumber.format(typeof value === 'string' ? BigInt(value) : value),
   real: value => realNumber.format(value),
   share: percentage,
-  change: value => (value < 0 ? '−' : value > 0 ? '+' : '') + percentage(Math.abs(value)),
+  change: value =>
+    `${value < 0 ? '−' : value > 0 ? '+' : ''}${Math.abs(value * 100).toFixed(2)}%`,
 };
 
 const formatted = (unit, value) => value === null ? '–' : formats[unit](value);
@@ -117,6 +118,7 @@ const search = {
       this.symbolTexts ??= data.symbols.map(entry => String(entry).toLowerCase());
       this.symbolHits = this.symbolTexts.map(text => this.finds(text));
     }
+    document.body.classList.toggle('searching', this.words.length > 0);
     for (const listener of this.listeners) listener();
   },
 

@@ -30,8 +30,8 @@ function buildFlame(part) {
   const frames = [addFrame(null, {label: 'all', total: part.total, baseTotal: part.baseTotal})];
   for (const [parent, symbol, count, baseCount, isInlined] of rows) {
     const total = Number(count), baseTotal = Number(baseCount);
-    frames.push(addFrame(hasContexts ? frames[parent] : scopeFor(frames[0], symbol, total, baseTotal),
-      {symbol, total, baseTotal, isInlined}));
+    const above = hasContexts ? frames[parent] : scopeFor(frames[0], symbol, total, baseTotal);
+    frames.push(addFrame(above, {symbol, total, baseTotal, isInlined}));
   }
   return {root: frames[0], hasContexts};
 }

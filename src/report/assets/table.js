@@ -4,8 +4,9 @@ const FIRST_ROWS = 15, MORE_ROWS = 100, FIRST_PORTIONS = 3;
 
 function barCell(unit, value, largest) {
   const sign = unit === 'change' ? (value < 0 ? 'down' : 'up') : '';
+  const length = largest ? Math.abs(value) / largest : 0;
   return html('div', {class: `meter ${sign}`}, html('span', {}, formatted(unit, value)),
-    html('div', {}, html('i', {style: `width: ${largest ? Math.abs(value) / largest * 100 : 0}%`})));
+    html('div', {}, html('i', {style: `width: ${length * 100}%`})));
 }
 
 const mixTotal = cells => cells.reduce((sum, cell, i) => i % 2 ? sum + Number(cell) : sum, 0);
@@ -29,15 +30,15 @@ function mixCell(cells, isOpen) {
   ].flat();
 }
 
-function cellContent(column, value, isOpen) {
-  switch (column.unit) {
+function cellContent(unit, value, isOpen, longestBar) {
+  switch (unit) {
     case 'text': return value;
     case 'symbol':
       return [symbolElement(value, isOpen), isOpen && storedName(value) !== readableName(value) &&
         html('div', {class: 'stored'}, storedName(value))];
     case 'mix': return mixCell(value, isOpen);
-    case 'share': case 'change': return barCell(column.unit, value, column.largest);
-    default: return formatted(column.unit, value);
+    case 'share': case 'change': return barCell(unit, value, longestBar);
+    default: return formatted(unit, value);
   }
 }
 
@@ -57,10 +58,10 @@ function tablePart(part) {
   if (!count) return card(part, html('p', {class: 'empty'}, 'None'));
   const cellAt = (row, column) => cells[row * columns.length + column];
   const order = Array.from({length: count}, (_, row) => row);
-  columns.forEach((column, i) => {
-    if (column.unit === 'share' || column.unit === 'change')
-      column.largest = order.reduce((most, row) => Math.max(most, Math.abs(cellAt(row, i))), 0);
-  });
+  // All the bars of a table have one scale, so that they can be compared across columns.
+  const hasBar = columns.map(({unit}) => unit === 'share' || unit === 'change');
+  const longestBar = cells.reduce((most, cell, i) =>
+    hasBar[i % columns.length] ? Math.max(most, Math.abs(cell)) : most, 0);
 
   let found = order, limit = FIRST_ROWS;
   const body = html('tbody'), status = html('span', {role: 'status'});
@@ -84,8 +85,8 @@ function tablePart(part) {
       class: isOpen ? 'open' : '', tabindex: 0,
       onclick: () => void (getSelection().isCollapsed && toggle()),
       onkeydown: event => void (event.key === 'Enter' && toggle()),
-    }, columns.map((column, i) =>
-      html('td', {class: column.unit}, cellContent(column, cellAt(row, i), isOpen))));
+    }, columns.map(({unit}, i) =>
+      html('td', {class: unit}, cellContent(unit, cellAt(row, i), isOpen, longestBar))));
     return element;
   }
 
@@ -121,7 +122,7 @@ function tablePart(part) {
     html('button', {onclick: () => sortBy(i)}, column.title)));
   search.listeners.push(filter);
   show();
-  return card(part,
-    html('div', {class: 'scroll'}, html('table', {}, html('thead', {}, html('tr', {}, headings)), body)),
+  const table = html('table', {}, html('thead', {}, html('tr', {}, headings)), body);
+  return card(part, html('div', {class: 'scroll'}, table),
     html('div', {class: 'controls'}, status, fewer, more));
 }
