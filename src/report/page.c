@@ -6,7 +6,7 @@
 
 #include "report/demangle.h"
 
-enum { CHART_RESOLUTION = 500 };
+#define CHART_RESOLUTION 500.0
 
 /* JavaScript rounds the numbers above this. */
 #define LARGEST_EXACT_COUNT (UINT64_C(1) << 53)
