@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(profkit VERSION 0.1.0 LANGUAGES C)
+project(profkit VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "A fast toolkit for profile-guided optimization and coverage with LLVM")
 
 option(PROFKIT_TESTS "Build the unit tests" OFF)
 option(PROFKIT_SANITIZE "Build with ASan and UBSan, and link the fuzz targets (needs clang)" OFF)
@@ -22,12 +23,11 @@ include_directories(src)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+include(GNUInstallDirs)
 include(cmake/Modules.cmake)
 
 # The runtime is linked into other people's programs, so it is never sanitized.
-if(EXISTS ${PROJECT_SOURCE_DIR}/runtime)
-  add_subdirectory(runtime)
-endif()
+add_subdirectory(runtime)
 if(PROFKIT_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
@@ -42,6 +42,7 @@ foreach(module IN LISTS modules)
 endforeach()
 
 add_subdirectory(cli)
+add_subdirectory(packaging)
 if(PROFKIT_TESTS)
   enable_testing()
   add_subdirectory(tests)

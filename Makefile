@@ -1,16 +1,25 @@
 # A thin front for CMake. The README lists the targets.
 
 PYTHON ?= /usr/bin/python3
+PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
-PYTEST_FLAGS ?= -n auto
+PYTEST_FLAGS ?= -n auto --dist=loadgroup
 SANITIZE_FLAGS = -DPROFKIT_SANITIZE=ON -DCMAKE_C_COMPILER=clang-22
 
-.PHONY: all demo test test-sanitized bench lint format clean
+.PHONY: all install package demo test test-sanitized bench lint format clean
 
 all:
 	@scripts/need-packages build
 	@test -e build/build.ninja || cmake -S . -B build -G Ninja $(CMAKE_FLAGS)
 	@cmake --build build
+
+install: all
+	@cmake --install build --prefix "$(PREFIX)"
+
+# Makes build/profkit_VERSION_ARCHITECTURE.deb.
+package: all
+	@scripts/need-packages package
+	@cmake --build build --target package
 
 demo: all
 	@scripts/need-packages demo
@@ -18,7 +27,7 @@ demo: all
 
 # $(call run_tests,DIRECTORY,CMAKE_FLAGS)
 define run_tests
-	@scripts/need-packages build demo test
+	@scripts/need-packages build package demo test
 	@cmake -S . -B $(1) -G Ninja -DPROFKIT_TESTS=ON $(2) $(CMAKE_FLAGS) --log-level=NOTICE
 	@cmake --build $(1)
 	@ctest --test-dir $(1) --output-on-failure -j 2

@@ -5,13 +5,10 @@ add_library(cli OBJECT ${sources})
 target_include_directories(cli PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(cli PUBLIC libprofkit)
 
-# link-flags finds the runtime from the program's own place, so that an installation can be moved.
-include(GNUInstallDirs)
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_property(SOURCE link_flags.c PROPERTY COMPILE_DEFINITIONS PROFKIT_TO_LIBDIR="${to_libraries}")
+set_property(SOURCE installation.c PROPERTY COMPILE_DEFINITIONS PROFKIT_TO_LIBDIR="${to_libraries}")
 
 add_executable(profkit main.c)
-target_compile_definitions(profkit PRIVATE PROFKIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(profkit PRIVATE cli)
 target_link_options(profkit PRIVATE LINKER:--as-needed)
 set_target_properties(profkit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -8,8 +8,9 @@
 struct invocation {
     struct parsed_options options;
     const struct pk_reporter *reporter;
-    uint64_t llvm_in_name; /* 19 when called as llvm-profdata-19; else zero. */
-    int exit_status;       /* Used if the command succeeds. */
+    bool has_borrowed_name; /* It was called as one of LLVM's tools. */
+    uint64_t llvm_in_name;  /* 19 when called as llvm-profdata-19; else zero. */
+    int exit_status;        /* Used if the command succeeds. */
 };
 
 struct command {
@@ -30,14 +31,15 @@ extern const struct command overlap_command;
 extern const struct command report_command;
 extern const struct command export_command;
 extern const struct command order_command;
-extern const struct command record_command __attribute__((weak));
+extern const struct command record_command;
 extern const struct command gen_command __attribute__((weak));
-extern const struct command probes_command __attribute__((weak));
+extern const struct command probes_command;
 extern const struct command match_command __attribute__((weak));
-extern const struct command link_flags_command __attribute__((weak));
+extern const struct command link_flags_command;
+extern const struct command shim_dir_command;
 
 /* What the program is when it is called by another tool's name. */
-extern const struct command perf2bolt_command __attribute__((weak));
-extern const struct command merge_fdata_command __attribute__((weak));
+extern const struct command perf2bolt_command;
+extern const struct command merge_fdata_command;
 
 #endif

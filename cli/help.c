@@ -23,9 +23,7 @@ static void print_name(struct pk_writer *out, const char *name) {
     pk_write_format(out, "%s%s", name[1] ? "--" : "-", name);
 }
 
-static void print_option(struct pk_writer *out, const struct option *option) {
-    const uint64_t start = pk_writer_position(out);
-    pk_write_text(out, "  ");
+void print_option_syntax(struct pk_writer *out, const struct option *option) {
     if (option->alias) {
         print_name(out, option->alias);
         pk_write_text(out, ", ");
@@ -37,6 +35,12 @@ static void print_option(struct pk_writer *out, const struct option *option) {
     } else if (option_takes_value(option)) {
         pk_write_format(out, "=%s", option->value_name ? option->value_name : "N");
     }
+}
+
+static void print_option(struct pk_writer *out, const struct option *option) {
+    const uint64_t start = pk_writer_position(out);
+    pk_write_text(out, "  ");
+    print_option_syntax(out, option);
     print_wrapped(out, pk_writer_position(out) - start, option->help);
 }
 

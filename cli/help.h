@@ -5,6 +5,9 @@
 #include "base/writer.h"
 #include "cli/command.h"
 
+/* "-o, --output=FILE" */
+void print_option_syntax(struct pk_writer *out, const struct option *option);
+
 void print_overview(struct pk_writer *out, const char *program,
                     const struct command *const *commands, size_t count);
 

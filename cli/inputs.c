@@ -107,23 +107,6 @@ struct pk_error *inputs_add_list(struct input_list *list, const char *list_path)
     return NULL;
 }
 
-enum pk_kind inputs_detect_kind(const struct input_list *list) {
-    /* Stray text passes for an instrumented profile, so a surer input is given a chance. */
-    enum { MOST_GUESSES = 8 };
-    size_t guesses = 0;
-    for (size_t i = 0; i < list->inputs.count && guesses < MOST_GUESSES; i++) {
-        PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-        /* Whoever reads the inputs will meet this error again, and report it. */
-        pk_error_free(pk_input_open(&list->inputs.items[i], &file));
-        const enum pk_format format = pk_detect_format(file.bytes);
-        if (format == PK_FORMAT_INSTR_TEXT)
-            guesses++;
-        else if (pk_format_kind(format) != PK_KIND_NONE)
-            return pk_format_kind(format);
-    }
-    return guesses ? PK_KIND_INSTR : PK_KIND_NONE;
-}
-
 void inputs_deinit(struct input_list *list) {
     for (size_t i = 0; i < list->pipes.count; i++)
         pk_file_close(&list->pipes.items[i]);

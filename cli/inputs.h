@@ -25,9 +25,6 @@ PK_NODISCARD struct pk_error *inputs_add_weighted(struct input_list *list, const
 /* A file with a [WEIGHT,]PATH on each line. */
 PK_NODISCARD struct pk_error *inputs_add_list(struct input_list *list, const char *list_path);
 
-/* The kind of the first input that has one. */
-enum pk_kind inputs_detect_kind(const struct input_list *list);
-
 void inputs_deinit(struct input_list *list);
 
 #endif

@@ -1,7 +1,9 @@
 /* `profkit show` and `profkit overlap`: the parts that are the same for every kind of profile. */
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "cli/identify.h"
 #include "cli/kinds.h"
 
 struct inspect_options {
@@ -33,6 +35,23 @@ static const struct inspect_options defaults = {.output = "-"};
 
 static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
 
+/* Scripts parse LLVM's text, so after a profile's the identity goes to standard error. */
+static struct pk_error *show_with_identity(const struct kind_table *kinds,
+                                           const struct input_list *inputs,
+                                           struct kind_request *request) {
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer identity = {0};
+    bool is_profile;
+    PK_TRY(identify(&inputs->inputs.items[0], &identity, &is_profile));
+    PK_TRY(pk_writer_flush(&identity));
+    if (is_profile)
+        PK_TRY(kinds_run(kinds, PK_KIND_NONE, inputs, request));
+    PK_CLEANUP(pk_writer_deinit)
+    struct pk_writer out = is_profile ? pk_writer_to_fd(STDERR_FILENO, "standard error")
+                                      : pk_writer_to_fd(STDOUT_FILENO, "standard output");
+    pk_write(&out, identity.data, identity.size);
+    return pk_writer_flush(&out);
+}
+
 static struct pk_error *inspect(const struct invocation *invocation,
                                 const struct kind_table *kinds) {
     const struct inspect_options *const given = options_values(&invocation->options, &group);
@@ -53,6 +72,8 @@ static struct pk_error *inspect(const struct invocation *invocation,
         .show_format = given->format,
         .function = given->function && given->function[0] ? given->function : NULL,
     };
+    if (paths->count == 1 && !invocation->options.given.count && !invocation->has_borrowed_name)
+        return show_with_identity(kinds, &inputs, &request);
     return kinds_run(kinds, paths->count ? given->kind : PK_KIND_INSTR, &inputs, &request);
 }
 
@@ -76,7 +97,7 @@ static struct pk_error *run_show(struct invocation *invocation) {
 
 const struct command show_command = {
     .name = "show",
-    .purpose = "Print what a profile holds",
+    .purpose = "Print what a profile holds, or tell what a file is",
     .arguments = "FILE",
     .example = "profkit show --topn=10 app.profdata",
     .groups = {&group},

@@ -3,9 +3,8 @@
 #include <unistd.h>
 
 struct pk_error *kinds_add_groups(const struct kind_table *table, struct parsed_options *options) {
-    for (size_t kind = 0; kind < PK_COUNT_OF(table->handlers); kind++)
-        if (table->handlers[kind])
-            PK_TRY(options_add_group(options, table->handlers[kind]->group));
+    for (size_t kind = PK_KIND_INSTR; kind < PK_COUNT_OF(table->handlers); kind++)
+        PK_TRY(options_add_group(options, table->handlers[kind]->group));
     return NULL;
 }
 
@@ -13,8 +12,8 @@ static void warn_of_foreign_options(const struct kind_table *table, enum pk_kind
                                     const struct invocation *invocation) {
     const struct parsed_options *const options = &invocation->options;
     unsigned foreign_groups = 0;
-    for (size_t other = 0; other < PK_COUNT_OF(table->handlers); other++)
-        for (size_t i = 0; other != kind && table->handlers[other] && i < options->group_count; i++)
+    for (size_t other = PK_KIND_INSTR; other < PK_COUNT_OF(table->handlers); other++)
+        for (size_t i = 0; other != kind && i < options->group_count; i++)
             if (options->groups[i] == table->handlers[other]->group)
                 foreign_groups |= 1U << i;
     for (size_t i = 0; i < options->given.count; i++)
@@ -27,13 +26,8 @@ static void warn_of_foreign_options(const struct kind_table *table, enum pk_kind
 struct pk_error *kinds_run(const struct kind_table *table, enum pk_kind kind,
                            const struct input_list *inputs, struct kind_request *request) {
     if (kind == PK_KIND_NONE)
-        kind = inputs_detect_kind(inputs);
-    if (kind == PK_KIND_NONE)
-        kind = PK_KIND_INSTR;
+        kind = pk_detect_kind(inputs->inputs.items, inputs->inputs.count);
     const struct kind_handler *const handler = table->handlers[kind];
-    if (!handler)
-        return pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE, NULL, "%s profiles are not supported",
-                            pk_kind_name(kind));
     const struct invocation *const invocation = request->invocation;
     warn_of_foreign_options(table, kind, invocation);
     request->job.inputs = inputs->inputs.items;

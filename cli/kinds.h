@@ -34,12 +34,9 @@ struct kind_handler {
     struct pk_error *(*run)(const struct kind_request *request, const void *options);
 };
 
-extern const struct kind_handler instr_merge __attribute__((weak)),
-    instr_show __attribute__((weak)), instr_overlap __attribute__((weak));
-extern const struct kind_handler sample_merge __attribute__((weak)),
-    sample_show __attribute__((weak)), sample_overlap __attribute__((weak));
-extern const struct kind_handler bolt_merge __attribute__((weak)), bolt_show __attribute__((weak)),
-    bolt_overlap __attribute__((weak));
+extern const struct kind_handler instr_merge, instr_show, instr_overlap;
+extern const struct kind_handler sample_merge, sample_show, sample_overlap;
+extern const struct kind_handler bolt_merge, bolt_show, bolt_overlap;
 
 /* One command's handlers, by enum pk_kind. */
 struct kind_table {

@@ -1,13 +1,10 @@
 /* `profkit link-flags`: the words that make a linker use profkit's profile runtime. */
-#include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/output.h"
 #include "cli/command.h"
+#include "cli/installation.h"
 #include "wire/raw_layout.h"
 
 struct link_options {
@@ -46,36 +43,6 @@ static struct pk_error *raw_version_for(uint64_t llvm, unsigned *version) {
                        newest);
 }
 
-struct archive {
-    char name[32]; /* As for -l. */
-    char directory[PATH_MAX];
-    char path[PATH_MAX + 64];
-};
-
-static bool is_in_libdir(struct archive *archive, const char *program_folder, const char *libdir) {
-    char directory[2 * PATH_MAX];
-    snprintf(directory, sizeof directory, "%s/%s/profkit", program_folder, libdir);
-    if (!realpath(directory, archive->directory))
-        return false;
-    snprintf(archive->path, sizeof archive->path, "%s/lib%s.a", archive->directory, archive->name);
-    return access(archive->path, R_OK) == 0;
-}
-
-/* Looks where a build tree has it, and then where an installation does. */
-static struct pk_error *find_archive(struct archive *archive) {
-    char program[PATH_MAX];
-    if (!realpath("/proc/self/exe", program))
-        return pk_error_system(errno, "/proc/self/exe", "find the program");
-    const char *const folder = dirname(program);
-    if (is_in_libdir(archive, folder, "lib") || is_in_libdir(archive, folder, PROFKIT_TO_LIBDIR))
-        return NULL;
-    return pk_error_new(
-        PK_ERROR_SYSTEM, pk_in_file(folder),
-        "build it with `make`, and copy it with `make install`",
-        "the runtime is not there: lib%s.a is in neither lib/profkit nor %s/profkit", archive->name,
-        PROFKIT_TO_LIBDIR);
-}
-
 static struct pk_error *run(struct invocation *invocation) {
     const struct link_options *const link = options_values(&invocation->options, &group);
     if (invocation->options.arguments.count)
@@ -83,10 +50,11 @@ static struct pk_error *run(struct invocation *invocation) {
                            invocation->options.arguments.items[0]);
     unsigned version;
     PK_TRY(raw_version_for(link->llvm, &version));
-    struct archive archive;
-    snprintf(archive.name, sizeof archive.name, "profkit_%s_%u", link->freestanding ? "bare" : "rt",
-             version);
-    PK_TRY(find_archive(&archive));
+    char name[32], file_name[sizeof name + sizeof "lib.a"];
+    snprintf(name, sizeof name, "profkit_%s_%u", link->freestanding ? "bare" : "rt", version);
+    snprintf(file_name, sizeof file_name, "lib%s.a", name);
+    struct installed_file archive;
+    PK_TRY(find_installed(file_name, &archive));
     /* Quotes would not help: a shell does not remove them from what $(...) gives. */
     if (strpbrk(archive.path, " \t\n*?["))
         pk_warn(invocation->reporter, pk_error_new(PK_ERROR_USAGE, pk_in_file(archive.path),
@@ -97,7 +65,7 @@ static struct pk_error *run(struct invocation *invocation) {
     PK_TRY(pk_output_open(&output, "-"));
     if (link->rustc)
         pk_write_format(&output.writer, "-Lnative=%s -lstatic:-bundle=%s\n", archive.directory,
-                        archive.name);
+                        name);
     else
         pk_write_format(&output.writer, "-Wl,-u,__llvm_profile_runtime %s\n", archive.path);
     return pk_output_commit(&output);

@@ -1,10 +1,13 @@
 /* The driver: picks a command by the program's name or its first word, and runs it. */
+#include <inttypes.h>
+#include <profkit/profkit.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/number.h"
 #include "base/output.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/help.h"
 #include "cli/response_file.h"
@@ -13,31 +16,13 @@
 /* The release whose command lines and text we follow. */
 #define LLVM_VERSION "22.1.8"
 
-static const struct command *const commands[] = {
-    &merge_command,  &show_command,  &overlap_command,    &report_command,
-    &export_command, &order_command, &record_command,     &gen_command,
-    &probes_command, &match_command, &link_flags_command,
-};
-
-struct persona {
-    const char *name;
-    const struct command *command; /* Null if the first word chooses. */
-};
-
-static const struct persona personas[] = {
-    {"llvm-profdata", NULL},
-    {"llvm-profgen", &gen_command},
-    {"perf2bolt", &perf2bolt_command},
-    {"merge-fdata", &merge_fdata_command},
-};
-
 /* Recognises versioned names too, such as llvm-profdata-19. Null for our own name. */
 static const struct persona *find_persona(const char *program, uint64_t *llvm) {
     struct pk_str name = pk_str_of(program), stem, suffix;
     uint64_t version = 0;
     if (pk_str_split_last(name, '-', &stem, &suffix) && pk_parse_decimal(suffix, &version))
         name = stem;
-    for (size_t i = 0; i < PK_COUNT_OF(personas); i++) {
+    for (size_t i = 0; i < persona_count; i++) {
         if (pk_str_is(name, personas[i].name)) {
             *llvm = version;
             return &personas[i];
@@ -47,7 +32,7 @@ static const struct persona *find_persona(const char *program, uint64_t *llvm) {
 }
 
 static const struct command *find_command(const char *name) {
-    for (size_t i = 0; i < PK_COUNT_OF(commands); i++)
+    for (size_t i = 0; i < command_count; i++)
         if (commands[i] && strcmp(commands[i]->name, name) == 0)
             return commands[i];
     return NULL;
@@ -55,7 +40,7 @@ static const struct command *find_command(const char *name) {
 
 static struct pk_error *unknown_command(const char *name) {
     struct suggestion suggestion = suggestion_for(pk_str_of(name));
-    for (size_t i = 0; i < PK_COUNT_OF(commands); i++)
+    for (size_t i = 0; i < command_count; i++)
         if (commands[i])
             suggestion_consider(&suggestion, commands[i]->name);
     char remedy[64] = "--help lists the commands";
@@ -83,6 +68,7 @@ static struct pk_error *parse_request(struct request *request, int argc, char *c
     const char *const slash = strrchr(path, '/');
     request->program = slash ? slash + 1 : path;
     request->persona = find_persona(request->program, &request->invocation.llvm_in_name);
+    request->invocation.has_borrowed_name = request->persona != NULL;
     const struct command *command = request->persona ? request->persona->command : NULL;
 
     PK_AUTO_FREE struct string_list words = {0};
@@ -102,12 +88,18 @@ static struct pk_error *parse_request(struct request *request, int argc, char *c
     request->command = command;
 
     struct parsed_options *const options = &request->invocation.options;
-    for (size_t i = 0; command && i < MOST_OPTION_GROUPS; i++)
-        if (command->groups[i])
-            PK_TRY(options_add_group(options, command->groups[i]));
-    if (command && command->add_groups)
-        PK_TRY(command->add_groups(options));
+    if (command)
+        PK_TRY(command_add_groups(command, options));
     return options_parse(options, &words, command && command->runs_a_program);
+}
+
+/* Some scripts require the compiler's own major version, which a name like llvm-profdata-19 gives.
+ */
+static void print_llvm_version(struct pk_writer *out, uint64_t llvm_in_name) {
+    if (llvm_in_name)
+        pk_write_format(out, "Compatible with LLVM version %" PRIu64 ".0.0\n", llvm_in_name);
+    else
+        pk_write_text(out, "Compatible with LLVM version " LLVM_VERSION "\n");
 }
 
 static struct pk_error *print_help_or_version(const struct request *request) {
@@ -117,14 +109,14 @@ static struct pk_error *print_help_or_version(const struct request *request) {
     const struct command *const command = request->command;
     if (request->invocation.options.wants_version) {
         if (request->persona)
-            pk_write_text(out, "Compatible with LLVM version " LLVM_VERSION "\n");
-        pk_write_text(out, "profkit " PROFKIT_VERSION "\n");
+            print_llvm_version(out, request->invocation.llvm_in_name);
+        pk_write_format(out, "profkit %s\n", pk_version());
     } else if (command) {
         const bool is_whole_program = request->persona && request->persona->command;
         print_command_help(out, request->program, is_whole_program ? NULL : command->name, command,
                            &request->invocation.options);
     } else {
-        print_overview(out, request->program, commands, PK_COUNT_OF(commands));
+        print_overview(out, request->program, commands, command_count);
     }
     return pk_output_commit(&output);
 }

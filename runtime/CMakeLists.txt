@@ -1,6 +1,5 @@
 # The profile runtime: an archive for each raw version, hosted and freestanding. They go in
 # lib/profkit in the build tree, and in LIBDIR/profkit in an installation.
-include(GNUInstallDirs)
 set(raw_versions 8 9 10 11)
 set(directory ${PROJECT_BINARY_DIR}/lib/profkit)
 

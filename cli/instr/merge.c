@@ -3,9 +3,8 @@
 #include "cli/instr/correlation.h"
 #include "cli/kinds.h"
 #include "instr/indexed/version.h"
-#include "instr/indexed/writer.h"
 #include "instr/supplement.h"
-#include "instr/text/format.h"
+#include "instr/write.h"
 
 struct instr_merge_options {
     struct optional_number llvm;
@@ -88,7 +87,6 @@ static struct pk_error *merge_and_supplement(const struct pk_merge_job *job,
 
 static struct pk_error *run(const struct kind_request *request, const void *values) {
     const struct instr_merge_options *const given = values;
-    const struct pk_reporter *const reporter = request->job.reporter;
     const bool is_text = request->encoding == ENCODING_TEXT;
     uint64_t llvm = 0;
     PK_TRY(find_target_llvm(request, given, &llvm));
@@ -100,14 +98,8 @@ static struct pk_error *run(const struct kind_request *request, const void *valu
     PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile profile = {0};
     PK_TRY(merge_and_supplement(&request->job, given, &profile));
 
-    struct pk_indexed_write_options indexed = {.keep_vtable_names = given->keep_vtable_names,
-                                               .mimic_llvm = llvm != 0};
-    /* Text has no version, but an old release cannot read all that it may hold either. */
-    if (!is_text || llvm)
-        PK_TRY(
-            pk_indexed_choose_version(&profile, llvm, is_text ? NULL : reporter, &indexed.version));
-    PK_TRY(is_text ? pk_instr_text_write(&profile, reporter, &output.writer)
-                   : pk_indexed_write(&profile, &indexed, &output.writer));
+    const struct pk_instr_write_options writing = {is_text, llvm, given->keep_vtable_names};
+    PK_TRY(pk_instr_write(&profile, &writing, request->job.reporter, &output.writer));
     return pk_output_commit(&output);
 }
 

@@ -63,8 +63,8 @@ PK_NODISCARD PK_RETURNS_NONNULL struct pk_error *pk_error_system(int errno_value
 /* Never allocates. */
 PK_NODISCARD PK_RETURNS_NONNULL struct pk_error *pk_error_no_memory(void);
 
-/* Accepts null. */
-void pk_error_free(struct pk_error *error);
+/* Accepts null. It is part of the public interface too. */
+__attribute__((visibility("default"))) void pk_error_free(struct pk_error *error);
 
 /* Returns from the calling function if `call` fails. */
 #define PK_TRY(...)                                                                                \

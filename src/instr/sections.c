@@ -123,11 +123,15 @@ struct pk_error *pk_read_value_block(struct pk_cursor *cursor, struct pk_stored_
         block->kinds[kind] = (struct pk_stored_sites){site_count, counts.data, values.data};
     }
     PK_TRY(pk_cursor_check(cursor, "the value profiles"));
-    if (pk_cursor_offset(cursor) - start != size)
+    const size_t used = pk_cursor_offset(cursor) - start;
+    if (used > size || size % 8)
         return pk_error_damaged(pk_at_byte(cursor->path, start),
-                                "a value profile of %zu bytes says that it has %" PRIu32,
-                                pk_cursor_offset(cursor) - start, size);
-    return NULL;
+                                "a value profile of %zu bytes says that it has %" PRIu32, used,
+                                size);
+    /* A runtime that updates a file in place leaves room to grow. */
+    pk_read_bytes(cursor, size - used);
+    block->is_blank = !kind_count;
+    return pk_cursor_check(cursor, "the value profiles");
 }
 
 struct pk_error *pk_append_stored_sites(struct pk_instr_profile *profile,

@@ -29,6 +29,7 @@ struct pk_stored_sites {
 struct pk_stored_block {
     struct pk_stored_sites kinds[PK_VALUE_KINDS];
     bool swap;
+    bool is_blank; /* It has no kinds. In a raw file, its writer was killed while replacing it. */
 };
 
 /* Checks the whole block, so that its values can be loaded without more checks. */

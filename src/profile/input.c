@@ -7,8 +7,26 @@ struct pk_error *pk_input_open(const struct pk_input *input, struct pk_file *fil
     return NULL;
 }
 
+enum pk_kind pk_detect_kind(const struct pk_input *inputs, size_t count) {
+    /* Stray text passes for an instrumented profile, so a surer input is given a chance. */
+    enum { MOST_GUESSES = 8 };
+    size_t guesses = 0;
+    for (size_t i = 0; i < count && guesses < MOST_GUESSES; i++) {
+        PK_CLEANUP(pk_file_close) struct pk_file file = {0};
+        /* Whoever reads the inputs will meet this error again, and report it. */
+        pk_error_free(pk_input_open(&inputs[i], &file));
+        const enum pk_format format = pk_detect_format(file.bytes);
+        if (format == PK_FORMAT_INSTR_TEXT)
+            guesses++;
+        else if (pk_format_kind(format) != PK_KIND_NONE)
+            return pk_format_kind(format);
+    }
+    return PK_KIND_INSTR;
+}
+
 struct pk_error *pk_losses_add_invalid(struct pk_losses *losses, struct pk_error *error) {
-    if (error->code == PK_ERROR_NO_MEMORY || error->code == PK_ERROR_USAGE)
+    if (error->code == PK_ERROR_NO_MEMORY || error->code == PK_ERROR_USAGE ||
+        losses->policy.mode == PK_FAIL_AT_FIRST)
         return error;
     losses->invalid++;
     pk_warn(losses->reporter, error);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/reporter.h"
+#include "profile/format.h"
 
 struct pk_input {
     const char *path;
@@ -14,10 +15,14 @@ struct pk_input {
 /* May be called more than once for an input. */
 PK_NODISCARD struct pk_error *pk_input_open(const struct pk_input *input, struct pk_file *file);
 
+/* The kind of the first input that has one. Failing that, they are taken to be instrumented. */
+enum pk_kind pk_detect_kind(const struct pk_input *inputs, size_t count);
+
 enum pk_failure_mode {
     PK_FAIL_IF_ANY,
     PK_FAIL_IF_ALL,
     PK_FAIL_NEVER,
+    PK_FAIL_AT_FIRST, /* With that input's own error, where the others warn of each and go on. */
 };
 
 /* A zeroed policy fails on any invalid input. */

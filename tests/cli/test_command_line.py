@@ -2,6 +2,7 @@
 
 import pytest
 
+from instr_support import IR, Function, indexed_14, program, raw_profile
 from support import called_as, fuzz, profdata, profkit, run
 
 
@@ -80,3 +81,27 @@ def test_version_under_llvms_name(tmp_path):
 
 def test_fuzz(tmp_path):
     fuzz("command_line", [b"-o 'a b' --sparse=true -j4 --max-lost 2.5", b"old new\n"], tmp_path)
+
+
+@pytest.mark.parametrize("content, identity", [
+    (raw_profile([Function("f", [1])], version=8), "raw instrumented profile, version 8, from "
+                                                   "LLVM 14 to 17; compilers read it after"),
+    (indexed_14(Function("f", [1])), "version 14; the clang, rustc and llvm-cov of LLVM 23 and"),
+    ("f\n1\n1\n1\n", "an instrumented profile in text; "),
+    ("f:1:1\n 1: 1\n", "a sample profile in text; clang reads it"),
+    ("1 f 4 1 f 8 0 25\n", "a BOLT fdata profile; llvm-bolt reads it"),
+], ids=lambda value: "")
+def test_show_identifies_a_profile_apart_from_llvms_text(tmp_path, content, identity):
+    done = profkit("show", "-", stdin=content)
+    assert done.err.startswith("-: ") and identity in done.err
+    borrowed = run(called_as("llvm-profdata", tmp_path), "show", "-", stdin=content)
+    assert (borrowed.out, borrowed.err) == (done.out, "")
+
+
+def test_show_identifies_other_files():
+    binary = profkit("merge", "-", stdin="f:1:1\n 1: 1\n").stdout
+    assert "version 103; LLVM 10 and later read its extensible" in \
+        profkit("show", "-", stdin=binary).err
+    assert "it is instrumented" in profkit("show", program(*IR)).out
+    assert "--perfdata=" in profkit("show", "-", stdin=b"PERFILE2" + bytes(96)).out
+    assert "--perfscript=" in profkit("show", "-", stdin=" 4005dc 0x4005e9/0x4005ce/P/-/-/0\n").out

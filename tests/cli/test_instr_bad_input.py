@@ -6,6 +6,7 @@ import random
 import signal
 import struct
 import subprocess
+import time
 
 import pytest
 
@@ -96,6 +97,19 @@ def test_counters_are_kept_when_the_runtime_wrote_no_values():
                                                         Function("g", [3])]))
 
 
+def test_value_blocks_with_room_to_grow_or_left_blank():
+    def functions(first):
+        return [Function("f", [1], sizes=[first]), Function("g", [1], sizes=[{8: 3}])]
+
+    raw = raw_profile(functions({4: 2}))
+    start, first, second = raw[:-80], raw[-80:-40], raw[-40:]
+    for block, values in ((struct.pack("<I", 56) + first[4:] + bytes(16), {4: 2}),
+                          (struct.pack("<II", 40, 0) + first[8:], {})):
+        for command in (["merge", "--text"], ["show", "--all-functions", "--memop-sizes"]):
+            assert profkit(*command, "-", stdin=start + block + second).out == \
+                profkit(*command, "-", stdin=raw_profile(functions(values))).out
+
+
 def specimens():
     raws = [raw_profiles(*MCDC)[0], raw_profiles(*TEMPORAL)[0],
             raw_profiles(*VTABLES, source="shapes.cc")[0]]
@@ -150,6 +164,22 @@ def test_the_old_output_survives_a_kill(tmp_path):
     merge.kill()
     assert merge.wait() == -signal.SIGKILL
     assert output.read_bytes() == b"old"
+
+
+def test_a_long_merge_shows_progress_only_on_a_terminal(tmp_path):
+    good, = write_all(tmp_path, [GOOD])
+    os.mkfifo(tmp_path / "slow")
+    controller, terminal = pty.openpty()
+    for errors in (terminal, subprocess.PIPE):
+        merge = subprocess.Popen([PROFKIT, "merge", good, "slow", "-o", "out"], cwd=tmp_path,
+                                 stderr=errors)
+        with open(tmp_path / "slow", "wb") as slow:
+            time.sleep(1.1)
+            slow.write(GOOD)
+        assert not merge.communicate()[1] and merge.returncode == 0
+    os.close(terminal)
+    assert b"1 of 2" in os.read(controller, 1000)
+    os.close(controller)
 
 
 def test_binary_data_is_kept_off_a_terminal():

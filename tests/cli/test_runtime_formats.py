@@ -202,7 +202,7 @@ def test_link_flags_in_an_installation_that_has_moved(tmp_path):
     first, moved = tmp_path / "first", tmp_path.resolve() / "moved"
     (first / "bin").mkdir(parents=True)
     installed = shutil.copy(PROFKIT, first / "bin")
-    assert "the runtime is not there" in run(installed, "link-flags", status=1).err
+    assert "a part of profkit is missing" in run(installed, "link-flags", status=1).err
     run("cmake", "--install", BUILD / "runtime", "--prefix", first)
     first.rename(moved)
     (tmp_path / "link").symlink_to(moved / "bin" / "profkit")

@@ -12,9 +12,9 @@ static const uint8_t version_of_llvm[PK_NEWEST_LLVM + 1] = {
     [17] = 10, [18] = 11, [19] = 12, [20] = 12, [21] = 12, [22] = 13, [23] = 13,
 };
 
-static unsigned first_llvm_to_read(uint32_t version) {
+unsigned pk_indexed_first_reader(uint32_t version) {
     unsigned llvm = PK_OLDEST_LLVM;
-    while (version_of_llvm[llvm] < version)
+    while (llvm < PK_NEWEST_LLVM && version_of_llvm[llvm] < version)
         llvm++;
     return llvm;
 }
@@ -192,7 +192,7 @@ struct pk_error *pk_indexed_choose_version(const struct pk_instr_profile *profil
     if (*version < needed.version) {
         char remedy[64];
         snprintf(remedy, sizeof remedy, "pass --llvm=%u or later",
-                 first_llvm_to_read(needed.version));
+                 pk_indexed_first_reader(needed.version));
         return pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE, remedy,
                             "a profile for LLVM %" PRIu64 " (version %" PRIu32
                             ") would lose the %s",

@@ -220,7 +220,7 @@ static struct pk_error *check_value_blocks(const struct pk_raw_module *module,
         struct pk_stored_block block;
         PK_TRY(pk_read_value_block(file, &block));
         const uint64_t expected = module->rows.items[module->rows_with_sites.items[i]].site_counts;
-        for (unsigned kind = 0; kind < PK_VALUE_KINDS; kind++)
+        for (unsigned kind = 0; !block.is_blank && kind < PK_VALUE_KINDS; kind++)
             if (block.kinds[kind].site_count != (uint16_t)(expected >> (16 * kind)))
                 return pk_error_damaged(place, "a value profile and its function's record disagree "
                                                "on the number of sites");

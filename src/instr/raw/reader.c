@@ -42,15 +42,19 @@ static struct pk_error *append_counters(const struct pk_raw_part *part,
     return pk_vector_append(&profile->bitmaps, part->bitmap.data, part->bitmap.size);
 }
 
+static struct pk_error *add_empty_sites(struct pk_instr_profile *profile, size_t up_to) {
+    while (profile->site_ends.count < up_to)
+        PK_TRY(pk_vector_push(&profile->site_ends, (uint32_t)profile->values.count));
+    return NULL;
+}
+
 static struct pk_error *append_values(const struct pk_raw_run *run,
                                       struct pk_instr_profile *profile) {
     const struct pk_raw_module *const module = run->module;
     struct pk_cursor cursor = run->part.values;
-    if (!pk_cursor_left(&cursor)) {
-        for (uint32_t site = 0; site < module->site_count; site++)
-            PK_TRY(pk_vector_push(&profile->site_ends, (uint32_t)profile->values.count));
-        return NULL;
-    }
+    const size_t base = profile->site_ends.count;
+    if (!pk_cursor_left(&cursor))
+        return add_empty_sites(profile, base + module->site_count);
     PK_CLEANUP(pk_raw_addresses_deinit) struct pk_raw_addresses addresses = {0};
     PK_TRY(pk_raw_addresses_init(&addresses, module, &run->part));
     for (size_t i = 0; i < module->first_sites.count; i++) {
@@ -58,6 +62,7 @@ static struct pk_error *append_values(const struct pk_raw_run *run,
         PK_TRY(pk_read_value_block(&cursor, &block));
         if (module->first_sites.items[i] == PK_NONE)
             continue;
+        PK_TRY(add_empty_sites(profile, base + module->first_sites.items[i]));
         for (enum pk_value_kind kind = 0; kind < PK_VALUE_KINDS; kind++) {
             const size_t first = profile->values.count;
             PK_TRY(pk_append_stored_sites(profile, &block, kind));
@@ -66,7 +71,7 @@ static struct pk_error *append_values(const struct pk_raw_run *run,
                     pk_raw_resolve(&addresses, kind, profile->values.items[j].value);
         }
     }
-    return NULL;
+    return add_empty_sites(profile, base + module->site_count);
 }
 
 struct pk_error *pk_raw_append_run(const struct pk_raw_run *run, struct pk_instr_profile *profile) {

@@ -1,0 +1,136 @@
+/* Opening a profile is merging one input. */
+#include "api/handle.h"
+
+#include <sys/stat.h>
+
+#include "instr/merge/merge.h"
+#include "sample/merge.h"
+
+struct pk_merger {
+    PK_VECTOR(struct pk_input) inputs;
+    struct pk_arena names;
+};
+
+PK_DEFINE_HANDLE_CLEANUP(struct pk_profile, pk_profile_free)
+
+static struct pk_error *merge(const struct pk_merge_job *job, const struct pk_open_options *options,
+                              struct pk_profile *profile) {
+    const bool is_sparse = options->flags & PK_OPEN_SPARSE;
+    if (profile->kind == PK_KIND_INSTR) {
+        const struct pk_instr_merge_options instr = {
+            is_sparse, {PK_DEFAULT_RESERVOIR_SIZE, PK_DEFAULT_TRACE_LENGTH, options->seed}};
+        return pk_instr_merge(job, &instr, &profile->instr);
+    }
+    if (is_sparse)
+        return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, NULL,
+                            "PK_OPEN_SPARSE does not apply to %s profiles",
+                            pk_kind_name(profile->kind));
+    if (profile->kind == PK_KIND_BOLT)
+        return pk_bolt_merge(job, &profile->bolt);
+    PK_TRY(pk_sample_merge(job, &(const struct pk_sample_read_options){0}, &profile->sample));
+    return pk_sample_warn_of_saturation(&profile->sample, job->reporter);
+}
+
+static struct pk_error *open_inputs(const struct pk_input *inputs, size_t count,
+                                    const struct pk_open_options *given,
+                                    struct pk_profile **result) {
+    struct pk_open_options options = {0};
+    PK_TRY(pk_copy_options(&options, sizeof options, given));
+    if (options.flags & ~(uint32_t)(PK_OPEN_SKIP_INVALID | PK_OPEN_SPARSE))
+        return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, NULL, "unknown flags for opening");
+    if (!count)
+        return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, NULL, "the merger has no inputs");
+    const struct pk_merge_job job = {
+        .inputs = inputs,
+        .input_count = count,
+        .threads = options.threads,
+        /* A caller may not listen to warnings, so the error must name the bad input itself. */
+        .loss_policy.mode =
+            options.flags & PK_OPEN_SKIP_INVALID ? PK_FAIL_IF_ALL : PK_FAIL_AT_FIRST,
+        .reporter = &(const struct pk_reporter){options.warn, NULL, options.warn_context},
+    };
+    PK_CLEANUP(pk_profile_free_pointer) struct pk_profile *profile = NULL;
+    PK_TRY(pk_allocate(&profile, 1));
+    profile->kind = pk_detect_kind(inputs, count);
+    profile->threads = options.threads;
+    PK_TRY(merge(&job, &options, profile));
+    PK_TRY(pk_profile_list_functions(profile));
+    *result = PK_TAKE(profile);
+    return NULL;
+}
+
+/* Null data would mean a file. */
+static struct pk_bytes bytes_of(const void *data, size_t size) {
+    return (struct pk_bytes){size ? data : "", size};
+}
+
+struct pk_error *pk_profile_open(const char *path, const struct pk_open_options *options,
+                                 struct pk_profile **profile) {
+    /* Opened here, because a pipe can be read only once. */
+    PK_CLEANUP(pk_file_close) struct pk_file file = {0};
+    PK_TRY(pk_file_open(&file, path));
+    return pk_profile_open_memory(path, file.bytes.data, file.bytes.size, options, profile);
+}
+
+struct pk_error *pk_profile_open_memory(const char *name, const void *data, size_t size,
+                                        const struct pk_open_options *options,
+                                        struct pk_profile **profile) {
+    const struct pk_input input = {name, 1, bytes_of(data, size)};
+    return size ? open_inputs(&input, 1, options, profile)
+                : pk_error_wrong_format(name, input.bytes, PK_KIND_NONE);
+}
+
+void pk_profile_free(struct pk_profile *profile) {
+    if (!profile)
+        return;
+    pk_instr_profile_deinit(&profile->instr);
+    pk_sample_deinit(&profile->sample);
+    pk_bolt_profile_deinit(&profile->bolt);
+    pk_vector_deinit(&profile->functions);
+    pk_arena_deinit(&profile->names);
+    free(profile);
+}
+
+struct pk_error *pk_merger_new(struct pk_merger **result) {
+    struct pk_merger *merger;
+    PK_TRY(pk_allocate(&merger, 1));
+    *result = merger;
+    return NULL;
+}
+
+static struct pk_error *add_input(struct pk_merger *merger, struct pk_input input) {
+    if (!input.weight)
+        return pk_error_new(PK_ERROR_USAGE, pk_in_file(input.path), NULL,
+                            "a weight must be at least 1");
+    struct pk_str name;
+    PK_TRY(pk_arena_copy(&merger->names, pk_str_of(input.path), &name));
+    input.path = name.data;
+    return pk_vector_push(&merger->inputs, input);
+}
+
+struct pk_error *pk_merger_add_file(struct pk_merger *merger, const char *path, uint64_t weight) {
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return pk_error_new(PK_ERROR_USAGE, pk_in_file(path),
+                            "add a directory's files one by one, and a pipe's content as memory",
+                            "not a regular file");
+    return add_input(merger, (struct pk_input){path, weight});
+}
+
+struct pk_error *pk_merger_add_memory(struct pk_merger *merger, const char *name, const void *data,
+                                      size_t size, uint64_t weight) {
+    return add_input(merger, (struct pk_input){name, weight, bytes_of(data, size)});
+}
+
+struct pk_error *pk_merger_run(const struct pk_merger *merger,
+                               const struct pk_open_options *options, struct pk_profile **profile) {
+    return open_inputs(merger->inputs.items, merger->inputs.count, options, profile);
+}
+
+void pk_merger_free(struct pk_merger *merger) {
+    if (!merger)
+        return;
+    pk_vector_deinit(&merger->inputs);
+    pk_arena_deinit(&merger->names);
+    free(merger);
+}

@@ -1,0 +1,145 @@
+/* The public interface, with nothing but its own header. */
+#include <profkit/profkit.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "unit.h"
+
+static const char instrumented[] = "cold\n1\n1\n0\nf\n7\n2\n5\n3\ng\n9\n1\n20\n";
+static const char sampled[] = "[main:3 @ f]:30:2\n 1: 30\n[main]:4:1\n 3: 4\n";
+static const char branches[] = "1 f 4 1 f 8 0 25\n1 main 2 1 f 0 0 3\n";
+
+static struct pk_profile *open_text(const char *text) {
+    struct pk_profile *profile = NULL;
+    assert_null(pk_profile_open_memory("text", text, strlen(text), NULL, &profile));
+    return profile;
+}
+
+static struct pk_profile_function function_at(const struct pk_profile *profile, size_t number) {
+    struct pk_profile_function function = {.size = sizeof function};
+    assert_null(pk_profile_get_function(profile, number, &function));
+    return function;
+}
+
+static void expect_failure(struct pk_error *error, enum pk_cause cause, const char *text) {
+    assert_non_null(error);
+    assert_int_equal(pk_error_cause(error), cause);
+    assert_non_null(strstr(pk_error_message(error), text));
+    pk_error_free(error);
+}
+
+static void every_kind_is_merged_saved_and_opened_again(void **state) {
+    (void)state;
+    static const struct {
+        const char *text, *hottest;
+        enum pk_profile_kind kind;
+        uint64_t total, entries;
+    } cases[] = {
+        {instrumented, "g", PK_PROFILE_INSTRUMENTED, 20, 20},
+        {sampled, "main:3 @ f", PK_PROFILE_SAMPLE, 30, 2},
+        {branches, "f", PK_PROFILE_BOLT, 25, 3},
+    };
+    for (size_t i = 0; i < 2 * (sizeof cases / sizeof *cases); i++) {
+        struct pk_merger *merger = NULL;
+        assert_null(pk_merger_new(&merger));
+        char *const text = strdup(cases[i / 2].text);
+        assert_null(pk_merger_add_memory(merger, "once", text, strlen(text), 1));
+        assert_null(pk_merger_add_memory(merger, "twice", text, strlen(text), 2));
+        struct pk_profile *merged = NULL, *reopened = NULL;
+        assert_null(pk_merger_run(merger, NULL, &merged));
+        pk_merger_free(merger);
+        free(text);
+
+        void *data = NULL;
+        size_t size = 0;
+        const struct pk_save_options options = {sizeof options, i % 2 ? PK_SAVE_TEXT : 0};
+        assert_null(pk_profile_save_memory(merged, &options, &data, &size));
+        assert_null(pk_profile_open_memory("saved", data, size, NULL, &reopened));
+        free(data);
+        assert_int_equal(pk_profile_kind_of(reopened), cases[i / 2].kind);
+        assert_int_equal(pk_profile_function_count(reopened), pk_profile_function_count(merged));
+        const struct pk_profile_function function = function_at(reopened, 0);
+        assert_string_equal(function.name, cases[i / 2].hottest);
+        assert_int_equal(function.total, 3 * cases[i / 2].total);
+        assert_int_equal(function.entries, 3 * cases[i / 2].entries);
+        pk_profile_free(merged);
+        pk_profile_free(reopened);
+    }
+}
+
+static void counters_are_lent(void **state) {
+    (void)state;
+    struct pk_profile *const profile = open_text(instrumented);
+    struct pk_profile_function function = function_at(profile, 1);
+    assert_int_equal(function.hash, 7);
+    assert_int_equal(function.counter_count, 2);
+    assert_memory_equal(function.counters, ((const uint64_t[]){5, 3}), 16);
+    expect_failure(pk_profile_get_function(profile, 3, &function), PK_CAUSE_USAGE, "has 3");
+    pk_profile_free(profile);
+}
+
+static void count_warning(void *count, const struct pk_error *warning) {
+    assert_non_null(pk_error_message(warning));
+    ++*(int *)count;
+}
+
+static void a_bad_input_is_named_or_skipped(void **state) {
+    (void)state;
+    static const char *const good[] = {instrumented, sampled, branches};
+    for (size_t i = 0; i < sizeof good / sizeof *good; i++) {
+        struct pk_merger *merger = NULL;
+        assert_null(pk_merger_new(&merger));
+        assert_null(pk_merger_add_memory(merger, "good", good[i], strlen(good[i]), 1));
+        assert_null(pk_merger_add_file(merger, "no such file", 1));
+        expect_failure(pk_merger_add_file(merger, "light", 0), PK_CAUSE_USAGE, "light: a weight");
+        struct pk_profile *profile = NULL;
+        expect_failure(pk_merger_run(merger, NULL, &profile), PK_CAUSE_SYSTEM, "no such file: ");
+        assert_null(profile);
+
+        int warnings = 0;
+        const struct pk_open_options options = {sizeof options, PK_OPEN_SKIP_INVALID,
+                                                .warn = count_warning, .warn_context = &warnings};
+        assert_null(pk_merger_run(merger, &options, &profile));
+        assert_int_equal(warnings, 2);
+        pk_profile_free(profile);
+        pk_merger_free(merger);
+    }
+    struct pk_profile *profile = NULL;
+    expect_failure(pk_profile_open_memory("nothing", NULL, 0, NULL, &profile), PK_CAUSE_UNSUPPORTED,
+                   "an empty file");
+}
+
+static void options_may_be_from_another_release(void **state) {
+    (void)state;
+    struct {
+        struct pk_open_options known;
+        uint64_t later;
+    } options = {{sizeof options, PK_OPEN_SPARSE}};
+    const size_t size = strlen(instrumented);
+    struct pk_profile *profile = NULL;
+    assert_null(pk_profile_open_memory("text", instrumented, size, &options.known, &profile));
+    assert_int_equal(pk_profile_function_count(profile), 2);
+
+    options.later = 1;
+    expect_failure(pk_profile_open_memory("text", instrumented, size, &options.known, &profile),
+                   PK_CAUSE_UNSUPPORTED, "does not know");
+    struct pk_save_options save = {0};
+    expect_failure(pk_profile_save(profile, "unwritten", &save), PK_CAUSE_USAGE, "their size");
+    save = (struct pk_save_options){sizeof save, PK_SAVE_MD5_NAMES};
+    expect_failure(pk_profile_save(profile, "unwritten", &save), PK_CAUSE_USAGE, "does not apply");
+    save = (struct pk_save_options){sizeof save, .llvm = 99};
+    expect_failure(pk_profile_save(profile, "unwritten", &save), PK_CAUSE_USAGE, "99");
+    assert_int_not_equal(remove("unwritten"), 0);
+    pk_profile_free(profile);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_kind_is_merged_saved_and_opened_again),
+        cmocka_unit_test(counters_are_lent),
+        cmocka_unit_test(a_bad_input_is_named_or_skipped),
+        cmocka_unit_test(options_may_be_from_another_release),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
