@@ -114,3 +114,19 @@ void inputs_deinit(struct input_list *list) {
     pk_vector_deinit(&list->inputs);
     pk_arena_deinit(&list->paths);
 }
+
+static bool is_file(const char *path, struct stat *status) {
+    return path && strcmp(path, "-") != 0 && stat(path, status) == 0 && S_ISREG(status->st_mode);
+}
+
+struct pk_error *refuse_to_replace(const char *output, const char *const *inputs, size_t count) {
+    struct stat written, read;
+    if (!is_file(output, &written))
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        if (is_file(inputs[i], &read) && read.st_dev == written.st_dev &&
+            read.st_ino == written.st_ino)
+            return usage_error("name another output", "%s: the output would replace an input",
+                               output);
+    return NULL;
+}

@@ -56,14 +56,12 @@ static struct pk_error *inspect(const struct invocation *invocation,
                                 const struct kind_table *kinds) {
     const struct inspect_options *const given = options_values(&invocation->options, &group);
     const struct string_list *const paths = &invocation->options.arguments;
+    PK_TRY(refuse_to_replace(given->output, paths->items, paths->count));
     PK_CLEANUP(inputs_deinit) struct input_list inputs = {0};
     for (size_t i = 0; i < paths->count; i++) {
         struct stat status;
         if (stat(paths->items[i], &status) == 0 && S_ISDIR(status.st_mode))
             return pk_error_system(EISDIR, paths->items[i], "read");
-        if (strcmp(paths->items[i], "-") != 0 && strcmp(paths->items[i], given->output) == 0)
-            return usage_error("name another output", "%s: the report would replace the profile",
-                               given->output);
         PK_TRY(inputs_add_path(&inputs, paths->items[i], 1));
     }
     struct kind_request request = {

@@ -6,6 +6,7 @@ import statistics
 
 import pytest
 
+from browser import rendered
 from instr_support import IR, TEMPORAL, merged, raw_profiles, runs_of, trace_profile, write_all
 from support import PROGRAMS, compiled, llvm, profdata, profkit, run
 
@@ -79,6 +80,7 @@ def test_local_and_repeated_functions():
     (["--num-test-traces=1"], "must be smaller than the total number of traces"),
     (["--page-size=5000"], "power of two"),
     ([f"--binary={PROGRAMS}/start_ups.c"], "start_ups.c: "),
+    (["--report=page.html"], "--report needs real pages"),
     (["another"], "one profile, not 2"),
 ])
 def test_refusals(options, message):
@@ -156,6 +158,20 @@ def test_renamed_and_local_symbols_are_resolved(tmp_path):
     assert names_in(order) == ["main", "promoted.llvm.123", "u.__uniq.77", "split.part.0.isra.1",
                                "own", "other"]
     assert "# Left out 2 functions" in order
+
+
+def test_report(tmp_path, profile):
+    page = tmp_path / "page.html"
+    profkit("order", "--binary", link(tmp_path / "app"), "--num-test-traces=1", "--report", page,
+            profile)
+    shown = rendered(page)
+    assert "The held-out traces" in shown and "shared10" in shown
+
+
+def test_the_order_does_not_replace_the_profile(tmp_path):
+    profile, = write_all(tmp_path, [trace_profile([(1, ["f"])])])
+    assert "would replace an input" in profkit("order", profile, "-o", profile.name, cwd=tmp_path,
+                                               status=1).err
 
 
 def test_the_wrong_binary_is_refused(tmp_path, profile):

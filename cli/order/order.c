@@ -4,14 +4,9 @@
 
 #include "base/output.h"
 #include "cli/command.h"
+#include "cli/inputs.h"
+#include "cli/order/ordering.h"
 #include "instr/read.h"
-#include "order/pages.h"
-
-struct order_options {
-    const char *output;
-    const char *binary;
-    struct pk_order_options order;
-};
 
 #define FIELD(name) STORED_IN(struct order_options, name)
 
@@ -22,6 +17,8 @@ static const struct option options[] = {
      .value_name = "FILE"},
     {"binary", "Take sizes and names from the program to be relinked, and count its pages",
      FIELD(binary), .value_name = "FILE"},
+    {"report", "With --binary, also write the page curves to an HTML FILE", FIELD(report),
+     .value_name = "FILE"},
     {"num-test-traces", "Hold out the last N traces, and test the order on them",
      FIELD(order.held_out)},
     {"page-size", "The size of the target's pages (default: 4096)", FIELD(order.page_size),
@@ -34,21 +31,6 @@ static const struct option options[] = {
 static const struct order_options defaults = {.output = "-", .order.page_size = 4096};
 
 static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
-
-enum { TRAINING, HELD_OUT, TRACE_GROUPS };
-
-struct ordering {
-    const struct order_options *given;
-    struct pk_instr_profile profile;
-    struct pk_elf elf;
-    struct pk_code_symbols symbols;
-    struct pk_start_ups start_ups;
-    struct pk_order order;
-    struct {
-        size_t count;
-        struct pk_page_curve before, after;
-    } traces[TRACE_GROUPS];
-};
 
 static void ordering_deinit(struct ordering *ordering) {
     pk_vector_deinit(&ordering->order);
@@ -155,12 +137,26 @@ static struct pk_error *print_order(const struct ordering *ordering, struct pk_w
     return NULL;
 }
 
+static struct pk_error *save(const struct ordering *ordering, const char *path,
+                             struct pk_error *(*write)(const struct ordering *,
+                                                       struct pk_writer *)) {
+    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
+    PK_TRY(pk_output_open(&output, path));
+    PK_TRY(write(ordering, &output.writer));
+    return pk_output_commit(&output);
+}
+
 static struct pk_error *run(struct invocation *invocation) {
     const struct order_options *const given = options_values(&invocation->options, &group);
     const struct string_list *const paths = &invocation->options.arguments;
     if (paths->count != 1)
         return usage_error("to order by several, merge them first",
                            "order takes one profile, not %zu", paths->count);
+    if (given->report && !given->binary)
+        return usage_error("name the program with --binary", "--report needs real pages to count");
+    const char *const inputs[] = {paths->items[0], given->binary};
+    PK_TRY(refuse_to_replace(given->output, inputs, PK_COUNT_OF(inputs)));
+    PK_TRY(refuse_to_replace(given->report, inputs, PK_COUNT_OF(inputs)));
     const uint64_t page_size = given->order.page_size;
     if (page_size < SMALLEST_PAGE || page_size & (page_size - 1))
         return usage_error("most systems use 4096 or 16384",
@@ -172,10 +168,9 @@ static struct pk_error *run(struct invocation *invocation) {
     if (given->binary)
         PK_TRY(measure(&ordering));
 
-    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
-    PK_TRY(pk_output_open(&output, given->output));
-    PK_TRY(print_order(&ordering, &output.writer));
-    PK_TRY(pk_output_commit(&output));
+    PK_TRY(save(&ordering, given->output, print_order));
+    if (given->report)
+        PK_TRY(save(&ordering, given->report, write_order_report));
     if (!given->binary || strcmp(given->output, "-") == 0)
         return NULL;
     PK_CLEANUP(pk_writer_deinit)
