@@ -1,9 +1,9 @@
 /* `profkit report` and `profkit export`: a profile of any kind, to be looked at. */
 #include "report/report.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/inputs.h"
 #include "cli/kinds.h"
 #include "report/export.h"
 
@@ -47,17 +47,9 @@ static const struct option export_table[] = {
 static const struct option_group export_group = {"Options", export_table, sizeof defaults,
                                                  &defaults};
 
-static bool is_same_file(const char *path, const char *other) {
-    struct stat first, second;
-    return stat(path, &first) == 0 && stat(other, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 static struct pk_error *read_subject(const struct invocation *invocation, const char *path,
                                      const char *output, struct pk_subject *subject) {
-    if (is_same_file(path, output))
-        return usage_error("name another output", "%s: the output would replace the profile",
-                           output);
+    PK_TRY(refuse_to_replace(output, &path, 1));
     return pk_subject_read(subject, &(struct pk_input){path, 1}, invocation->reporter);
 }
 

@@ -1,8 +1,8 @@
 #include "cli/bolt/fdata.h"
+#include "cli/inputs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/output.h"
 #include "cli/bolt/graphs.h"
@@ -204,22 +204,13 @@ static struct pk_error *refuse_yaml(const struct fdata_request *request, const c
         "BOLT can make them");
 }
 
-static bool is_same_file(const char *first, const char *second) {
-    struct stat a, b;
-    return stat(first, &a) == 0 && stat(second, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static struct pk_error *check_request(const struct fdata_request *request) {
     if (!request->recording)
         return usage_error("name it with --perfdata", "no recording given");
     if (!request->output)
         return usage_error("name it with -o", "no output file given");
-    if (is_same_file(request->output, request->binary) ||
-        is_same_file(request->output, request->recording))
-        return usage_error("name another output", "%s: the profile would replace an input",
-                           request->output);
-    return NULL;
+    const char *const inputs[] = {request->binary, request->recording};
+    return refuse_to_replace(request->output, inputs, PK_COUNT_OF(inputs));
 }
 
 static struct pk_error *write_profile(const struct conversion *conversion) {

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/output.h"
 #include "cli/bolt/fdata.h"
 #include "cli/gen/options.h"
+#include "cli/inputs.h"
 #include "cli/kinds.h"
 #include "gen/generate.h"
 
@@ -18,12 +18,6 @@ struct request {
 };
 
 static void request_deinit(struct request *request) { pk_writer_deinit(&request->remarks); }
-
-static bool is_same_file(const char *first, const char *second) {
-    struct stat a, b;
-    return first && second && stat(first, &a) == 0 && stat(second, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
 
 /* Options of the groups that `allowed` has no bit for belong to the other kind of output. */
 static struct pk_error *check_groups(const struct parsed_options *options, unsigned allowed,
@@ -115,11 +109,7 @@ static struct pk_error *check_request(const struct request *request) {
                            "the unsymbolized form holds only ranges and branches");
     const char *const sources[] = {library->binary, library->debug_binary, library->loads,
                                    library->input_kind == PK_GEN_PROFILE ? NULL : library->input};
-    for (size_t i = 0; i < PK_COUNT_OF(sources); i++)
-        if (is_same_file(output, sources[i]))
-            return usage_error("choose another name with -o",
-                               "the output would replace the input %s", sources[i]);
-    return NULL;
+    return refuse_to_replace(output, sources, PK_COUNT_OF(sources));
 }
 
 static void note_mapping(void *out, struct pk_str path, uint64_t address) {

@@ -58,7 +58,7 @@ def test_directories_are_walked_in_order_of_name(files):
     (["merge", "@loop"], "nest more than 32 deep"),
     (["merge"], "no input files specified"),
     (["show", "a", "a"], "show takes one profile"),
-    (["show", "a", "-o", "a"], "would replace the profile"),
+    (["show", "a", "-o", "a"], "would replace an input"),
     (["show", "--memory", "a"], "use llvm-profdata for MemProf"),
 ])
 def test_mistakes_are_explained(files, arguments, message):

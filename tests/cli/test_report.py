@@ -318,8 +318,8 @@ def test_the_deepest_profile(tmp_path):
     ("report absent", "absent: cannot"), ("report empty", "empty: this is an empty file"),
     ("export cut", "cut: byte"), ("export samples --format=svg", "folded, pprof"),
     ("report samples --base bolt", "bolt: this BOLT profile has branches, but the sample"),
-    ("report samples --base ./output", "would replace the profile"),
-    ("export ./output", "would replace the profile"),
+    ("report samples --base ./output", "would replace an input"),
+    ("export ./output", "would replace an input"),
 ])
 def test_a_failure_leaves_the_output_alone(tmp_path, words, cause):
     for name, content in dict(samples=NESTED, output=NESTED, bolt=FDATA, empty="",
