@@ -119,13 +119,15 @@ static bool is_file(const char *path, struct stat *status) {
     return path && strcmp(path, "-") != 0 && stat(path, status) == 0 && S_ISREG(status->st_mode);
 }
 
+bool is_same_file(const char *path, const char *other) {
+    struct stat first, second;
+    return is_file(path, &first) && is_file(other, &second) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 struct pk_error *refuse_to_replace(const char *output, const char *const *inputs, size_t count) {
-    struct stat written, read;
-    if (!is_file(output, &written))
-        return NULL;
     for (size_t i = 0; i < count; i++)
-        if (is_file(inputs[i], &read) && read.st_dev == written.st_dev &&
-            read.st_ino == written.st_ino)
+        if (is_same_file(output, inputs[i]))
             return usage_error("name another output", "%s: the output would replace an input",
                                output);
     return NULL;

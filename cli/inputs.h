@@ -27,6 +27,9 @@ PK_NODISCARD struct pk_error *inputs_add_list(struct input_list *list, const cha
 
 void inputs_deinit(struct input_list *list);
 
+/* Either path may be null. */
+bool is_same_file(const char *path, const char *other);
+
 /* For an output of another kind than the inputs. Any of the paths may be null. */
 PK_NODISCARD struct pk_error *refuse_to_replace(const char *output, const char *const *inputs,
                                                 size_t count);
