@@ -165,7 +165,7 @@ def test_report(tmp_path, profile):
     profkit("order", "--binary", link(tmp_path / "app"), "--num-test-traces=1", "--report", page,
             profile)
     shown = rendered(page, "return document.body.innerText")
-    assert "The held-out traces" in shown and "shared10" in shown
+    assert "The held-out traces" in shown and "15 of 151" in shown
 
 
 def test_the_order_does_not_replace_the_profile(tmp_path):
