@@ -10,6 +10,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -152,6 +153,11 @@ def compare(theirs: dict[str, Graph], ours: dict[str, Graph], simple: bool) -> A
     return result
 
 
+def print_difference(what: str, wanted: Set[object], found: Set[object]) -> None:
+    if wanted != found:
+        print(f"    {what}: lacks {[*wanted - found][:4]}, adds {[*found - wanted][:4]}")
+
+
 def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
@@ -163,11 +169,10 @@ def main() -> None:
             for name in result.differing[:3]:
                 wanted, found = theirs[name], ours.get(name, Graph())
                 print(f"  {name}")
-                for what, a, b in (("blocks", wanted.blocks, found.blocks),
-                                   ("edges", wanted.edges, found.edges),
-                                   ("sources", found.sources & wanted.sources, found.sources)):
-                    if a != b:
-                        print(f"    {what}: lacks {[*a - b][:4]}, adds {[*b - a][:4]}")
+                print_difference("blocks", wanted.blocks, found.blocks)
+                print_difference("edges", wanted.edges, found.edges)
+                print_difference("landing pads", wanted.landing_pads, found.landing_pads)
+                print_difference("sources", found.sources & wanted.sources, found.sources)
         print(f"{binary.name}, stale with every edge counted: {stale_functions(binary)}")
 
 

@@ -1,11 +1,12 @@
 #include "cli/bolt/fdata.h"
-#include "cli/inputs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/output.h"
 #include "cli/bolt/graphs.h"
+#include "cli/inputs.h"
 #include "gen/bolt.h"
 #include "gen/bolt_aggregated.h"
 #include "gen/target.h"
@@ -96,8 +97,23 @@ static struct pk_error *note_events(struct conversion *conversion,
     return NULL;
 }
 
+/* `B` and `F` are addresses too, so such text could pass for perf script's. A pipe is not checked.
+ */
+static struct pk_error *refuse_aggregated(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    PK_CLEANUP(pk_file_close) struct pk_file file = {0};
+    PK_TRY(pk_file_open(&file, path));
+    return pk_bolt_looks_aggregated(file.bytes)
+               ? pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path), "add --pa",
+                              "this is BOLT's pre-aggregated text, not a perf recording")
+               : NULL;
+}
+
 static struct pk_error *read_recording(struct conversion *conversion) {
     const struct fdata_request *const request = conversion->request;
+    PK_TRY(refuse_aggregated(request->recording));
     PK_CLEANUP(pk_event_target_deinit) struct pk_event_target target = {0};
     PK_TRY(pk_event_target_init(&target, &conversion->elf,
                                 request->is_kernel ? &conversion->image.symbols : NULL));

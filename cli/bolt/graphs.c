@@ -41,7 +41,7 @@ static void print_call(const struct printer *printer, const struct pk_cfg_call *
         pk_write_text(printer->out, " unwinds-to ");
         print_place(printer, printer->graph->blocks.items[call->landing_pad].address);
     }
-    if (call->probe != PK_NONE)
+    if (call->probe < printer->probes->probes.count)
         pk_write_format(printer->out, " probe %" PRIu32,
                         printer->probes->probes.items[call->probe].id);
     pk_write_char(printer->out, '\n');
@@ -85,7 +85,7 @@ static void print_block(const struct printer *printer, const struct pk_cfg_block
     print_if(printer, block->is_padding, "padding");
     print_if(printer, block->returns, "returns");
     pk_write_char(printer->out, '\n');
-    if (block->probe_count)
+    if (block->probe_count && printer->probes->probes.count)
         print_probes(printer, block);
     for (uint32_t i = 0; i < block->call_count; i++)
         print_call(printer, &printer->graph->calls.items[block->first_call + i]);

@@ -126,6 +126,12 @@ static struct pk_error *run_merge_fdata(struct invocation *invocation) {
         job.loss_policy.mode = PK_FAIL_IF_ALL;
     PK_CLEANUP(pk_bolt_profile_deinit) struct pk_bolt_profile merged = {0};
     PK_TRY(pk_bolt_merge(&job, &merged));
+    const bool is_empty =
+        !merged.is_yaml && !merged.fdata.code.records.count && !merged.fdata.loads.records.count;
+    if (is_empty && job.loss_policy.mode != PK_FAIL_NEVER)
+        return pk_error_new(PK_ERROR_MALFORMED, PK_NOWHERE,
+                            "check that the profiled program ran and was not killed",
+                            "the merged profile would be empty, and BOLT would refuse it");
     /* Scripts rely on LLVM's tool writing fdata in spite of -q. */
     if (!given->is_quiet || !merged.is_yaml || strcmp(given->output, "-") != 0)
         PK_TRY(write_profile(&merged, given->output));

@@ -210,7 +210,7 @@ static struct pk_error *move_names(const struct pk_merge_job *job, const struct 
         struct pk_str name;
         PK_TRY(pk_bolt_rename(job, names->strings.items[i], &scratch, &name));
         PK_TRY(pk_intern(&merged->names, name, &numbers[i]));
-        is_kept[i] = pk_bolt_keeps(job, name);
+        is_kept[i] = pk_bolt_keeps(job, merged->names.strings.items[numbers[i]]);
     }
     return NULL;
 }

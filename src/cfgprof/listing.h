@@ -4,14 +4,15 @@
 
 #include "cfgprof/merge.h"
 
-enum pk_edge_sort { PK_EDGE_LOCAL, PK_EDGE_CALL, PK_EDGE_SORTS };
+/* The only returns in fdata are those from outside the binary. */
+enum pk_edge_sort { PK_EDGE_LOCAL, PK_EDGE_CALL, PK_EDGE_RETURN, PK_EDGE_SORTS };
 
 struct pk_listed_function {
     uint64_t entries;
     uint64_t counts[PK_EDGE_SORTS]; /* Of the edges that start in it. Plain samples are local. */
     uint64_t hash;                  /* Zero in fdata. */
-    bool
-        is_listed; /* False for a name that stands only for data, or for code outside the binary. */
+    /* False for a name that stands only for data, or for code outside the binary. */
+    bool is_listed;
 };
 
 /* A zeroed listing is empty. */
@@ -30,8 +31,9 @@ PK_NODISCARD struct pk_error *pk_listing_init(struct pk_listing *listing,
 
 static inline enum pk_edge_sort pk_listing_sort(const struct pk_listing *listing,
                                                 const struct pk_fdata_record *edge) {
-    return listing->edges.has_plain_samples || pk_fdata_is_local(edge) ? PK_EDGE_LOCAL
-                                                                       : PK_EDGE_CALL;
+    if (listing->edges.has_plain_samples || pk_fdata_is_local(edge))
+        return PK_EDGE_LOCAL;
+    return !edge->from.is_symbol && edge->to.offset ? PK_EDGE_RETURN : PK_EDGE_CALL;
 }
 
 struct pk_ranking {

@@ -45,11 +45,12 @@ static void write_hex_line(struct pk_writer *out, const char *prefix, uint64_t v
 static bool is_plain(struct pk_str text) {
     static const char *const reserved[] = {"null", "true", "false", "yes", "no", "on", "off"};
     static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
+    static const char later[] = "0123456789.- ";
     if (!text.size || text.data[text.size - 1] == ' ')
         return false;
     for (size_t i = 0; i < text.size; i++)
         if (!memchr(letters, text.data[i], sizeof letters - 1) &&
-            (!i || !memchr("0123456789.- ", text.data[i], 13)))
+            (!i || !memchr(later, text.data[i], sizeof later - 1)))
             return false;
     for (size_t i = 0; i < PK_COUNT_OF(reserved); i++)
         if (text.size == strlen(reserved[i]) && strncasecmp(text.data, reserved[i], text.size) == 0)

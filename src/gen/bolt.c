@@ -59,7 +59,8 @@ static struct pk_error *add_branches(const struct pk_image *image,
     const struct pk_trace *const traces = counts->traces.items;
     for (size_t i = 0; i < counts->traces.count;) {
         struct pk_trace sum = traces[i];
-        while (++i < counts->traces.count && traces[i].from == sum.from && traces[i].to == sum.to) {
+        for (i++; i < counts->traces.count && traces[i].from == sum.from && traces[i].to == sum.to;
+             i++) {
             add(&sum.count, traces[i].count);
             add(&sum.mispredicted, traces[i].mispredicted);
         }

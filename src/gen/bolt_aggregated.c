@@ -22,6 +22,13 @@ static const struct line_form forms[] = {
     {'S', 2, 0, "ADDRESS COUNT"},
 };
 
+static const struct line_form *find_form(struct pk_str letter) {
+    for (size_t i = 0; letter.size == 1 && i < PK_COUNT_OF(forms); i++)
+        if (forms[i].letter == letter.data[0])
+            return &forms[i];
+    return NULL;
+}
+
 /* Tools pad or cut build IDs, so the digits that both have must agree. */
 static bool names_build(struct pk_str text, struct pk_bytes build_id) {
     for (size_t i = 0; i < text.size; i++) {
@@ -77,20 +84,30 @@ static struct pk_error *add_line(struct pk_place place, struct pk_str line,
     uint32_t event;
     if (pk_str_is(letter, "E") && line.size)
         return pk_intern(events, pk_str_trim(line), &event);
-    for (const struct line_form *form = forms; form < forms + PK_COUNT_OF(forms); form++) {
-        if (letter.size != 1 || letter.data[0] != form->letter)
-            continue;
-        struct pk_trace trace = {0};
-        if (!parse_trace(line, form, build_id, &trace))
-            return pk_error_new(PK_ERROR_MALFORMED, place,
-                                "addresses are hexadecimal, and counts decimal", "expected '%c %s'",
-                                form->letter, form->fields);
-        return form->letter == 'S'
-                   ? pk_vector_push(&counts->addresses, (struct pk_pair){trace.to, trace.count})
-                   : pk_vector_push(&counts->traces, trace);
+    const struct line_form *const form = find_form(letter);
+    if (!form)
+        return pk_error_new(PK_ERROR_MALFORMED, place, "for a perf recording, leave out --pa",
+                            "expected a pre-aggregated record: E, S, B, T, R, F, f or r");
+    struct pk_trace trace = {0};
+    if (!parse_trace(line, form, build_id, &trace))
+        return pk_error_new(PK_ERROR_MALFORMED, place,
+                            "addresses are hexadecimal, and counts decimal", "expected '%c %s'",
+                            form->letter, form->fields);
+    return form->letter == 'S'
+               ? pk_vector_push(&counts->addresses, (struct pk_pair){trace.to, trace.count})
+               : pk_vector_push(&counts->traces, trace);
+}
+
+bool pk_bolt_looks_aggregated(struct pk_bytes text) {
+    enum { HEAD_SIZE = 4096 };
+    struct pk_lines lines = {.rest = {(const char *)text.data, pk_min(text.size, HEAD_SIZE)}};
+    for (struct pk_str line; pk_lines_next_content(&lines, &line);) {
+        const struct pk_str letter = pk_str_take_word(&line);
+        const struct line_form *const form = find_form(letter);
+        if (!pk_str_is(letter, "E"))
+            return form && parse_trace(line, form, (struct pk_bytes){0}, &(struct pk_trace){0});
     }
-    return pk_error_new(PK_ERROR_MALFORMED, place, "for a perf recording, leave out --pa",
-                        "expected a pre-aggregated record: E, S, B, T, R, F, f or r");
+    return false;
 }
 
 static int compare_traces(const void *first, const void *second) {

@@ -20,4 +20,7 @@ PK_NODISCARD struct pk_error *pk_bolt_read_aggregated(const char *path, struct p
                                                       struct pk_event_counts *counts,
                                                       struct pk_interner *events);
 
+/* Whether the first record of `text` is a pre-aggregated branch, run or sample. */
+bool pk_bolt_looks_aggregated(struct pk_bytes text);
+
 #endif

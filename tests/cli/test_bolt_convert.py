@@ -15,8 +15,8 @@ def perf2bolt(tmp_path):
 
 def recording(binary, *arguments, options=()):
     def make(directory):
-        profkit("record", "-F", 500, "--burst=512", *options, "-o", directory / "data", "--", binary,
-                *arguments)
+        profkit("record", "-F", 500, "--burst=512", *options, "-o", directory / "data", "--",
+                binary, *arguments)
     return cached(["recording", binary, *arguments, *options], make) / "data"
 
 
@@ -119,8 +119,8 @@ def aggregated_lines(binary):
     start, text = address_of(binary, "recursive"), graph_text(binary, "recursive")
     call = start + int(re.search(r"call (\S+)", text)[1], 16)
     last = start + int(re.search(r"block (\S+) returns", text)[1], 16)
-    locked = address_of(binary, "locked")
-    locked_end = locked + int(re.search(r"block (\S+) returns", graph_text(binary, "locked"))[1], 16)
+    locked, text = address_of(binary, "locked"), graph_text(binary, "locked")
+    locked_end = locked + int(re.search(r"block (\S+) returns", text)[1], 16)
     return [f"T {call:x} {start:x} {call:x} 5", f"B {call:x} {start:x} 7 2",
             f"F {start:x} {last:x} 100", f"f {call + 5:x} {last:x} 1000",
             f"r {call + 5:x} {last:x} 10000", f"R 0 {call + 5:x} {last:x} 100000",
@@ -169,6 +169,12 @@ def test_a_call_to_a_label_does_not_cost_the_function_its_profile(perf2bolt, tmp
     bolt(binary, fdata)
 
 
+def test_pre_aggregated_input_is_not_taken_for_perf_script(perf2bolt, tmp_path):
+    binary, text = control_flow(*FIXED), tmp_path / "text"
+    text.write_text("E cycles\n" + "".join(f"{line}\n" for line in aggregated_lines(binary)))
+    assert "add --pa" in perf2bolt("-p", text, "-o", "-", binary, status=1).err
+
+
 def test_imputed_fall_throughs(perf2bolt, tmp_path):
     binary, text = control_flow(*FIXED), tmp_path / "text"
     text.write_text("".join(f"{line}\n" for line in aggregated_lines(binary)[:2]))
@@ -181,7 +187,8 @@ def test_imputed_fall_throughs(perf2bolt, tmp_path):
 def test_records_that_do_not_fit_are_left_out(perf2bolt, tmp_path):
     binary, fdata = control_flow(*FIXED), tmp_path / "fdata"
     start = address_of(binary, "recursive")
-    lines = [*aggregated_lines(binary), f"B {start:x} {start + 1:x} 2 0", f"F {start + 8:x} {start:x} 9"]
+    lines = [*aggregated_lines(binary), f"B {start:x} {start + 1:x} 2 0",
+             f"F {start + 8:x} {start:x} 9"]
     done = perf2bolt("--pa", "-p", "-", "-o", fdata, binary, stdin="\n".join(lines) + "\n")
     assert "left out 2 branches and 9 runs" in done.err
     bolt(binary, fdata)
@@ -223,4 +230,5 @@ def test_every_edge_that_ran_is_in_our_graph():
 
 
 def test_fuzz(tmp_path):
-    fuzz("bolt_aggregated", [b"E cycles\nS 10 1\nB a:10 20 3 1\nT -1 20 -1 5\nr 0x20 30 1\n"], tmp_path)
+    fuzz("bolt_aggregated", [b"E cycles\nS 10 1\nB a:10 20 3 1\nT -1 20 -1 5\nr 0x20 30 1\n"],
+         tmp_path)

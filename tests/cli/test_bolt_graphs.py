@@ -117,8 +117,8 @@ def test_binaries_that_cannot_be_read(tmp_path):
     run(llvm("llvm-strip"), binary, "-o", tmp_path / "stripped")
     run(llvm("llvm-objcopy"), "--only-keep-debug", binary, tmp_path / "debug")
     unlinked = compiled("-c", PROGRAMS / "control_flow.c")
-    for path, cause in ((tmp_path / "stripped", "no symbol table"), (tmp_path / "debug", "debug file"),
-                        (unlinked, "not a linked")):
+    for path, cause in ((tmp_path / "stripped", "no symbol table"),
+                        (tmp_path / "debug", "debug file"), (unlinked, "not a linked")):
         assert cause in perf2bolt("--print-cfg", path, status=1).err
 
 

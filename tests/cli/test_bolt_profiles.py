@@ -129,7 +129,8 @@ def test_fdata_is_merged_as_merge_fdata_does(merge_fdata, files, tmp_path):
     inputs = files(*("".join(line for line in lines if generator.random() < 0.7) for _ in range(5)))
     done = merge_fdata(*inputs)  # As cargo-pgo, rustc and tc-build call it.
     assert done.err == ""
-    assert sorted(done.out.splitlines()) == sorted(run(llvm("merge-fdata"), *inputs).out.splitlines())
+    theirs = run(llvm("merge-fdata"), *inputs)
+    assert sorted(done.out.splitlines()) == sorted(theirs.out.splitlines())
     for threads in 1, 4:
         assert profkit("merge", "-j", threads, *reversed(inputs)).out == done.out
     assert merge_fdata("-q", *inputs).out == done.out
@@ -186,7 +187,8 @@ def test_filters_keep_entry_counts_and_remapping_sees_local_names(files):
         "0 [unknown] 0 1 g/1 0 0 10\n1 g/1 2 1 g/1 6 0 10\n"
 
 
-@pytest.mark.parametrize("text", [BRANCHES, SAMPLES, SCHEMAS["22"]], ids=["fdata", "samples", "yaml"])
+@pytest.mark.parametrize("text", [BRANCHES, SAMPLES, SCHEMAS["22"]],
+                         ids=["fdata", "samples", "yaml"])
 def test_text_as_people_save_it(files, text):
     clean, saved = files(text, "\ufeff\r\n# note\r\n" + text.replace("\n", " \r\n\r\n"))
     assert profkit("merge", saved).out == profkit("merge", clean).out
@@ -204,7 +206,7 @@ def test_text_as_people_save_it(files, text):
     (BRANCHES, BRANCHES + SAMPLES, ":4: plain samples follow branch data"),
     (SAMPLES, SAMPLES + BRANCHES, ":3: branch data among plain samples"),
     (BRANCHES, SAMPLES, ":1: this file has plain samples"),
-    (BRANCHES, "boltedcollection\n" + BRANCHES, ":1: this was recorded on a binary that BOLT rewrote"),
+    (BRANCHES, "boltedcollection\n" + BRANCHES, ":1: this was recorded on a binary that BOLT"),
     (BRANCHES, SCHEMAS["none"], ":1: this is a BOLT YAML profile"),
     *((SCHEMAS["22"], SCHEMAS["22"].replace(old, new), message) for old, new, message in [
         ("abc123", "abc124", ":5: of a different build"),
@@ -246,13 +248,19 @@ def test_loss_limits(merge_fdata, files):
     assert fdata_counts(done.out) == fdata_counts(BRANCHES * 2)
 
 
+def test_merge_fdata_fails_when_every_input_is_empty(merge_fdata, files):
+    inputs = files("", "")
+    assert "would be empty" in merge_fdata(*inputs, status=1).err
+    assert merge_fdata("--failure-mode=warn", *inputs).out == ""
+
+
 def test_fdata_of_another_build_is_suspected(files):
     text = duktape_profile().read_text()
     moved = re.sub(r"(?m)^(1 (\S*duk_hobject_getprop\S*)) (\w+)",
                    lambda line: f"{line[1]} {int(line[3], 16) + 1:x}", text)
     first, second = files(text, moved)
     done = profkit("merge", first, second)
-    assert re.search(rf"{second}:\d+: probably of a different build .*duk_hobject_getprop", done.err)
+    assert re.search(rf"{second}:\d+: probably of a different build .*hobject_getprop", done.err)
 
 
 @pytest.mark.parametrize("schema", SCHEMAS)
@@ -264,7 +272,8 @@ def test_every_schema_survives_a_merge(files, schema):
 
 
 def test_descriptors_are_renumbered(files):
-    other = SCHEMAS["22"].replace("main", "other").replace("fid:             1", "fid:             2") \
+    other = SCHEMAS["22"].replace("main", "other") \
+        .replace("fid:             1", "fid:             2") \
         .replace("0x11, 0x22", "0x33, 0x11").replace("0xC1, 0xC2", "0xC3, 0xC1")
     merged = resolved(profkit("merge", *files(SCHEMAS["22"], other)).out)
     assert re.findall("inline_tree.*", merged) == \
@@ -335,6 +344,12 @@ def test_show(files):
     assert report["functions"] == [{"name": "main", "branches": 3, "calls": 0, "entries": 3}]
     assert report["edges"][0] == {"from": {"function": "main", "block": 0}, "count": 2,
                                   "to": {"function": "main", "block": 2}, "mispredicted": 1}
+
+
+def test_returns_from_libraries_are_not_calls(files):
+    plain, returning = files(BRANCHES, BRANCHES + "0 [unknown] 0 1 main d 0 99\n")
+    assert "Total calls: 10\n" in profkit("show", returning).out
+    assert "Call overlap: 100.000%" in profkit("overlap", plain, returning).out
 
 
 def test_overlap(files):

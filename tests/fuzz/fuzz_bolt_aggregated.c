@@ -9,5 +9,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pk_error_free(pk_bolt_read_aggregated("fuzz", (struct pk_bytes){data, size},
                                           (struct pk_bytes){build_id, sizeof build_id}, &counts,
                                           &events));
+    pk_bolt_looks_aggregated((struct pk_bytes){data, size});
     return 0;
 }

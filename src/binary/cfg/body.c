@@ -106,7 +106,7 @@ static struct pk_error *decode_fragment(struct pk_body *body, uint32_t number) {
 
 static void add_label(struct pk_body *body, uint64_t address, enum pk_label label) {
     const uint32_t found = pk_body_find(body, address);
-    if (found != PK_NONE)
+    if (found < body->instructions.count)
         body->instructions.items[found].labels |= (uint8_t)label;
 }
 

@@ -31,9 +31,9 @@ enum { REGISTERS = 32, STACK_POINTER = 31 };
 static const struct pk_body_constant *find_constant(const struct pk_body *body, uint32_t user,
                                                     unsigned holder) {
     const size_t before = pk_body_constants_before(body, user);
-    for (size_t i = before; i-- && before - i <= MOST_CONSTANTS_SEARCHED;)
-        if (body->constants.items[i].holder == holder)
-            return &body->constants.items[i];
+    for (size_t back = 1; back <= pk_min(before, MOST_CONSTANTS_SEARCHED); back++)
+        if (body->constants.items[before - back].holder == holder)
+            return &body->constants.items[before - back];
     return NULL;
 }
 
@@ -100,7 +100,8 @@ static bool is_indexed_load(uint32_t word) {
 /* The nearest instruction of a class that sets `wanted` shortly before `user`, or PK_NONE. */
 static uint32_t find_definition(const struct pk_body *body, uint32_t user, unsigned wanted,
                                 bool (*is_of_class)(uint32_t word)) {
-    for (uint32_t i = user; i-- && user - i <= LONGEST_SEQUENCE;) {
+    for (uint32_t back = 1; back <= pk_min(user, LONGEST_SEQUENCE); back++) {
+        const uint32_t i = user - back;
         if (pk_body_never_continues(&body->instructions.items[i]))
             break;
         if (is_of_class(word_at(body, i)) && pk_a64_rd(word_at(body, i)) == wanted)
@@ -181,7 +182,7 @@ static uint32_t read_entry(const struct pk_body *body, const struct table *table
     uint64_t entry = 0;
     for (unsigned i = 0; i < table->entry_size; i++)
         entry = entry << 8 | bytes.data[elf->is_big_endian ? i : table->entry_size - 1 - i];
-    const uint64_t sign = table->is_signed ? 1ULL << (8 * table->entry_size - 1) : 0;
+    const uint64_t sign = table->is_signed ? (1ULL << (8 * table->entry_size)) / 2 : 0;
     return pk_body_find(body, table->base + (((entry ^ sign) - sign) << table->shift));
 }
 

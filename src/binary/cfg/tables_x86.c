@@ -73,7 +73,8 @@ static bool writes(const struct decoded *decoded, ZydisRegister wanted) {
 /* The last instruction to write a register on the straight way to instruction `user`. */
 static bool find_definition(const struct pk_body *body, uint32_t user, ZydisRegister wanted,
                             struct decoded *found) {
-    for (uint32_t i = user; i-- && user - i <= LONGEST_SEQUENCE;) {
+    for (uint32_t back = 1; back <= pk_min(user, LONGEST_SEQUENCE); back++) {
+        const uint32_t i = user - back;
         if (pk_body_never_continues(&body->instructions.items[i]))
             return false;
         if (decode(body, i, found) && writes(found, wanted))
