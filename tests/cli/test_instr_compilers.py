@@ -161,6 +161,8 @@ def test_shared_library_and_program_in_one_file(tmp_path):
     "merge -output OUT A B",
     "merge --sparse A B --output OUT",
     "merge -o OUT DIRECTORY",
+    "merge A B -output OUT",
+    "merge -o OUT --sparse A",
     "merge --sparse -output=OUT -weighted-input=3,A -weighted-input=2,B",
 ])
 def test_client_command_lines(tmp_path, command):

@@ -12,6 +12,7 @@ from support import corpus_files, profdata, profkit
 SHOW_OPTIONS = [
     "",
     "--all-functions --counts --ic-targets --memop-sizes --show-vtables",
+    "--all-functions --counts",
     "--function=a --counts --memop-sizes",
     "--topn=3 --hot-func-list",
     "--detailed-summary",
