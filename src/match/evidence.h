@@ -1,0 +1,34 @@
+/* What the plan says of one new body, stated as a problem for match/fit.h. */
+#ifndef PK_MATCH_EVIDENCE_H
+#define PK_MATCH_EVIDENCE_H
+
+#include "match/fit.h"
+#include "match/plan.h"
+
+/* Set the first two fields, and zero the rest. The problem's block i + 1 is the body's block i. */
+struct pk_evidence {
+    const struct pk_plan *plan;
+    uint32_t body;
+    struct pk_fit fit;
+    PK_VECTOR(uint32_t) edges; /* The program's edge for each of the problem's, or PK_NONE. */
+    PK_VECTOR(struct pk_pair) call_origins; /* New calls, each with the old call that it was. */
+    PK_VECTOR(uint32_t) used_blocks;        /* The old ones that were paired. */
+};
+
+/* First, a goal for each site. If no specification says how often it is entered, `entries` does. */
+PK_NODISCARD struct pk_error *pk_evidence_from_sites(struct pk_evidence *evidence, double entries);
+
+/* Then the graph, with the counts and shares of the blocks that can be paired. */
+PK_NODISCARD struct pk_error *pk_evidence_from_blocks(struct pk_evidence *evidence);
+
+/* A goal for one of the problem's blocks. */
+PK_NODISCARD struct pk_error *pk_evidence_add_goal(struct pk_evidence *evidence, uint32_t block,
+                                                   double count, float trust);
+
+/* How far a specification's counts can be believed. A part of a profile need not be like the whole.
+ */
+float pk_spec_trust(const struct pk_spec *spec);
+
+void pk_evidence_deinit(struct pk_evidence *evidence);
+
+#endif

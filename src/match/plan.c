@@ -1,0 +1,368 @@
+#include "match/plan.h"
+
+#include <math.h>
+
+/* How many wrappers, gained or lost, a call is looked for behind. */
+enum { DEEPEST_DETOUR = 3 };
+static const float detour_trust = 0.5F;
+
+/* One function that one site calls or inlines. */
+struct callee {
+    double share;      /* Of the callee's entries, for an old call. */
+    uint32_t instance; /* A child, or the root that is called. */
+    bool is_inlined;
+    bool is_matched;
+    bool is_opened; /* Its own callees have been listed. */
+};
+
+struct callees {
+    struct callee *items;
+    size_t count, capacity;
+};
+
+struct planner {
+    struct pk_plan *plan;
+    struct pk_aligner *aligner;
+    uint32_t *own_specs; /* By old instance: the specification that takes it out of line. */
+    bool *is_linked;     /* By new instance. */
+    bool *is_claimed;    /* By old site, while one link is expanded. */
+    struct callees old, new, old_rest, new_rest;
+};
+
+static void planner_deinit(struct planner *planner) {
+    free(planner->own_specs);
+    free(planner->is_linked);
+    free(planner->is_claimed);
+    pk_vector_deinit(&planner->old);
+    pk_vector_deinit(&planner->new);
+    pk_vector_deinit(&planner->old_rest);
+    pk_vector_deinit(&planner->new_rest);
+}
+
+static struct pk_error *add_spec(struct pk_plan *plan, struct pk_spec spec) {
+    spec.body = plan->new->instances.items[spec.new].body;
+    return pk_vector_push(&plan->specs, spec);
+}
+
+/* Gives what is left of an old instance to a root. Without one, its callees may have one. */
+static struct pk_error *release(struct planner *planner, uint32_t old, uint32_t root) {
+    struct pk_plan *const plan = planner->plan;
+    if (planner->own_specs[old] != PK_NONE || !plan->old->instances.items[old].heat)
+        return NULL;
+    root = root == PK_NONE ? plan->counterparts->new_roots[old] : root;
+    planner->own_specs[old] = root == PK_NONE ? PK_NONE - 1 : (uint32_t)plan->specs.count;
+    if (root != PK_NONE) {
+        const bool was_root = plan->old->instances.items[old].site == PK_NONE;
+        return add_spec(plan, (struct pk_spec){.old = old,
+                                               .new = root,
+                                               .kind = was_root ? PK_SPEC_KEPT : PK_SPEC_OUTLINED});
+    }
+    PK_FOR_GROUP(site, &plan->old->instance_sites, old)
+    PK_FOR_GROUP(child, &plan->old->site_children, site)
+    PK_TRY(release(planner, child, PK_NONE));
+    return NULL;
+}
+
+static struct pk_error *list_callees(const struct pk_program *program, uint32_t site,
+                                     struct callees *callees) {
+    PK_FOR_GROUP(child, &program->site_children, site)
+    PK_TRY(pk_vector_push(callees, (struct callee){1, child, true}));
+    const size_t first = callees->count;
+    PK_FOR_GROUP(i, &program->site_calls, site) {
+        const uint32_t root = program->calls.items[i].callee;
+        if (root != PK_NONE && !pk_group(&program->call_targets, i).count &&
+            (callees->count == first || callees->items[callees->count - 1].instance != root))
+            PK_TRY(pk_vector_push(callees, (struct callee){0, root}));
+    }
+    PK_FOR_GROUP(i, &program->site_targets, site) {
+        const struct pk_match_target *const target = &program->targets.items[i];
+        if (target->callee == PK_NONE)
+            continue;
+        const double entries = program->instances.items[target->callee].entries;
+        const double share = target->count / fmax(fmax(entries, target->count), 1);
+        if (callees->count > first && callees->items[callees->count - 1].instance == target->callee)
+            callees->items[callees->count - 1].share += share;
+        else
+            PK_TRY(pk_vector_push(callees, (struct callee){share, target->callee}));
+    }
+    return NULL;
+}
+
+static struct pk_error *join(struct planner *planner, uint32_t spec, struct callee *old,
+                             struct callee *new, float trust) {
+    struct pk_plan *const plan = planner->plan;
+    old->is_matched = new->is_matched = true;
+    const bool is_borrowed = plan->specs.items[spec].kind == PK_SPEC_BORROWED;
+    if (!new->is_inlined)
+        return old->is_inlined && !is_borrowed ? release(planner, old->instance, new->instance)
+                                               : NULL;
+    if (!old->share || !plan->old->instances.items[old->instance].heat) {
+        plan->is_cold[new->instance] = true;
+        return NULL;
+    }
+    if (old->is_inlined)
+        return pk_vector_push(&plan->links,
+                              (struct pk_link){old->instance, new->instance, spec, trust});
+    return add_spec(plan,
+                    (struct pk_spec){.share = old->share,
+                                     .old = old->instance,
+                                     .new = new->instance,
+                                     .caller = spec,
+                                     .kind = is_borrowed ? PK_SPEC_BORROWED : PK_SPEC_INLINED});
+}
+
+/* The old instance's function, under the name that it has now. */
+static const struct pk_match_function *as_renamed(const struct pk_plan *plan, uint32_t old) {
+    const uint32_t new =
+        plan->counterparts->new_functions[plan->old->instances.items[old].function];
+    return new == PK_NONE ? pk_function_of(plan->old, old) : &plan->new->functions.items[new];
+}
+
+/* At one site, the last identifier of a name is enough, if no callee there has the whole name. */
+static struct pk_error *join_at_site(struct planner *planner, const struct pk_link *link) {
+    const struct pk_plan *const plan = planner->plan;
+    for (int is_exact = 1; is_exact >= 0; is_exact--) {
+        for (size_t i = 0; i < planner->new.count; i++) {
+            struct callee *const new = &planner->new.items[i];
+            const struct pk_name_keys wanted = pk_function_of(plan->new, new->instance)->keys;
+            const bool was_matched = new->is_matched;
+            for (size_t j = 0; !was_matched && j < planner->old.count; j++) {
+                struct callee *const old = &planner->old.items[j];
+                const struct pk_name_keys keys = as_renamed(plan, old->instance)->keys;
+                if (old->is_matched && (new->is_inlined || !is_exact))
+                    continue;
+                if (old->is_matched && keys.stem == wanted.stem)
+                    new->is_matched = true;
+                else if (is_exact ? keys.stem == wanted.stem : keys.leaf == wanted.leaf)
+                    PK_TRY(join(planner, link->spec, old, new, link->trust));
+            }
+        }
+    }
+    return NULL;
+}
+
+static struct pk_error *keep_unmatched(const struct callees *callees, struct callees *rest) {
+    for (size_t i = 0; i < callees->count; i++)
+        if (!callees->items[i].is_matched)
+            PK_TRY(pk_vector_push(rest, callees->items[i]));
+    return NULL;
+}
+
+/* Pairs the calls of each function in their order. */
+static struct pk_error *join_rest(struct planner *planner, const struct pk_link *link) {
+    const struct pk_plan *const plan = planner->plan;
+    PK_AUTO_VECTOR(struct pk_pair) old = {0}, new = {0};
+    for (size_t i = 0; i < planner->old_rest.count; i++) {
+        const struct callee *const callee = &planner->old_rest.items[i];
+        if (!callee->is_matched && !callee->is_opened)
+            PK_TRY(pk_vector_push(
+                &old, (struct pk_pair){as_renamed(plan, callee->instance)->keys.stem, i}));
+    }
+    for (size_t i = 0; i < planner->new_rest.count; i++) {
+        const struct callee *const callee = &planner->new_rest.items[i];
+        if (!callee->is_matched && !callee->is_opened)
+            PK_TRY(pk_vector_push(
+                &new, (struct pk_pair){pk_function_of(plan->new, callee->instance)->keys.stem, i}));
+    }
+    PK_TRY(pk_sort_pairs(old.items, old.count));
+    PK_TRY(pk_sort_pairs(new.items, new.count));
+    for (size_t i = 0, j = 0; i < old.count && j < new.count;) {
+        const struct pk_pair a = old.items[i], b = new.items[j];
+        i += a.key <= b.key;
+        j += b.key <= a.key;
+        if (a.key == b.key)
+            PK_TRY(join(planner, link->spec, &planner->old_rest.items[a.value],
+                        &planner->new_rest.items[b.value], link->trust * detour_trust));
+    }
+    return NULL;
+}
+
+/* Lists the callees of each inlined function that the other program lacks: a mere wrapper. */
+static struct pk_error *open_wrappers(const struct pk_program *program, const uint32_t *partners,
+                                      struct callees *rest, bool *has_opened) {
+    for (size_t i = 0, count = rest->count; i < count; i++) {
+        const struct callee callee = rest->items[i];
+        if (!callee.is_inlined || callee.is_matched || callee.is_opened ||
+            partners[program->instances.items[callee.instance].function] != PK_NONE)
+            continue;
+        rest->items[i].is_opened = *has_opened = true;
+        PK_FOR_GROUP(site, &program->instance_sites, callee.instance)
+        PK_TRY(list_callees(program, site, rest));
+    }
+    return NULL;
+}
+
+/* Calls that have moved: within the function, or into or out of a helper. */
+static struct pk_error *join_moved_calls(struct planner *planner, const struct pk_link *link) {
+    const struct pk_plan *const plan = planner->plan;
+    bool is_worth_trying = planner->old_rest.count && planner->new_rest.count;
+    for (unsigned depth = 0; is_worth_trying; depth++) {
+        PK_TRY(join_rest(planner, link));
+        is_worth_trying = false;
+        if (depth == DEEPEST_DETOUR)
+            break;
+        PK_TRY(open_wrappers(plan->old, plan->counterparts->new_functions, &planner->old_rest,
+                             &is_worth_trying));
+        PK_TRY(open_wrappers(plan->new, plan->counterparts->old_functions, &planner->new_rest,
+                             &is_worth_trying));
+    }
+    for (size_t i = 0; i < planner->old_rest.count; i++) {
+        const struct callee *const old = &planner->old_rest.items[i];
+        if (old->is_inlined && !old->is_matched && !old->is_opened &&
+            plan->specs.items[link->spec].kind != PK_SPEC_BORROWED)
+            PK_TRY(release(planner, old->instance, PK_NONE));
+    }
+    return NULL;
+}
+
+static struct pk_error *tie_site(struct planner *planner, uint32_t number, struct pk_tie tie) {
+    struct pk_plan *const plan = planner->plan;
+    const struct pk_link link = plan->links.items[number];
+    PK_TRY(pk_vector_push(&plan->ties, tie));
+    planner->old.count = planner->new.count = 0;
+    PK_TRY(list_callees(plan->new, tie.new, &planner->new));
+    if (tie.old != PK_NONE) {
+        planner->is_claimed[tie.old] = true;
+        PK_TRY(list_callees(plan->old, tie.old, &planner->old));
+    }
+    PK_TRY(join_at_site(planner, &link));
+    PK_TRY(keep_unmatched(&planner->old, &planner->old_rest));
+    return keep_unmatched(&planner->new, &planner->new_rest);
+}
+
+/* Ties the link's sites, and follows their calls. */
+static struct pk_error *expand(struct planner *planner, uint32_t number) {
+    struct pk_plan *const plan = planner->plan;
+    const struct pk_link link = plan->links.items[number];
+    struct pk_alignment alignment;
+    PK_TRY(pk_align(planner->aligner, plan->old->instances.items[link.old].function,
+                    plan->new->instances.items[link.new].function, &alignment));
+    plan->links.items[number].is_changed = alignment.number != PK_NONE;
+    planner->is_linked[link.new] = true;
+    planner->old_rest.count = planner->new_rest.count = 0;
+    PK_FOR_GROUP(site, &plan->new->instance_sites, link.new) {
+        const uint32_t id = plan->new->sites.items[site].id;
+        const struct pk_aligned_id old = id == PK_UNKNOWN_SITE
+                                             ? (struct pk_aligned_id){PK_NONE}
+                                             : pk_old_id(planner->aligner, alignment, id);
+        const uint32_t old_site =
+            old.id == PK_NONE ? PK_NONE : pk_program_find_site(plan->old, link.old, old.id);
+        PK_TRY(tie_site(planner, number,
+                        (struct pk_tie){old_site, site, number, old.trust * link.trust}));
+    }
+    PK_FOR_GROUP(site, &plan->old->instance_sites, link.old) {
+        if (!planner->is_claimed[site])
+            PK_TRY(list_callees(plan->old, site, &planner->old_rest));
+        planner->is_claimed[site] = false;
+    }
+    return join_moved_calls(planner, &link);
+}
+
+static struct pk_error *expand_specs(struct planner *planner, size_t first) {
+    struct pk_plan *const plan = planner->plan;
+    for (size_t i = first; i < plan->specs.count; i++) {
+        const size_t first_link = plan->links.count, first_tie = plan->ties.count;
+        PK_TRY(pk_vector_push(
+            &plan->links,
+            (struct pk_link){plan->specs.items[i].old, plan->specs.items[i].new, (uint32_t)i, 1}));
+        for (size_t link = first_link; link < plan->links.count; link++)
+            PK_TRY(expand(planner, (uint32_t)link));
+        plan->specs.items[i].first_tie = (uint32_t)first_tie;
+        plan->specs.items[i].tie_count = (uint32_t)(plan->ties.count - first_tie);
+    }
+    return NULL;
+}
+
+/* Each new instance that nothing leads to is cold, or borrows from its function's hottest copy. */
+static struct pk_error *fill_gaps(struct planner *planner) {
+    struct pk_plan *const plan = planner->plan;
+    PK_AUTO_FREE uint32_t *hottest = NULL;
+    PK_TRY(pk_allocate_rows(&hottest, plan->old->functions.count));
+    const struct pk_match_instance *const old = plan->old->instances.items;
+    for (uint32_t i = 0; i < plan->old->instances.count; i++)
+        if (old[i].heat >
+            (hottest[old[i].function] == PK_NONE ? 0 : old[hottest[old[i].function]].heat))
+            hottest[old[i].function] = i;
+    for (uint32_t i = 0; i < plan->new->instances.count; i++) {
+        const uint32_t parent = pk_parent_of(plan->new, i);
+        const uint32_t function =
+            plan->counterparts->old_functions[plan->new->instances.items[i].function];
+        plan->is_cold[i] |= (parent != PK_NONE && plan->is_cold[parent]) ||
+                            (function != PK_NONE && hottest[function] == PK_NONE &&
+                             pk_group(&plan->old->function_instances, function).count);
+        plan->is_cold[i] &= !planner->is_linked[i];
+        if (planner->is_linked[i] || plan->is_cold[i] || function == PK_NONE ||
+            hottest[function] == PK_NONE)
+            continue;
+        PK_TRY(add_spec(plan, (struct pk_spec){.old = hottest[function],
+                                               .new = i,
+                                               .caller = PK_NONE,
+                                               .kind = PK_SPEC_BORROWED}));
+        PK_TRY(expand_specs(planner, plan->specs.count - 1));
+    }
+    return NULL;
+}
+
+static void sum_placed(struct pk_plan *plan) {
+    memset(plan->placed, 0, plan->old->instances.count * sizeof *plan->placed);
+    for (size_t i = 0; i < plan->links.count; i++)
+        plan->placed[plan->links.items[i].old] +=
+            plan->specs.items[plan->links.items[i].spec].scale;
+}
+
+/*
+ * The scales of an old instance add up to one, so what stays out of line is what inlining leaves.
+ * That in turn scales the calls that it inlines. Recursion makes this circular, hence the damping.
+ */
+void pk_plan_solve_scales(struct pk_plan *plan) {
+    enum { UNDAMPED_ROUNDS = 16, MOST_ROUNDS = 100 };
+    const double negligible = 1e-9;
+    sum_placed(plan);
+    for (unsigned round = 0; round < MOST_ROUNDS; round++) {
+        double largest_change = 0;
+        for (size_t i = 0; i < plan->specs.count; i++) {
+            struct pk_spec *const spec = &plan->specs.items[i];
+            double scale = spec->scale;
+            if (spec->kind == PK_SPEC_INLINED)
+                scale = spec->share * plan->specs.items[spec->caller].scale;
+            else if (spec->kind != PK_SPEC_BORROWED)
+                scale += (1 - plan->placed[spec->old]) * (round < UNDAMPED_ROUNDS ? 1 : 0.3);
+            scale = scale < negligible ? 0 : scale;
+            largest_change = fmax(largest_change, fabs(scale - spec->scale));
+            spec->scale = scale;
+        }
+        sum_placed(plan);
+        if (largest_change < negligible)
+            return;
+    }
+}
+
+struct pk_error *pk_plan_init(struct pk_plan *plan, struct pk_aligner *aligner,
+                              const struct pk_counterparts *counterparts) {
+    const struct pk_program *const old = aligner->old, *const new = aligner->new;
+    *plan = (struct pk_plan){old, new, counterparts};
+    PK_CLEANUP(planner_deinit) struct planner planner = {plan, aligner};
+    PK_TRY(pk_allocate_rows(&planner.own_specs, old->instances.count));
+    PK_TRY(pk_allocate(&planner.is_linked, new->instances.count));
+    PK_TRY(pk_allocate(&planner.is_claimed, old->sites.count));
+    PK_TRY(pk_allocate(&plan->is_cold, new->instances.count));
+    PK_TRY(pk_allocate(&plan->placed, old->instances.count));
+    for (uint32_t i = 0; i < old->instances.count; i++)
+        if (old->instances.items[i].site == PK_NONE)
+            PK_TRY(release(&planner, i, PK_NONE));
+    PK_TRY(expand_specs(&planner, 0));
+    PK_TRY(fill_gaps(&planner));
+    pk_plan_solve_scales(plan);
+    PK_TRY(pk_group_by(&plan->body_specs, new->bodies.count, &plan->specs, body));
+    return pk_group_by(&plan->site_ties, new->sites.count, &plan->ties, new);
+}
+
+void pk_plan_deinit(struct pk_plan *plan) {
+    pk_vector_deinit(&plan->specs);
+    pk_vector_deinit(&plan->links);
+    pk_vector_deinit(&plan->ties);
+    free(plan->is_cold);
+    free(plan->placed);
+    pk_groups_deinit(&plan->body_specs);
+    pk_groups_deinit(&plan->site_ties);
+}
