@@ -10,18 +10,31 @@ struct tally {
     char apart[64]; /* Keeps the next thread's tally off these cache lines. */
 };
 
-static inline struct pk_error *add_trace(struct tally *tally, struct pk_trace trace) {
-    const uint64_t hash = pk_trace_hash(trace.from, trace.to, trace.end);
-    for (struct pk_lookup at = pk_index_lookup(&tally->index, hash); pk_lookup_next(&at);) {
+static inline struct pk_trace *find_trace(const struct tally *tally, uint64_t from, uint64_t to,
+                                          uint64_t end) {
+    for (struct pk_lookup at = pk_index_lookup(&tally->index, pk_trace_hash(from, to, end));
+         pk_lookup_next(&at);) {
         struct pk_trace *const row = &tally->traces.items[at.row];
-        if (PK_LIKELY(row->from == trace.from && row->to == trace.to && row->end == trace.end)) {
-            row->count = pk_saturating_add(row->count, trace.count);
-            row->mispredicted = pk_saturating_add(row->mispredicted, trace.mispredicted);
-            return NULL;
-        }
+        if (PK_LIKELY(row->from == from && row->to == to && row->end == end))
+            return row;
+    }
+    return NULL;
+}
+
+static inline void add_counts(struct pk_trace *row, uint64_t count, uint64_t mispredicted) {
+    row->count = pk_saturating_add(row->count, count);
+    row->mispredicted = pk_saturating_add(row->mispredicted, mispredicted);
+}
+
+static struct pk_error *add_trace(struct tally *tally, struct pk_trace trace) {
+    struct pk_trace *const row = find_trace(tally, trace.from, trace.to, trace.end);
+    if (row) {
+        add_counts(row, trace.count, trace.mispredicted);
+        return NULL;
     }
     PK_TRY(pk_vector_push(&tally->traces, trace));
-    return pk_index_insert(&tally->index, hash, tally->traces.count - 1);
+    return pk_index_insert(&tally->index, pk_trace_hash(trace.from, trace.to, trace.end),
+                           tally->traces.count - 1);
 }
 
 static struct pk_error *add_sample(void *context, unsigned worker,
@@ -30,9 +43,13 @@ static struct pk_error *add_sample(void *context, unsigned worker,
     uint64_t end = PK_NO_END;
     for (size_t i = 0; i < sample->branch_count; i++) {
         const struct pk_taken_branch branch = sample->branches[i];
-        if (branch.from != PK_OUTSIDE || branch.to != PK_OUTSIDE)
+        const uint64_t mispredicted = sample->weight * branch.was_mispredicted;
+        struct pk_trace *const row = find_trace(tally, branch.from, branch.to, end);
+        if (PK_LIKELY(row))
+            add_counts(row, sample->weight, mispredicted);
+        else if (branch.from != PK_OUTSIDE || branch.to != PK_OUTSIDE)
             PK_TRY(add_trace(tally, (struct pk_trace){branch.from, branch.to, end, sample->weight,
-                                                      sample->weight * branch.was_mispredicted}));
+                                                      mispredicted}));
         end = branch.from;
     }
     if (!sample->branch_count)

@@ -8,7 +8,6 @@ void pk_builder_deinit(struct pk_builder *builder) {
     pk_map_deinit(&builder->range_by_address);
     pk_map_deinit(&builder->name_by_range);
     pk_vector_deinit(&builder->name_by_descriptor);
-    pk_index_deinit(&builder->line_index);
 }
 
 struct pk_error *pk_builder_range(struct pk_builder *builder, uint64_t address, uint32_t *range) {
@@ -161,30 +160,6 @@ struct pk_error *pk_builder_add_zeros(struct pk_builder *builder, struct pk_tall
     for (size_t i = 0; i < ranges->count; i++)
         PK_TRY(add_function(builder, ranges->items[i].from, &ran));
     return add_ranges(functions, &ran, ranges);
-}
-
-struct pk_error *pk_builder_line(struct pk_builder *builder, uint32_t node, uint64_t site,
-                                 uint64_t **count) {
-    struct pk_sample_table *const lines = &builder->profile->tables[PK_SAMPLE_LINES];
-    const uint64_t hash = pk_trie_hash(node, (struct pk_frame){site});
-    for (struct pk_lookup at = pk_index_lookup(&builder->line_index, hash); pk_lookup_next(&at);) {
-        struct pk_sample_row *const line = &lines->rows.items[at.row];
-        *count = &line->count;
-        if (line->node == node && line->site == site)
-            return NULL;
-    }
-    PK_TRY(pk_sample_add_line(builder->profile, node, site, 0));
-    *count = &lines->rows.items[lines->rows.count - 1].count;
-    return pk_index_insert(&builder->line_index, hash, lines->rows.count - 1);
-}
-
-struct pk_error *pk_builder_add_samples(struct pk_builder *builder, uint32_t node, uint64_t site,
-                                        uint64_t count) {
-    uint64_t *line;
-    PK_TRY(pk_builder_line(builder, node, site, &line));
-    pk_sample_accumulate(&builder->profile->nodes.items[node], line, count);
-    pk_sample_add_totals(builder->profile, node, count, 0);
-    return NULL;
 }
 
 struct pk_error *pk_builder_context(struct pk_builder *builder, struct pk_frames *frames,

@@ -16,7 +16,6 @@ struct pk_builder {
     struct pk_map range_by_address;
     struct pk_map name_by_range;
     PK_VECTOR(uint32_t) name_by_descriptor; /* Plus one. */
-    struct pk_index line_index;
 };
 
 void pk_builder_deinit(struct pk_builder *builder);
@@ -47,14 +46,6 @@ PK_NODISCARD struct pk_error *pk_builder_callee(struct pk_builder *builder, uint
 /* Covers the functions that ran with ranges of zero, which tell cold code from unknown code. */
 PK_NODISCARD struct pk_error *pk_builder_add_zeros(struct pk_builder *builder,
                                                    struct pk_tally_rows *ranges);
-
-/* Finds or adds the count of a line. It holds until the next call, and not past a freeze. */
-PK_NODISCARD struct pk_error *pk_builder_line(struct pk_builder *builder, uint32_t node,
-                                              uint64_t site, uint64_t **count);
-
-/* Adds to a line and to its function's total. */
-PK_NODISCARD struct pk_error *pk_builder_add_samples(struct pk_builder *builder, uint32_t node,
-                                                     uint64_t site, uint64_t count);
 
 /* The node for a context, once recursion is compressed and the depth limited. Spoils `frames`. */
 PK_NODISCARD struct pk_error *pk_builder_context(struct pk_builder *builder,

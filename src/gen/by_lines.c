@@ -7,11 +7,13 @@ struct line_builder {
     bool has_contexts;
     struct pk_map node_by_instance;
     struct pk_range_cutter cutter;
+    struct pk_index index; /* Of the profile's lines. */
 };
 
 static void line_builder_deinit(struct line_builder *lines) {
     pk_map_deinit(&lines->node_by_instance);
     pk_range_cutter_deinit(&lines->cutter);
+    pk_index_deinit(&lines->index);
 }
 
 /* The node of an instance, in a profile without contexts. */
@@ -33,15 +35,23 @@ static struct pk_error *inlined_node(struct line_builder *lines, uint32_t instan
     return pk_map_insert(&lines->node_by_instance, instance, *node);
 }
 
-static struct pk_error *raise_line(struct pk_builder *builder, uint32_t node,
+static struct pk_error *raise_line(struct line_builder *lines, uint32_t node,
                                    struct pk_position position, uint64_t count) {
+    const struct pk_builder *const builder = lines->builder;
     if (!builder->program->has_fs_discriminators)
         count = pk_saturating_multiply(count, pk_discriminator_factor(position.discriminator));
-    uint64_t *line;
-    PK_TRY(pk_builder_line(
-        builder, node, pk_source_base_site(&builder->source, pk_position_site(position)), &line));
-    *line = pk_max(*line, count);
-    return NULL;
+    const uint64_t site = pk_source_base_site(&builder->source, pk_position_site(position));
+    const uint64_t hash = pk_trie_hash(node, (struct pk_frame){site});
+    const struct pk_sample_table *const table = &builder->profile->tables[PK_SAMPLE_LINES];
+    for (struct pk_lookup at = pk_index_lookup(&lines->index, hash); pk_lookup_next(&at);) {
+        struct pk_sample_row *const line = &table->rows.items[at.row];
+        if (line->node == node && line->site == site) {
+            line->count = pk_max(line->count, count);
+            return NULL;
+        }
+    }
+    PK_TRY(pk_sample_add_line(builder->profile, node, site, count));
+    return pk_index_insert(&lines->index, hash, table->rows.count - 1);
 }
 
 /* Totals count bytes in a flat profile, and instructions in one with contexts. */
@@ -58,7 +68,7 @@ static struct pk_error *add_run(struct line_builder *lines, struct pk_code_run r
             PK_TRY(inlined_node(lines, position.instance, &node));
         if (position.instance != last.instance ||
             pk_position_site(position) != pk_position_site(last))
-            PK_TRY(raise_line(builder, node, position, range->count));
+            PK_TRY(raise_line(lines, node, position, range->count));
         last = position;
         const uint8_t weight =
             lines->has_contexts ? 1 : builder->program->code.instructions.items[i].size;

@@ -1,39 +1,47 @@
 #include "gen/by_probes.h"
 
+#include "gen/probe_lines.h"
 #include "gen/tail_calls.h"
 
 struct probe_builder {
     struct pk_builder *builder;
     const struct pk_probes *probes;
+    struct pk_probe_lines lines;
     struct pk_range_cutter cutter;
-    struct pk_map nodes; /* Of the profile, by the stack above the probe node. */
+    struct pk_map sheets; /* By the stack above the probe node. */
 
     /* For contexts. */
     const struct pk_trie *stacks;
     struct pk_tail_calls tail_calls;
-    struct pk_map filled; /* A node of the profile above a probe node whose zeros it has. */
     struct pk_frames calls, frames;
 };
 
 static void probe_builder_deinit(struct probe_builder *state) {
+    pk_probe_lines_deinit(&state->lines);
     pk_range_cutter_deinit(&state->cutter);
-    pk_map_deinit(&state->nodes);
+    pk_map_deinit(&state->sheets);
     pk_tail_calls_deinit(&state->tail_calls);
-    pk_map_deinit(&state->filled);
     pk_vector_deinit(&state->calls);
     pk_vector_deinit(&state->frames);
 }
 
-static uint64_t site_of(const struct pk_probe *probe) {
-    return pk_site(probe->id, probe->discriminator);
+static struct pk_error *probe_builder_init(struct probe_builder *state,
+                                           struct pk_builder *builder) {
+    state->builder = builder;
+    state->probes = &builder->program->probes;
+    state->lines = (struct pk_probe_lines){state->probes, builder->profile};
+    return pk_probe_lines_init(&state->lines);
 }
 
-/* The probe node must have a name. */
-static void set_checksum(const struct probe_builder *state, uint32_t node, uint32_t probe_node) {
-    const uint32_t descriptor = state->probes->nodes.items[probe_node].descriptor;
-    struct pk_sample_node *const function = &state->builder->profile->nodes.items[node];
-    function->has_profile = true;
-    function->checksum = state->probes->descriptors.items[descriptor].checksum;
+static uint32_t node_of(const struct probe_builder *state, uint32_t sheet) {
+    return state->lines.sheets.items[sheet].node;
+}
+
+static struct pk_error *add_call(struct probe_builder *state, uint32_t sheet, uint64_t site,
+                                 uint32_t callee, uint64_t count) {
+    pk_probe_lines_add(&state->lines, sheet, site, 0);
+    return pk_sample_add_row(state->builder->profile, PK_SAMPLE_CALLS,
+                             (struct pk_sample_row){site, count, node_of(state, sheet), callee});
 }
 
 /* A call that lost its probe, as merged calls do, cuts the callee off from its callers. */
@@ -41,22 +49,24 @@ static bool has_known_caller(const struct pk_probe_node *node) {
     return node->parent != PK_NONE && node->call_site;
 }
 
-static struct pk_error *inlined_node(struct probe_builder *state, uint32_t probe_node,
-                                     uint32_t *node) {
-    const uint64_t *const known = pk_map_find(&state->nodes, probe_node);
+static struct pk_error *flat_sheet(struct probe_builder *state, uint32_t probe_node,
+                                   uint32_t *sheet) {
+    const uint64_t *const known = pk_map_find(&state->sheets, probe_node);
     if (known) {
-        *node = (uint32_t)*known;
+        *sheet = (uint32_t)*known;
         return NULL;
     }
     const struct pk_probe_node *const call = &state->probes->nodes.items[probe_node];
-    uint32_t name, caller = PK_NONE;
-    if (has_known_caller(call))
-        PK_TRY(inlined_node(state, call->parent, &caller));
+    uint32_t name, node, caller = PK_NONE;
+    if (has_known_caller(call)) {
+        PK_TRY(flat_sheet(state, call->parent, sheet));
+        caller = node_of(state, *sheet);
+    }
     PK_TRY(pk_builder_probe_name(state->builder, probe_node, &name));
     PK_TRY(pk_sample_child(state->builder->profile, caller, pk_site(call->call_site, 0), name,
-                           caller == PK_NONE ? PK_SAMPLE_CALLED : PK_SAMPLE_INLINED, node));
-    set_checksum(state, *node, probe_node);
-    return pk_map_insert(&state->nodes, probe_node, *node);
+                           caller == PK_NONE ? PK_SAMPLE_CALLED : PK_SAMPLE_INLINED, &node));
+    PK_TRY(pk_probe_lines_sheet(&state->lines, node, probe_node, sheet));
+    return pk_map_insert(&state->sheets, probe_node, *sheet);
 }
 
 typedef struct pk_error *probe_fn(struct probe_builder *state, const struct pk_probe *probe,
@@ -77,29 +87,29 @@ static struct pk_error *for_each_probe(struct probe_builder *state, struct pk_ta
 
 static struct pk_error *add_flat_probe(struct probe_builder *state, const struct pk_probe *probe,
                                        const struct pk_tally_row *range) {
-    uint32_t node;
-    PK_TRY(inlined_node(state, probe->node, &node));
+    uint32_t sheet;
+    PK_TRY(flat_sheet(state, probe->node, &sheet));
+    pk_probe_lines_add(&state->lines, sheet, pk_probe_site(probe), range->count);
     if (probe->id == PK_ENTRY_PROBE)
-        pk_sample_add_totals(state->builder->profile, node, 0, range->count);
-    return pk_builder_add_samples(state->builder, node, site_of(probe), range->count);
+        pk_sample_add_totals(state->builder->profile, node_of(state, sheet), 0, range->count);
+    return NULL;
 }
 
 static struct pk_error *add_flat_call(struct probe_builder *state,
                                       const struct pk_tally_row *branch) {
-    uint32_t callee, node;
+    uint32_t callee, sheet;
     PK_TRY(pk_builder_callee(state->builder, branch->to, &callee));
     const struct pk_probe *const probe =
         callee == PK_NONE ? NULL : pk_probes_call_at(state->probes, branch->from);
     if (!probe)
         return NULL;
-    PK_TRY(inlined_node(state, probe->node, &node));
-    return pk_sample_add_call(state->builder->profile, node, pk_site(probe->id, 0), callee,
-                              branch->count);
+    PK_TRY(flat_sheet(state, probe->node, &sheet));
+    return add_call(state, sheet, pk_site(probe->id, 0), callee, branch->count);
 }
 
 struct pk_error *pk_build_by_probes(struct pk_builder *builder, struct pk_tally *tally) {
-    PK_CLEANUP(probe_builder_deinit)
-    struct probe_builder state = {builder, &builder->program->probes};
+    PK_CLEANUP(probe_builder_deinit) struct probe_builder state = {0};
+    PK_TRY(probe_builder_init(&state, builder));
     PK_TRY(pk_builder_add_zeros(builder, &tally->ranges));
     PK_TRY(for_each_probe(&state, tally->ranges, add_flat_probe));
     for (size_t i = 0; i < tally->branches.count; i++)
@@ -177,35 +187,23 @@ static struct pk_error *add_context(struct probe_builder *state, uint32_t stack,
     }
     pk_frames_reverse(&state->frames, 0);
     PK_TRY(pk_builder_context(state->builder, &state->frames, node));
-    set_checksum(state, *node, leaf->node);
     if (state->probes->nodes.items[leaf->node].parent != PK_NONE)
         state->builder->profile->nodes.items[*node].attributes |= PK_SAMPLE_WAS_INLINED;
     return NULL;
 }
 
-static struct pk_error *find_context(struct probe_builder *state, uint32_t stack,
-                                     const struct pk_probe *leaf, uint32_t *node) {
+static struct pk_error *context_sheet(struct probe_builder *state, uint32_t stack,
+                                      const struct pk_probe *leaf, uint32_t *sheet) {
     const uint64_t key = (uint64_t)stack << 32 | leaf->node;
-    const uint64_t *const known = pk_map_find(&state->nodes, key);
+    const uint64_t *const known = pk_map_find(&state->sheets, key);
     if (known) {
-        *node = (uint32_t)*known;
+        *sheet = (uint32_t)*known;
         return NULL;
     }
-    PK_TRY(add_context(state, stack, leaf, node));
-    return pk_map_insert(&state->nodes, key, *node);
-}
-
-/* Zeros tell the probes that did not run from those that were optimised away. */
-static struct pk_error *add_zeros(struct probe_builder *state, uint32_t node, uint32_t probe_node) {
-    const uint64_t key = (uint64_t)node << 32 | probe_node;
-    if (pk_map_find(&state->filled, key))
-        return NULL;
-    const struct pk_probe_node *const owner = &state->probes->nodes.items[probe_node];
-    for (uint32_t i = 0; i < owner->probe_count; i++)
-        PK_TRY(pk_builder_add_samples(state->builder, node,
-                                      site_of(&state->probes->probes.items[owner->first_probe + i]),
-                                      0));
-    return pk_map_insert(&state->filled, key, 1);
+    uint32_t node;
+    PK_TRY(add_context(state, stack, leaf, &node));
+    PK_TRY(pk_probe_lines_sheet(&state->lines, node, leaf->node, sheet));
+    return pk_map_insert(&state->sheets, key, *sheet);
 }
 
 /* No branch shows a call that was inlined, so the callee's entry stands for it. */
@@ -217,22 +215,23 @@ static struct pk_error *add_entry(struct probe_builder *state, uint32_t node, ui
     const struct pk_probe_node *const call = &state->probes->nodes.items[probe_node];
     if (!has_known_caller(call) || callee.parent == PK_NONE)
         return NULL;
-    set_checksum(state, callee.parent, call->parent);
-    PK_TRY(pk_builder_add_samples(state->builder, callee.parent, callee.site, count));
-    return pk_sample_add_row(
-        profile, PK_SAMPLE_CALLS,
-        (struct pk_sample_row){callee.site, count, callee.parent, callee.name});
+    uint32_t sheet;
+    PK_TRY(pk_probe_lines_sheet(&state->lines, callee.parent, call->parent, &sheet));
+    pk_probe_lines_add(&state->lines, sheet, pk_site(call->call_site, 0), count);
+    return add_call(state, sheet, pk_site(call->call_site, 0), callee.name, count);
 }
 
 static struct pk_error *add_context_probe(struct probe_builder *state, const struct pk_probe *probe,
                                           const struct pk_tally_row *range) {
     if (probe->type != PK_PROBE_BLOCK || !range->count)
         return NULL;
-    uint32_t node;
-    PK_TRY(find_context(state, range->context, probe, &node));
-    PK_TRY(add_zeros(state, node, probe->node));
-    PK_TRY(pk_builder_add_samples(state->builder, node, site_of(probe), range->count));
-    return probe->id == PK_ENTRY_PROBE ? add_entry(state, node, probe->node, range->count) : NULL;
+    uint32_t sheet;
+    PK_TRY(context_sheet(state, range->context, probe, &sheet));
+    pk_probe_lines_add_zeros(&state->lines, sheet);
+    pk_probe_lines_add(&state->lines, sheet, pk_probe_site(probe), range->count);
+    return probe->id == PK_ENTRY_PROBE
+               ? add_entry(state, node_of(state, sheet), probe->node, range->count)
+               : NULL;
 }
 
 static struct pk_error *add_context_call(struct probe_builder *state,
@@ -240,18 +239,17 @@ static struct pk_error *add_context_call(struct probe_builder *state,
     const struct pk_probe *const probe = pk_probes_call_at(state->probes, branch->from);
     if (!probe)
         return NULL;
-    uint32_t node, callee;
-    PK_TRY(find_context(state, branch->context, probe, &node));
-    PK_TRY(pk_builder_add_samples(state->builder, node, pk_site(probe->id, 0), branch->count));
+    uint32_t sheet, callee;
+    PK_TRY(context_sheet(state, branch->context, probe, &sheet));
+    pk_probe_lines_add(&state->lines, sheet, pk_site(probe->id, 0), branch->count);
     PK_TRY(pk_builder_callee(state->builder, branch->to, &callee));
     return callee == PK_NONE ? NULL
-                             : pk_sample_add_call(state->builder->profile, node, site_of(probe),
-                                                  callee, branch->count);
+                             : add_call(state, sheet, pk_probe_site(probe), callee, branch->count);
 }
 
 struct pk_error *pk_build_contexts_by_probes(struct pk_builder *builder, struct pk_tally *tally) {
-    PK_CLEANUP(probe_builder_deinit)
-    struct probe_builder state = {builder, &builder->program->probes, .stacks = &tally->stacks};
+    PK_CLEANUP(probe_builder_deinit) struct probe_builder state = {.stacks = &tally->stacks};
+    PK_TRY(probe_builder_init(&state, builder));
     PK_TRY(pk_tail_calls_init(&state.tail_calls, builder, &tally->branches));
     PK_TRY(pk_tally_group(&tally->ranges));
     for (struct pk_tally_rows rest = tally->ranges; rest.count;)
