@@ -6,7 +6,7 @@
 #include "gen/finish.h"
 
 /* Interrupts make a few records start at an ordinary instruction. */
-enum { MISFIT_PERCENT_TO_WARN_OF = 10 };
+static const double misfit_percent_to_warn_of = 10;
 
 static double percent(uint64_t part, uint64_t whole) { return 100 * (double)part / (double)whole; }
 
@@ -43,7 +43,7 @@ void print_summary(const struct pk_gen_options *options, const struct pk_gen_rep
     print_loss(report->counts_not_inlined, report->counts, "counts",
                "recursive or cold calls that the pre-inliner declined");
     if (report->not_branches &&
-        percent(report->not_branches, report->branches) > MISFIT_PERCENT_TO_WARN_OF)
+        percent(report->not_branches, report->branches) > misfit_percent_to_warn_of)
         pk_warn(options->events.reporter,
                 pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(options->input),
                              "use the very build that was recorded",

@@ -155,7 +155,7 @@ struct pk_error *pk_profile_density(const struct pk_sample *profile, uint64_t cu
             functions.items[functions.count++] = function;
     }
     qsort(functions.items, functions.count, sizeof *functions.items, by_falling_density);
-    double left = all * (double)cutoff / PK_CUTOFF_SCALE;
+    double left = all * (double)cutoff / (double)PK_CUTOFF_SCALE;
     *density = 0;
     for (size_t i = 0; i < functions.count && left > 0; i++) {
         left -= (double)functions.items[i].samples;
