@@ -82,15 +82,23 @@ def parse_function(lines):
     for _ in range(int(next(rest, "0"))):
         sites = function.sites[int(next(rest))] = []
         for _ in range(int(next(rest))):
-            pairs = [next(rest).rsplit(":", 1) for _ in range(int(next(rest)))]
-            sites.append({value: int(count) for value, count in pairs})
+            sites.append({})
+            for value, count in [next(rest).rsplit(":", 1) for _ in range(int(next(rest)))]:
+                # LLVM lists each target that it cannot name apart, under one label.
+                sites[-1][value] = sites[-1].get(value, 0) + int(count)
     return lines[0].replace(";", ":").split(":")[-1], function
 
 
-def functions(*paths, **options):
-    """What the raw files hold together, by function name without its file."""
-    paragraphs = as_text(*paths, **options).rstrip("\n").split("\n\n")
+def parse_text(text):
+    paragraphs = text.rstrip("\n").split("\n\n")
     return dict(parse_function(lines.split("\n")) for lines in paragraphs if "Func Hash" in lines)
+
+
+def functions(*paths, version=22, options=()):
+    """What the raw files hold together, by function name without its file. profkit must agree."""
+    found = parse_text(as_text(*paths, version=version, options=options))
+    assert parse_text(profkit("merge", "--text", *options, *paths, "-o", "-").out) == found
+    return found
 
 
 def work_in(*paths, **options):
