@@ -190,7 +190,7 @@ def symbols(*arguments):
 
 
 def test_only_the_interface_is_visible():
-    for archive in (BUILD / "lib" / "profkit").iterdir():
+    for archive in (BUILD / "lib" / "profkit").glob("*.a"):
         assert all(name.startswith(("__llvm_profile_", "profkit_"))
                    for name in symbols("--extern-only", "--defined-only", archive))
     table = run(llvm("llvm-readelf"), "--dyn-syms", library("a")).out
