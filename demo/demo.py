@@ -1,11 +1,11 @@
 """demo.py PROFKIT DIRECTORY: optimizes a JavaScript interpreter by its profiles, in two ways."""
 
 import os
+import resource
 import shlex
 import shutil
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -30,15 +30,21 @@ def build(programs: dict[str, list[str]]) -> None:
         list(pool.map(lambda name: run(*CLANG, *programs[name], "-o", name), programs))
 
 
+def processor_seconds() -> float:
+    """Of the programs run so far. Other work on the machine disturbs it less than wall time."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def best_times(programs: list[str]) -> dict[str, float]:
     """Each program's fastest run, on a seed that no profile has seen. They take turns."""
     times: dict[str, list[float]] = {name: [] for name in programs}
     outputs = set()
     for _ in range(TIMED_RUNS):
         for name in programs:
-            start = time.perf_counter()
+            start = processor_seconds()
             outputs.add(subprocess.check_output([f"./{name}", "work.js", "10", str(TIMED_SEED)]))
-            times[name].append(time.perf_counter() - start)
+            times[name].append(processor_seconds() - start)
     if len(outputs) != 1:
         sys.exit("the builds do not print the same")
     return {name: min(seconds) for name, seconds in times.items()}
@@ -46,7 +52,7 @@ def best_times(programs: list[str]) -> dict[str, float]:
 
 def sample() -> bool:
     try:
-        run("profkit", "record", "-F", "500", "-o", "perf.data", "--", "./plain", "work.js", "40",
+        run("profkit", "record", "-F", "500", "-o", "perf.data", "--", "./plain", "work.js", "80",
             quiet=True)
     except subprocess.CalledProcessError:
         print("Going on without a sample profile.")

@@ -90,10 +90,9 @@ struct pk_error *pk_profile_list_functions(struct pk_profile *profile) {
 }
 
 enum pk_profile_kind pk_profile_kind_of(const struct pk_profile *profile) {
-    static const enum pk_profile_kind kinds[] = {[PK_KIND_INSTR] = PK_PROFILE_INSTRUMENTED,
-                                                 [PK_KIND_SAMPLE] = PK_PROFILE_SAMPLE,
-                                                 [PK_KIND_BOLT] = PK_PROFILE_BOLT};
-    return kinds[profile->kind];
+    if (profile->kind == PK_KIND_INSTR)
+        return PK_PROFILE_INSTRUMENTED;
+    return profile->kind == PK_KIND_SAMPLE ? PK_PROFILE_SAMPLE : PK_PROFILE_BOLT;
 }
 
 size_t pk_profile_function_count(const struct pk_profile *profile) {

@@ -91,10 +91,10 @@ void pk_profile_free(struct pk_profile *profile) {
     free(profile);
 }
 
-struct pk_error *pk_merger_new(struct pk_merger **result) {
-    struct pk_merger *merger;
-    PK_TRY(pk_allocate(&merger, 1));
-    *result = merger;
+struct pk_error *pk_merger_new(struct pk_merger **merger) {
+    struct pk_merger *made;
+    PK_TRY(pk_allocate(&made, 1));
+    *merger = made;
     return NULL;
 }
 

@@ -64,6 +64,7 @@ PK_NODISCARD PK_RETURNS_NONNULL struct pk_error *pk_error_system(int errno_value
 PK_NODISCARD PK_RETURNS_NONNULL struct pk_error *pk_error_no_memory(void);
 
 /* Accepts null. It is part of the public interface too. */
+/* NOLINTNEXTLINE(readability-redundant-declaration) */
 __attribute__((visibility("default"))) void pk_error_free(struct pk_error *error);
 
 /* Returns from the calling function if `call` fails. */

@@ -11,7 +11,8 @@
 #include "base/vector.h"
 #include "graph/locality.h"
 
-enum { LEFT, RIGHT, MOST_ROUNDS = 20 };
+enum { LEFT, RIGHT };
+enum { MOST_ROUNDS = 20 };
 
 /* A side may be this far from half of the bytes, so that a cut can follow a set's edge. */
 static const double most_imbalance = 0.3;

@@ -117,8 +117,7 @@ struct pk_error *pk_start_ups_init(struct pk_start_ups *start_ups,
         for (size_t j = 0; j < trace->functions.count; j++) {
             size_t at;
             PK_TRY(resolve(&resolver, trace->functions.items[j], &at));
-            if (last_traces.count < start_ups->pieces.count)
-                PK_TRY(pk_vector_extend(&last_traces, start_ups->pieces.count - last_traces.count));
+            PK_TRY(pk_vector_extend(&last_traces, start_ups->pieces.count - last_traces.count));
             for (uint32_t piece; (piece = resolver.pieces.items[at]) != PK_NONE; at++) {
                 if (last_traces.items[piece] <= i)
                     PK_TRY(pk_vector_push(&start_up->pieces, piece));

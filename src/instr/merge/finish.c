@@ -138,7 +138,7 @@ static struct pk_error *take_name(struct finisher *finisher, uint32_t *rows, siz
         const uint32_t site_count = pk_instr_sites_before(record, PK_VALUE_KINDS);
         for (uint32_t site = 0; site < site_count; site++)
             finisher->new_sites[record->first_site + site] = first_site + site;
-        while (++end < count && record_at(finisher, rows[end])->hash == record->hash)
+        for (end++; end < count && record_at(finisher, rows[end])->hash == record->hash; end++)
             fold(finisher, kept, rows[end]);
 
         const struct pk_sum_note note = finisher->sum->notes.items[kept];
