@@ -19,7 +19,7 @@ enum {
 enum { TYPE_NAME = 1, TYPE_UNIT };
 enum { SAMPLE_LOCATION = 1, SAMPLE_VALUE };
 enum { MAPPING_ID = 1, MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_INLINE_FRAMES = 10 };
-enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
+enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4 };
 enum { LINE_FUNCTION = 1 };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME };
 
@@ -102,10 +102,9 @@ static void add_sample(struct encoder *encoder, uint32_t leaf) {
     bool starts_location = true;
     for (uint32_t frame = leaf; frame != PK_NONE; frame = frames[frame].parent) {
         if (starts_location)
-            pk_write_uleb128(&encoder->inner, frame + 1ULL);
+            put_number(&encoder->message, SAMPLE_LOCATION, frame + 1ULL);
         starts_location = frames[frame].is_called;
     }
-    put_message(&encoder->message, SAMPLE_LOCATION, &encoder->inner);
     put_number(&encoder->message, SAMPLE_VALUE, pk_min(frames[leaf].self, INT64_MAX));
     put_message(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
 }

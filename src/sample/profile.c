@@ -82,8 +82,9 @@ static struct pk_error *link_child(struct pk_sample *profile, uint32_t node) {
     const uint32_t parent = nodes[node].parent;
     nodes[node].next_sibling = nodes[parent].first_child;
     nodes[parent].first_child = node;
-    if (nodes[parent].listed_children <= MOST_LISTED_CHILDREN &&
-        ++nodes[parent].listed_children <= MOST_LISTED_CHILDREN)
+    if (nodes[parent].listed_children <= MOST_LISTED_CHILDREN)
+        nodes[parent].listed_children++;
+    if (nodes[parent].listed_children <= MOST_LISTED_CHILDREN)
         return NULL;
     for (uint32_t child = node; child != PK_NONE; child = nodes[child].next_sibling)
         PK_TRY(pk_index_insert(&profile->node_index,

@@ -201,7 +201,7 @@ struct pk_error *pk_sample_encode_records(const struct pk_sample_encoder *encode
     const struct pk_sample *const profile = encoder->profile;
     PK_TRY(pk_allocate(&records->starts, profile->nodes.count + 1));
     const size_t likely_size = profile->tables[PK_SAMPLE_LINES].rows.count * LIKELY_BYTES_PER_LINE;
-    if (pk_writer_room(&records->bytes, likely_size))
+    if (pk_writer_make_room(&records->bytes, likely_size))
         pk_prefer_huge_pages(records->bytes.data, records->bytes.capacity);
     for (uint32_t node = 0; node < profile->nodes.count; node++) {
         if (encoder->function_places[node] != PK_NONE) {

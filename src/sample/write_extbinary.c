@@ -9,18 +9,18 @@ enum { MOST_SECTIONS = 8, COMPRESSION_LEVEL = 7, FEWEST_NODES_FOR_THREADS = 4096
 
 /* A section, and its place in the file. Offsets are listed just before their functions. */
 struct slot {
-    enum pk_section_type type; /* Zero ends a layout. */
+    enum pk_section_type type;
     unsigned place;
     uint64_t flags;
 };
 
-static const struct slot usual_layout[MOST_SECTIONS] = {
+static const struct slot usual_layout[] = {
     {PK_SECTION_SUMMARY, 0},  {PK_SECTION_NAMES, 1},     {PK_SECTION_CONTEXTS, 2},
     {PK_SECTION_OFFSETS, 5},  {PK_SECTION_FUNCTIONS, 3}, {PK_SECTION_SYMBOLS, 4},
     {PK_SECTION_METADATA, 6},
 };
 
-static const struct slot split_layout[MOST_SECTIONS] = {
+static const struct slot split_layout[] = {
     {PK_SECTION_SUMMARY, 0},
     {PK_SECTION_NAMES, 1},
     {PK_SECTION_OFFSETS, 3},
@@ -73,7 +73,7 @@ static struct pk_error *encode_functions(const struct pk_sample_encoder *encoder
     const struct pk_sample *const profile = encoder->profile;
     PK_CLEANUP(pk_sample_records_deinit) struct pk_sample_records records = {0};
     PK_TRY(pk_sample_encode_records(encoder, &records));
-    if (pk_writer_room(out, records.bytes.size))
+    if (pk_writer_make_room(out, records.bytes.size))
         pk_prefer_huge_pages(out->data, out->capacity);
     PK_AUTO_VECTOR(struct pk_pair) offsets = {0};
     PK_TRY(pk_vector_reserve(&offsets, profile->functions.count));
@@ -259,9 +259,8 @@ struct pk_error *pk_sample_write_extbinary(const struct pk_sample *profile,
                     options->forces_vtables || (has_vtables && !options->omits_vtables)},
         .uses_md5 = options->uses_md5 || pk_sample_has_hashed_names(profile),
         .layout = options->splits_layout ? split_layout : usual_layout,
+        .count = options->splits_layout ? PK_COUNT_OF(split_layout) : PK_COUNT_OF(usual_layout),
     };
-    while (assembly.count < MOST_SECTIONS && assembly.layout[assembly.count].type)
-        assembly.count++;
     PK_TRY(pk_sample_encoder_init(&assembly.encoder));
     const uint64_t threads = profile->nodes.count < FEWEST_NODES_FOR_THREADS ? 1 : options->threads;
     PK_TRY(pk_parallel_for(threads, assembly.count, make_section, &assembly));

@@ -90,7 +90,7 @@ def test_json_with_further_parts_is_one_object():
     assert shown["functions"][1] == {
         "name": "f", "total": 5, "head": 2, "context": "main:1 @ f", "checksum": 8, "attributes": 1,
         "vtables": [{"line": 1, "samples": 3, "vtable": "A"}], "body": [{"line": 1, "samples": 5}]}
-    assert (shown["summary"]["total"], shown["summary"]["functions"]) == (15, 2)
+    assert (shown["summary"]["total_count"], shown["summary"]["functions"]) == (15, 2)
     assert shown["hot_threshold"] == 6
     assert shown["hot_functions"] == [{"name": "main", "total": 9, "max": 9, "entry": 1}]
 
