@@ -126,6 +126,10 @@ struct pk_error *pk_image_init(struct pk_image *image, const struct pk_elf *elf)
     set_bounds(image, &frames);
     link_parts(image);
     PK_TRY(pk_image_add_pointers(image));
+    for (size_t i = 0; i < frames.exception_tables.pairs.count; i++)
+        PK_TRY(pk_vector_push(&image->marks,
+                              (struct pk_pair){frames.exception_tables.pairs.items[i].value,
+                                               PK_MARK_EXCEPTION_TABLE}));
     PK_TRY(pk_sort_pairs(image->marks.items, image->marks.count));
     return pk_allocate(&image->return_facts, image->fragments.count);
 }

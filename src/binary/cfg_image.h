@@ -33,12 +33,13 @@ struct pk_fragment {
     bool is_stub;             /* Part of the PLT, which BOLT does not decode. */
 };
 
-/* Why an address inside a fragment is known before any code has been read. */
+/* Why an address is known before any code has been read. */
 enum pk_image_mark {
     PK_MARK_SYMBOL,
     PK_MARK_POINTER,    /* A relocation stores it in data. */
     PK_MARK_DATA_START, /* AArch64's mapping symbols, which set constants apart from code. */
     PK_MARK_CODE_START,
+    PK_MARK_EXCEPTION_TABLE, /* In data: the table before this one ends here at the latest. */
 };
 
 struct pk_image {

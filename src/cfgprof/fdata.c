@@ -54,6 +54,14 @@ struct pk_error *pk_fdata_fold(struct pk_fdata_table *table) {
     return NULL;
 }
 
+struct pk_error *pk_fdata_check_events(struct pk_place place, struct pk_str events) {
+    for (size_t i = 0; i < events.size; i++)
+        if ((unsigned char)events.data[i] < ' ' && events.data[i] != '\t')
+            return pk_error_new(PK_ERROR_MALFORMED, place, "spell the event as perf does",
+                                "the name of an event holds a control character");
+    return NULL;
+}
+
 static void table_deinit(struct pk_fdata_table *table) {
     pk_vector_deinit(&table->records);
     pk_index_deinit(&table->index);

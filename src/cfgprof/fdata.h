@@ -78,6 +78,9 @@ PK_NODISCARD struct pk_error *pk_fdata_add(struct pk_fdata_table *table,
 /* Indexes a table whose records were put there directly, and adds up those of the same places. */
 PK_NODISCARD struct pk_error *pk_fdata_fold(struct pk_fdata_table *table);
 
+/* Fails if the names of events hold a control character, for which fdata has no escape. */
+PK_NODISCARD struct pk_error *pk_fdata_check_events(struct pk_place place, struct pk_str events);
+
 /* Reads into a zeroed profile. */
 PK_NODISCARD struct pk_error *pk_fdata_read(struct pk_fdata *profile, const char *path,
                                             struct pk_bytes bytes);

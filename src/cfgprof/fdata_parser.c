@@ -38,6 +38,7 @@ static struct pk_error *skip_to_record(struct pk_fdata_parser *parser, bool is_a
                 return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "keep the two in separate files",
                                     "plain samples follow branch data");
             pk_str_take_word(&line);
+            PK_TRY(pk_fdata_check_events(place, line));
             if (!is_at_top && !pk_str_equal(line, parser->events))
                 return pk_error_new(PK_ERROR_INCOMPATIBLE, place,
                                     "merge the files instead of joining them",

@@ -82,8 +82,10 @@ static struct pk_error *add_line(struct pk_place place, struct pk_str line,
                                  struct pk_interner *events) {
     const struct pk_str letter = pk_str_take_word(&line);
     uint32_t event;
-    if (pk_str_is(letter, "E") && line.size)
+    if (pk_str_is(letter, "E") && line.size) {
+        PK_TRY(pk_fdata_check_events(place, line));
         return pk_intern(events, pk_str_trim(line), &event);
+    }
     const struct line_form *const form = find_form(letter);
     if (!form)
         return pk_error_new(PK_ERROR_MALFORMED, place, "for a perf recording, leave out --pa",

@@ -207,6 +207,7 @@ def test_samples_alone_give_a_warning(perf2bolt):
     ("F 10 20 1\nF 10 2g 1\n", ":2: expected 'F START END COUNT'"),
     ("F 10 20 1\nQ 1\n", ":2: expected a pre-aggregated record"),
     ("F 10 20 1\nF 10 20 1", ":2: the last line has no line ending"),
+    ("F 10 20 1\nE c\1c\n", ":2: the name of an event holds a control character"),
     ("F 10 20 1\n", "the profile would be empty"),
 ])
 def test_bad_pre_aggregated_input(perf2bolt, text, message):

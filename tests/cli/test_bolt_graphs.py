@@ -88,6 +88,14 @@ def test_calls_lead_to_landing_pads_in_other_fragments():
     assert "fragment _Z9cleans_upi.cold/1" in text
 
 
+def test_exception_tables_of_functions_that_clang_split():
+    def unwinding_calls(*flags):
+        binary = compiled("-O2", *FIXED, *flags, PROGRAMS / "unwinding.cc",
+                          compiler=llvm("clang++"))
+        return sorted(re.findall(r"-> (\S+) unwinds-to", graph_text(binary, ".*")))
+    assert unwinding_calls("-fbasic-block-sections=all") == unwinding_calls() != []
+
+
 def test_code_after_calls_that_never_return_is_dead():
     text = graph_text(control_flow("-O0", *FIXED), "dead_ends")
     for callee in "give_up", "abort@PLT":

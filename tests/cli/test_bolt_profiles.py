@@ -205,6 +205,7 @@ def test_text_as_people_save_it(files, text):
     (BRANCHES, BRANCHES + "1 main 4 30\n", ":4: a plain sample"),
     (BRANCHES, BRANCHES + SAMPLES, ":4: plain samples follow branch data"),
     (SAMPLES, SAMPLES + BRANCHES, ":3: branch data among plain samples"),
+    (SAMPLES, SAMPLES.replace("cycles", "c\1c"), ":1: the name of an event holds a control"),
     (BRANCHES, SAMPLES, ":1: this file has plain samples"),
     (BRANCHES, "boltedcollection\n" + BRANCHES, ":1: this was recorded on a binary that BOLT"),
     (BRANCHES, SCHEMAS["none"], ":1: this is a BOLT YAML profile"),

@@ -147,7 +147,9 @@ static struct pk_error *label_known_addresses(struct pk_body *body,
     if (!fragment->exception_table)
         return NULL;
     const size_t first = body->guarded.count;
-    PK_TRY(pk_read_exception_table(image->elf, fragment->exception_table, fragment->address,
+    const size_t next = first_mark_from(image, fragment->exception_table + 1);
+    const uint64_t limit = next < image->marks.count ? image->marks.items[next].key : UINT64_MAX;
+    PK_TRY(pk_read_exception_table(image->elf, fragment->exception_table, limit, fragment->address,
                                    &body->guarded));
     for (size_t i = first; i < body->guarded.count; i++)
         add_label(body, body->guarded.items[i].landing_pad, PK_LABEL_LANDING_PAD);

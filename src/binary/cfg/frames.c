@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "base/number.h"
+
 /* A cursor that knows where its bytes are loaded, as relative pointers need. */
 struct pointer_reader {
     struct pk_cursor cursor;
@@ -107,8 +109,9 @@ void pk_frames_deinit(struct pk_frames *frames) {
     pk_map_deinit(&frames->exception_tables);
 }
 
-struct pk_error *pk_read_exception_table(const struct pk_elf *elf, uint64_t table, uint64_t code,
-                                         struct pk_guarded_ranges *ranges) {
+struct pk_error *pk_read_exception_table(const struct pk_elf *elf, uint64_t table, uint64_t limit,
+                                         uint64_t code, struct pk_guarded_ranges *ranges) {
+    enum { MOST_PADDING = 3 }; /* A call site has at least four bytes. */
     const struct pk_bytes bytes = pk_elf_bytes_at(elf, table);
     if (!bytes.size)
         return pk_error_damaged(pk_in_file(elf->path), "an exception table lies outside the file");
@@ -119,8 +122,11 @@ struct pk_error *pk_read_exception_table(const struct pk_elf *elf, uint64_t tabl
     if (pk_read_u8(&header.cursor) != DW_EH_PE_omit)
         pk_read_uleb128(&header.cursor); /* Where the types are. */
     const uint8_t encoding = pk_read_u8(&header.cursor);
-    struct pk_cursor sites = pk_read_part(&header.cursor, pk_read_uleb128(&header.cursor));
-    while (pk_cursor_left(&sites)) {
+    const uint64_t stated = pk_read_uleb128(&header.cursor);
+    /* When clang splits a function, each part's stated size covers the tables of the later ones. */
+    const uint64_t room = limit - table - (uint64_t)(header.cursor.next - bytes.data);
+    struct pk_cursor sites = pk_read_part(&header.cursor, pk_min(stated, room));
+    while (pk_cursor_left(&sites) > MOST_PADDING) {
         const uint64_t start = code + read_encoded_value(&sites, encoding);
         const uint64_t size = read_encoded_value(&sites, encoding);
         const uint64_t pad = read_encoded_value(&sites, encoding);

@@ -29,9 +29,9 @@ struct pk_guarded_ranges {
     size_t capacity;
 };
 
-/* Appends the ranges that have a landing pad, from the table of the code at `code`. */
+/* Appends the ranges of the code at `code` that have a landing pad. The table ends by `limit`. */
 PK_NODISCARD struct pk_error *pk_read_exception_table(const struct pk_elf *elf, uint64_t table,
-                                                      uint64_t code,
+                                                      uint64_t limit, uint64_t code,
                                                       struct pk_guarded_ranges *ranges);
 
 #endif
