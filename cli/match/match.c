@@ -5,6 +5,7 @@
 
 #include "base/output.h"
 #include "cli/command.h"
+#include "cli/inputs.h"
 #include "cli/match/summary.h"
 
 enum summary_format { SUMMARY_TEXT, SUMMARY_JSON };
@@ -55,7 +56,9 @@ static const struct match_options defaults = {.top = 10};
 
 static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
 
-static struct pk_error *check(const struct match_options *given, size_t arguments) {
+static struct pk_error *check(const struct match_options *given,
+                              const struct string_list *profiles) {
+    const size_t arguments = profiles->count;
     if (arguments != 1)
         return usage_error(arguments ? "merge the profiles first, with `profkit merge`"
                                      : "name the stale profile",
@@ -66,7 +69,11 @@ static struct pk_error *check(const struct match_options *given, size_t argument
         return usage_error("add -o FILE", "the output is not named");
     if (!(given->least_percent >= 0 && given->least_percent <= 100))
         return usage_error("give a number from 0 to 100", "--min-matched is a percentage");
-    return NULL;
+    if (given->page && !strcmp(given->page, given->output))
+        return usage_error("give --report another name", "the page would replace the profile");
+    const char *const inputs[] = {given->new_binary, given->old_binary, profiles->items[0]};
+    PK_TRY(refuse_to_replace(given->page, inputs, PK_COUNT_OF(inputs)));
+    return refuse_to_replace(given->output, inputs, PK_COUNT_OF(inputs));
 }
 
 /* It goes to standard error if the profile has standard output. */
@@ -91,7 +98,7 @@ static struct pk_error *write_page(const struct match_options *given,
 
 static struct pk_error *run(struct invocation *invocation) {
     const struct match_options *const given = options_values(&invocation->options, &group);
-    PK_TRY(check(given, invocation->options.arguments.count));
+    PK_TRY(check(given, &invocation->options.arguments));
     const struct pk_match_job job = {.profile = {invocation->options.arguments.items[0], 1},
                                      .old_binary = given->old_binary,
                                      .new_binary = given->new_binary,

@@ -147,7 +147,7 @@ static enum pk_match_reason find_reason(const struct assessment *job, uint32_t b
         return PK_MATCH_CHANGED;
     if (job->reinlined[body] && (grades->loose || grades->inferred))
         return PK_MATCH_REINLINED;
-    if (job->inference->copy_scales[body])
+    if (job->inference->is_copied[body])
         return PK_MATCH_UNCHANGED;
     return grades->exact || grades->loose ? PK_MATCH_RECOMPILED : PK_MATCH_ADDED;
 }
@@ -170,10 +170,12 @@ struct pk_error *pk_assess_inference(struct pk_match_report *report, const struc
             lose(&job, old->sites.items[i].instance, old->sites.items[i].count);
     for (uint32_t i = 0; i < new->bodies.count; i++) {
         const struct pk_grades grades = inference->grades[i];
-        /* Code that was rewritten shows twice, as old blocks without a place and new ones inferred.
+        /* Old blocks without a place were only deleted, unless new ones had to be inferred instead.
          */
+        const double all = grades.exact + grades.loose + grades.inferred;
+        const double doubt = all ? grades.inferred / all : 1;
         const struct pk_match_shares counts = {grades.exact, grades.loose, grades.inferred,
-                                               fmax(job.unplaced[i] - grades.inferred, 0)};
+                                               doubt * fmax(job.unplaced[i] - grades.inferred, 0)};
         PK_TRY(add_row(report, pk_function_of(new, new->bodies.items[i].root), counts,
                        find_reason(&job, i)));
     }

@@ -15,7 +15,7 @@ enum key_kind {
     CHECKSUM,
 };
 
-/* How alike two functions must be for their place or their checksum to pair them. */
+/* How alike two functions with different names must be for their place to pair them. */
 static const float least_similarity = 0.4F;
 
 struct search {

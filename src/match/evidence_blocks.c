@@ -3,10 +3,14 @@
 #include "match/evidence.h"
 #include "match/pairing.h"
 
+/* Low, because several blocks in a row may be wrong together, and must not outvote a probe. */
+static const double paired_count_trust = 0.08;
+
 /* What the old blocks that are paired with a new one say of it, each times its scale. */
 struct ballot {
     double count, trust, weight; /* From the specifications of one new instance. */
     uint32_t instance;
+    const struct pk_spec *spec;    /* The last of them. */
     double best_count, best_trust; /* From the instance that is surest. */
     double departures, exits, edge_trust;
     bool has_goal;
@@ -82,15 +86,18 @@ static struct pk_error *vote_on_blocks(struct poll *poll, const struct pk_spec *
         const float trust = pair.trust * (is_borrowed ? 0.5F : sqrtf(pk_spec_trust(spec)));
         vote_on_edges(poll, &pairing, pair, is_borrowed ? 1e-9 : spec->scale, trust);
         PK_TRY(note_origins(poll, pair));
-        if (is_borrowed)
+        if (is_borrowed || pair.is_copy)
             continue;
         struct ballot *const ballot = &poll->blocks[pair.new - poll->body->first_block];
         if (ballot->instance != spec->new)
             ballot->count = ballot->trust = ballot->weight = 0;
         ballot->instance = spec->new;
         ballot->count += spec->scale * poll->old->blocks.items[pair.old].count;
-        ballot->trust += weight * pair.trust * pk_spec_trust(spec);
-        ballot->weight += weight;
+        if (ballot->spec != spec) {
+            ballot->trust += weight * pair.trust * pk_spec_trust(spec);
+            ballot->weight += weight;
+        }
+        ballot->spec = spec;
         if (ballot->trust * ballot->weight >= ballot->best_trust) {
             ballot->best_trust = ballot->trust * ballot->weight;
             ballot->best_count = ballot->count;
@@ -116,17 +123,11 @@ static struct pk_error *vote(struct poll *poll) {
             total += weight_of(plan, &plan->specs.items[specs.items[end].value]);
         for (size_t i = first; i < end; i++) {
             const struct pk_spec *const spec = &plan->specs.items[specs.items[i].value];
-            if (spec->scale || !total)
+            if (spec->scale || !total || spec->kind == PK_SPEC_BORROWED)
                 PK_TRY(vote_on_blocks(poll, spec, total ? weight_of(plan, spec) / total : 0));
         }
     }
     return NULL;
-}
-
-static struct pk_error *add_edge(struct poll *poll, uint32_t from, uint32_t to, double share,
-                                 uint32_t edge) {
-    PK_TRY(pk_vector_push(&poll->evidence->edges, edge));
-    return pk_vector_push(&poll->evidence->fit.edges, (struct pk_fit_edge){0, share, from, to});
 }
 
 static bool calls_cold_code(const struct poll *poll, uint32_t block) {
@@ -140,6 +141,27 @@ static bool calls_cold_code(const struct poll *poll, uint32_t block) {
     return false;
 }
 
+/* The last resort is what holds of most code: the compiler falls through to what it expects, loops
+ * repeat, and a side branch is mostly skipped, all the more if it makes a call. */
+static float likelihood(const struct poll *poll, uint32_t number) {
+    if (number == PK_NONE)
+        return 1;
+    const struct pk_match_edge *const edge = &poll->new->edges.items[number];
+    if (poll->new->blocks.items[edge->to].is_doomed || calls_cold_code(poll, edge->to))
+        return 1e-3F;
+    const float weight = edge->to <= edge->from + 1 ? 2 : 1;
+    if (pk_group(&poll->new->predecessors, edge->to).count > 1)
+        return 3 * weight;
+    return pk_group(&poll->new->block_calls, edge->to).count ? weight / 3 : weight;
+}
+
+static struct pk_error *add_edge(struct poll *poll, uint32_t from, uint32_t to, double share,
+                                 uint32_t edge) {
+    PK_TRY(pk_vector_push(&poll->evidence->edges, edge));
+    return pk_vector_push(&poll->evidence->fit.edges,
+                          (struct pk_fit_edge){0, share, likelihood(poll, edge), from, to});
+}
+
 static struct pk_error *add_block(struct poll *poll, uint32_t index) {
     const uint32_t first = poll->body->first_block, number = first + index, own = index + 1;
     const struct pk_match_block *const block = &poll->new->blocks.items[number];
@@ -150,11 +172,11 @@ static struct pk_error *add_block(struct poll *poll, uint32_t index) {
                        (struct pk_fit_block){
                            .guess = ballot->best_trust > 0 ? ballot->best_count : -1,
                            .edge_trust = departures ? (float)(ballot->edge_trust / departures) : 0,
-                           .is_unlikely = block->is_doomed || calls_cold_code(poll, number),
+
                        }));
     if (ballot->best_trust > 0 && !ballot->has_goal)
         PK_TRY(pk_evidence_add_goal(poll->evidence, own, ballot->best_count,
-                                    (float)(0.2 * ballot->best_trust)));
+                                    (float)(paired_count_trust * ballot->best_trust)));
     if (block->is_source && number != poll->body->entry)
         PK_TRY(add_edge(poll, PK_NONE, own, -1, PK_NONE));
     PK_FOR_GROUP(i, &poll->new->successors, number) {

@@ -26,6 +26,7 @@ static struct pk_error *add_source(struct pk_match_report *report, const struct 
     static const char *const kinds[] = {[PK_SPEC_KEPT] = "kept",
                                         [PK_SPEC_OUTLINED] = "outlined",
                                         [PK_SPEC_INLINED] = "inlined",
+                                        [PK_SPEC_CLONED] = "cloned",
                                         [PK_SPEC_BORROWED] = "borrowed"};
     const struct pk_spec *const spec = &plan->specs.items[link->spec];
     struct pk_match_source source = {

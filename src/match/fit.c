@@ -14,6 +14,9 @@ enum { SWEEPS = 120, COOLING_SWEEPS = 40 };
 /* No flow is quite zero, or it could never be scaled up. */
 static const double least_flow = 1e-4;
 
+/* Of one step, at full trust. */
+static const double goal_strength = 0.6, share_strength = 0.05;
+
 static double larger(double a, double b) { return a > b ? a : b; }
 static double smaller(double a, double b) { return a < b ? a : b; }
 
@@ -74,7 +77,7 @@ static double claim(const struct pk_fit *fit, const double *bounds, const struct
         return smaller(to->guess, count);
     if (bounds[edge->to] < count / 2)
         return bounds[edge->to];
-    return to->is_unlikely ? 0 : -1;
+    return -1;
 }
 
 static void divide(struct pk_fit *fit, const double *bounds, uint32_t block, double count) {
@@ -83,13 +86,14 @@ static void divide(struct pk_fit *fit, const double *bounds, uint32_t block, dou
         struct pk_fit_edge *const edge = &fit->edges.items[i];
         edge->flow = claim(fit, bounds, edge, count);
         claimed += larger(edge->flow, 0);
-        unknown += edge->flow < 0;
+        unknown += edge->flow < 0 ? edge->weight : 0;
     }
     const double rest = unknown ? larger(count - claimed, 0.1 * count) : 0;
     const double scale = claimed + rest > 0 ? count / (claimed + rest) : 0;
     PK_FOR_GROUP(i, &fit->out, block) {
         struct pk_fit_edge *const edge = &fit->edges.items[i];
-        edge->flow = larger(scale * (edge->flow < 0 ? rest / unknown : edge->flow), least_flow);
+        edge->flow = larger(scale * (edge->flow < 0 ? rest * edge->weight / unknown : edge->flow),
+                            least_flow);
     }
 }
 
@@ -139,7 +143,7 @@ static double pursue(struct pk_fit *fit, const struct pk_fit_goal *goal, double 
     for (uint32_t i = 0; i < goal->member_count; i++)
         sum += members[i].copies * departures(fit, members[i].block);
     const double trust = sum < goal->count ? goal->trust : goal->ceiling_trust;
-    const double factor = step(gap(sum, goal->count), 0.6 * trust * strength);
+    const double factor = step(gap(sum, goal->count), goal_strength * trust * strength);
     for (uint32_t i = 0; i < goal->member_count; i++)
         PK_FOR_GROUP(edge, &fit->out, members[i].block)
     scale_flow(&fit->edges.items[edge], factor);
@@ -180,7 +184,7 @@ static double sweep(struct pk_fit *fit, const uint32_t *order, unsigned number) 
         const uint32_t block = order[number % 2 ? fit->blocks.count - 1 - i : i];
         const float trust = fit->blocks.items[block].edge_trust;
         if (trust > 0)
-            follow_shares(fit, block, 0.05 * trust * strength);
+            follow_shares(fit, block, share_strength * trust * strength);
         if (block)
             error += balance(fit, block);
     }

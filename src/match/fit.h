@@ -14,12 +14,12 @@ struct pk_fit_block {
     double guess;     /* Of its count; negative if there is none. */
     double count;     /* The result. */
     float edge_trust; /* In the shares of its edges. */
-    bool is_unlikely;
 };
 
 struct pk_fit_edge {
     double flow;       /* The result. */
     double share;      /* Of its block's count; negative if unknown. */
+    float weight;      /* Among the edges of its block of which nothing is known. */
     uint32_t from, to; /* PK_NONE for the world outside. */
 };
 

@@ -48,23 +48,22 @@ static void copy_counts(struct work *work, uint32_t number, const struct pk_spec
     double total = 0;
     for (uint32_t i = 0; i < body->block_count; i++) {
         const uint32_t from = old_first + i, to = body->first_block + i;
-        new->blocks.items[to].count = round(spec->scale * old->blocks.items[from].count);
+        new->blocks.items[to].count = old->blocks.items[from].count;
         mark_used(work, from);
+
         const uint32_t *old_edge = pk_group(&old->successors, from).items;
         PK_FOR_GROUP(edge, &new->successors, to) {
             const struct pk_match_edge *const twin = &old->edges.items[*old_edge++];
-            total += new->edges.items[edge].count = round(spec->scale * twin->count);
-            new->edges.items[edge].mispredicted = round(spec->scale * twin->mispredicted);
+            total += new->edges.items[edge].count = twin->count;
+            new->edges.items[edge].mispredicted = twin->mispredicted;
         }
         const uint32_t *old_call = pk_group(&old->block_calls, from).items;
         PK_FOR_GROUP(call, &new->block_calls, to)
         work->inference->call_origins[call] = *old_call++;
     }
-    new->instances.items[body->root].entries =
-        round(spec->scale * old->instances.items[spec->old].entries);
-    work->inference->copy_scales[number] = spec->scale;
-    struct pk_grades *const grades = &work->inference->grades[number];
-    *(spec->scale > 0.99 ? &grades->exact : &grades->loose) = total;
+    new->instances.items[body->root].entries = old->instances.items[spec->old].entries;
+    work->inference->is_copied[number] = true;
+    work->inference->grades[number].exact = total;
 }
 
 /* A block is as well matched as its best goal is trusted and met. The rest of it is inferred. */
@@ -114,12 +113,20 @@ static void keep_results(struct work *work, const struct pk_evidence *evidence) 
         mark_used(work, evidence->used_blocks.items[i]);
 }
 
+static bool has_counts(const struct pk_plan *plan, uint32_t body) {
+    PK_FOR_GROUP(i, &plan->body_specs, body)
+    if (plan->specs.items[i].scale)
+        return true;
+    return false;
+}
+
 static struct pk_error *infer_body(void *context, size_t task, unsigned worker) {
     (void)worker;
     struct work *const work = context;
     const uint32_t body = work->bodies.items[task];
     const struct pk_spec *const only = only_source(work->plan, body);
-    if (only && work->plan->old->has_edge_counts && pk_is_same_code(work->plan, only)) {
+    if (only && only->scale == 1 && work->plan->old->has_edge_counts &&
+        pk_is_same_code(work->plan, only)) {
         copy_counts(work, body, only);
         return NULL;
     }
@@ -132,13 +139,6 @@ static struct pk_error *infer_body(void *context, size_t task, unsigned worker) 
     return grade(&evidence, &work->inference->grades[body]);
 }
 
-static bool has_counts(const struct pk_plan *plan, uint32_t body) {
-    PK_FOR_GROUP(i, &plan->body_specs, body)
-    if (plan->specs.items[i].scale)
-        return true;
-    return false;
-}
-
 /* A function that never ran stays cold, whatever has been inferred of its callers. */
 static struct pk_error *choose_bodies(struct work *work) {
     const struct pk_program *const new = work->new;
@@ -149,7 +149,22 @@ static struct pk_error *choose_bodies(struct work *work) {
             !(is_called || has_counts(work->plan, i)))
             continue;
         work->is_done[i] = true;
+
         PK_TRY(pk_vector_push(&work->bodies, i));
+    }
+    return NULL;
+}
+
+/* Adds the targets of the calls of this round's bodies. */
+static struct pk_error *follow_calls(struct work *work) {
+    struct pk_program *const new = work->new;
+    const size_t first = new->targets.count;
+    for (size_t i = 0; i < work->bodies.count; i++)
+        PK_TRY(pk_infer_calls(work->inference, work->plan, new, work->bodies.items[i]));
+    for (size_t i = first; i < new->targets.count; i++) {
+        const struct pk_match_target *const target = &new->targets.items[i];
+        if (target->callee != PK_NONE)
+            work->arrivals[new->instances.items[target->callee].body] += target->count;
     }
     return NULL;
 }
@@ -157,30 +172,25 @@ static struct pk_error *choose_bodies(struct work *work) {
 struct pk_error *pk_infer(struct pk_inference *inference, const struct pk_plan *plan,
                           struct pk_program *new, uint64_t threads) {
     PK_TRY(pk_allocate(&inference->grades, new->bodies.count));
-    PK_TRY(pk_allocate(&inference->copy_scales, new->bodies.count));
+    PK_TRY(pk_allocate(&inference->is_copied, new->bodies.count));
     PK_TRY(pk_allocate_rows(&inference->call_origins, new->calls.count));
     PK_TRY(pk_allocate(&inference->is_used, plan->old->blocks.count));
     PK_CLEANUP(work_deinit) struct work work = {inference, plan, new};
     PK_TRY(pk_allocate(&work.arrivals, new->bodies.count));
+
     PK_TRY(pk_allocate(&work.is_done, new->bodies.count));
     for (unsigned depth = 0; depth <= DEEPEST_NEW_CALLS; depth++) {
         PK_TRY(choose_bodies(&work));
         PK_TRY(pk_parallel_for(threads, work.bodies.count, infer_body, &work));
-        const size_t first = new->targets.count;
-        for (size_t i = 0; i < work.bodies.count; i++)
-            PK_TRY(pk_infer_calls(inference, plan, new, work.bodies.items[i]));
-        for (size_t i = first; i < new->targets.count; i++) {
-            const struct pk_match_target *const target = &new->targets.items[i];
-            if (target->callee != PK_NONE)
-                work.arrivals[new->instances.items[target->callee].body] += target->count;
-        }
+        PK_TRY(follow_calls(&work));
     }
     return NULL;
 }
 
 void pk_inference_deinit(struct pk_inference *inference) {
     free(inference->grades);
-    free(inference->copy_scales);
+
+    free(inference->is_copied);
     free(inference->call_origins);
     free(inference->is_used);
 }

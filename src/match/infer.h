@@ -12,7 +12,7 @@ struct pk_grades {
 /* A zeroed one is empty. */
 struct pk_inference {
     struct pk_grades *grades; /* By new body. */
-    double *copy_scales;      /* By new body: zero, unless its old counts were only scaled. */
+    bool *is_copied;          /* By new body: its code and its counts are as they were. */
     uint32_t *call_origins;   /* By new call: the old call that it was, or PK_NONE. */
     bool *is_used;            /* By old block: some new block is paired with it. */
 };

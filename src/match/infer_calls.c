@@ -94,7 +94,7 @@ static struct pk_error *infer_call(const struct pk_inference *inference, const s
                                    struct pk_program *new, uint32_t number, struct targets *found) {
     const struct pk_match_call *const call = &new->calls.items[number];
     const uint32_t origin = inference->call_origins[number];
-    const double copy_scale = inference->copy_scales[new->blocks.items[call->block].body];
+    const bool is_copied = inference->is_copied[new->blocks.items[call->block].body];
     struct pk_match_target direct = {0, .callee = call->callee};
     if (origin != PK_NONE) {
         PK_FOR_GROUP(i, &plan->old->call_targets, origin) {
@@ -102,11 +102,11 @@ static struct pk_error *infer_call(const struct pk_inference *inference, const s
             direct.mispredicted += plan->old->targets.items[i].mispredicted;
         }
     }
-    const double count = copy_scale ? round(copy_scale * direct.count) : count_of(new, call);
+    const double count = is_copied ? direct.count : count_of(new, call);
     if (count <= 0)
         return NULL;
     found->count = 0;
-    if (!call->target && !copy_scale)
+    if (!call->target && !is_copied)
         PK_TRY(find_by_site(plan, call->site, found));
     if (!call->target && !found->count)
         PK_TRY(find_by_origin(plan, call->site, origin, found));

@@ -1,6 +1,8 @@
 /*
  * Blocks that share a site or all their instructions are candidates. The likeliest pair is taken
- * first, and makes candidates of its neighbours, so that certainty spreads along both graphs.
+ * first, and makes candidates of its neighbours, so that certainty spreads along both graphs. That
+ * is one to one. Then a block that is left over may share a partner: one build copied more than the
+ * other.
  */
 #include "match/pairing.h"
 
@@ -9,7 +11,13 @@
 #include "graph/heap.h"
 
 enum { MOST_COMBINATIONS = 16, MOST_NEIGHBOURS = 6, MOST_MARKS = 64, SCORE_STEPS = 1000 };
-static const float least_score = 1.5F, best_score = 8, ambiguity_cost = 0.5F;
+static const float least_score = 1.5F, least_sharing_score = 2, best_score = 8,
+                   ambiguity_cost = 0.5F;
+
+struct blocks {
+    struct pk_pair *items; /* A key, and a block. */
+    size_t count, capacity;
+};
 
 struct search {
     const struct pk_program *old, *new;
@@ -17,12 +25,16 @@ struct search {
     struct pk_pairing *pairing;
     struct pk_map new_sites, old_sites; /* Each by the other. */
     struct pk_heap queue;
+    bool may_share;
+    struct blocks old_side, new_side;
 };
 
 static void search_deinit(struct search *search) {
     pk_map_deinit(&search->new_sites);
     pk_map_deinit(&search->old_sites);
     pk_vector_deinit(&search->queue);
+    pk_vector_deinit(&search->old_side);
+    pk_vector_deinit(&search->new_side);
 }
 
 static uint32_t partner(const struct pk_map *partners, uint32_t row) {
@@ -111,24 +123,22 @@ static float score(const struct search *search, uint32_t old, uint32_t new) {
 }
 
 static bool are_free(const struct search *search, uint32_t old, uint32_t new) {
-    return partner(&search->pairing->old_of, new) == PK_NONE &&
-           partner(&search->pairing->new_of, old) == PK_NONE;
+    const bool is_new_free = partner(&search->pairing->old_of, new) == PK_NONE;
+    const bool is_old_free = partner(&search->pairing->new_of, old) == PK_NONE;
+    if (search->may_share)
+        return is_new_free || (is_old_free && search->old->blocks.items[old].count);
+    return is_new_free && is_old_free;
 }
 
 static struct pk_error *propose(struct search *search, uint32_t old, uint32_t new, float bonus) {
     if (!are_free(search, old, new))
         return NULL;
     const float worth = score(search, old, new) + bonus;
-    if (worth < least_score)
+    if (worth < (search->may_share ? least_sharing_score : least_score))
         return NULL;
     const uint64_t rank = (uint64_t)(fmaxf(best_score - worth, 0) * SCORE_STEPS);
     return pk_heap_push(&search->queue, (struct pk_pair){rank, (uint64_t)new << 32 | old});
 }
-
-struct blocks {
-    struct pk_pair *items; /* A key, and a block. */
-    size_t count, capacity;
-};
 
 /* Every combination if there are few; else in order, if there are as many on each side. */
 static struct pk_error *propose_lists(struct search *search, const struct pk_pair *old,
@@ -206,47 +216,75 @@ static struct pk_error *propose_by_code(struct search *search, const struct pk_m
     return propose_equal_keys(search, &old, &new);
 }
 
-/* The free blocks on one side of `block`. A few are all alike; many must match by their code. */
+/* The blocks on one side of `block`, by their code. If `partners` is given, only the free ones. */
 static struct pk_error *list_side(const struct pk_program *program, const struct pk_map *partners,
                                   uint32_t block, bool is_before, struct blocks *blocks) {
     blocks->count = 0;
     PK_FOR_GROUP(i, is_before ? &program->predecessors : &program->successors, block) {
         const struct pk_match_edge *const edge = &program->edges.items[i];
         const uint32_t other = is_before ? edge->from : edge->to;
-        if (!edge->is_dead && partner(partners, other) == PK_NONE)
+        if (!partners && blocks->count > MOST_COMBINATIONS)
+            break;
+        if (!edge->is_dead && (!partners || partner(partners, other) == PK_NONE))
             PK_TRY(
                 pk_vector_push(blocks, (struct pk_pair){program->blocks.items[other].hash, other}));
     }
     return NULL;
 }
 
+/* A few are tried in every combination. Many must have the same code. */
+static struct pk_error *propose_neighbours(struct search *search, struct pk_block_pair pair) {
+    struct blocks *const old = &search->old_side, *const new = &search->new_side;
+    const bool may_share = search->may_share;
+    for (int is_before = 0; is_before < 2; is_before++) {
+        PK_TRY(list_side(search->old, may_share ? NULL : &search->pairing->new_of, pair.old,
+                         is_before, old));
+        PK_TRY(list_side(search->new, may_share ? NULL : &search->pairing->old_of, pair.new,
+                         is_before, new));
+        const size_t combinations = old->count * new->count;
+        if (combinations <= MOST_COMBINATIONS)
+            PK_TRY(propose_lists(search, old->items, old->count, new->items, new->count,
+                                 combinations > 1 ? ambiguity_cost : 0));
+        else if (!may_share)
+            PK_TRY(propose_equal_keys(search, old, new));
+    }
+    return NULL;
+}
+
 static struct pk_error *add_pair(struct pk_pairing *pairing, struct pk_block_pair pair) {
-    PK_TRY(pk_map_insert(&pairing->old_of, pair.new, pair.old));
-    PK_TRY(pk_map_insert(&pairing->new_of, pair.old, pair.new));
+    if (partner(&pairing->old_of, pair.new) == PK_NONE)
+        PK_TRY(pk_map_insert(&pairing->old_of, pair.new, pair.old));
+    if (partner(&pairing->new_of, pair.old) == PK_NONE)
+        PK_TRY(pk_map_insert(&pairing->new_of, pair.old, pair.new));
     return pk_vector_push(&pairing->pairs, pair);
 }
 
 static struct pk_error *spread(struct search *search) {
-    struct pk_pairing *const pairing = search->pairing;
-    PK_AUTO_FREE struct blocks old = {0}, new = {0};
     while (search->queue.count) {
         const uint64_t best = pk_heap_pop(&search->queue).value;
         const struct pk_block_pair pair = {(uint32_t)best, (uint32_t)(best >> 32)};
         if (!are_free(search, pair.old, pair.new))
             continue;
-        PK_TRY(add_pair(pairing, pair));
-        for (int is_before = 0; is_before < 2; is_before++) {
-            PK_TRY(list_side(search->old, &pairing->new_of, pair.old, is_before, &old));
-            PK_TRY(list_side(search->new, &pairing->old_of, pair.new, is_before, &new));
-            PK_TRY(old.count * new.count <= MOST_COMBINATIONS
-                       ? propose_lists(search, old.items, old.count, new.items, new.count,
-                                       old.count * new.count > 1 ? ambiguity_cost : 0)
-                       : propose_equal_keys(search, &old, &new));
-        }
+        PK_TRY(add_pair(search->pairing, pair));
+        PK_TRY(propose_neighbours(search, pair));
     }
+    return NULL;
+}
+
+static struct pk_error *search_pairs(struct search *search) {
+    struct pk_pairing *const pairing = search->pairing;
+    PK_TRY(spread(search));
+    search->may_share = true;
+    for (size_t i = 0; i < pairing->pairs.count; i++)
+        PK_TRY(propose_neighbours(search, pairing->pairs.items[i]));
+    PK_TRY(spread(search));
+    PK_CLEANUP(pk_map_deinit) struct pk_map uses = {0};
+    for (size_t i = 0; i < pairing->pairs.count; i++)
+        PK_TRY(pk_map_add(&uses, pairing->pairs.items[i].old, 1));
     for (size_t i = 0; i < pairing->pairs.count; i++) {
         struct pk_block_pair *const pair = &pairing->pairs.items[i];
         pair->trust = fminf(fmaxf((score(search, pair->old, pair->new) - 1) / 3, 0.1F), 1);
+        pair->is_copy = partner(&uses, pair->old) > 1;
     }
     return NULL;
 }
@@ -295,7 +333,7 @@ struct pk_error *pk_pairing_init(struct pk_pairing *pairing, const struct pk_pla
     PK_TRY(propose_by_sites(&search, spec));
     if (old && new)
         PK_TRY(propose_by_code(&search, old, new));
-    return spread(&search);
+    return search_pairs(&search);
 }
 
 /* The block after `block`, if there is just one. */
@@ -307,13 +345,16 @@ static uint32_t only_successor(const struct pk_program *program, uint32_t block)
 /* Either side may have a block on the edge, to hold a copy or a jump, that the other lacks. */
 static uint32_t find_old_edge(const struct pk_pairing *pairing, const struct pk_plan *plan,
                               uint32_t old_from, uint32_t new_to) {
+    const struct pk_group edges = pk_group(&plan->old->successors, old_from);
+    for (size_t i = 0; edges.count <= 2 && i < edges.count; i++)
+        if (partner(&pairing->new_of, plan->old->edges.items[edges.items[i]].to) == new_to)
+            return edges.items[i];
     uint32_t old_to = partner(&pairing->old_of, new_to);
     if (old_to == PK_NONE && only_successor(plan->new, new_to) != PK_NONE)
         old_to = partner(&pairing->old_of, only_successor(plan->new, new_to));
     if (old_to == PK_NONE)
         return PK_NONE;
     const uint32_t direct = pk_program_edge_between(plan->old, old_from, old_to);
-    const struct pk_group edges = pk_group(&plan->old->successors, old_from);
     for (size_t i = 0; direct == PK_NONE && edges.count <= 2 && i < edges.count; i++) {
         const uint32_t between = plan->old->edges.items[edges.items[i]].to;
         if (partner(&pairing->new_of, between) == PK_NONE &&

@@ -11,9 +11,10 @@
 struct pk_block_pair {
     uint32_t old, new;
     float trust;
+    bool is_copy; /* The old block has several new ones, so its count is none of theirs. */
 };
 
-/* One to one. A zeroed pairing is empty. */
+/* A zeroed pairing is empty. The maps give each block's first partner. */
 struct pk_pairing {
     PK_VECTOR(struct pk_block_pair) pairs;
     struct pk_map old_of, new_of;

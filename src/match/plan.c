@@ -4,7 +4,9 @@
 
 /* How many wrappers, gained or lost, a call is looked for behind. */
 enum { DEEPEST_DETOUR = 3 };
-static const float detour_trust = 0.5F;
+/* Of the calls that one function lost and gained, how many are compared. */
+enum { MOST_REPLACED = 8, MOST_REPLACEMENTS = 32 };
+static const float detour_trust = 0.5F, least_replacement_similarity = 0.25F;
 
 /* One function that one site calls or inlines. */
 struct callee {
@@ -23,39 +25,44 @@ struct callees {
 struct planner {
     struct pk_plan *plan;
     struct pk_aligner *aligner;
-    uint32_t *own_specs; /* By old instance: the specification that takes it out of line. */
-    bool *is_linked;     /* By new instance. */
-    bool *is_claimed;    /* By old site, while one link is expanded. */
+    bool *is_released;       /* By old instance. */
+    bool *is_linked;         /* By new instance. */
+    uint32_t *donors;        /* By new instance: an old one whose code may have moved there. */
+    bool *is_claimed;        /* By old site, while one link is expanded. */
+    struct pk_map fed_specs; /* By old and new instance. */
+    bool is_borrowing;       /* All that has counts has been planned. */
     struct callees old, new, old_rest, new_rest;
 };
 
 static void planner_deinit(struct planner *planner) {
-    free(planner->own_specs);
+    free(planner->is_released);
     free(planner->is_linked);
+    free(planner->donors);
     free(planner->is_claimed);
+    pk_map_deinit(&planner->fed_specs);
     pk_vector_deinit(&planner->old);
     pk_vector_deinit(&planner->new);
     pk_vector_deinit(&planner->old_rest);
     pk_vector_deinit(&planner->new_rest);
 }
 
-static struct pk_error *add_spec(struct pk_plan *plan, struct pk_spec spec) {
-    spec.body = plan->new->instances.items[spec.new].body;
-    return pk_vector_push(&plan->specs, spec);
+static struct pk_error *add_spec(struct pk_plan *plan, uint32_t old, uint32_t new,
+                                 enum pk_spec_kind kind) {
+    return pk_vector_push(
+        &plan->specs,
+        (struct pk_spec){0, old, new, plan->new->instances.items[new].body, .kind = kind});
 }
 
 /* Gives what is left of an old instance to a root. Without one, its callees may have one. */
 static struct pk_error *release(struct planner *planner, uint32_t old, uint32_t root) {
     struct pk_plan *const plan = planner->plan;
-    if (planner->own_specs[old] != PK_NONE || !plan->old->instances.items[old].heat)
+    if (planner->is_borrowing || planner->is_released[old] || !plan->old->instances.items[old].heat)
         return NULL;
     root = root == PK_NONE ? plan->counterparts->new_roots[old] : root;
-    planner->own_specs[old] = root == PK_NONE ? PK_NONE - 1 : (uint32_t)plan->specs.count;
+    planner->is_released[old] = true;
     if (root != PK_NONE) {
         const bool was_root = plan->old->instances.items[old].site == PK_NONE;
-        return add_spec(plan, (struct pk_spec){.old = old,
-                                               .new = root,
-                                               .kind = was_root ? PK_SPEC_KEPT : PK_SPEC_OUTLINED});
+        return add_spec(plan, old, root, was_root ? PK_SPEC_KEPT : PK_SPEC_OUTLINED);
     }
     PK_FOR_GROUP(site, &plan->old->instance_sites, old)
     PK_FOR_GROUP(child, &plan->old->site_children, site)
@@ -88,27 +95,36 @@ static struct pk_error *list_callees(const struct pk_program *program, uint32_t 
     return NULL;
 }
 
+static struct pk_error *feed(struct planner *planner, uint32_t caller, const struct callee *old,
+                             const struct callee *new) {
+    struct pk_plan *const plan = planner->plan;
+    const uint64_t key = (uint64_t)old->instance << 32 | new->instance;
+    if (!pk_map_find(&planner->fed_specs, key)) {
+        const enum pk_spec_kind kind = new->is_inlined ? PK_SPEC_INLINED : PK_SPEC_CLONED;
+        PK_TRY(pk_map_insert(&planner->fed_specs, key, plan->specs.count));
+        PK_TRY(add_spec(plan, old->instance, new->instance,
+                        planner->is_borrowing ? PK_SPEC_BORROWED : kind));
+    }
+    const uint32_t spec = (uint32_t)*pk_map_find(&planner->fed_specs, key);
+    return pk_vector_push(&plan->feeds, (struct pk_feed){old->share, spec, caller});
+}
+
 static struct pk_error *join(struct planner *planner, uint32_t spec, struct callee *old,
                              struct callee *new, float trust) {
     struct pk_plan *const plan = planner->plan;
     old->is_matched = new->is_matched = true;
-    const bool is_borrowed = plan->specs.items[spec].kind == PK_SPEC_BORROWED;
-    if (!new->is_inlined)
-        return old->is_inlined && !is_borrowed ? release(planner, old->instance, new->instance)
-                                               : NULL;
     if (!old->share || !plan->old->instances.items[old->instance].heat) {
-        plan->is_cold[new->instance] = true;
+        plan->is_cold[new->instance] |= new->is_inlined && !planner->is_borrowing;
         return NULL;
     }
     if (old->is_inlined)
-        return pk_vector_push(&plan->links,
-                              (struct pk_link){old->instance, new->instance, spec, trust});
-    return add_spec(plan,
-                    (struct pk_spec){.share = old->share,
-                                     .old = old->instance,
-                                     .new = new->instance,
-                                     .caller = spec,
-                                     .kind = is_borrowed ? PK_SPEC_BORROWED : PK_SPEC_INLINED});
+        return new->is_inlined
+                   ? pk_vector_push(&plan->links,
+                                    (struct pk_link){old->instance, new->instance, spec, trust})
+                   : release(planner, old->instance, new->instance);
+    const bool is_clone =
+        !planner->is_borrowing && new->instance != plan->counterparts->new_roots[old->instance];
+    return new->is_inlined || is_clone ? feed(planner, spec, old, new) : NULL;
 }
 
 /* The old instance's function, under the name that it has now. */
@@ -192,6 +208,67 @@ static struct pk_error *open_wrappers(const struct pk_program *program, const ui
     return NULL;
 }
 
+/* The unmatched old callees that count most, hottest first. Returns how many. */
+static size_t find_hottest_rest(struct planner *planner, struct callee **hottest) {
+    size_t count = 0;
+    double heats[MOST_REPLACED + 1];
+    for (size_t i = 0; i < planner->old_rest.count; i++) {
+        struct callee *const old = &planner->old_rest.items[i];
+        const double heat = old->share * planner->plan->old->instances.items[old->instance].heat;
+        if (old->is_matched || old->is_opened || !heat)
+            continue;
+        size_t place = count;
+        for (; place && heats[place - 1] < heat; place--) {
+            heats[place] = heats[place - 1];
+            hottest[place] = hottest[place - 1];
+        }
+        heats[place] = heat;
+        hottest[place] = old;
+        count += count < MOST_REPLACED;
+    }
+    return count;
+}
+
+/* A call that is gone may have given way to one of a similar function, if either function is new or
+ * gone. */
+static struct pk_error *join_replacement(struct planner *planner, const struct pk_link *link,
+                                         struct callee *old) {
+    const struct pk_plan *const plan = planner->plan;
+    const uint32_t old_function = plan->old->instances.items[old->instance].function;
+    struct callee *best = NULL;
+    struct pk_alignment best_alignment = {0};
+    for (size_t i = 0, tried = 0; i < planner->new_rest.count && tried < MOST_REPLACEMENTS; i++) {
+        struct callee *const new = &planner->new_rest.items[i];
+        const uint32_t function = plan->new->instances.items[new->instance].function;
+        if (new->is_matched || (plan->counterparts->old_functions[function] != PK_NONE &&
+                                plan->counterparts->new_functions[old_function] != PK_NONE))
+            continue;
+        struct pk_alignment alignment;
+        PK_TRY(pk_align(planner->aligner, old_function, function, &alignment));
+        tried++;
+        if (alignment.similarity > best_alignment.similarity) {
+            best = new;
+            best_alignment = alignment;
+        }
+    }
+    return best && best_alignment.similarity > least_replacement_similarity
+               ? join(planner, link->spec, old, best, link->trust * detour_trust)
+               : NULL;
+}
+
+/* A changed function that gained a helper may have given it code, and one that lost a helper taken
+ * its. */
+static void suspect_move(struct planner *planner, const struct pk_link *link, uint32_t old,
+                         uint32_t new) {
+    const struct pk_plan *const plan = planner->plan;
+    const double heat = plan->old->instances.items[old].heat;
+    if (planner->is_borrowing || !link->is_changed || !heat)
+        return;
+    uint32_t *const donor = &planner->donors[new];
+    if (*donor == PK_NONE || plan->old->instances.items[*donor].heat < heat)
+        *donor = old;
+}
+
 /* Calls that have moved: within the function, or into or out of a helper. */
 static struct pk_error *join_moved_calls(struct planner *planner, const struct pk_link *link) {
     const struct pk_plan *const plan = planner->plan;
@@ -206,11 +283,23 @@ static struct pk_error *join_moved_calls(struct planner *planner, const struct p
         PK_TRY(open_wrappers(plan->new, plan->counterparts->old_functions, &planner->new_rest,
                              &is_worth_trying));
     }
+    struct callee *hottest[MOST_REPLACED + 1];
+    for (size_t i = 0, count = find_hottest_rest(planner, hottest); i < count; i++)
+        PK_TRY(join_replacement(planner, link, hottest[i]));
     for (size_t i = 0; i < planner->old_rest.count; i++) {
         const struct callee *const old = &planner->old_rest.items[i];
-        if (old->is_inlined && !old->is_matched && !old->is_opened &&
-            plan->specs.items[link->spec].kind != PK_SPEC_BORROWED)
+        if (old->is_matched)
+            continue;
+        if (old->is_inlined && !old->is_opened)
             PK_TRY(release(planner, old->instance, PK_NONE));
+        if (old->share)
+            suspect_move(planner, link, old->instance, link->new);
+    }
+    for (size_t i = 0; i < planner->new_rest.count; i++) {
+        const struct callee *const new = &planner->new_rest.items[i];
+        const uint32_t function = plan->new->instances.items[new->instance].function;
+        if (!new->is_matched && plan->counterparts->old_functions[function] == PK_NONE)
+            suspect_move(planner, link, link->old, new->instance);
     }
     return NULL;
 }
@@ -226,6 +315,7 @@ static struct pk_error *tie_site(struct planner *planner, uint32_t number, struc
         PK_TRY(list_callees(plan->old, tie.old, &planner->old));
     }
     PK_TRY(join_at_site(planner, &link));
+
     PK_TRY(keep_unmatched(&planner->old, &planner->old_rest));
     return keep_unmatched(&planner->new, &planner->new_rest);
 }
@@ -233,11 +323,11 @@ static struct pk_error *tie_site(struct planner *planner, uint32_t number, struc
 /* Ties the link's sites, and follows their calls. */
 static struct pk_error *expand(struct planner *planner, uint32_t number) {
     struct pk_plan *const plan = planner->plan;
-    const struct pk_link link = plan->links.items[number];
+    struct pk_link link = plan->links.items[number];
     struct pk_alignment alignment;
     PK_TRY(pk_align(planner->aligner, plan->old->instances.items[link.old].function,
                     plan->new->instances.items[link.new].function, &alignment));
-    plan->links.items[number].is_changed = alignment.number != PK_NONE;
+    plan->links.items[number].is_changed = link.is_changed = alignment.number != PK_NONE;
     planner->is_linked[link.new] = true;
     planner->old_rest.count = planner->new_rest.count = 0;
     PK_FOR_GROUP(site, &plan->new->instance_sites, link.new) {
@@ -291,50 +381,15 @@ static struct pk_error *fill_gaps(struct planner *planner) {
                             (function != PK_NONE && hottest[function] == PK_NONE &&
                              pk_group(&plan->old->function_instances, function).count);
         plan->is_cold[i] &= !planner->is_linked[i];
-        if (planner->is_linked[i] || plan->is_cold[i] || function == PK_NONE ||
-            hottest[function] == PK_NONE)
-            continue;
-        PK_TRY(add_spec(plan, (struct pk_spec){.old = hottest[function],
-                                               .new = i,
-                                               .caller = PK_NONE,
-                                               .kind = PK_SPEC_BORROWED}));
-        PK_TRY(expand_specs(planner, plan->specs.count - 1));
+        const size_t first = plan->specs.count;
+        if (!planner->is_linked[i] && !plan->is_cold[i] && function != PK_NONE &&
+            hottest[function] != PK_NONE)
+            PK_TRY(add_spec(plan, hottest[function], i, PK_SPEC_BORROWED));
+        if (planner->donors[i] != PK_NONE)
+            PK_TRY(add_spec(plan, planner->donors[i], i, PK_SPEC_BORROWED));
+        PK_TRY(expand_specs(planner, first));
     }
     return NULL;
-}
-
-static void sum_placed(struct pk_plan *plan) {
-    memset(plan->placed, 0, plan->old->instances.count * sizeof *plan->placed);
-    for (size_t i = 0; i < plan->links.count; i++)
-        plan->placed[plan->links.items[i].old] +=
-            plan->specs.items[plan->links.items[i].spec].scale;
-}
-
-/*
- * The scales of an old instance add up to one, so what stays out of line is what inlining leaves.
- * That in turn scales the calls that it inlines. Recursion makes this circular, hence the damping.
- */
-void pk_plan_solve_scales(struct pk_plan *plan) {
-    enum { UNDAMPED_ROUNDS = 16, MOST_ROUNDS = 100 };
-    const double negligible = 1e-9;
-    sum_placed(plan);
-    for (unsigned round = 0; round < MOST_ROUNDS; round++) {
-        double largest_change = 0;
-        for (size_t i = 0; i < plan->specs.count; i++) {
-            struct pk_spec *const spec = &plan->specs.items[i];
-            double scale = spec->scale;
-            if (spec->kind == PK_SPEC_INLINED)
-                scale = spec->share * plan->specs.items[spec->caller].scale;
-            else if (spec->kind != PK_SPEC_BORROWED)
-                scale += (1 - plan->placed[spec->old]) * (round < UNDAMPED_ROUNDS ? 1 : 0.3);
-            scale = scale < negligible ? 0 : scale;
-            largest_change = fmax(largest_change, fabs(scale - spec->scale));
-            spec->scale = scale;
-        }
-        sum_placed(plan);
-        if (largest_change < negligible)
-            return;
-    }
 }
 
 struct pk_error *pk_plan_init(struct pk_plan *plan, struct pk_aligner *aligner,
@@ -342,8 +397,9 @@ struct pk_error *pk_plan_init(struct pk_plan *plan, struct pk_aligner *aligner,
     const struct pk_program *const old = aligner->old, *const new = aligner->new;
     *plan = (struct pk_plan){old, new, counterparts};
     PK_CLEANUP(planner_deinit) struct planner planner = {plan, aligner};
-    PK_TRY(pk_allocate_rows(&planner.own_specs, old->instances.count));
+    PK_TRY(pk_allocate(&planner.is_released, old->instances.count));
     PK_TRY(pk_allocate(&planner.is_linked, new->instances.count));
+    PK_TRY(pk_allocate_rows(&planner.donors, new->instances.count));
     PK_TRY(pk_allocate(&planner.is_claimed, old->sites.count));
     PK_TRY(pk_allocate(&plan->is_cold, new->instances.count));
     PK_TRY(pk_allocate(&plan->placed, old->instances.count));
@@ -351,14 +407,17 @@ struct pk_error *pk_plan_init(struct pk_plan *plan, struct pk_aligner *aligner,
         if (old->instances.items[i].site == PK_NONE)
             PK_TRY(release(&planner, i, PK_NONE));
     PK_TRY(expand_specs(&planner, 0));
+    planner.is_borrowing = true;
     PK_TRY(fill_gaps(&planner));
-    pk_plan_solve_scales(plan);
+    PK_TRY(pk_plan_solve_scales(plan));
     PK_TRY(pk_group_by(&plan->body_specs, new->bodies.count, &plan->specs, body));
     return pk_group_by(&plan->site_ties, new->sites.count, &plan->ties, new);
 }
 
 void pk_plan_deinit(struct pk_plan *plan) {
     pk_vector_deinit(&plan->specs);
+    pk_vector_deinit(&plan->feeds);
+
     pk_vector_deinit(&plan->links);
     pk_vector_deinit(&plan->ties);
     free(plan->is_cold);

@@ -14,17 +14,22 @@ enum pk_spec_kind {
     PK_SPEC_KEPT,     /* It stood alone and still does. It keeps what no caller has inlined. */
     PK_SPEC_OUTLINED, /* It was inlined, and is now a call. */
     PK_SPEC_INLINED,  /* It was called, and is now inlined. It takes that call's share. */
+    PK_SPEC_CLONED,   /* The call now goes to a variant of it, which takes that call's share. */
     PK_SPEC_BORROWED, /* No old call leads here, so it lends only its branch probabilities. */
 };
 
 struct pk_spec {
     double scale;
-    double share; /* If inlined: its scale, relative to that of its caller's specification. */
     uint32_t old, new;
     uint32_t body; /* The new one. */
-    uint32_t caller;
     uint32_t first_tie, tie_count;
     enum pk_spec_kind kind;
+};
+
+/* A call that brings an inlined or cloned specification a share of its caller's scale. */
+struct pk_feed {
+    double share;
+    uint32_t spec, caller;
 };
 
 struct pk_link {
@@ -45,6 +50,8 @@ struct pk_plan {
     const struct pk_program *old, *new;
     const struct pk_counterparts *counterparts;
     PK_VECTOR(struct pk_spec) specs;
+    PK_VECTOR(struct pk_feed) feeds;
+
     PK_VECTOR(struct pk_link) links;
     PK_VECTOR(struct pk_tie) ties;
     bool *is_cold;  /* By new instance: all that it corresponds to never ran. */
@@ -55,8 +62,8 @@ struct pk_plan {
 PK_NODISCARD struct pk_error *pk_plan_init(struct pk_plan *plan, struct pk_aligner *aligner,
                                            const struct pk_counterparts *counterparts);
 
-/* Works out the scales from the shares, and `placed` from the scales. */
-void pk_plan_solve_scales(struct pk_plan *plan);
+/* Its last step: works out the scales from the feeds, and `placed` from the scales. */
+PK_NODISCARD struct pk_error *pk_plan_solve_scales(struct pk_plan *plan);
 
 void pk_plan_deinit(struct pk_plan *plan);
 
