@@ -3,6 +3,8 @@
 #include "base/number.h"
 #include "base/search.h"
 
+enum { LOCK_PREFIX = 0xf0 };
+
 static bool holds_code(const struct pk_section *section) {
     return (section->flags & SHF_EXECINSTR) && (section->flags & SHF_ALLOC) &&
            section->bytes.size && section->address + section->size > section->address &&
@@ -50,10 +52,12 @@ static struct pk_error *decode_region(struct pk_code *code, struct pk_code_regio
         const struct pk_instruction decoded = pk_decode(
             &code->decoder, (struct pk_bytes){region->bytes.data + at, region->bytes.size - at},
             start + at);
+        const bool is_locked =
+            code->decoder.machine == EM_X86_64 && region->bytes.data[at] == LOCK_PREFIX;
         if (decoded.flow != PK_FLOW_INVALID)
-            PK_TRY(pk_vector_push(&code->instructions,
-                                  (struct pk_code_instruction){start + at, decoded.flow,
-                                                               decoded.size, decoded.is_indirect}));
+            PK_TRY(pk_vector_push(&code->instructions, (struct pk_code_instruction){
+                                                           start + at, decoded.flow, decoded.size,
+                                                           decoded.is_indirect, is_locked}));
         at += decoded.size;
     }
     region->count = (uint32_t)code->instructions.count - region->first;

@@ -15,6 +15,7 @@ struct pk_code_instruction {
     enum pk_flow flow;
     uint8_t size;
     bool is_indirect;
+    bool is_locked; /* It starts with the lock prefix of x86. */
 };
 
 struct pk_code_region {

@@ -243,6 +243,7 @@ static struct pk_error *read_records(struct pk_recording *recording) {
     }
     pk_perf_records_release(&records);
     data->is_cut = records.in.failed;
+    data->has_hardware_trace = records.has_hardware_trace;
     return data->is_unfinished ? NULL : pk_cursor_check(&records.in, "the last record");
 }
 

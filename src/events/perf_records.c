@@ -79,6 +79,7 @@ struct pk_error *pk_perf_records_next(struct pk_perf_records *records,
         PK_TRY(take_record(in, record));
         if (in->failed)
             break;
+        records->has_hardware_trace |= record->type == AUXTRACE;
         if (record->type == COMPRESSED || record->type == COMPRESSED_PADDED)
             PK_TRY(start_inflating(records, record));
         else if (record->type == AUXTRACE)

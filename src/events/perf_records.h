@@ -24,6 +24,7 @@ struct pk_perf_records {
     const struct pk_file *file;
     struct pk_cursor in; /* Has failed if the last record is cut short. */
     const uint8_t *released;
+    bool has_hardware_trace; /* One has been skipped. */
 
     ZSTD_DStream *zstd;
     ZSTD_inBuffer compressed;

@@ -16,7 +16,7 @@ size_t pk_script_find_branches(struct pk_str line) {
         uint64_t from;
         const size_t slash = at + 1 + pk_scan_hex(x + 1, line.size - at - 1, &from);
         if (x[-1] == '0' && (at == 1 || pk_is_blank(x[-2])) && slash < line.size &&
-            line.data[slash] == '/')
+            (line.data[slash] == '/' || line.data[slash] == '('))
             return at - 1;
     }
     return line.size;
@@ -71,12 +71,18 @@ struct pk_script_heading pk_script_parse_heading(struct pk_str text, bool expect
     return heading;
 }
 
-/* Moves `at` past `0xDIGITS`. */
+/* Moves `at` past `0xDIGITS`, and past the `(FILE)` that the dso field adds. */
 static inline bool take_address(const char **at, const char *end, uint64_t *address) {
     if (PK_UNLIKELY(end - *at < 3 || memcmp(*at, "0x", 2) != 0))
         return false;
     const unsigned length = pk_scan_hex(*at + 2, (size_t)(end - *at - 2), address);
     *at += 2 + length;
+    if (PK_UNLIKELY(*at < end && **at == '(')) {
+        const char *const close = memmem(*at, (size_t)(end - *at), ")/", 2);
+        if (!close)
+            return false;
+        *at = close + 1;
+    }
     return length > 0;
 }
 

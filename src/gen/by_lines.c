@@ -54,7 +54,7 @@ static struct pk_error *raise_line(struct line_builder *lines, uint32_t node,
     return pk_index_insert(&lines->index, hash, table->rows.count - 1);
 }
 
-/* Totals count bytes in a flat profile, and instructions in one with contexts. */
+/* Totals count bytes; or with contexts instructions, of which to LLVM a lock prefix is one. */
 static struct pk_error *add_run(struct line_builder *lines, struct pk_code_run run,
                                 const struct pk_tally_row *range) {
     struct pk_builder *const builder = lines->builder;
@@ -70,8 +70,8 @@ static struct pk_error *add_run(struct line_builder *lines, struct pk_code_run r
             pk_position_site(position) != pk_position_site(last))
             PK_TRY(raise_line(lines, node, position, range->count));
         last = position;
-        const uint8_t weight =
-            lines->has_contexts ? 1 : builder->program->code.instructions.items[i].size;
+        const struct pk_code_instruction *const at = &builder->program->code.instructions.items[i];
+        const unsigned weight = lines->has_contexts ? 1U + at->is_locked : at->size;
         pk_sample_add_totals(builder->profile, node, pk_saturating_multiply(range->count, weight),
                              0);
     }

@@ -61,6 +61,13 @@ static void warn_of_recording(const struct job *job, const struct pk_recording *
                              "from addresses, without calling contexts or indirect calls",
                              recording->has_filtered_branches ? "only some kinds of branches"
                                                               : "no branch stacks"));
+    if (job->builder.report->misplaced_stacks > job->builder.report->stacks / 10 * 9)
+        pk_warn(options->events.reporter,
+                pk_error_new(PK_ERROR_INCOMPATIBLE, place,
+                             "some releases of perf script print stacks as file offsets: give the "
+                             "perf.data itself",
+                             "its call stacks do not start where its branches end, so most calling "
+                             "contexts are cut short"));
     const struct pk_tally_rows *const broken = &job->tally.broken_ranges;
     for (size_t i = 0; options->lists_broken_ranges && i < broken->count; i++)
         pk_warn(options->events.reporter,
@@ -97,7 +104,9 @@ static struct pk_error *read_recording(struct job *job) {
         return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(options->loads),
                             "add --use-dwarf-correlation and --ignore-stack-samples",
                             "vtables are counted only by lines, and without contexts");
-    return pk_read_vtable_loads(options->loads, &recording.mappings, &program->symbols,
+    PK_CLEANUP(pk_file_close) struct pk_file file = {0};
+    PK_TRY(pk_file_open(&file, options->loads));
+    return pk_read_vtable_loads(options->loads, file.bytes, &recording.mappings, &program->symbols,
                                 &job->tally);
 }
 

@@ -101,6 +101,9 @@ struct pk_gen_report {
     uint64_t without_stack;
     uint64_t in_prologue; /* Or epilogue, where the stack cannot be trusted. */
 
+    /* Of the stacks whose last branch went into the binary, those that do not start there. */
+    uint64_t stacks, misplaced_stacks;
+
     /* Of the branches from the binary. */
     uint64_t branches, not_branches;
 

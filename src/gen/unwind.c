@@ -38,6 +38,7 @@ struct worker {
     struct pk_map leaves;         /* An enum leaf for each sampled address. */
     PK_VECTOR(struct pk_pair) last_stack; /* Return addresses from the outermost, and nodes. */
     uint64_t without_branches, without_stack, in_prologue;
+    uint64_t unwound, misplaced;
     char apart[64]; /* Keeps the next worker off these cache lines. */
 };
 
@@ -210,8 +211,10 @@ static inline struct pk_error *take_step(struct worker *worker, uint32_t trace, 
     return pk_index_insert(&worker->step_index, hash, worker->steps.count - 1);
 }
 
+static void add_to(uint64_t *sum, uint64_t count) { *sum = pk_saturating_add(*sum, count); }
+
 static struct pk_error *drop(uint64_t *sum, const struct pk_event_sample *sample) {
-    *sum = pk_saturating_add(*sum, sample->weight);
+    add_to(sum, sample->weight);
     return NULL;
 }
 
@@ -231,6 +234,10 @@ static struct pk_error *unwind_sample(void *context, unsigned number,
     uint32_t stack = LOST;
     if (!unwinder->options->contexts.ignores_stacks) {
         PK_TRY(find_stack(unwinder, worker, sample, &stack));
+        if (sample->branches[0].to != PK_OUTSIDE) {
+            worker->unwound++;
+            worker->misplaced += sample->stack[0] == PK_OUTSIDE;
+        }
         if (leaf == LEAF_OUTSIDE && top_of(worker, stack) == PK_OUTSIDE)
             stack = worker->stacks.nodes.items[stack].parent;
     }
@@ -272,10 +279,11 @@ static struct pk_error *add_worker(const struct worker *worker, struct pk_tally 
                             has_callers ? contexts[step.older_stack] : PK_NONE,
                             step.stack < LOST ? contexts[step.stack] : PK_NONE));
     }
-    report->without_branches =
-        pk_saturating_add(report->without_branches, worker->without_branches);
-    report->without_stack = pk_saturating_add(report->without_stack, worker->without_stack);
-    report->in_prologue = pk_saturating_add(report->in_prologue, worker->in_prologue);
+    add_to(&report->without_branches, worker->without_branches);
+    add_to(&report->without_stack, worker->without_stack);
+    add_to(&report->in_prologue, worker->in_prologue);
+    report->stacks += worker->unwound;
+    report->misplaced_stacks += worker->misplaced;
     return NULL;
 }
 

@@ -83,7 +83,8 @@ static struct pk_error *read_lines(struct reader *reader, struct pk_lines lines)
                                       "it has no PERF_RECORD_SAMPLE lines");
 }
 
-struct pk_error *pk_read_vtable_loads(const char *path, const struct pk_mappings *branches,
+struct pk_error *pk_read_vtable_loads(const char *path, struct pk_bytes text,
+                                      const struct pk_mappings *branches,
                                       const struct pk_symbols *symbols, struct pk_tally *tally) {
     PK_CLEANUP(reader_deinit)
     struct reader reader = {{branches->request, path}, symbols, .loads = &tally->vtable_loads};
@@ -94,10 +95,8 @@ struct pk_error *pk_read_vtable_loads(const char *path, const struct pk_mappings
             PK_TRY(pk_vector_push(&reader.vtables, (struct pk_pair){symbols->items[i].address, i}));
     PK_TRY(pk_sort_pairs(reader.vtables.items, reader.vtables.count));
 
-    PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(pk_file_open(&file, path));
     struct pk_lines lines;
-    PK_TRY(pk_lines_init(&lines, path, file.bytes));
+    PK_TRY(pk_lines_init(&lines, path, text));
     PK_TRY(read_lines(&reader, lines));
     pk_tally_sum(&tally->vtable_loads);
     if (!tally->vtable_loads.count)

@@ -9,7 +9,7 @@
  * Fills the tally's `vtable_loads`. Until the text maps the binary itself, that lies where it does
  * in `branches`, the mappings of the branch recording.
  */
-PK_NODISCARD struct pk_error *pk_read_vtable_loads(const char *path,
+PK_NODISCARD struct pk_error *pk_read_vtable_loads(const char *path, struct pk_bytes text,
                                                    const struct pk_mappings *branches,
                                                    const struct pk_symbols *symbols,
                                                    struct pk_tally *tally);

@@ -1,0 +1,313 @@
+"""How `profkit gen` reads recordings, and what it says of input that it cannot use."""
+
+import random
+import re
+
+import pytest
+
+from gen_support import (BIAS, LIBRARY, LINES, PROBES, PerfData, dump, gen, image, moved,
+                         same_as_llvm, sampled, saved, script, script_of)
+from support import fuzz, llvm, profkit, run
+
+OTHER_BIAS = BIAS + 0x10000000
+
+
+@pytest.fixture
+def code():
+    return image(sampled(*LINES))
+
+
+def profile_of(directory, code, content, *flags):
+    return gen(code.path, saved(directory, content), *flags)
+
+
+def expected(directory, code, samples, stacks=False):
+    return profile_of(directory, code, code.mapping() + script_of(moved(samples, BIAS), stacks)).out
+
+
+def perf_data(code, count=400, **layout):
+    data = PerfData(**layout)
+    data.map(code, BIAS)
+    data.add(moved(code.samples(count), BIAS))
+    return data
+
+
+@pytest.mark.parametrize("layout", [{}, {"stacks": True}, {"order": ">"}, {"attribute_size": 80},
+                                    {"attribute_size": 256, "branch_filter": 9 | 1 << 17}], ids=str)
+def test_perf_data_gives_what_its_text_does(tmp_path, code, layout):
+    wanted = expected(tmp_path, code, code.samples(), "stacks" in layout)
+    data = perf_data(code, **layout)
+    data.records.insert(5, data.record(200, bytes(24)))  # A type from the future.
+    assert profile_of(tmp_path, code, data.file()).out == wanted
+    assert gen(code.path, "-", stdin=data.pipe()).out == wanted
+    data.compress()
+    assert profile_of(tmp_path, code, data.file()).out == wanted
+
+
+@pytest.mark.parametrize("fields", ["ip,brstack", "pid,tid,time,period,event,ip,sym,dso,brstack"])
+@pytest.mark.parametrize("stacks", [False, True])
+def test_what_perf_script_prints_is_read(tmp_path, code, fields, stacks):
+    path = saved(tmp_path, perf_data(code, stacks=stacks).file(), "perf.data")
+    text = run("perf", "script", "-i", path, "--show-mmap-events", "--max-stack=200", "--no-inline",
+               "-F", fields).out
+    done = profile_of(tmp_path, code, text)
+    if stacks and not re.search(rf"^\s+{BIAS >> 32:x}", text, re.M):
+        assert "print stacks as file offsets" in done.err
+    else:
+        assert done.out == gen(code.path, path).out and "file offsets" not in done.err
+
+
+@pytest.mark.parametrize("stacks", [False, True])
+def test_aggregated_text(tmp_path, code, stacks):
+    text = code.mapping() + "".join(f"{i % 9 + 1}\n" + script_of([sample], stacks).rstrip() + "\n"
+                                    for i, sample in enumerate(moved(code.samples(), BIAS)))
+    same_as_llvm(tmp_path, code.path, saved(tmp_path, text))
+
+
+@pytest.mark.parametrize("stacks", [False, True])
+def test_text_as_people_save_it(tmp_path, code, stacks):
+    text = script(code.path, stacks)
+    changed = "\ufeff" + ("# header\n\n" + text.rstrip()).replace("\n", "\r\n")
+    assert profile_of(tmp_path, code, changed).out == profile_of(tmp_path, code, text).out
+
+
+def test_mappings_follow_processes_forks_and_execs(tmp_path, code):
+    first, second, child, after_exec = (code.samples(50, seed) for seed in range(4))
+    data = PerfData()
+    data.add(moved(child, BIAS), pid=9, time=20)  # Records are not in order of time.
+    data.map(code, BIAS, pid=7, time=1)
+    data.map(code, OTHER_BIAS, pid=8, time=2)
+    data.fork(9, 7, time=10)
+    data.exec(9, time=30)
+    data.add(moved(first, BIAS), pid=7, time=5)
+    data.add(moved(second, OTHER_BIAS), pid=8, time=6)
+    data.add(moved(after_exec, BIAS), pid=9, time=40)
+    done = profile_of(tmp_path, code, data.file())
+    assert done.out == expected(tmp_path, code, first + second + child)
+    assert "25.0% of samples (50) left out: outside the binary" in done.err
+    done = profile_of(tmp_path, code, data.file(), "--pid=8")
+    assert done.out == expected(tmp_path, code, second)
+    assert "75.0% of samples (150) left out: from other processes" in done.err
+
+
+def test_build_id_comes_before_the_name(tmp_path, code):
+    def with_identity(**identity):
+        data = PerfData()
+        data.map(code, BIAS, **identity)
+        data.add(moved(code.samples(), BIAS))
+        return saved(tmp_path, data.file(), "perf.data")
+
+    wanted = expected(tmp_path, code, code.samples())
+    assert gen(code.path, with_identity(name="/opt/renamed", build_id=code.build_id)).out == wanted
+    rebuilt = with_identity(build_id=b"\1" * 20)
+    assert "the build IDs differ" in gen(code.path, rebuilt, status=1).err
+    assert gen(code.path, rebuilt, "--ignore-build-id").out == wanted
+
+
+def test_kernel(tmp_path):
+    binary = sampled(*LINES, "-fno-pic", "-static", "-nostdlib", "-mcmodel=kernel",
+                     "-Wl,--image-base=0xffffffff81000000,--unresolved-symbols=ignore-all,-e,main",
+                     "-Wl,--no-rosegment")
+    code, slide = image(binary), 0x1200000
+    branches = [(at, here.target) for at, here in code.code.items()
+                if here.kind == "branch" and here.target in code.code]
+    text = (f"PERF_RECORD_MMAP -1/0: [{code.start + slide:#x}(0x1000000) @ {code.start + slide:#x}]"
+            ": x [kernel.kallsyms]_text\n")
+    text += script_of([([b + slide], [(c + slide, d + slide), (a + slide, b + slide)])
+                       for a, b in branches for c, d in branches if 0 <= c - b < 40])
+    same_as_llvm(tmp_path, binary, saved(tmp_path, text), "--kernel")
+
+
+@pytest.mark.parametrize("flags", [LINES, PROBES], ids=["lines", "probes"])
+@pytest.mark.parametrize("layout, cause", [({"branches": False}, "no branch stacks"),
+                                           ({"branches": False, "stacks": True}, "no branch stacks"),
+                                           ({"branch_filter": 17}, "only some kinds of branches")])
+def test_samples_without_branches_give_a_coarser_profile(tmp_path, flags, layout, cause):
+    code = image(sampled(*flags))
+    data = PerfData(**layout)
+    data.map(code, BIAS)
+    # One sample on each instruction of chain_middle(), which is a single block.
+    inside = [at for at in code.code
+              if code.symbols["chain_middle"] <= at < code.symbols["chain_start"]]
+    data.add(moved([([at], []) for at in inside] * 10, BIAS))
+    done = profile_of(tmp_path, code, data.file())
+    assert cause in done.err and "coarser" in done.err
+    assert re.findall(r"^\w+", done.out, re.M) == ["chain_middle"]
+    assert set(re.findall(r"^ [\d.]+: (\d+)", done.out, re.M)) == {"160"}
+
+
+def test_dropped_samples_are_reported_by_reason(tmp_path, code):
+    loop = next(at for at, here in code.code.items() if here.kind == "branch" and here.target < at
+                and at > code.symbols["unrolled"])
+    top = code.code[loop].target
+    good = ([top], [(loop, top)] * 3)
+    data = PerfData(stacks=True)
+    data.map(code, BIAS)
+    data.add(moved([good] * 5 + [([LIBRARY], [(LIBRARY, LIBRARY)])] * 2 + [([top], [])]
+                   + [([code.symbols["main"]], good[1])]
+                   + [([top], [(loop, top), (loop, code.symbols["main"])])], BIAS))
+    data.event(2, data.pack("QQ", 0, 10), 7, 1)
+    err = profile_of(tmp_path, code, data.file(), "--show-detailed-warning").err
+    for line in ("used 6 of 20 samples", "50.0% of samples (10) left out: lost by the kernel",
+                 "10.0% of samples (2) left out: outside", "(1) left out: no branch stack",
+                 "(1) left out: in a prologue", "9.1% of ranges (1) left out: they run backwards",
+                 f"code cannot run from {code.symbols['main']:#x} to {loop:#x}"):
+        assert line in err
+
+
+def refusal(directory, binary, content, *flags):
+    """The message. What was at the output's place must be untouched."""
+    output = saved(directory, "old", "output")
+    done = profkit("gen", f"--binary={binary}", f"--ps={saved(directory, content)}", "-o", output,
+                   *flags, status=1)
+    assert output.read_text() == "old" and "note: " in done.err
+    return done.err
+
+
+def test_an_empty_profile_is_a_failure_that_names_the_cause(tmp_path, code):
+    samples = script_of(moved(code.samples(), BIAS))
+    others = code.mapping(name="/usr/lib/libc.so.6") + code.mapping(name="/bin/other")
+    single = script_of(moved([(stack, taken[:1]) for stack, taken in code.samples()], BIAS))
+    for content, cause in [
+            ("", "the file is empty"),
+            ("hello, world\n", "neither perf.data nor"),
+            (code.mapping(), "it holds no samples"),
+            (others + samples, "was not recorded; it has /bin/other, /usr/lib/libc.so.6"),
+            (samples, "does not say where"),
+            (code.mapping(bias=OTHER_BIAS) + samples, "none of the 400 samples is in it"),
+            (code.mapping() + single, "no usable sample has two branches")]:
+        assert cause in refusal(tmp_path, code.path, content)
+    for flags, cause in [(("-g0",), "no debug information"),
+                         (("-g0", "-Wl,-s"), "no debug information")]:
+        assert cause in refusal(tmp_path, sampled(*flags), script(code.path))
+    assert "nothing is left" in refusal(tmp_path, code.path, script(code.path),
+                                        "--trim-cold-profile", "--profile-summary-cold-count=99999999")
+
+
+def test_another_build_of_the_same_name_is_noticed(tmp_path, code):
+    done = gen(sampled(*LINES, "-Os"), saved(tmp_path, script(code.path)), status=None)
+    assert "use the very build that was recorded" in done.err
+
+
+def test_debug_information_that_libdw_cannot_read_is_never_a_thin_profile(tmp_path):
+    def is_whole_or_refused(binary, original, cause):
+        path = saved(tmp_path, script(original))
+        done = gen(binary, path, status=None)
+        assert done.out == gen(original, path).out if done.returncode == 0 else cause in done.err
+
+    original, copy = sampled(*LINES), tmp_path / "program"
+    run(llvm("llvm-objcopy"), "--compress-debug-sections=zstd", original, copy)
+    is_whole_or_refused(copy, original, "--decompress-debug-sections")
+
+    source = saved(tmp_path, "int main(int n) { while (n % 77) n += n % 5 ? 3 : n; }", "split.c")
+    run(llvm("clang"), "-g", "-w", "-gsplit-dwarf", source, "-o", "split", cwd=tmp_path)
+    path = saved(tmp_path, script(tmp_path / "split"))
+    whole = gen(tmp_path / "split", path).out
+    run(llvm("llvm-dwp"), "-e", "split", "-o", "split.dwp", cwd=tmp_path)
+    next(tmp_path.glob("*.dwo")).unlink()
+    done = gen(tmp_path / "split", path, f"--dwp={tmp_path}/split.dwp", status=None)
+    assert done.out == whole if done.returncode == 0 else "did not read the .dwp" in done.err
+    assert "read only from" in gen(tmp_path / "split", path, f"--dwp={source}", status=1).err
+
+
+def test_damaged_recordings(tmp_path, code):
+    data = perf_data(code)
+    assert re.search(r"byte \d+: truncated", refusal(tmp_path, code.path, data.file()[:-100]))
+    assert "cut short" in profile_of(tmp_path, code, data.pipe()[:-100]).err
+    data.records.append(data.record(71, data.pack("Q32x", 16)) + b"\xff" * 16)
+    assert "hardware trace" in profile_of(tmp_path, code, data.file()).err
+    data.records[3] = data.record(9, bytes(8))
+    assert "a sample is shorter than its fields" in refusal(tmp_path, code.path, data.file())
+    done = profile_of(tmp_path, code, script(code.path)[:-20])
+    assert "recording:401: this line is cut short" in done.err
+
+
+@pytest.mark.parametrize("text, message", [
+    ("2\n10-20:1\n", ":2: expected a rising range FIRST-LAST:COUNT, but found nothing more"),
+    ("1\n20-10:1\n0\n", ":2: expected a rising range"),
+    ("0\n1\n10-20:1\n", ":3: expected FROM->TO:COUNT"),
+    ("[main @ f]\n0\n0\n", ":1: expected a frame FUNCTION:LINE"),
+    ("[0x10 @ f]\n0\n0\n", ":1: expected the address of a call"),
+    ("[" + "f:1 @ " * 5000 + "f]\n", ":1: calls are nested more than 4096 deep"),
+], ids=range(6))
+def test_damaged_unsymbolized_text(tmp_path, code, text, message):
+    assert message in profkit("gen", f"--binary={code.path}", f"--up={saved(tmp_path, text)}",
+                              "-o", tmp_path / "out", status=1).err
+
+
+def test_very_deep_stacks_keep_their_innermost_frames(tmp_path):
+    code = image(sampled(*PROBES))
+    call = next(at for at, here in code.code.items()
+                if here.kind == "call" and here.target == code.symbols["fibonacci"] < at)
+    back, entry = code.code[call].next, code.symbols["fibonacci"]
+    first_branch = next(at for at, here in code.code.items() if at > entry and here.kind == "branch")
+    target = code.code[first_branch].target
+    deep = [([target, *[back] * 4200], [(first_branch, target), (call, entry)])]
+    text = code.mapping() + script_of(moved(deep, BIAS), stacks=True)
+    out = profile_of(tmp_path, code, text, "--compress-recursion=0", "--csspgo-preinliner=0",
+                     "--gen-cs-nested-profile=0", "--csprof-merge-cold-context=0").out
+    assert 4094 <= max(line.count(" @ ") for line in out.splitlines()) < 4096
+
+
+@pytest.mark.parametrize("flags", [LINES, PROBES], ids=["lines", "probes"])
+def test_any_addresses_give_a_profile_that_llvm_reads(tmp_path, flags):
+    code, chance = image(sampled(*flags)), random.Random(5)
+
+    def garble(address):
+        return chance.choices([address, address + 1, chance.choice(list(code.code)), 0, 2**64 - 1],
+                              [20, 1, 2, 1, 1])[0]
+
+    samples = [([*map(garble, stack)], [(garble(a), garble(b)) for a, b in branches])
+               for stack, branches in code.samples()]
+    for stacks in (False, True):
+        text = code.mapping() + "".join(f"{chance.choice([1, 1, 1, 2**63])}\n"
+                                        + script_of([sample], stacks)
+                                        for sample in moved(samples, BIAS))
+        assert "main:" in dump(saved(tmp_path, profile_of(tmp_path, code, text).out, "profile"))
+
+
+@pytest.mark.parametrize("words, message", [
+    ("--ps=in -o out", "no binary given"),
+    ("--binary=app -o out", "no recording given"),
+    ("--binary=app --ps=in", "no output given"),
+    ("--binary=app --ps=in --up=in -o out", "two inputs were given"),
+    ("--binary=app --ps=in -o in", "would replace an input"),
+    ("--binary=app --ps=in -o out --format=gcc", "GCC's encoding cannot be written"),
+    ("--binary=app --ps=in -o out --format=fdata --use-md5", "--use-md5 does not apply"),
+    ("--binary=app --ps=in -o out --nl", "--nl does not apply"),
+    ("--binary=app --up=in -o out --pid=1", "--pid needs samples"),
+    ("--binary=app --ps=in -o out --compress-recursion=-2", "'-2' is not a limit"),
+    ("--binary=in --ps=in -o out", "in: not an ELF file"),
+])
+def test_usage(tmp_path, words, message):
+    saved(tmp_path, "text", "in")
+    assert message in profkit("gen", *words.split(), cwd=tmp_path, status=1).err
+
+
+def test_every_option_of_llvm_profgen_is_known():
+    theirs = run(llvm("llvm-profgen"), "--help-hidden").out.split("ProfGen Options:")[1]
+    ours = profkit("gen", "--help").out
+    assert not [name for name in re.findall(r"^  --?([\w-]+)", theirs, re.M) if f"-{name}" not in ours]
+
+
+def test_show_mmap_events(tmp_path, code):
+    words = [f"--binary={code.path}", f"--ps={saved(tmp_path, script(code.path))}",
+             "--show-mmap-events", "-o", tmp_path / "out"]
+    assert profkit("gen", *words).out == run(llvm("llvm-profgen"), *words).out
+
+
+def test_fuzz_recordings(tmp_path, code):
+    plain, compressed = perf_data(code, 2, stacks=True), perf_data(code, 2)
+    plain.fork(8, 7, 2)
+    plain.exec(8, 3)
+    compressed.compress()
+    samples = moved(code.samples(2), BIAS)
+    load = f"PERF_RECORD_SAMPLE(IP, 0x2): 7/7: {BIAS + 0x1800:#x} period: 1 addr: {BIAS + 0x9010:#x}"
+    fuzz("recording", [(code.mapping() + load).encode(), plain.file(), plain.pipe(), compressed.file(), *(
+        (code.mapping() + "3\n" + script_of(samples, stacks)).encode() for stacks in (False, True)
+    )], tmp_path)
+
+
+def test_fuzz_unsymbolized(tmp_path):
+    rows = b"  1\n  10-2f:3\n  1\n  2f->10:2\n"
+    fuzz("unsymbolized", [rows, b"[main:1.2 @ f]\n" + rows, b"[0x10 @ 0x20]\n" + rows], tmp_path)

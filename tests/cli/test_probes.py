@@ -1,0 +1,77 @@
+"""`profkit probes` decodes what llvm-profgen does, and encodes it to the same bytes."""
+
+import json
+import re
+from collections import Counter
+
+import pytest
+
+from gen_support import ARM, FLOW, LINES, PROBES, SPLIT, image, sampled
+from support import PROGRAMS, compiled, fuzz, llvm, profkit, run
+
+
+def llvm_probes(binary):
+    listing = run(llvm("llvm-profgen"), f"--binary={binary}", "--show-disassembly-only",
+                  "--show-pseudo-probe", "--ps=/dev/null", "-o", "/dev/null").out
+    found, pending = Counter(), []
+    for line in listing.splitlines():
+        if probe := re.search(r"FUNC: (\S+) Index: (\d+) +(?:Discriminator: (\d+) +)?Type: (\w+)",
+                              line):
+            pending.append((*re.findall(r"@ (\S+)", line), probe[1], int(probe[2]),
+                            int(probe[3] or 0), probe[4].lower()))
+        elif address := re.match(r" *([0-9a-f]+):\t", line):
+            found.update((*probe, int(address[1], 16)) for probe in pending)
+            pending = []
+    return found
+
+
+def flattened(node, callers=()):
+    for probe in node["probes"]:
+        yield (*callers, node["name"], probe["id"], probe["discriminator"],
+               probe["type"].replace(" ", ""), probe["address"])
+    for callee in node["inlined"]:
+        yield from flattened(callee, (*callers, f"{node['name']}:{callee['call_site']}"))
+
+
+@pytest.mark.parametrize("flags", [(), FLOW, ARM, SPLIT], ids=["plain", "flow", "arm", "split"])
+def test_probes_are_llvms_and_encode_to_the_same_bytes(flags):
+    binary = sampled(*PROBES, *flags)
+    trees = json.loads(profkit("probes", "--verify", "--show-format=json", binary).out)
+    ours = Counter(probe for tree in trees for probe in flattened(tree))
+    assert ours == llvm_probes(binary) and len(ours) > 100
+    assert any(probe[-3] for probe in ours) == (flags == FLOW)
+
+
+def test_absolute_addresses_of_older_compilers():
+    binary = compiled("-O2", "-g", *PROBES, "-no-pie", "-fno-pic", PROGRAMS / "sampled.c",
+                      compiler=llvm("clang", 14))
+    listing = profkit("probes", "--verify", "--function=chain_end", binary).out
+    entry = re.match(r"chain_end \(GUID \d+, checksum \d+\)\n  1: block at 0x(\w+)\n", listing)
+    symbols = image(binary).symbols
+    assert symbols["chain_end"] <= int(entry[1], 16) < symbols["chain_middle"]
+
+
+def test_refusals():
+    assert "it has no pseudo probes" in profkit("probes", sampled(*LINES), status=1).err
+    assert "no function with probes matches" in profkit("probes", "--function=absent",
+                                                        sampled(*PROBES), status=1).err
+
+
+def section(binary, name, directory):
+    run(llvm("llvm-objcopy"), f"--dump-section={name}={directory / 'section'}", binary, "/dev/null")
+    return (directory / "section").read_bytes()
+
+
+def test_damage_is_placed(tmp_path):
+    binary, cut = sampled(*PROBES), tmp_path / "cut"
+    cut.write_bytes(section(binary, ".pseudo_probe", tmp_path)[:-2])
+    run(llvm("llvm-objcopy"), f"--update-section=.pseudo_probe={cut}", binary, tmp_path / "damaged")
+    assert re.search(r"byte \d+: truncated or damaged in .pseudo_probe",
+                     profkit("probes", tmp_path / "damaged", status=1).err)
+
+
+def test_fuzz_probes_and_line_programs(tmp_path):
+    binary = sampled(*PROBES, *FLOW)
+    fuzz("sections", [section(binary, name, tmp_path)
+                      for name in (".pseudo_probe", ".pseudo_probe_desc", ".debug_line")], tmp_path,
+         runs=5000)
