@@ -43,7 +43,9 @@ static void make_disjoint(struct pk_dwarf_ranges *ranges) {
     size_t kept = 1;
     for (size_t i = 1; i < ranges->count; i++) {
         struct pk_dwarf_range range = ranges->items[i];
-        range.start = pk_max(range.start, ranges->items[kept - 1].end);
+        struct pk_dwarf_range *const last = &ranges->items[kept - 1];
+        last->repeats += range.start == last->start && range.end == last->end;
+        range.start = pk_max(range.start, last->end);
         if (range.start < range.end)
             ranges->items[kept++] = range;
     }

@@ -36,6 +36,7 @@ struct pk_subprogram {
 struct pk_dwarf_range {
     uint64_t start, end;
     uint32_t owner;
+    uint32_t repeats; /* How many others declare the very same range. */
 };
 
 /* Disjoint ranges by rising address. Of those that start together, the first declared is kept. */

@@ -159,6 +159,21 @@ def test_a_library_with_code_in_two_segments(tmp_path):
     assert re.search(r"^far_away:[1-9]\d*:[1-9]", text, re.M) and re.search(r" far_away:[1-9]", text)
 
 
+def test_an_inline_function_that_several_units_describe(tmp_path):
+    shared = ("extern volatile int sink;\n"
+              "[[gnu::noinline]] inline int both(int n) { return n % 3 ? n * sink : n / sink; }\n")
+    sources = [saved(tmp_path, shared + "int other(int n) { return both(n) + 1; }", "other.cc"),
+               saved(tmp_path, shared + "volatile int sink;\nint main(int n, char **) {\n"
+                     "while (both(n++)) sink = n; }", "main.cc")]
+    binary = tmp_path / "program"
+    run(llvm("clang++"), "-O2", "-g", "-fuse-ld=bfd", *sources, "-o", binary)
+    path = recording(tmp_path, binary, stacks=True)
+    for most, is_inlined in ((60, False), (200, True)):  # It is between 30 and 60 bytes long.
+        text = same_as_llvm(tmp_path, binary, path, "--profile-summary-cold-count=9999",
+                            f"--sample-profile-cold-inline-threshold={most}")
+        assert (": _Z4bothi:" in text) == is_inlined
+
+
 def test_gcc_clones_and_cold_parts(tmp_path):
     binary = compiled("-O3", "-g", PROGRAMS / "sampled.c", compiler="gcc")
     same_as_llvm(tmp_path, binary, recording(tmp_path, binary))
