@@ -26,7 +26,7 @@ MODES = {
 }
 RUST_MODES = {
     "lines": [],
-    "probes": ["-Cpasses=pseudo-probe"],
+    "probes": ["-Cno-prepopulate-passes", "-Cpasses=pseudo-probe default<O2>", "-Ccodegen-units=1"],
     "flow-lines": ["-Cllvm-args=-enable-fs-discriminator -improved-fs-discriminator"],
 }
 

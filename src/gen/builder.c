@@ -1,5 +1,7 @@
 #include "gen/builder.h"
 
+#include <inttypes.h>
+
 #include "base/search.h"
 
 void pk_builder_deinit(struct pk_builder *builder) {
@@ -107,8 +109,12 @@ struct pk_error *pk_builder_probe_name(struct pk_builder *builder, uint32_t node
         descriptor == PK_NONE ? (struct pk_str){0} : probes->descriptors.items[descriptor].name;
     if (!text.size ||
         (!builder->name_by_descriptor.items[descriptor] && memchr(text.data, 0, text.size)))
-        return pk_error_damaged(pk_in_file(builder->program->probe_file->path),
-                                "a function with probes has no name in .pseudo_probe_desc");
+        return pk_error_new(PK_ERROR_MALFORMED, pk_in_file(builder->program->probe_file->path),
+                            "probes must be inserted before inlining, as by clang "
+                            "-fpseudo-probe-for-profiling; or add --use-dwarf-correlation",
+                            "the function of GUID %" PRIu64
+                            " has probes, but no name in .pseudo_probe_desc",
+                            probes->nodes.items[node].guid);
     uint32_t *const known = &builder->name_by_descriptor.items[descriptor];
     if (!*known) {
         PK_TRY(pk_sample_name(builder->profile, text, name));

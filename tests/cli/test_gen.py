@@ -166,7 +166,8 @@ def test_an_inline_function_that_several_units_describe(tmp_path):
                saved(tmp_path, shared + "volatile int sink;\nint main(int n, char **) {\n"
                      "while (both(n++)) sink = n; }", "main.cc")]
     binary = tmp_path / "program"
-    run(llvm("clang++"), "-O2", "-g", "-fuse-ld=bfd", *sources, "-o", binary)
+    run(llvm("clang++"), "-O2", "-g", "-fuse-ld=bfd", "-fno-pic", "-no-pie", *sources,
+        "-o", binary)
     path = recording(tmp_path, binary, stacks=True)
     for most, is_inlined in ((60, False), (200, True)):  # It is between 30 and 60 bytes long.
         text = same_as_llvm(tmp_path, binary, path, "--profile-summary-cold-count=9999",

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from gen_support import ARM, FLOW, LINES, PROBES, SPLIT, image, sampled
+from gen_support import ARM, FLOW, LINES, PROBES, SPLIT, gen, image, sampled, saved, script
 from support import PROGRAMS, compiled, fuzz, llvm, profkit, run
 
 
@@ -68,6 +68,15 @@ def test_damage_is_placed(tmp_path):
     run(llvm("llvm-objcopy"), f"--update-section=.pseudo_probe={cut}", binary, tmp_path / "damaged")
     assert re.search(r"byte \d+: truncated or damaged in .pseudo_probe",
                      profkit("probes", tmp_path / "damaged", status=1).err)
+
+
+def test_gen_refuses_probes_without_names(tmp_path):
+    binary, nameless = sampled(*PROBES), tmp_path / "program"
+    run(llvm("llvm-objcopy"), f"--update-section=.pseudo_probe_desc={saved(tmp_path, b'', 'empty')}",
+        binary, nameless)
+    path = saved(tmp_path, script(binary))
+    assert "has probes, but no name" in gen(nameless, path, status=1).err
+    assert "fibonacci:" in gen(nameless, path, "--use-dwarf-correlation").out
 
 
 def test_fuzz_probes_and_line_programs(tmp_path):
