@@ -24,9 +24,8 @@ MODES = {
     "flow-lines": ["-fdebug-info-for-profiling", *FLOW],
     "flow-probes": ["-fpseudo-probe-for-profiling", *FLOW],
 }
-RUST_MODES = {
+RUST_MODES: dict[str, list[str]] = {  # rustc inlines before probes could be inserted.
     "lines": [],
-    "probes": ["-Cno-prepopulate-passes", "-Cpasses=pseudo-probe default<O2>", "-Ccodegen-units=1"],
     "flow-lines": ["-Cllvm-args=-enable-fs-discriminator -improved-fs-discriminator"],
 }
 

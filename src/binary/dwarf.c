@@ -151,8 +151,9 @@ static struct pk_error *walk_on(const struct pk_dwarf *dwarf, struct walk *walk)
         status = dwarf_siblingof(&walk->die, &next);
     if (status < 0)
         return damaged(dwarf);
-    for (bool is_null_entry = status > 0; is_null_entry && walk->depth && --walk->depth;) {
-        if (!next.addr ||
+    for (bool is_null_entry = status > 0; is_null_entry && walk->depth;) {
+        walk->depth--;
+        if (!walk->depth || !next.addr ||
             !dwarf_die_addr_die(dwarf_cu_getdwarf(walk->die.cu), (char *)next.addr + 1, &next) ||
             next.cu != walk->die.cu)
             walk->depth = 0;

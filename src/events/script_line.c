@@ -86,6 +86,13 @@ static inline bool take_address(const char **at, const char *end, uint64_t *addr
     return length > 0;
 }
 
+static inline bool take_slash(const char **at, const char *end) {
+    if (*at == end || **at != '/')
+        return false;
+    ++*at;
+    return true;
+}
+
 struct pk_error *pk_script_parse_branches(struct pk_str text, struct pk_reading_worker *worker,
                                           bool *is_whole) {
     PK_TRY(pk_vector_reserve(&worker->branches, text.size / SHORTEST_BRANCH + 1));
@@ -94,7 +101,7 @@ struct pk_error *pk_script_parse_branches(struct pk_str text, struct pk_reading_
     const char *const end = text.data + text.size;
     bool has_flags = false;
     *is_whole = false;
-    while (take_address(&at, end, &branch->from) && at < end && *at++ == '/' &&
+    while (take_address(&at, end, &branch->from) && take_slash(&at, end) &&
            take_address(&at, end, &branch->to)) {
         branch->was_mispredicted = false;
         if (PK_LIKELY(at < end && *at == '/')) {

@@ -98,23 +98,23 @@ static struct pk_error *add_ranges(struct line_builder *lines, struct pk_tally_r
  */
 static struct pk_error *add_call(struct line_builder *lines, const struct pk_tally_row *branch) {
     struct pk_builder *const builder = lines->builder;
-    uint32_t name, caller = branch->context, callee;
-    PK_TRY(pk_builder_callee(builder, branch->to, &name));
-    if (name == PK_NONE)
+    uint32_t callee, node = branch->context, entered;
+    PK_TRY(pk_builder_callee(builder, branch->to, &callee));
+    if (callee == PK_NONE)
         return NULL;
     struct pk_position position;
     PK_TRY(pk_source_position_at(&builder->source, branch->from, &position));
     const uint64_t site = pk_position_site(position);
     if (!lines->has_contexts && position.instance != PK_NONE)
-        PK_TRY(inlined_node(lines, position.instance, &caller));
-    if (caller != PK_NONE && position.instance != PK_NONE)
-        PK_TRY(pk_sample_add_call(builder->profile, caller,
-                                  pk_source_base_site(&builder->source, site), name,
+        PK_TRY(inlined_node(lines, position.instance, &node));
+    if (node != PK_NONE && position.instance != PK_NONE)
+        PK_TRY(pk_sample_add_call(builder->profile, node,
+                                  pk_source_base_site(&builder->source, site), callee,
                                   branch->count));
     PK_TRY(branch->context == PK_NONE
-               ? pk_sample_root(builder->profile, name, &callee)
-               : pk_sample_child(builder->profile, caller, site, name, PK_SAMPLE_CALLED, &callee));
-    pk_sample_add_totals(builder->profile, callee, 0, branch->count);
+               ? pk_sample_root(builder->profile, callee, &entered)
+               : pk_sample_child(builder->profile, node, site, callee, PK_SAMPLE_CALLED, &entered));
+    pk_sample_add_totals(builder->profile, entered, 0, branch->count);
     return NULL;
 }
 

@@ -23,7 +23,7 @@ BUILDS = {
     "split-lines": (*LINES, *SPLIT),
     "split-probes": (*PROBES, *SPLIT),
     # At address zero, LLVM would take a discarded function for the caller of all that is outside.
-    "folded-lines": (*LINES, *FOLDED, "-Wl,-z,dead-reloc-in-nonalloc=.debug_addr=0xffffffffffffffff"),
+    "folded-lines": (*LINES, *FOLDED, f"-Wl,-z,dead-reloc-in-nonalloc=.debug_addr={2**64 - 1}"),
     "folded-probes": (*PROBES, *FOLDED),
     "probes-without-dwarf": (*PROBES, "-Wl,--strip-debug"),
     "dwo": (*LINES, "-gsplit-dwarf"),
@@ -113,7 +113,7 @@ def test_cplusplus(tmp_path, flags):
 
 
 ODD_SYMBOLS = r"""
-    volatile int sink;
+    static volatile int sink;
     __attribute__((noinline)) static int shared(int n) { return n % 3 ? sink : n * sink; }
     int imported(int n);
     #ifdef OTHER
@@ -134,8 +134,7 @@ ODD_SYMBOLS = r"""
                          ids=["lines", "probes"])
 def test_aliases_bare_labels_and_names_that_lto_changed(tmp_path, flags):
     sources = [saved(tmp_path, ODD_SYMBOLS, "main.c"),
-               saved(tmp_path, "#define OTHER\n" + ODD_SYMBOLS.replace("int sink", "static int sink"),
-                     "other.c")]
+               saved(tmp_path, "#define OTHER\n" + ODD_SYMBOLS, "other.c")]
     binary = tmp_path / "program"
     run(llvm("clang"), "-O2", "-g", "-w", "-flto=thin", "-fuse-ld=lld", *flags, *sources,
         "-o", binary)
@@ -156,7 +155,8 @@ def test_a_library_with_code_in_two_segments(tmp_path):
         "-Wl,--section-start=.text=0x10000,--section-start=far=0x400000", source, "-o", library)
     run(llvm("clang"), library, "-o", program)
     text = gen(library, recorded(tmp_path, program), "--ignore-stack-samples").out
-    assert re.search(r"^far_away:[1-9]\d*:[1-9]", text, re.M) and re.search(r" far_away:[1-9]", text)
+    assert re.search(r"^far_away:[1-9]\d*:[1-9]", text, re.M)
+    assert re.search(r" far_away:[1-9]", text)
 
 
 def test_an_inline_function_that_several_units_describe(tmp_path):
@@ -175,6 +175,23 @@ def test_an_inline_function_that_several_units_describe(tmp_path):
         assert (": _Z4bothi:" in text) == is_inlined
 
 
+def test_static_functions_of_one_name_keep_their_own_probes(tmp_path):
+    body = ("static volatile int sink;\n"
+            "__attribute__((noinline)) static int same(int n) { return n ? sink : sink * 3; }\n")
+    sources = [saved(tmp_path, body + "int other(int n) { return same(n) + 1; }", "other.c"),
+               saved(tmp_path, body + "int main(int n) { return same(n) + 2; }", "main.c")]
+    binary = tmp_path / "program"
+    run(llvm("clang"), "-O1", "-g", "-w", *PROBES, "-fno-unique-internal-linkage-names", *sources,
+        "-o", binary)
+    starts = re.findall(r"(\w+) t same", run(llvm("llvm-nm"), binary).out)
+    ends = [next(at for at, here in image(binary).code.items()
+                 if at > int(start, 16) and here.kind != "plain") for start in starts]
+    counts = f"2\n{starts[0]}-{ends[0]:x}:5\n{starts[1]}-{ends[1]:x}:70\n0\n"
+    done = profkit("gen", f"--binary={binary}", f"--up={saved(tmp_path, counts)}", "--use-offset=0",
+                   "--format=text", "-o", "-")
+    assert re.match(r"same:\d+:75\n 1: 75\n", done.out)
+
+
 def test_gcc_clones_and_cold_parts(tmp_path):
     binary = compiled("-O3", "-g", PROGRAMS / "sampled.c", compiler="gcc")
     same_as_llvm(tmp_path, binary, recording(tmp_path, binary))
@@ -185,9 +202,10 @@ def test_discarded_functions_do_not_cover_real_code(tmp_path):
     dead = "void dead(volatile int *p) {\n" + "*p += 12345;\n" * 1500 + "}\n"
     source = saved(tmp_path, dead + (PROGRAMS / "sampled.c").read_text(), "both.c")
     binary = tmp_path / "program"
-    run(llvm("clang"), "-O2", "-g", "-ffunction-sections", "-Wl,--gc-sections", source, "-o", binary)
+    run(llvm("clang"), "-O2", "-g", "-ffunction-sections", "-Wl,--gc-sections", source,
+        "-o", binary)
     text = gen(binary, recording(tmp_path, binary)).out
-    assert "dead" not in text and "fibonacci:" in text
+    assert "dead" not in text and "never_called" not in text and "fibonacci:" in text
     assert all(int(line) < 30 or int(line) > 60000 for line in re.findall(r"^ +(\d+)", text, re.M))
 
 
@@ -256,7 +274,8 @@ def test_density(tmp_path):
     words = [f"--binary={binary}", f"--ps={recording(tmp_path, binary)}", "--show-density",
              "--profile-density-cutoff-hot=800000", "--profile-density-threshold=900",
              "-o", tmp_path / "out"]
-    theirs, ours = run(llvm("llvm-profgen"), *words), run(called_as("llvm-profgen", tmp_path), *words)
+    theirs = run(llvm("llvm-profgen"), *words)
+    ours = run(called_as("llvm-profgen", tmp_path), *words)
     assert ours.out == theirs.out and "density >=" in ours.out
     assert re.search(r"[\d.]+x more samples", theirs.err)[0] in ours.err
 

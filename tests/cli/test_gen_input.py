@@ -119,9 +119,10 @@ def test_kernel(tmp_path):
 
 
 @pytest.mark.parametrize("flags", [LINES, PROBES], ids=["lines", "probes"])
-@pytest.mark.parametrize("layout, cause", [({"branches": False}, "no branch stacks"),
-                                           ({"branches": False, "stacks": True}, "no branch stacks"),
-                                           ({"branch_filter": 17}, "only some kinds of branches")])
+@pytest.mark.parametrize("layout, cause", [
+    ({"branches": False}, "no branch stacks"),
+    ({"branches": False, "stacks": True}, "no branch stacks"),
+    ({"branch_filter": 17}, "only some kinds of branches")])
 def test_samples_without_branches_give_a_coarser_profile(tmp_path, flags, layout, cause):
     code = image(sampled(*flags))
     data = PerfData(**layout)
@@ -181,7 +182,8 @@ def test_an_empty_profile_is_a_failure_that_names_the_cause(tmp_path, code):
                          (("-g0", "-Wl,-s"), "no debug information")]:
         assert cause in refusal(tmp_path, sampled(*flags), script(code.path))
     assert "nothing is left" in refusal(tmp_path, code.path, script(code.path),
-                                        "--trim-cold-profile", "--profile-summary-cold-count=99999999")
+                                        "--trim-cold-profile",
+                                        "--profile-summary-cold-count=99999999")
 
 
 def test_another_build_of_the_same_name_is_noticed(tmp_path, code):
@@ -240,9 +242,9 @@ def test_very_deep_stacks_keep_their_innermost_frames(tmp_path):
     call = next(at for at, here in code.code.items()
                 if here.kind == "call" and here.target == code.symbols["fibonacci"] < at)
     back, entry = code.code[call].next, code.symbols["fibonacci"]
-    first_branch = next(at for at, here in code.code.items() if at > entry and here.kind == "branch")
-    target = code.code[first_branch].target
-    deep = [([target, *[back] * 4200], [(first_branch, target), (call, entry)])]
+    branch = next(at for at, here in code.code.items() if at > entry and here.kind == "branch")
+    target = code.code[branch].target
+    deep = [([target, *[back] * 4200], [(branch, target), (call, entry)])]
     text = code.mapping() + script_of(moved(deep, BIAS), stacks=True)
     out = profile_of(tmp_path, code, text, "--compress-recursion=0", "--csspgo-preinliner=0",
                      "--gen-cs-nested-profile=0", "--csprof-merge-cold-context=0").out
@@ -287,7 +289,8 @@ def test_usage(tmp_path, words, message):
 def test_every_option_of_llvm_profgen_is_known():
     theirs = run(llvm("llvm-profgen"), "--help-hidden").out.split("ProfGen Options:")[1]
     ours = profkit("gen", "--help").out
-    assert not [name for name in re.findall(r"^  --?([\w-]+)", theirs, re.M) if f"-{name}" not in ours]
+    names = re.findall(r"^  --?([\w-]+)", theirs, re.M)
+    assert len(names) > 30 and not [name for name in names if f"-{name}" not in ours]
 
 
 def test_show_mmap_events(tmp_path, code):
@@ -302,10 +305,10 @@ def test_fuzz_recordings(tmp_path, code):
     plain.exec(8, 3)
     compressed.compress()
     samples = moved(code.samples(2), BIAS)
-    load = f"PERF_RECORD_SAMPLE(IP, 0x2): 7/7: {BIAS + 0x1800:#x} period: 1 addr: {BIAS + 0x9010:#x}"
-    fuzz("recording", [(code.mapping() + load).encode(), plain.file(), plain.pipe(), compressed.file(), *(
-        (code.mapping() + "3\n" + script_of(samples, stacks)).encode() for stacks in (False, True)
-    )], tmp_path)
+    texts = ["3\n" + script_of(samples), script_of(samples, stacks=True),
+             f"PERF_RECORD_SAMPLE(IP, 0x2): 7/7: {BIAS + 0x1800:#x} addr: {BIAS + 0x9010:#x}"]
+    fuzz("recording", [plain.file(), plain.pipe(), compressed.file(),
+                       *((code.mapping() + text).encode() for text in texts)], tmp_path)
 
 
 def test_fuzz_unsymbolized(tmp_path):

@@ -72,8 +72,8 @@ def test_damage_is_placed(tmp_path):
 
 def test_gen_refuses_probes_without_names(tmp_path):
     binary, nameless = sampled(*PROBES), tmp_path / "program"
-    run(llvm("llvm-objcopy"), f"--update-section=.pseudo_probe_desc={saved(tmp_path, b'', 'empty')}",
-        binary, nameless)
+    empty = saved(tmp_path, "", "empty")
+    run(llvm("llvm-objcopy"), f"--update-section=.pseudo_probe_desc={empty}", binary, nameless)
     path = saved(tmp_path, script(binary))
     assert "has probes, but no name" in gen(nameless, path, status=1).err
     assert "fibonacci:" in gen(nameless, path, "--use-dwarf-correlation").out
