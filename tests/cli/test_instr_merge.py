@@ -228,3 +228,14 @@ def test_corpus(tmp_path, path):
         assert ours.stdout == (tmp_path / "llvm").read_bytes()
         text = profdata("merge", "--text", path).out
         assert "External Symbol" in text or text_of("--instr", path) == text
+
+
+@pytest.mark.parametrize("rust_hash", [0x45c2ed2bb33e01af, 0x05c2ed2bb33e01af])
+def test_rusts_hashes_say_nothing_of_the_version(rust_hash):
+    rust = Function("_RNvCskK7mfDs1mzF_1m4main", [1], hash=rust_hash)
+    alone = raw_profile([rust], flags=0)
+    assert indexed_version(merged("-", stdin=alone)) == 12
+    for llvm in (19, 22):
+        assert profkit("merge", f"--llvm={llvm}", "-", stdin=alone).err == ""
+    with_clang_22 = raw_profile([rust, Function("f", [1], hash=0x0fedcba987654321)], flags=0)
+    assert indexed_version(merged("-", stdin=with_clang_22)) == 13

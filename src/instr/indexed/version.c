@@ -43,6 +43,11 @@ static bool is_digest(uint64_t hash) {
     return false;
 }
 
+/* rustc hashes in its own way, in every release. Under coverage it mangles names to start so. */
+static bool is_from_rustc(const struct pk_instr_record *record) {
+    return pk_str_starts_with(record->name, "_R");
+}
+
 static struct contents inspect(const struct pk_instr_profile *profile) {
     struct contents contents = {0};
     const bool is_front_end = !(profile->variant & PK_VARIANT_IR);
@@ -50,10 +55,13 @@ static struct contents inspect(const struct pk_instr_profile *profile) {
         const struct pk_instr_record *const record = &profile->records.items[i];
         contents.has_bitmaps |= record->bitmap_size > 0;
         contents.has_vtables |= record->site_counts[PK_VALUE_VTABLE] > 0;
-        if (is_front_end && record->hash >> 60)
-            contents.has_wide_hash = true;
-        else if (is_front_end && !contents.has_narrow_digest)
-            contents.has_narrow_digest = is_digest(record->hash);
+        if (!is_front_end)
+            continue;
+        /* The name is looked at last, as it lies elsewhere in memory. */
+        if (record->hash >> 60)
+            contents.has_wide_hash = contents.has_wide_hash || !is_from_rustc(record);
+        else if (!contents.has_narrow_digest)
+            contents.has_narrow_digest = is_digest(record->hash) && !is_from_rustc(record);
     }
     return contents;
 }
