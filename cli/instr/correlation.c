@@ -14,6 +14,10 @@ struct pk_error *print_annotations(const char *path, bool with_names, bool with_
     PK_TRY(pk_elf_open(&elf, path));
     const struct pk_section *counters;
     PK_TRY(pk_counters_section(&elf, &counters));
+    if (pk_elf_section(&elf, "__llvm_covdata"))
+        return pk_error_new(PK_ERROR_USAGE, pk_in_file(path), "name one of its profiles too",
+                            "it was built with -profile-correlate=binary, and only a profile "
+                            "tells the version of its records");
     PK_CLEANUP(pk_arena_deinit) struct pk_arena arena = {0};
     PK_CLEANUP(pk_raw_functions_deinit) struct pk_raw_functions functions = {.arena = &arena};
     PK_TRY(pk_read_annotations(&elf, &functions));

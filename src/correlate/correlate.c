@@ -36,22 +36,27 @@ static struct pk_error *read_sections(const struct pk_elf *elf, const struct pk_
     return pk_read_names(pk_elf_cursor(elf, names->bytes), 1, functions->arena, &functions->names);
 }
 
+enum evidence { BY_BUILD_ID, BY_SIZE };
+
 static bool wrote(const struct pk_elf *elf, const struct pk_raw_part *part,
-                  const struct pk_name_list *build_ids) {
+                  const struct pk_name_list *build_ids, enum evidence evidence) {
+    if (evidence == BY_SIZE) {
+        const struct pk_section *const counters = pk_elf_section(elf, "__llvm_prf_cnts");
+        return (!elf->build_id.size || !build_ids->count) && counters &&
+               counters->size == part->counters.size;
+    }
     for (size_t i = 0; elf->build_id.size && i < build_ids->count; i++)
         if (pk_str_equal(build_ids->items[i], pk_bytes_as_str(elf->build_id)))
             return true;
-    const struct pk_section *const counters = pk_elf_section(elf, "__llvm_prf_cnts");
-    return (!elf->build_id.size || !build_ids->count) && counters &&
-           counters->size == part->counters.size;
+    return false;
 }
 
 static struct pk_error *try_binary(const char *path, const struct pk_raw_part *part,
-                                   const struct pk_name_list *build_ids,
+                                   const struct pk_name_list *build_ids, enum evidence evidence,
                                    struct pk_raw_functions *functions) {
     PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
     PK_TRY(pk_elf_open(&elf, path));
-    if (!wrote(&elf, part, build_ids))
+    if (!wrote(&elf, part, build_ids, evidence))
         return NULL;
     const struct pk_section *const data = pk_elf_section(&elf, "__llvm_covdata");
     const struct pk_section *const names = pk_elf_section(&elf, "__llvm_covnames");
@@ -59,6 +64,38 @@ static struct pk_error *try_binary(const char *path, const struct pk_raw_part *p
         return read_sections(&elf, data, names, part, functions);
     const bool needs_records = !part->records.count || part->variant & PK_VARIANT_DEBUG_CORRELATED;
     return needs_records ? pk_read_annotations(&elf, functions) : NULL;
+}
+
+static bool are_alike(const struct pk_raw_functions *a, const struct pk_raw_functions *b) {
+    if (a->rows.count != b->rows.count)
+        return false;
+    for (size_t i = 0; i < a->rows.count; i++) {
+        const struct pk_raw_row *const x = &a->rows.items[i], *const y = &b->rows.items[i];
+        if (x->md5 != y->md5 || x->hash != y->hash || x->counters != y->counters)
+            return false;
+    }
+    return true;
+}
+
+/* Sizes agree by chance, and a wrong guess would give the counts to another program's functions. */
+static struct pk_error *try_sizes(const struct pk_binary_search *search,
+                                  const struct pk_raw_part *part,
+                                  const struct pk_name_list *build_ids,
+                                  struct pk_raw_functions *functions) {
+    size_t next = 0;
+    while (next < search->path_count && !functions->rows.count)
+        PK_TRY(try_binary(search->paths[next++], part, build_ids, BY_SIZE, functions));
+    for (size_t i = next; i < search->path_count; i++) {
+        PK_CLEANUP(pk_arena_deinit) struct pk_arena arena = {0};
+        PK_CLEANUP(pk_raw_functions_deinit) struct pk_raw_functions rival = {.arena = &arena};
+        PK_TRY(try_binary(search->paths[i], part, build_ids, BY_SIZE, &rival));
+        if (rival.rows.count && !are_alike(functions, &rival))
+            return pk_error_new(PK_ERROR_INCOMPATIBLE, part->place,
+                                "link with -Wl,--build-id, or merge each one's profiles apart",
+                                "either %s or %s may have written this profile",
+                                search->paths[next - 1], search->paths[i]);
+    }
+    return NULL;
 }
 
 static struct pk_error *try_directory(const char *directory, const struct pk_raw_part *part,
@@ -73,7 +110,7 @@ static struct pk_error *try_directory(const char *directory, const struct pk_raw
     pk_write(&path, ".debug", sizeof ".debug");
     PK_TRY(pk_writer_flush(&path));
     const char *const text = (const char *)path.data;
-    return access(text, F_OK) == 0 ? try_binary(text, part, build_ids, functions) : NULL;
+    return access(text, F_OK) ? NULL : try_binary(text, part, build_ids, BY_BUILD_ID, functions);
 }
 
 static struct pk_error *supply(const void *context, const struct pk_raw_part *part,
@@ -81,10 +118,10 @@ static struct pk_error *supply(const void *context, const struct pk_raw_part *pa
                                struct pk_raw_functions *functions) {
     const struct pk_binary_search *const search = context;
     for (size_t i = 0; i < search->path_count && !functions->rows.count; i++)
-        PK_TRY(try_binary(search->paths[i], part, build_ids, functions));
+        PK_TRY(try_binary(search->paths[i], part, build_ids, BY_BUILD_ID, functions));
     for (size_t i = 0; i < search->directory_count && !functions->rows.count; i++)
         PK_TRY(try_directory(search->directories[i], part, build_ids, functions));
-    return NULL;
+    return functions->rows.count ? NULL : try_sizes(search, part, build_ids, functions);
 }
 
 struct pk_error *pk_correlator_init(struct pk_correlator *correlator,

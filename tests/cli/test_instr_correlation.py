@@ -90,3 +90,17 @@ def test_binaries_that_cannot_serve(tmp_path):
     for other, message in ((tmp_path / "stripped", "before it is stripped"),
                            (compiled("-O1", PROGRAMS / "busy.c"), "no counters section")):
         assert message in profkit("merge", f"--debug-info={other}", *runs_of(binary), status=1).err
+
+
+def test_two_binaries_of_one_size_without_build_ids_are_not_guessed_between():
+    flags = (*FRONT_END, *BINARY, "-Wl,--build-id=none")
+    first, second = program(*flags), program(*flags, "-Dmain=other", "-Wl,--defsym=main=other")
+    raw = runs_of(second)[0]
+    assert "\nother\n" in "\n" + text_of("--binary-file", second, "--binary-file", second, raw)
+    error = profkit("merge", "--binary-file", first, "--binary-file", second, raw, status=1).err
+    assert f"either {first} or {second} may have written" in error
+
+
+def test_a_binary_with_record_sections_is_not_shown_alone():
+    error = profkit("show", "--debug-info", program(*FRONT_END, *BINARY), status=1).err
+    assert "name one of its profiles too" in error

@@ -143,7 +143,8 @@ static struct pk_error *take_correlated_records(struct pk_raw_module *module,
         return NULL;
     if (correlator.supply)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, part->place,
-                            "name the very build that wrote it; the option may be repeated",
+                            "name the very build that wrote it, and repeat the option for each "
+                            "instrumented shared library",
                             "none of the binaries given wrote this profile");
     return pk_error_new(PK_ERROR_UNSUPPORTED, part->place,
                         needs_debug_info ? "pass --debug-info=BINARY to merge or show"
