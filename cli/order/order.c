@@ -157,6 +157,10 @@ static struct pk_error *run(struct invocation *invocation) {
     const char *const inputs[] = {paths->items[0], given->binary};
     PK_TRY(refuse_to_replace(given->output, inputs, PK_COUNT_OF(inputs)));
     PK_TRY(refuse_to_replace(given->report, inputs, PK_COUNT_OF(inputs)));
+    if (given->report &&
+        (strcmp(given->report, given->output) == 0 || is_same_file(given->report, given->output)))
+        return usage_error("name a file for each", "the order and the report would both go to %s",
+                           given->report);
     const uint64_t page_size = given->order.page_size;
     if (page_size < SMALLEST_PAGE || page_size & (page_size - 1))
         return usage_error("most systems use 4096 or 16384",

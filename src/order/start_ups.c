@@ -30,7 +30,13 @@ static void resolver_deinit(struct resolver *resolver) {
 
 static struct pk_piece split_name(struct pk_str name) {
     struct pk_piece piece = {0};
-    return pk_str_split_last(name, ';', &piece.file, &piece.name) ? piece : (struct pk_piece){name};
+    if (pk_str_split_last(name, ';', &piece.file, &piece.name))
+        return piece;
+    /* LLVM 17 puts a colon after the file. Objective-C's selectors have colons of their own. */
+    const bool has_file = pk_str_split(name, ':', &piece.file, &piece.name) &&
+                          pk_str_contains(piece.file, pk_str_of(".")) &&
+                          !pk_str_contains(piece.file, pk_str_of("["));
+    return has_file ? piece : (struct pk_piece){name};
 }
 
 static struct pk_error *learn_profile(struct resolver *resolver,

@@ -180,3 +180,13 @@ def test_the_wrong_binary_is_refused(tmp_path, profile):
     assert "it has 1 of the 152 functions" in error
     stripped = link(tmp_path / "stripped", "-s")
     assert "before it is stripped" in profkit("order", "--binary", stripped, profile, status=1).err
+
+
+def test_local_functions_as_llvm_17_names_them():
+    order = order_of([(1, ["main", "src/a.c:helper", "-[Box put:]", "b.m:-[Box at:put:]"])])
+    assert names_in(order) == ["main", "helper", "-[Box put:]", "-[Box at:put:]"]
+
+
+def test_the_report_does_not_replace_the_order(tmp_path, profile):
+    options = ["--binary=app", "-o", tmp_path / "both", "--report", tmp_path / "both"]
+    assert "would both go to" in profkit("order", *options, profile, status=1).err
