@@ -15,7 +15,7 @@ static struct pk_error *add_file(struct input_list *list, const char *path, uint
     return pk_vector_push(&list->inputs, (struct pk_input){.path = copy.data, .weight = weight});
 }
 
-static struct pk_error *open_once(struct input_list *list, const char *path, struct pk_file *file) {
+struct pk_error *inputs_open_once(struct input_list *list, const char *path, struct pk_file *file) {
     if (strcmp(path, "-") == 0) {
         if (list->has_read_standard_input)
             return usage_error("save one of them to a file", "standard input is named twice");
@@ -27,7 +27,7 @@ static struct pk_error *open_once(struct input_list *list, const char *path, str
 static struct pk_error *add_pipe(struct input_list *list, const char *path, uint64_t weight) {
     PK_TRY(pk_vector_extend(&list->pipes, 1));
     struct pk_file *const pipe = &list->pipes.items[list->pipes.count - 1];
-    PK_TRY(open_once(list, path, pipe));
+    PK_TRY(inputs_open_once(list, path, pipe));
     PK_TRY(add_file(list, path, weight));
     list->inputs.items[list->inputs.count - 1].bytes = pipe->bytes;
     return NULL;
@@ -88,7 +88,7 @@ static bool starts_with_weight(const char *entry) {
 
 struct pk_error *inputs_add_list(struct input_list *list, const char *list_path) {
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(open_once(list, list_path, &file));
+    PK_TRY(inputs_open_once(list, list_path, &file));
     struct pk_lines lines;
     PK_TRY(pk_lines_init(&lines, list_path, file.bytes));
     for (struct pk_str line; pk_lines_next_content(&lines, &line);) {

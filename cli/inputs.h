@@ -25,6 +25,10 @@ PK_NODISCARD struct pk_error *inputs_add_weighted(struct input_list *list, const
 /* A file with a [WEIGHT,]PATH on each line. */
 PK_NODISCARD struct pk_error *inputs_add_list(struct input_list *list, const char *list_path);
 
+/* Opens a file that comes with the inputs. Standard input can serve only one of them all. */
+PK_NODISCARD struct pk_error *inputs_open_once(struct input_list *list, const char *path,
+                                               struct pk_file *file);
+
 void inputs_deinit(struct input_list *list);
 
 /* Either path may be null. */

@@ -91,9 +91,10 @@ static struct pk_error *dump_inputs(const struct input_list *list) {
     return pk_output_commit(&output);
 }
 
-static struct pk_error *load_remapping(const char *path, struct pk_remap *remap) {
+static struct pk_error *load_remapping(struct input_list *list, const char *path,
+                                       struct pk_remap *remap) {
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(pk_file_open(&file, path));
+    PK_TRY(inputs_open_once(list, path, &file));
     return pk_remap_parse(remap, path, file.bytes);
 }
 
@@ -103,12 +104,14 @@ static struct pk_error *run(struct invocation *invocation) {
     PK_TRY(gather_inputs(&invocation->options.arguments, merge, &inputs));
     if (merge->dump_input_file_list)
         return dump_inputs(&inputs);
+    PK_TRY(refuse_to_replace(merge->output, merge->input_lists.items, merge->input_lists.count));
+    PK_TRY(refuse_to_replace(merge->output, &merge->remapping_file, 1));
 
     PK_CLEANUP(pk_filter_deinit) struct pk_filter filter = {0};
     PK_TRY(pk_filter_init(&filter, merge->function, merge->no_function));
     PK_CLEANUP(pk_remap_deinit) struct pk_remap remap = {0};
     if (merge->remapping_file)
-        PK_TRY(load_remapping(merge->remapping_file, &remap));
+        PK_TRY(load_remapping(&inputs, merge->remapping_file, &remap));
 
     struct pk_loss_policy policy = {merge->failure_mode, merge->max_lost.given,
                                     merge->max_lost.value};

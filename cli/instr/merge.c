@@ -90,6 +90,9 @@ static struct pk_error *run(const struct kind_request *request, const void *valu
     const bool is_text = request->encoding == ENCODING_TEXT;
     uint64_t llvm = 0;
     PK_TRY(find_target_llvm(request, given, &llvm));
+    const struct string_list *const binaries = &given->correlation.binaries;
+    PK_TRY(refuse_to_replace(request->output, binaries->items, binaries->count));
+    PK_TRY(refuse_to_replace(request->output, &given->sample_profile, 1));
     /* First, so that a mistaken output is noticed before a long merge. */
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(is_text ? pk_output_open(&output, request->output)

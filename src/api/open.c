@@ -110,7 +110,7 @@ static struct pk_error *add_input(struct pk_merger *merger, struct pk_input inpu
 
 struct pk_error *pk_merger_add_file(struct pk_merger *merger, const char *path, uint64_t weight) {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return pk_error_new(PK_ERROR_USAGE, pk_in_file(path),
                             "add a directory's files one by one, and a pipe's content as memory",
                             "not a regular file");

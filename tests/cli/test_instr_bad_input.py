@@ -189,3 +189,20 @@ def test_binary_data_is_kept_off_a_terminal():
     os.close(controller)
     os.close(terminal)
     assert done.returncode == 1 and b"refusing to write binary data to a terminal" in done.stderr
+
+
+@pytest.mark.parametrize("command, option", [
+    ("merge", "-f"), ("merge", "-r"), ("merge", "--binary-file"), ("show", "--debug-info"),
+    ("merge", "--supplement-instr-with-sample")])
+def test_the_output_does_not_replace_an_options_file(tmp_path, command, option):
+    raw, other = write_all(tmp_path, [GOOD, "# kept\n"])
+    assert "would replace" in profkit(command, raw, option, other, "-o", other, status=1).err
+    assert other.read_text() == "# kept\n"
+
+
+def test_standard_input_is_not_both_profile_and_remapping():
+    assert "named twice" in profkit("merge", "-r", "-", "-", stdin=GOOD, status=1).err
+
+
+def test_stray_text_is_not_taken_for_a_damaged_profile():
+    assert "that the file is a profile" in profkit("show", "-", stdin="Dear\nall\n", status=1).err

@@ -93,6 +93,7 @@ static void a_bad_input_is_named_or_skipped(void **state) {
         assert_null(pk_merger_add_memory(merger, "good", good[i], strlen(good[i]), 1));
         assert_null(pk_merger_add_file(merger, "no such file", 1));
         expect_failure(pk_merger_add_file(merger, "light", 0), PK_CAUSE_USAGE, "light: a weight");
+        expect_failure(pk_merger_add_file(merger, "-", 1), PK_CAUSE_USAGE, "-: not a regular file");
         struct pk_profile *profile = NULL;
         expect_failure(pk_merger_run(merger, NULL, &profile), PK_CAUSE_SYSTEM, "no such file: ");
         assert_null(profile);

@@ -32,8 +32,12 @@ static struct pk_error *unexpected(const struct reader *reader, const char *expe
         return pk_error_new(PK_ERROR_MALFORMED, pk_lines_place(&reader->lines),
                             "check that the file was written and copied whole",
                             "the file ends where %s is expected", expected);
+    /* Any text that is no other kind of profile comes here. */
+    const bool is_surely_a_profile = reader->profile->variant || reader->profile->records.count;
     return pk_error_new(PK_ERROR_MALFORMED, pk_lines_place(&reader->lines),
-                        "correct the line, or the count that comes before it",
+                        is_surely_a_profile
+                            ? "correct the line, or the count that comes before it"
+                            : "check that the file is a profile, or correct the line",
                         "expected %s, not '%.*s'", expected, PK_STR_ARG(reader->line));
 }
 
