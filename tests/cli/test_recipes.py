@@ -35,4 +35,5 @@ def test_recipe(tmp_path, title):
     done = run("sh", "-ec", RECIPES[title] + check, cwd=tmp_path,
                env={"PATH": f"{BUILD}:{llvm('')}:{os.environ['PATH']}"})
     assert re.search(expected, done.out)
-    assert not re.search(r"warning: .*(mismatch|out of date)|invalid \(possibly stale\)", done.out + done.err)
+    complaints = r"warning: .*(mismatch|out of date)|invalid \(possibly stale\)"
+    assert not re.search(complaints, done.out + done.err)
