@@ -13,7 +13,8 @@ static void describe_raw(struct pk_cursor in, struct pk_writer *out) {
     if (!pk_raw_target_from_magic(pk_read_bytes(&in, 8).data, &target))
         return;
     in.swap = target.swap;
-    const struct pk_raw_layout *const layout = pk_raw_layout_for(pk_read_u64(&in) & PK_VERSION_MASK);
+    const struct pk_raw_layout *const layout =
+        pk_raw_layout_for(pk_read_u64(&in) & PK_VERSION_MASK);
     if (!layout)
         return;
     pk_write_format(out, ", version %u, from LLVM %u", layout->version, layout->first_llvm);
@@ -36,8 +37,9 @@ static void describe_binary_sample(struct pk_cursor in, struct pk_writer *out) {
     const uint64_t magic = pk_read_uleb128(&in);
     const bool is_compact = magic == PK_SAMPLE_MAGIC_COMPACT;
     const char *const encoding = magic == PK_SAMPLE_MAGIC_EXTBINARY ? "extensible" : "plain";
-    pk_write_format(out, ", version %" PRIu64 "; LLVM %s read its %s encoding", pk_read_uleb128(&in),
-                    is_compact ? "10 to 16" : "10 and later", is_compact ? "compact" : encoding);
+    pk_write_format(out, ", version %" PRIu64 "; LLVM %s read its %s encoding",
+                    pk_read_uleb128(&in), is_compact ? "10 to 16" : "10 and later",
+                    is_compact ? "compact" : encoding);
 }
 
 static struct pk_error *describe_elf(const char *path, struct pk_writer *out) {

@@ -153,7 +153,7 @@ static struct pk_error *parse_option(struct parsed_options *parsed, const struct
     const char *value = has_equals ? attached.data : NULL;
 
     const struct option *option = find(parsed, name);
-    if (!option && !has_equals && name.size > 1 && name.data[1] >= '0' && name.data[1] <= '9') {
+    if (!option && !has_equals && name.size > 1 && pk_is_digit(name.data[1])) {
         option = find(parsed, (struct pk_str){name.data, 1}); /* As in -j4. */
         value = name.data + 1;
     }

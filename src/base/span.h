@@ -84,6 +84,16 @@ static inline bool pk_str_split_last(struct pk_str str, char separator, struct p
 
 static inline bool pk_is_blank(char c) { return c == ' ' || c == '\t'; }
 
+static inline bool pk_is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/* False for empty text. */
+static inline bool pk_str_is_digits(struct pk_str str) {
+    for (size_t i = 0; i < str.size; i++)
+        if (!pk_is_digit(str.data[i]))
+            return false;
+    return str.size > 0;
+}
+
 static inline struct pk_str pk_str_trim(struct pk_str str) {
     while (str.size && pk_is_blank(str.data[str.size - 1]))
         str.size--;

@@ -8,13 +8,6 @@
 
 enum { USUAL_ALIGNMENT = 16 };
 
-static bool is_number(struct pk_str text) {
-    for (size_t i = 0; i < text.size; i++)
-        if (text.data[i] < '0' || text.data[i] > '9')
-            return false;
-    return text.size > 0;
-}
-
 /* What compilers append to a function that they clone or export. A `.cold` part is not one. */
 static bool is_clone_suffix(struct pk_str word) {
     static const char *const suffixes[] = {"llvm", "specialized", "argprom",   "argelim",
@@ -32,7 +25,7 @@ static struct pk_str stem_of(struct pk_str name, struct pk_str *unique) {
          name = head, number = word) {
         if (pk_str_is(word, "__uniq"))
             *unique = number;
-        else if (!is_number(word) && !is_clone_suffix(word))
+        else if (!pk_str_is_digits(word) && !is_clone_suffix(word))
             break;
     }
     return name;

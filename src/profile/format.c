@@ -64,18 +64,11 @@ static enum pk_format detect_binary(struct pk_bytes bytes) {
     return PK_FORMAT_UNKNOWN;
 }
 
-static bool is_digits(struct pk_str text) {
-    for (size_t i = 0; i < text.size; i++)
-        if (text.data[i] < '0' || text.data[i] > '9')
-            return false;
-    return text.size > 0;
-}
-
 /* NAME:TOTAL:HEAD */
 static bool is_sample_header(struct pk_str line) {
     struct pk_str total, head;
-    return pk_str_split_last(line, ':', &line, &head) && is_digits(head) &&
-           pk_str_split_last(line, ':', &line, &total) && is_digits(total);
+    return pk_str_split_last(line, ':', &line, &head) && pk_str_is_digits(head) &&
+           pk_str_split_last(line, ':', &line, &total) && pk_str_is_digits(total);
 }
 
 /* A marker, or KIND SYMBOL OFFSET and more. */
@@ -83,7 +76,7 @@ static bool is_fdata_line(struct pk_str line) {
     const struct pk_str first = pk_str_take_word(&line);
     if (pk_str_is(first, "boltedcollection") || pk_str_is(first, "no_lbr"))
         return true;
-    return first.size == 1 && is_digits(first) && pk_str_take_word(&line).size > 0 &&
+    return first.size == 1 && pk_str_is_digits(first) && pk_str_take_word(&line).size > 0 &&
            pk_str_take_word(&line).size > 0;
 }
 

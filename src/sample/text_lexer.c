@@ -29,13 +29,11 @@ static bool take_char(struct pk_str *rest, char c) {
     return true;
 }
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 static inline bool take_number(struct pk_str *rest, uint64_t *value) {
     enum { DIGITS_THAT_ALWAYS_FIT = 19 };
     size_t size = 0;
     *value = 0;
-    for (; size < rest->size && is_digit(rest->data[size]); size++)
+    for (; size < rest->size && pk_is_digit(rest->data[size]); size++)
         *value = (*value * 10) + (uint64_t)(rest->data[size] - '0');
     if (size > DIGITS_THAT_ALWAYS_FIT &&
         !pk_parse_decimal((struct pk_str){rest->data, size}, value))
@@ -94,7 +92,7 @@ static struct pk_error *lex_context(struct pk_text_lexer *lexer, struct pk_str r
         has_more = take_frame(&rest, &frame);
         uint64_t next_site = 0;
         if (!pk_str_split_last(frame, ':', &name, &tail) || !tail.size ||
-            (!is_digit(tail.data[0]) && tail.data[0] != '-'))
+            (!pk_is_digit(tail.data[0]) && tail.data[0] != '-'))
             name = frame;
         else if (!take_site(&tail, &next_site) || tail.size)
             return bad_site(lexer);
@@ -135,7 +133,7 @@ static struct pk_error *lex_named_counts(struct pk_text_lexer *lexer, enum pk_te
 /* An inlined name may be an MD5 in decimal, but what else starts as a number is a bad count. */
 static bool is_bad_count(struct pk_str name) {
     const bool has_sign = take_char(&name, '-') || take_char(&name, '+');
-    return name.size && is_digit(name.data[0]) &&
+    return name.size && pk_is_digit(name.data[0]) &&
            (has_sign || !pk_parse_decimal(name, &(uint64_t){0}));
 }
 

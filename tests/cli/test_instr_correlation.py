@@ -52,10 +52,10 @@ def test_show():
     for options in ([], ["--detailed-summary", "--show-prof-sym-list"]):
         arguments = ["show", f"--debug-info={binary}", *options]
         assert profkit(*arguments).out == profdata(*arguments).out
-    shown = profkit("show", "--function=main", "--counts", f"--debug-info={binary}",
+    shown = profkit("show", "--function=tangle", "--counts", f"--debug-info={binary}",
                     runs_of(binary)[0]).out
     plain = raw_profiles(*IR, *NO_VALUES)[0]
-    assert shown == profkit("show", "--function=main", "--counts", plain).out
+    assert shown == profkit("show", "--function=tangle", "--counts", plain).out
 
 
 def test_several_binaries_and_a_directory_of_debug_files(tmp_path):

@@ -69,7 +69,8 @@ static void notice_early_relative_pointers(struct pk_raw_records *records) {
         records->pointer_step = records->layout.size;
 }
 
-/* On Windows the section starts after a one-byte marker, so all counters are out of step with it. */
+/* On Windows the section starts after a one-byte marker, so all counters are out of step with it.
+ */
 static void align_counters(struct pk_raw_part *part) {
     if (!part->records.count || !part->counters.size || pk_raw_counter_size(part->variant) == 1)
         return;
