@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "base/number.h"
+#include "base/pages.h"
 
-enum { ALIGNMENT = 8, FIRST_BLOCK_SIZE = 4 << 10, LARGEST_BLOCK_SIZE = 1 << 20 };
+enum { ALIGNMENT = 8, FIRST_BLOCK_SIZE = 4 << 10, LARGEST_BLOCK_SIZE = 8 << 20 };
 
 struct pk_arena_block {
     struct pk_arena_block *previous;
@@ -15,6 +16,7 @@ static char *add_block(struct pk_arena *arena, size_t size) {
     struct pk_arena_block *const block = malloc(sizeof *block + size);
     if (!block)
         return NULL;
+    pk_prefer_huge_pages(block, size);
     block->previous = arena->blocks;
     arena->blocks = block;
     return block->bytes;

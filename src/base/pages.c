@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { SMALLEST_HINTED_SIZE = 4 << 20 };
+enum { SMALLEST_HINTED_SIZE = 2 << 20 };
 
 void pk_prefer_huge_pages(void *array, size_t size) {
     if (size < SMALLEST_HINTED_SIZE)

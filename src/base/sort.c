@@ -5,6 +5,7 @@
 #include "wire/endian.h"
 
 enum { FEW_PAIRS = 32, RADIX = 256 };
+static const size_t lookahead = 8;
 
 static void insertion_sort(struct pk_pair *pairs, size_t count) {
     for (size_t i = 1; i < count; i++) {
@@ -82,8 +83,13 @@ struct pk_error *pk_sort_by_string(uint32_t *numbers, size_t count, const struct
     PK_TRY(pk_vector_push(&ties, (struct tie){0, count, 0}));
     while (ties.count) {
         const struct tie tie = ties.items[--ties.count];
-        for (size_t i = tie.start; i < tie.end; i++)
+        for (size_t i = tie.start; i < tie.end; i++) {
+            if (i + 2 * lookahead < tie.end) {
+                __builtin_prefetch(&strings[pairs[i + 2 * lookahead].value]);
+                __builtin_prefetch(strings[pairs[i + lookahead].value].data + tie.depth);
+            }
             pairs[i].key = string_key(strings[pairs[i].value], tie.depth);
+        }
         radix_sort(pairs + tie.start, scratch, tie.end - tie.start);
         for (size_t start = tie.start, end = start; start < tie.end; start = end) {
             while (end < tie.end && pairs[end].key == pairs[start].key)

@@ -1,9 +1,10 @@
 #include "instr/merge/sum.h"
 
 #include "base/cursor.h"
+#include "base/pages.h"
 #include "base/parallel.h"
 
-enum { LOOKAHEAD = 8, NAMES_PER_TASK = 2048 };
+enum { LOOKAHEAD = 8, NEARBY_ROWS = 4, NAMES_PER_TASK = 2048 };
 
 bool pk_add_counters(uint64_t *sums, const uint64_t *counters, size_t count, uint64_t weight) {
     bool overflowed = false;
@@ -30,7 +31,7 @@ static bool is_like(const struct pk_instr_sum *sum, size_t row,
            known->counter_count == record->counter_count &&
            known->bitmap_size == record->bitmap_size &&
            memcmp(known->site_counts, record->site_counts, sizeof known->site_counts) == 0 &&
-           pk_instr_is_pseudo(&sum->profile, known) == pk_instr_is_pseudo(profile, record);
+           sum->is_pseudo.items[row] == pk_instr_is_pseudo(profile, record);
 }
 
 static uint32_t find(const struct pk_instr_sum *sum, const struct pk_instr_profile *profile,
@@ -41,29 +42,56 @@ static uint32_t find(const struct pk_instr_sum *sum, const struct pk_instr_profi
     return PK_NONE;
 }
 
+static uint32_t find_near(const struct pk_instr_sum *sum, size_t first,
+                          const struct pk_instr_profile *profile,
+                          const struct pk_instr_record *record) {
+    for (size_t row = first; row < pk_min(first + NEARBY_ROWS, sum->profile.records.count); row++)
+        if (sum->profile.records.items[row].md5 == record->md5 &&
+            is_like(sum, row, profile, record))
+            return (uint32_t)row;
+    return PK_NONE;
+}
+
 /* An addend, and the sum's row for each of its records. */
 struct addition {
     const struct pk_addend *addend;
     uint32_t *rows;
-    size_t missing;
+    size_t missing, missing_counters;
 };
 
+static void prefetch_name(const struct pk_instr_profile *profile, size_t number) {
+    enum { CACHE_LINE = 64, LINES = 3 };
+    if (number >= profile->records.count)
+        return;
+    const uintptr_t name = (uintptr_t)profile->records.items[number].name.data;
+    for (size_t line = 0; line < LINES; line++)
+        __builtin_prefetch((const void *)(name + line * CACHE_LINE));
+}
+
+/* Profiles of one program list its functions in much the same order, so this walks the sum too. */
 static void look_up(const struct pk_instr_sum *sum, struct addition *addition) {
     const struct pk_instr_profile *const profile = addition->addend->profile;
-    /* Profiles of one program list its functions in much the same order. */
-    size_t likely = 0;
+    size_t likely = 0, earlier_likely = 0;
     for (size_t i = 0; i < profile->records.count; i++) {
         const struct pk_instr_record *const record = &profile->records.items[i];
-        if (i + LOOKAHEAD < profile->records.count)
-            __builtin_prefetch(record[LOOKAHEAD].name.data);
-        const bool is_next =
-            likely < sum->profile.records.count && is_like(sum, likely, profile, record);
-        const uint32_t row = is_next ? (uint32_t)likely : find(sum, profile, record);
+        prefetch_name(profile, i + LOOKAHEAD);
+        prefetch_name(&sum->profile, likely + LOOKAHEAD);
+        uint32_t row = find_near(sum, likely, profile, record);
+        if (row == PK_NONE) {
+            /* Records that came with a later input lie further on, again in that order. */
+            row = find_near(sum, earlier_likely, profile, record);
+            if (row == PK_NONE)
+                row = find(sum, profile, record);
+            if (row != PK_NONE)
+                earlier_likely = likely;
+        }
         addition->rows[i] = row;
-        if (row == PK_NONE)
+        if (row == PK_NONE) {
             addition->missing++;
-        else
+            addition->missing_counters += record->counter_count;
+        } else {
             likely = (size_t)row + 1;
+        }
     }
 }
 
@@ -86,7 +114,7 @@ static struct pk_error *check_new_names(void *context, size_t task, unsigned wor
 }
 
 static struct pk_error *add_empty_record(struct pk_instr_sum *sum,
-                                         const struct pk_instr_record *like,
+                                         const struct pk_instr_record *like, bool is_pseudo,
                                          struct pk_sum_note note) {
     struct pk_instr_profile *const total = &sum->profile;
     struct pk_str name;
@@ -103,6 +131,7 @@ static struct pk_error *add_empty_record(struct pk_instr_sum *sum,
         return pk_error_no_memory();
     PK_TRY(pk_vector_extend(&total->counters, like->counter_count));
     PK_TRY(pk_vector_extend(&total->bitmaps, like->bitmap_size));
+    PK_TRY(pk_vector_push(&sum->is_pseudo, is_pseudo));
     return pk_vector_push(&sum->notes, note);
 }
 
@@ -131,8 +160,8 @@ static struct pk_error *add_record(struct pk_instr_sum *sum, const struct pk_add
     const bool is_new = row == PK_NONE;
     if (is_new) {
         row = (uint32_t)sum->profile.records.count;
-        PK_TRY(
-            add_empty_record(sum, from, (struct pk_sum_note){origin, addend->note.is_sum, false}));
+        PK_TRY(add_empty_record(sum, from, pk_instr_is_pseudo(profile, from),
+                                (struct pk_sum_note){origin, addend->note.is_sum, false}));
     }
 
     const struct pk_instr_record *const to = &sum->profile.records.items[row];
@@ -174,8 +203,11 @@ static void add_sources(struct pk_instr_sources *to, struct pk_instr_sources fro
 
 static struct pk_error *add(struct pk_instr_sum *sum, const struct addition *addition) {
     const struct pk_instr_profile *const profile = addition->addend->profile;
-    PK_TRY(pk_index_reserve(&sum->index, addition->missing));
-    PK_TRY(pk_vector_reserve(&sum->profile.records, addition->missing));
+    if (addition->missing) {
+        PK_TRY(pk_index_reserve(&sum->index, addition->missing));
+        PK_TRY(pk_vector_reserve_large(&sum->profile.records, addition->missing));
+        PK_TRY(pk_vector_reserve_large(&sum->profile.counters, addition->missing_counters));
+    }
     for (size_t i = 0; i < profile->records.count; i++) {
         if (i + LOOKAHEAD < profile->records.count && addition->rows[i + LOOKAHEAD] == PK_NONE)
             pk_index_prefetch(&sum->index, hash_of(&profile->records.items[i + LOOKAHEAD]));
@@ -197,21 +229,26 @@ struct pk_error *pk_instr_sum_add(struct pk_instr_sum *sum, const struct pk_adde
     PK_TRY(pk_allocate(&rows, count));
     struct addition addition = {addend, rows};
     /* Rows are only ever appended, so those found stay valid between the two locks. */
-    pthread_rwlock_rdlock(&sum->lock);
+    pthread_rwlock_rdlock(&sum->shape_lock);
     look_up(sum, &addition);
-    pthread_rwlock_unlock(&sum->lock);
+    pthread_rwlock_unlock(&sum->shape_lock);
     if (addition.missing && addend->profile->sources.indexed_versions)
         PK_TRY(pk_parallel_for(addend->threads, count / NAMES_PER_TASK + 1, check_new_names,
                                &addition));
-    pthread_rwlock_wrlock(&sum->lock);
+    pthread_mutex_lock(&sum->adding);
+    if (addition.missing)
+        pthread_rwlock_wrlock(&sum->shape_lock);
     struct pk_error *const error = add(sum, &addition);
-    pthread_rwlock_unlock(&sum->lock);
+    if (addition.missing)
+        pthread_rwlock_unlock(&sum->shape_lock);
+    pthread_mutex_unlock(&sum->adding);
     return error;
 }
 
 void pk_instr_sum_deinit(struct pk_instr_sum *sum) {
     pk_instr_profile_deinit(&sum->profile);
     pk_vector_deinit(&sum->notes);
+    pk_vector_deinit(&sum->is_pseudo);
     pk_index_deinit(&sum->index);
     pk_value_table_deinit(&sum->values);
     pk_interner_deinit(&sum->other_names);

@@ -24,12 +24,16 @@ struct pk_sum_note {
     bool overflowed;
 };
 
-#define PK_EMPTY_SUM {.lock = PTHREAD_RWLOCK_INITIALIZER}
+#define PK_EMPTY_SUM {.shape_lock = PTHREAD_RWLOCK_INITIALIZER, .adding = PTHREAD_MUTEX_INITIALIZER}
 
 struct pk_instr_sum {
-    pthread_rwlock_t lock;
+    /* Lookups read only the records, `is_pseudo` and `index`, so they go on during most additions.
+     */
+    pthread_rwlock_t shape_lock;
+    pthread_mutex_t adding;
     struct pk_instr_profile profile;     /* Its records, counters, bitmaps, variant and sources. */
     PK_VECTOR(struct pk_sum_note) notes; /* By record. */
+    PK_VECTOR(bool) is_pseudo;           /* By record. */
     struct pk_index index;
     struct pk_value_table values;
     uint32_t site_count;
