@@ -71,18 +71,17 @@ def googletest(*flags: str, rate: float = 0) -> Recipe:
     return build
 
 
-def profkit_at(which: int) -> Recipe:
-    """This project, at one of the commits that changed how it merges sample profiles."""
+def profkit_at(path: str, which: int) -> Recipe:
+    """This project, at the first or the last commit that touched `path`."""
     def build(output: Path) -> Command:
-        commits = run(["git", "log", "--reverse", "--format=%H", "--", "src/sample/merge.c",
-                       "src/sample/text_lexer.c", "src/sample/write_binary.c"], cwd=ROOT).split()
+        commits = run(["git", "log", "--reverse", "--format=%H", "--", path], cwd=ROOT).split()
         directory = WORK / "sources" / "profkit"
         shutil.rmtree(directory, ignore_errors=True)
         run(["git", "clone", "-q", ROOT, directory])
         run(["git", "checkout", "-q", commits[which]], cwd=directory)
         run(["cmake", "-S.", "-Bbuild", "-GNinja", f"-DCMAKE_C_COMPILER={llvm('clang')}",
              "-DCMAKE_C_FLAGS=-fpseudo-probe-for-profiling",
-             "-DCMAKE_EXE_LINKER_FLAGS=-no-pie -fuse-ld=lld -Wl,-q"], cwd=directory)
+             "-DCMAKE_EXE_LINKER_FLAGS=-no-pie -fuse-ld=lld -Wl,-q,-z,muldefs"], cwd=directory)
         run(["ninja", "-Cbuild", "profkit"], cwd=directory)
         shutil.copy(directory / "build" / "profkit", output)
         text = WORK / "workload.txt"
@@ -106,8 +105,8 @@ RECIPES: dict[str, Recipe] = {
     "duk-edit-10": duktape(*PROBES, rate=0.1, seed=2),
     "gtest": googletest(*PROBES),
     "gtest-edit-10": googletest(*PROBES, rate=0.1),
-    "profkit-old": profkit_at(0),
-    "profkit-new": profkit_at(-1),
+    "profkit-old": profkit_at("cli/sample", 0),
+    "profkit-new": profkit_at("src/sample", -1),
     "lines-duk": duktape(*LINES),
     "lines-duk-1000": duktape(*LINES, *threshold(1000)),
     "lines-duk-10": duktape(*LINES, *threshold(10)),

@@ -58,22 +58,25 @@ static int64_t reduced_cost(const struct solver *solver, uint32_t way) {
 /* `sign` is 1 to start from the supplies, and -1 to go backwards from the demands. */
 static struct pk_error *grow_forest(struct solver *solver, int64_t sign) {
     struct node *const nodes = solver->nodes;
-    solver->reached.count = 0;
+    solver->reached.count = solver->queue.count = 0;
+    size_t ends_left = 0;
     for (size_t i = 0; i < solver->node_count; i++) {
         const bool is_root = sign * solver->supplies[i] > 0;
         nodes[i].distance = is_root ? 0 : INT64_MAX;
         nodes[i].parent = PK_NONE;
         nodes[i].wanted = is_root ? 0 : -sign * solver->supplies[i];
+        ends_left += nodes[i].wanted > 0;
         if (is_root)
             PK_TRY(pk_heap_push(&solver->queue, (struct pk_pair){0, i}));
     }
     /* Ties go first in, first out, which shares a plateau of free ways among all of its roots. */
-    for (uint64_t ticket = 0; solver->queue.count;) {
+    for (uint64_t ticket = 0; solver->queue.count && ends_left;) {
         const struct pk_pair nearest = pk_heap_pop(&solver->queue);
         const uint32_t near = (uint32_t)nearest.value;
         if ((int64_t)nearest.key != nodes[near].distance)
             continue;
         PK_TRY(pk_vector_push(&solver->reached, near));
+        ends_left -= nodes[near].wanted > 0;
         for (uint32_t out = nodes[near].first_way; out != PK_NONE; out = solver->next_ways[out]) {
             const uint32_t way = out ^ (sign < 0), far = head(solver, out);
             const int64_t distance = nodes[near].distance + reduced_cost(solver, way);

@@ -10,8 +10,8 @@
 
 #include "base/number.h"
 
-enum { LARGEST_TABLE = 1 << 16, ANCHOR_LENGTH = 3, TRUST_REACH = 3, TRUST_STEPS = 1000 };
-static const float gap_opening = 3, gap_extension = 0.15F;
+enum { LARGEST_TABLE = 1 << 16, ANCHOR_LENGTH = 3, TRUST_REACH = 3 };
+static const float gap_opening = 3, gap_extension = 0.15F, trust_steps = 1000;
 
 struct piece {
     size_t old, old_end, new, new_end;
@@ -284,7 +284,7 @@ static struct pk_error *keep_pairs(struct pk_aligner *aligner, const struct job 
             continue;
         sum += job->old.items[i].is_present ? fminf(fmaxf(score / 2, 0), 1) : 0;
         const uint32_t old = job->old.items[i].id, new = job->new.items[job->new_of[i]].id;
-        const uint32_t trust = (uint32_t)(trust_at(job, i) * TRUST_STEPS);
+        const uint32_t trust = (uint32_t)(trust_at(job, i) * trust_steps);
         PK_TRY(pk_map_insert(&aligner->old_ids, pack(alignment->number, new), pack(trust, old)));
         PK_TRY(pk_map_insert(&aligner->new_ids, pack(alignment->number, old), pack(trust, new)));
     }
@@ -326,7 +326,7 @@ static struct pk_aligned_id look_up(const struct pk_map *ids, struct pk_alignmen
     if (alignment.number == PK_NONE)
         return (struct pk_aligned_id){id, 1};
     const uint64_t *const found = pk_map_find(ids, pack(alignment.number, id));
-    return found ? (struct pk_aligned_id){(uint32_t)*found, (float)(*found >> 32) / TRUST_STEPS}
+    return found ? (struct pk_aligned_id){(uint32_t)*found, (float)(*found >> 32) / trust_steps}
                  : (struct pk_aligned_id){PK_NONE, 0};
 }
 

@@ -52,7 +52,7 @@ static struct pk_error *finish(struct pk_match_report *report, const struct pk_p
         total += pk_whole_share(report->rows.items[i].shares);
     for (size_t i = 0; i < old->functions.count; i++)
         misfit += old->functions.items[i].misfit / old->recorded;
-    const double scale = total ? (1 - misfit) / total : 0;
+    const double scale = total > 0 ? (1 - misfit) / total : 0;
     for (size_t i = 0; i < report->rows.count; i++) {
         struct pk_match_shares *const shares = &report->rows.items[i].shares;
         report->shares.exact += shares->exact *= scale;
@@ -76,7 +76,7 @@ static struct pk_error *finish(struct pk_match_report *report, const struct pk_p
 struct assessment {
     const struct pk_plan *plan;
     const struct pk_inference *inference;
-    double *site_kept;           /* By old site: how much of it was tied to a new one. */
+    bool *site_kept;             /* By old site. */
     double *removed;             /* By old function: counts that no specification takes. */
     double *unplaced;            /* By new body: counts that it takes but has no block for. */
     double *changed, *reinlined; /* By new body: the heat of such sources. */
@@ -98,6 +98,10 @@ static void follow_plan(struct assessment *job) {
         const struct pk_link *const link = &plan->links.items[i];
         const struct pk_spec *const spec = &plan->specs.items[link->spec];
         const double heat = spec->scale * plan->old->instances.items[link->old].heat;
+        const bool is_guess =
+            spec->kind == PK_SPEC_PASTED || (spec->kind == PK_SPEC_BORROWED && link->is_changed);
+        if (is_guess)
+            continue;
         if (job->destinations[link->old] == PK_NONE)
             job->destinations[link->old] = spec->body;
         if (link->is_changed && !plan->old->has_lines)
@@ -109,10 +113,10 @@ static void follow_plan(struct assessment *job) {
     for (size_t i = 0; i < plan->links.count; i++)
         if (!plan->links.items[i].is_changed)
             PK_FOR_GROUP(site, &plan->old->instance_sites, plan->links.items[i].old)
-    job->site_kept[site] = 1;
+    job->site_kept[site] = true;
     for (size_t i = 0; i < plan->ties.count; i++)
         if (plan->ties.items[i].old != PK_NONE)
-            job->site_kept[plan->ties.items[i].old] = 1;
+            job->site_kept[plan->ties.items[i].old] = true;
 }
 
 static void lose(struct assessment *job, uint32_t instance, double count) {
@@ -145,11 +149,11 @@ static enum pk_match_reason find_reason(const struct assessment *job, uint32_t b
     const struct pk_grades *const grades = &job->inference->grades[body];
     if (job->changed[body] > job->reinlined[body])
         return PK_MATCH_CHANGED;
-    if (job->reinlined[body] && (grades->loose || grades->inferred))
+    if (job->reinlined[body] > 0 && (grades->loose > 0 || grades->inferred > 0))
         return PK_MATCH_REINLINED;
     if (job->inference->is_copied[body])
         return PK_MATCH_UNCHANGED;
-    return grades->exact || grades->loose ? PK_MATCH_RECOMPILED : PK_MATCH_ADDED;
+    return grades->exact > 0 || grades->loose > 0 ? PK_MATCH_RECOMPILED : PK_MATCH_ADDED;
 }
 
 struct pk_error *pk_assess_inference(struct pk_match_report *report, const struct pk_plan *plan,
@@ -173,7 +177,7 @@ struct pk_error *pk_assess_inference(struct pk_match_report *report, const struc
         /* Old blocks without a place were only deleted, unless new ones had to be inferred instead.
          */
         const double all = grades.exact + grades.loose + grades.inferred;
-        const double doubt = all ? grades.inferred / all : 1;
+        const double doubt = all > 0 ? grades.inferred / all : 1;
         const struct pk_match_shares counts = {grades.exact, grades.loose, grades.inferred,
                                                doubt * fmax(job.unplaced[i] - grades.inferred, 0)};
         PK_TRY(add_row(report, pk_function_of(new, new->bodies.items[i].root), counts,
@@ -193,7 +197,7 @@ static struct pk_error *assess_function(struct pk_match_report *report, struct p
     struct pk_alignment alignment = {PK_NONE};
     struct pk_match_shares counts = {0};
     PK_FOR_GROUP(instance, &old->function_instances, function) {
-        if (is_kept && old->instances.items[instance].heat)
+        if (is_kept && old->instances.items[instance].heat > 0)
             PK_TRY(pk_align(aligner, function, counterpart, &alignment));
         PK_FOR_GROUP(i, &old->instance_sites, instance) {
             const struct pk_match_site *const site = &old->sites.items[i];
@@ -220,10 +224,7 @@ void pk_assess_changes(struct pk_match_report *report, const struct pk_plan *pla
     const struct pk_program *const old = plan->old;
     report->uses_lines = old->has_lines;
     for (uint32_t i = 0; i < old->functions.count; i++) {
-        bool has_run = false;
-        PK_FOR_GROUP(instance, &old->function_instances, i)
-        has_run |= old->instances.items[instance].heat > 0;
-        if (!has_run)
+        if (!pk_function_has_run(old, i))
             continue;
         report->functions++;
         const uint32_t new = plan->counterparts->new_functions[i];
@@ -236,7 +237,7 @@ void pk_assess_changes(struct pk_match_report *report, const struct pk_plan *pla
     }
     for (size_t i = 0; i < plan->specs.count; i++) {
         const struct pk_spec *const spec = &plan->specs.items[i];
-        report->inlined_calls += spec->kind == PK_SPEC_INLINED && spec->scale;
-        report->outlined_calls += spec->kind == PK_SPEC_OUTLINED && spec->scale;
+        report->inlined_calls += spec->kind == PK_SPEC_INLINED && spec->scale > 0;
+        report->outlined_calls += spec->kind == PK_SPEC_OUTLINED && spec->scale > 0;
     }
 }

@@ -1,8 +1,13 @@
 /*
  * Functions are paired by ever weaker keys, each of which must be unique on both sides among those
- * that are left; then by their place in the call graph; and last by their checksums alone.
+ * that are left; then by their place in the call graph; then by their checksums alone; and last by
+ * what they call and how their code looks.
  */
 #include "match/counterparts.h"
+
+#include "base/search.h"
+
+enum { COMMON_FEATURE = 32, MOST_LOOKALIKES = 4 };
 
 enum key_kind {
     GUID,
@@ -15,7 +20,7 @@ enum key_kind {
     CHECKSUM,
 };
 
-/* How alike two functions with different names must be for their place to pair them. */
+/* How alike two functions with different names must be to be paired. */
 static const float least_similarity = 0.4F;
 
 struct search {
@@ -155,6 +160,74 @@ static struct pk_error *pair_by_calls(struct search *search) {
     return NULL;
 }
 
+struct features {
+    struct pk_pair *items; /* A callee or a piece of code, and a function that has it. */
+    size_t count, capacity;
+};
+
+static struct pk_error *add_features(const struct pk_program *program, uint32_t function,
+                                     struct features *features) {
+    PK_AUTO_FREE struct pk_outline outline = {0};
+    PK_TRY(pk_outline_init(&outline, program, function));
+    for (size_t i = 0; i < outline.count; i++)
+        if (outline.items[i].callee || !pk_sketch_is_empty(outline.items[i].code))
+            PK_TRY(pk_vector_push(features,
+                                  (struct pk_pair){pk_slot_hash(&outline.items[i]), function}));
+    return NULL;
+}
+
+/* Each feature votes for the new functions that have it, the more the fewer they are. */
+static struct pk_error *rank_lookalikes(const struct search *search, const struct features *new,
+                                        uint32_t old, struct pk_map *votes) {
+    PK_AUTO_FREE struct features own = {0};
+    PK_TRY(add_features(search->aligner->old, old, &own));
+    for (size_t i = 0; i < own.count; i++) {
+        const size_t first = pk_pairs_lower_bound(new->items, new->count, own.items[i].key);
+        const size_t count = pk_pairs_upper_bound(new->items, new->count, own.items[i].key) - first;
+        for (size_t j = first; count <= COMMON_FEATURE && j < first + count; j++)
+            if (search->found->old_functions[new->items[j].value] == PK_NONE)
+                PK_TRY(pk_map_add(votes, new->items[j].value, COMMON_FEATURE / count));
+    }
+    struct pk_pair *const pairs = votes->pairs.items;
+    for (size_t i = 0; i < votes->pairs.count; i++)
+        pairs[i] = (struct pk_pair){~pairs[i].value, pairs[i].key};
+    return pk_sort_pairs(pairs, votes->pairs.count);
+}
+
+static struct pk_error *pair_with_lookalike(struct search *search, const struct features *new,
+                                            uint32_t old) {
+    PK_CLEANUP(pk_map_deinit) struct pk_map votes = {0};
+    PK_TRY(rank_lookalikes(search, new, old, &votes));
+    uint32_t best = PK_NONE;
+    float best_similarity = least_similarity;
+    for (size_t i = 0; i < votes.pairs.count && i < MOST_LOOKALIKES; i++) {
+        struct pk_alignment alignment;
+        PK_TRY(pk_align(search->aligner, old, (uint32_t)votes.pairs.items[i].value, &alignment));
+        if (alignment.similarity > best_similarity) {
+            best = (uint32_t)votes.pairs.items[i].value;
+            best_similarity = alignment.similarity;
+        }
+    }
+    return best == PK_NONE ? NULL : pair(search, old, best);
+}
+
+/* For a function that was renamed and edited at once, and whose callers were too. */
+static struct pk_error *pair_by_features(struct search *search) {
+    const struct pk_program *const old = search->aligner->old, *const new = search->aligner->new;
+    PK_AUTO_FREE struct features features = {0};
+    for (uint32_t i = 0; i < new->functions.count; i++)
+        if (search->found->old_functions[i] == PK_NONE)
+            PK_TRY(add_features(new, i, &features));
+    PK_TRY(pk_sort_pairs(features.items, features.count));
+    for (uint32_t i = 0; i < old->functions.count; i++) {
+        if (search->found->new_functions[i] != PK_NONE || !pk_function_has_run(old, i))
+            continue;
+        PK_TRY(pair_with_lookalike(search, &features, i));
+        PK_TRY(pair_by_calls(search));
+    }
+    return NULL;
+}
+
 /* Clones, and locals of one name, are several roots of one function. Their symbols tell which. */
 static uint64_t root_key(const struct pk_program *program, const struct pk_match_body *body,
                          uint32_t new_function, bool is_strict) {
@@ -201,6 +274,7 @@ struct pk_error *pk_counterparts_init(struct pk_counterparts *counterparts,
         if (kind >= BASE)
             PK_TRY(pair_by_calls(&search));
     }
+    PK_TRY(pair_by_features(&search));
     return pair_roots(&search);
 }
 

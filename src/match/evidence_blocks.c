@@ -3,8 +3,9 @@
 #include "match/evidence.h"
 #include "match/pairing.h"
 
-/* Low, because several blocks in a row may be wrong together, and must not outvote a probe. */
-static const double paired_count_trust = 0.08;
+/* In the count of a paired block. Several blocks in a row may be wrong together, and must not
+ * outvote a probe. */
+static const double trust_beside_probes = 0.08, trust_beside_lines = 0.3;
 
 /* What the old blocks that are paired with a new one say of it, each times its scale. */
 struct ballot {
@@ -17,7 +18,7 @@ struct ballot {
 };
 
 struct edge_ballot {
-    double count;
+    double count, mispredicted;
     bool is_known;
 };
 
@@ -42,7 +43,7 @@ static void vote_on_edges(struct poll *poll, const struct pk_pairing *pairing,
     const struct pk_group edges = pk_group(&poll->new->successors, pair.new);
     const struct pk_match_block *const old = &poll->old->blocks.items[pair.old];
     const size_t found = pk_pair_edges(pairing, poll->evidence->plan, pair, poll->old_edges);
-    if (!old->count || 2 * found <= edges.count || !poll->old->has_edge_counts)
+    if (old->count == 0 || 2 * found <= edges.count || !poll->old->has_edge_counts)
         return;
     double departures = 0;
     PK_FOR_GROUP(edge, &poll->old->successors, pair.old)
@@ -62,6 +63,7 @@ static void vote_on_edges(struct poll *poll, const struct pk_pairing *pairing,
             continue;
         struct edge_ballot *const edge = &poll->edges[edges.items[i] - poll->first_edge];
         edge->count += scale * poll->old->edges.items[poll->old_edges[i]].count;
+        edge->mispredicted += scale * poll->old->edges.items[poll->old_edges[i]].mispredicted;
         edge->is_known = true;
     }
 }
@@ -80,7 +82,7 @@ static struct pk_error *vote_on_blocks(struct poll *poll, const struct pk_spec *
                                        double weight) {
     PK_CLEANUP(pk_pairing_deinit) struct pk_pairing pairing = {0};
     PK_TRY(pk_pairing_init(&pairing, poll->evidence->plan, spec));
-    const bool is_borrowed = !spec->scale;
+    const bool is_borrowed = weight == 0;
     for (size_t i = 0; i < pairing.pairs.count; i++) {
         const struct pk_block_pair pair = pairing.pairs.items[i];
         const float trust = pair.trust * (is_borrowed ? 0.5F : sqrtf(pk_spec_trust(spec)));
@@ -107,7 +109,8 @@ static struct pk_error *vote_on_blocks(struct poll *poll, const struct pk_spec *
 }
 
 static double weight_of(const struct pk_plan *plan, const struct pk_spec *spec) {
-    return spec->scale * plan->old->instances.items[spec->old].heat;
+    return spec->kind == PK_SPEC_PASTED ? 0
+                                        : spec->scale * plan->old->instances.items[spec->old].heat;
 }
 
 /* Specifications of one instance add up. Those of nested instances only repeat each other. */
@@ -123,8 +126,8 @@ static struct pk_error *vote(struct poll *poll) {
             total += weight_of(plan, &plan->specs.items[specs.items[end].value]);
         for (size_t i = first; i < end; i++) {
             const struct pk_spec *const spec = &plan->specs.items[specs.items[i].value];
-            if (spec->scale || !total || spec->kind == PK_SPEC_BORROWED)
-                PK_TRY(vote_on_blocks(poll, spec, total ? weight_of(plan, spec) / total : 0));
+            if (spec->scale > 0 || total == 0 || spec->kind == PK_SPEC_BORROWED)
+                PK_TRY(vote_on_blocks(poll, spec, total > 0 ? weight_of(plan, spec) / total : 0));
         }
     }
     return NULL;
@@ -149,15 +152,20 @@ static float likelihood(const struct poll *poll, uint32_t number) {
     const struct pk_match_edge *const edge = &poll->new->edges.items[number];
     if (poll->new->blocks.items[edge->to].is_doomed || calls_cold_code(poll, edge->to))
         return 1e-3F;
+
     const float weight = edge->to <= edge->from + 1 ? 2 : 1;
-    if (pk_group(&poll->new->predecessors, edge->to).count > 1)
-        return 3 * weight;
-    return pk_group(&poll->new->block_calls, edge->to).count ? weight / 3 : weight;
+    if (pk_group(&poll->new->block_calls, edge->to).count)
+        return weight * 0.2F;
+    return pk_group(&poll->new->predecessors, edge->to).count > 1 ? 3 * weight : weight;
 }
 
 static struct pk_error *add_edge(struct poll *poll, uint32_t from, uint32_t to, double share,
                                  uint32_t edge) {
-    PK_TRY(pk_vector_push(&poll->evidence->edges, edge));
+    const struct edge_ballot votes =
+        edge == PK_NONE ? (struct edge_ballot){0} : poll->edges[edge - poll->first_edge];
+    const double mispredicted = votes.count > 0 ? fmin(votes.mispredicted / votes.count, 1) : 0;
+    PK_TRY(pk_vector_push(&poll->evidence->edges,
+                          (struct pk_evidence_edge){edge, (float)mispredicted}));
     return pk_vector_push(&poll->evidence->fit.edges,
                           (struct pk_fit_edge){0, share, likelihood(poll, edge), from, to});
 }
@@ -167,16 +175,18 @@ static struct pk_error *add_block(struct poll *poll, uint32_t index) {
     const struct pk_match_block *const block = &poll->new->blocks.items[number];
     const struct ballot *const ballot = &poll->blocks[index];
     const double departures = ballot->departures;
-    PK_TRY(
-        pk_vector_push(&poll->evidence->fit.blocks,
-                       (struct pk_fit_block){
-                           .guess = ballot->best_trust > 0 ? ballot->best_count : -1,
-                           .edge_trust = departures ? (float)(ballot->edge_trust / departures) : 0,
+    PK_TRY(pk_vector_push(
+        &poll->evidence->fit.blocks,
+        (struct pk_fit_block){
+            .guess = ballot->best_trust > 0 ? ballot->best_count : -1,
+            .edge_trust = departures > 0 ? (float)(ballot->edge_trust / departures) : 0,
 
-                       }));
+        }));
     if (ballot->best_trust > 0 && !ballot->has_goal)
-        PK_TRY(pk_evidence_add_goal(poll->evidence, own, ballot->best_count,
-                                    (float)(paired_count_trust * ballot->best_trust)));
+        PK_TRY(pk_evidence_add_goal(
+            poll->evidence, own, ballot->best_count,
+            (float)((poll->new->has_lines ? trust_beside_lines : trust_beside_probes) *
+                    ballot->best_trust)));
     if (block->is_source && number != poll->body->entry)
         PK_TRY(add_edge(poll, PK_NONE, own, -1, PK_NONE));
     PK_FOR_GROUP(i, &poll->new->successors, number) {
@@ -184,10 +194,11 @@ static struct pk_error *add_block(struct poll *poll, uint32_t index) {
         const struct edge_ballot *const votes = &poll->edges[i - poll->first_edge];
         if (!edge->is_dead)
             PK_TRY(add_edge(poll, own, edge->to - first + 1,
-                            votes->is_known && departures ? votes->count / departures : -1, i));
+                            votes->is_known && departures > 0 ? votes->count / departures : -1, i));
     }
-    if (block->is_sink || ballot->exits)
-        PK_TRY(add_edge(poll, own, PK_NONE, departures ? ballot->exits / departures : -1, PK_NONE));
+    if (block->is_sink || ballot->exits > 0)
+        PK_TRY(add_edge(poll, own, PK_NONE, departures > 0 ? ballot->exits / departures : -1,
+                        PK_NONE));
     return NULL;
 }
 

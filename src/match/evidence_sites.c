@@ -3,7 +3,8 @@
 #include "binary/probes.h"
 #include "match/evidence.h"
 
-static const float line_trust = 0.25F, omission_trust = 0.2F, cold_trust = 0.5F;
+static const float line_trust = 0.25F, omission_trust = 0.2F, cold_trust = 0.5F, entry_trust = 0.5F,
+                   pasted_trust = 0.5F;
 
 float pk_spec_trust(const struct pk_spec *spec) {
     const double scale = fmin(spec->scale, 1), square = scale * scale;
@@ -44,23 +45,30 @@ static struct pk_fit_goal sum_ties(const struct pk_plan *plan, uint32_t number) 
     if (plan->is_cold[site->instance])
         return (struct pk_fit_goal){0, cold_trust, cold_trust};
     double count = 0, trust = 0, known = 0, all = 0;
+    struct pk_fit_goal pasted = {0};
     PK_FOR_GROUP(i, &plan->site_ties, number) {
         const struct pk_tie *const tie = &plan->ties.items[i];
         const struct pk_link *const link = &plan->links.items[tie->link];
         const struct pk_spec *const spec = &plan->specs.items[link->spec];
         const double weight = spec->scale * plan->old->instances.items[link->old].heat;
         const struct reading reading = read_site(plan, tie);
+        if (spec->kind == PK_SPEC_PASTED) {
+            const float belief = pasted_trust * reading.trust * pk_spec_trust(spec);
+            if (belief > pasted.trust)
+                pasted = (struct pk_fit_goal){spec->scale * reading.count, belief, belief};
+            continue;
+        }
         /* However a function's counts divide, its entries do as its calls did, and zero stays. */
         const bool is_certain =
             (link->new == spec->new && site->id == PK_ENTRY_PROBE && !plan->new->has_lines) ||
-            !reading.count;
+            reading.count == 0;
         count += reading.trust > 0 ? spec->scale * reading.count : 0;
         trust += weight * reading.trust * (is_certain ? 1 : pk_spec_trust(spec));
         known += reading.trust > 0 ? weight : 0;
         all += weight;
     }
-    if (!known)
-        return (struct pk_fit_goal){0};
+    if (known == 0 || trust / known < pasted.trust)
+        return pasted;
     /* A copy that lost the probe may have run it all the same. */
     const double coverage = known / all, mean = trust / known;
     return (struct pk_fit_goal){count, (float)mean,
@@ -80,14 +88,6 @@ static int compare_candidates(const void *first, const void *second) {
     if (a->goal.count != b->goal.count)
         return a->goal.count < b->goal.count ? -1 : 1;
     return (a->site > b->site) - (a->site < b->site);
-}
-
-static uint64_t hash_copies(const struct pk_program *program, uint32_t site) {
-    uint64_t hash = 0;
-    PK_FOR_GROUP(i, &program->site_marks, site)
-    hash = pk_hash_pair(hash, (uint64_t)program->marks.items[i].copies << 32 |
-                                  program->marks.items[i].block);
-    return hash;
 }
 
 /* Sites that lie in the same blocks vote: the weighted median wins, by its margin. */
@@ -143,22 +143,27 @@ struct pk_error *pk_evidence_add_goal(struct pk_evidence *evidence, uint32_t blo
     return pk_vector_push(&fit->members, (struct pk_fit_member){block, 1});
 }
 
-static struct pk_error *add_entry_goal(struct pk_evidence *evidence, double entries) {
+static struct pk_error *add_entry_goal(struct pk_evidence *evidence, double arrivals) {
     const struct pk_plan *const plan = evidence->plan;
-    if (entries)
-        return pk_evidence_add_goal(evidence, 0, entries, 0.5F);
+    double entries = 0;
     bool is_known = true;
     PK_FOR_GROUP(i, &plan->body_specs, evidence->body) {
         const struct pk_spec *const spec = &plan->specs.items[i];
-        if (spec->new != plan->new->bodies.items[evidence->body].root || !spec->scale)
+        if (spec->new != plan->new->bodies.items[evidence->body].root || spec->scale == 0 ||
+            spec->kind == PK_SPEC_PASTED)
             continue;
         entries += spec->scale * plan->old->instances.items[spec->old].entries;
         is_known &= spec->kind == PK_SPEC_KEPT || plan->old->instances.items[spec->old].entries > 0;
     }
-    return is_known ? pk_evidence_add_goal(evidence, 0, entries, 0.5F) : NULL;
+    if (arrivals > entries) {
+        for (size_t i = 0; entries > 0 && i < evidence->fit.goals.count; i++)
+            evidence->fit.goals.items[i].count *= arrivals / entries;
+        return pk_evidence_add_goal(evidence, 0, arrivals, entry_trust);
+    }
+    return is_known ? pk_evidence_add_goal(evidence, 0, entries, entry_trust) : NULL;
 }
 
-struct pk_error *pk_evidence_from_sites(struct pk_evidence *evidence, double entries) {
+struct pk_error *pk_evidence_from_sites(struct pk_evidence *evidence, double arrivals) {
     const struct pk_program *const new = evidence->plan->new;
     const struct pk_match_body *const body = &new->bodies.items[evidence->body];
     PK_AUTO_VECTOR(struct candidate) candidates = {0};
@@ -173,8 +178,9 @@ struct pk_error *pk_evidence_from_sites(struct pk_evidence *evidence, double ent
                 continue;
             const struct pk_fit_goal goal = sum_ties(evidence->plan, site);
             if (goal.trust > 0)
-                PK_TRY(pk_vector_push(&candidates,
-                                      (struct candidate){goal, hash_copies(new, site), site}));
+                PK_TRY(pk_vector_push(
+                    &candidates,
+                    (struct candidate){goal, pk_program_hash_copies(new, site), site}));
         }
     }
     qsort(candidates.items, candidates.count, sizeof *candidates.items, compare_candidates);
@@ -185,7 +191,7 @@ struct pk_error *pk_evidence_from_sites(struct pk_evidence *evidence, double ent
         PK_TRY(add_site_goal(evidence, vote(candidates.items + first, end - first),
                              candidates.items[first].site));
     }
-    return add_entry_goal(evidence, entries);
+    return add_entry_goal(evidence, arrivals);
 }
 
 void pk_evidence_deinit(struct pk_evidence *evidence) {

@@ -23,14 +23,14 @@ static struct pk_error *describe(const struct pk_program *program, uint32_t inst
 
 static struct pk_error *add_source(struct pk_match_report *report, const struct pk_plan *plan,
                                    const struct pk_link *link) {
-    static const char *const kinds[] = {[PK_SPEC_KEPT] = "kept",
-                                        [PK_SPEC_OUTLINED] = "outlined",
-                                        [PK_SPEC_INLINED] = "inlined",
-                                        [PK_SPEC_CLONED] = "cloned",
-                                        [PK_SPEC_BORROWED] = "borrowed"};
+    static const char *const kinds[] = {
+        [PK_SPEC_KEPT] = "kept",        [PK_SPEC_OUTLINED] = "outlined",
+        [PK_SPEC_INLINED] = "inlined",  [PK_SPEC_MOVED] = "moved",
+        [PK_SPEC_CLONED] = "cloned",    [PK_SPEC_PASTED] = "pasted",
+        [PK_SPEC_BORROWED] = "borrowed"};
     const struct pk_spec *const spec = &plan->specs.items[link->spec];
     struct pk_match_source source = {
-        .kind = kinds[link->new == spec->new || !spec->scale ? spec->kind : PK_SPEC_KEPT],
+        .kind = kinds[link->new == spec->new || spec->scale == 0 ? spec->kind : PK_SPEC_KEPT],
         .scale = spec->scale,
         .entries = spec->scale * plan->old->instances.items[link->old].entries,
         .is_changed = link->is_changed && !plan->old->has_lines,
@@ -56,7 +56,7 @@ static struct pk_error *add_sources(struct pk_match_report *report, const struct
         const bool is_inlined_into_it =
             link->new == spec->new &&
             is_named(plan->new, plan->new->bodies.items[spec->body].root, wanted, keys);
-        if ((spec->scale || spec->kind == PK_SPEC_BORROWED) &&
+        if ((spec->scale > 0 || spec->kind == PK_SPEC_BORROWED) &&
             (is_inlined_into_it || is_named(plan->new, link->new, wanted, keys) ||
              is_named(plan->old, link->old, wanted, keys)))
             PK_TRY(add_source(report, plan, link));

@@ -9,11 +9,13 @@
 
 #include <math.h>
 
-enum { SWEEPS = 120, COOLING_SWEEPS = 40 };
+enum { SWEEPS = 120, SETTLING_SWEEPS = 20, COOLING_SWEEPS = 40, LOOP_PASSES = 24 };
 
 /* No flow is quite zero, or it could never be scaled up. */
 static const double least_flow = 1e-4;
 
+/* What edges of which nothing is known get at first, though the others could take it all. */
+static const double least_unknown_share = 0.05;
 /* Of one step, at full trust. */
 static const double goal_strength = 0.6, share_strength = 0.05;
 
@@ -88,7 +90,9 @@ static void divide(struct pk_fit *fit, const double *bounds, uint32_t block, dou
         claimed += larger(edge->flow, 0);
         unknown += edge->flow < 0 ? edge->weight : 0;
     }
-    const double rest = unknown ? larger(count - claimed, 0.1 * count) : 0;
+    const double rest =
+        unknown > 0 ? larger(count - claimed, least_unknown_share * smaller(unknown, 1) * count)
+                    : 0;
     const double scale = claimed + rest > 0 ? count / (claimed + rest) : 0;
     PK_FOR_GROUP(i, &fit->out, block) {
         struct pk_fit_edge *const edge = &fit->edges.items[i];
@@ -97,10 +101,14 @@ static void divide(struct pk_fit *fit, const double *bounds, uint32_t block, dou
     }
 }
 
-static struct pk_error *guess_flows(struct pk_fit *fit, const uint32_t *order) {
-    PK_AUTO_FREE double *bounds = NULL;
-    PK_TRY(pk_allocate(&bounds, fit->blocks.count));
-    read_goals(fit, bounds);
+static double arrivals(const struct pk_fit *fit, uint32_t block) {
+    double sum = 0;
+    PK_FOR_GROUP(edge, &fit->in, block)
+    sum += fit->edges.items[edge].flow;
+    return sum;
+}
+
+static void guess_flows(struct pk_fit *fit, const uint32_t *order, const double *bounds) {
     for (size_t i = 0; i < fit->edges.count; i++) {
         struct pk_fit_edge *const edge = &fit->edges.items[i];
         edge->flow =
@@ -108,13 +116,24 @@ static struct pk_error *guess_flows(struct pk_fit *fit, const uint32_t *order) {
     }
     for (size_t i = 0; i < fit->blocks.count; i++) {
         const uint32_t block = order[i];
-        double arrivals = 0;
-        PK_FOR_GROUP(edge, &fit->in, block)
-        arrivals += fit->edges.items[edge].flow;
         const double guess = fit->blocks.items[block].guess;
-        divide(fit, bounds, block, guess >= 0 ? guess : smaller(arrivals, bounds[block]));
+        divide(fit, bounds, block,
+               guess >= 0 ? guess : smaller(arrivals(fit, block), bounds[block]));
     }
-    return NULL;
+}
+
+/*
+ * Balance says nothing of how often a loop goes round. So where no goal does either, the loop is
+ * emptied, and filled again from what now enters it, a round with each pass.
+ */
+static void refill_unknown_blocks(struct pk_fit *fit, const uint32_t *order, const double *bounds) {
+    for (unsigned pass = 0; pass <= LOOP_PASSES; pass++) {
+        for (size_t i = 0; i < fit->blocks.count; i++) {
+            const uint32_t block = order[i];
+            if (block && fit->blocks.items[block].guess < 0 && bounds[block] == INFINITY)
+                divide(fit, bounds, block, pass ? arrivals(fit, block) : 0);
+        }
+    }
 }
 
 /* From -1 to 1. */
@@ -176,7 +195,7 @@ static double balance(struct pk_fit *fit, uint32_t block) {
 
 static double sweep(struct pk_fit *fit, const uint32_t *order, unsigned number) {
     /* Goals and shares fade at the end, so that balance has the last word. */
-    const double strength = smaller((double)(SWEEPS - number) / COOLING_SWEEPS, 1);
+    const double strength = smaller((double)(SWEEPS - number) / (double)COOLING_SWEEPS, 1);
     double error = 0;
     for (size_t i = 0; i < fit->goals.count; i++)
         error += pursue(fit, &fit->goals.items[i], strength);
@@ -197,9 +216,15 @@ struct pk_error *pk_fit_estimate(struct pk_fit *fit) {
     PK_AUTO_FREE uint32_t *order = NULL;
     PK_TRY(pk_allocate(&order, fit->blocks.count));
     PK_TRY(order_blocks(fit, order));
-    PK_TRY(guess_flows(fit, order));
+    PK_AUTO_FREE double *bounds = NULL;
+    PK_TRY(pk_allocate(&bounds, fit->blocks.count));
+    read_goals(fit, bounds);
+    guess_flows(fit, order, bounds);
+    for (unsigned i = 0; i < SETTLING_SWEEPS; i++)
+        sweep(fit, order, i);
+    refill_unknown_blocks(fit, order, bounds);
     const double close_enough = 0.2 + 10 * least_flow * (double)fit->edges.count;
-    for (unsigned i = 0; i < SWEEPS && sweep(fit, order, i) > close_enough; i++)
+    for (unsigned i = SETTLING_SWEEPS; i < SWEEPS && sweep(fit, order, i) > close_enough; i++)
         continue;
     for (uint32_t i = 0; i < fit->blocks.count; i++)
         fit->blocks.items[i].count = departures(fit, i);

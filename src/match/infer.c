@@ -28,9 +28,11 @@ static void work_deinit(struct work *work) {
 static const struct pk_spec *only_source(const struct pk_plan *plan, uint32_t body) {
     const struct pk_spec *only = NULL;
     PK_FOR_GROUP(i, &plan->body_specs, body) {
-        if (plan->specs.items[i].scale && only)
+        if (plan->specs.items[i].kind == PK_SPEC_PASTED)
+            continue;
+        if (plan->specs.items[i].scale > 0 && only)
             return NULL;
-        only = plan->specs.items[i].scale ? &plan->specs.items[i] : only;
+        only = plan->specs.items[i].scale > 0 ? &plan->specs.items[i] : only;
     }
     return only;
 }
@@ -74,7 +76,7 @@ static struct pk_error *grade(const struct pk_evidence *evidence, struct pk_grad
     for (size_t i = 0; i < fit->goals.count; i++) {
         const struct pk_fit_goal *const goal = &fit->goals.items[i];
         const double sum = pk_fit_sum(fit, goal);
-        const double met = sum ? fmin(sum, goal->count) / fmax(sum, goal->count) : 0;
+        const double met = sum > 0 ? fmin(sum, goal->count) / fmax(sum, goal->count) : 0;
         const bool is_exact = goal->ceiling_trust > 0.95F && goal->member_count == 1;
         for (uint32_t j = 0; j < goal->member_count; j++) {
             struct pk_grades *const share =
@@ -84,11 +86,11 @@ static struct pk_error *grade(const struct pk_evidence *evidence, struct pk_grad
         }
     }
     for (size_t i = 0; i < fit->edges.count; i++) {
-        if (evidence->edges.items[i] == PK_NONE)
+        if (evidence->edges.items[i].edge == PK_NONE)
             continue;
         const struct pk_fit_edge *const edge = &fit->edges.items[i];
         const struct pk_grades share = shares[edge->from];
-        const double loose = share.exact ? 0 : share.loose;
+        const double loose = share.exact > 0 ? 0 : share.loose;
         grades->exact += edge->flow * share.exact;
         grades->loose += edge->flow * loose;
         grades->inferred += edge->flow * (1 - share.exact - loose);
@@ -103,9 +105,14 @@ static void keep_results(struct work *work, const struct pk_evidence *evidence) 
     new->instances.items[body->root].entries = fit->blocks.items[0].count;
     for (uint32_t i = 0; i < body->block_count; i++)
         new->blocks.items[body->first_block + i].count = fit->blocks.items[i + 1].count;
-    for (size_t i = 0; i < fit->edges.count; i++)
-        if (evidence->edges.items[i] != PK_NONE)
-            new->edges.items[evidence->edges.items[i]].count = fit->edges.items[i].flow;
+    for (size_t i = 0; i < fit->edges.count; i++) {
+        const struct pk_evidence_edge source = evidence->edges.items[i];
+        if (source.edge == PK_NONE)
+            continue;
+        struct pk_match_edge *const edge = &new->edges.items[source.edge];
+        edge->count = fit->edges.items[i].flow;
+        edge->mispredicted = edge->count * source.mispredicted_share;
+    }
     for (size_t i = evidence->call_origins.count; i--;)
         work->inference->call_origins[evidence->call_origins.items[i].key] =
             (uint32_t)evidence->call_origins.items[i].value;
@@ -113,9 +120,10 @@ static void keep_results(struct work *work, const struct pk_evidence *evidence) 
         mark_used(work, evidence->used_blocks.items[i]);
 }
 
-static bool has_counts(const struct pk_plan *plan, uint32_t body) {
+/* Whether a specification of one of the kinds up to `last` gives the body counts. */
+static bool has_counts(const struct pk_plan *plan, uint32_t body, enum pk_spec_kind last) {
     PK_FOR_GROUP(i, &plan->body_specs, body)
-    if (plan->specs.items[i].scale)
+    if (plan->specs.items[i].scale > 0 && plan->specs.items[i].kind <= last)
         return true;
     return false;
 }
@@ -125,8 +133,8 @@ static struct pk_error *infer_body(void *context, size_t task, unsigned worker) 
     struct work *const work = context;
     const uint32_t body = work->bodies.items[task];
     const struct pk_spec *const only = only_source(work->plan, body);
-    if (only && only->scale == 1 && work->plan->old->has_edge_counts &&
-        pk_is_same_code(work->plan, only)) {
+    if (only && only->scale == 1 && only->kind == PK_SPEC_KEPT &&
+        work->plan->old->has_edge_counts && pk_is_same_code(work->plan, only)) {
         copy_counts(work, body, only);
         return NULL;
     }
@@ -139,14 +147,16 @@ static struct pk_error *infer_body(void *context, size_t task, unsigned worker) 
     return grade(&evidence, &work->inference->grades[body]);
 }
 
-/* A function that never ran stays cold, whatever has been inferred of its callers. */
-static struct pk_error *choose_bodies(struct work *work) {
+/* Functions that are new wait for their callers. One that never ran stays cold, whatever has been
+ * inferred of its callers. */
+static struct pk_error *choose_bodies(struct work *work, bool is_first) {
     const struct pk_program *const new = work->new;
     work->bodies.count = 0;
     for (uint32_t i = 0; i < new->bodies.count; i++) {
-        const bool is_called = work->arrivals[i] && !work->plan->is_cold[new->bodies.items[i].root];
+        const bool is_called =
+            work->arrivals[i] > 0 && !work->plan->is_cold[new->bodies.items[i].root];
         if (work->is_done[i] || !new->bodies.items[i].block_count ||
-            !(is_called || has_counts(work->plan, i)))
+            !(is_called || has_counts(work->plan, i, is_first ? PK_SPEC_OUTLINED : PK_SPEC_CLONED)))
             continue;
         work->is_done[i] = true;
 
@@ -180,7 +190,7 @@ struct pk_error *pk_infer(struct pk_inference *inference, const struct pk_plan *
 
     PK_TRY(pk_allocate(&work.is_done, new->bodies.count));
     for (unsigned depth = 0; depth <= DEEPEST_NEW_CALLS; depth++) {
-        PK_TRY(choose_bodies(&work));
+        PK_TRY(choose_bodies(&work, !depth));
         PK_TRY(pk_parallel_for(threads, work.bodies.count, infer_body, &work));
         PK_TRY(follow_calls(&work));
     }

@@ -5,9 +5,6 @@
 #include "match/writers.h"
 #include "sample/write.h"
 
-/* Programs that have nothing to do with each other still share a main() and some library code. */
-static const double least_related_share = 0.15;
-
 struct matcher {
     struct pk_sides sides;
     struct pk_aligner aligner;
@@ -30,6 +27,15 @@ static enum pk_match_format choose_format(enum pk_match_format wanted, enum pk_f
     if (pk_format_kind(input) != PK_KIND_SAMPLE)
         return PK_MATCH_FDATA;
     return input == PK_FORMAT_SAMPLE_TEXT ? PK_MATCH_TEXT : PK_MATCH_EXTBINARY;
+}
+
+/* Strangers still share a main() and library code, and a rewrite of the hot code leaves the rest.
+ */
+static bool is_related(const struct pk_match_report *report) {
+    enum { FEW_FUNCTIONS = 40 };
+    const size_t kept = report->functions - report->removed - report->changed;
+    return pk_matched_share(report->shares) >= 0.15 ||
+           (kept > FEW_FUNCTIONS && 2 * kept > report->functions);
 }
 
 static struct pk_error *renumber(struct matcher *matcher, struct pk_match_result *result) {
@@ -60,13 +66,12 @@ struct pk_error *pk_match(const struct pk_match_job *job, struct pk_match_result
                ? renumber(&matcher, result)
                : infer(&matcher, job->threads, result));
 
-    const double matched = pk_matched_share(result->report.shares);
-    if (matched < least_related_share)
+    pk_assess_changes(&result->report, &matcher.plan);
+    if (!is_related(&result->report))
         return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(job->new_binary),
                             "pass a build of the program that was profiled",
                             "only %.1f%% of the counts of %s have a place in this binary",
-                            100 * matched, job->profile.path);
-    pk_assess_changes(&result->report, &matcher.plan);
+                            100 * pk_matched_share(result->report.shares), job->profile.path);
     return job->explained ? pk_explain(&result->report, &matcher.plan, pk_str_of(job->explained))
                           : NULL;
 }

@@ -10,9 +10,9 @@
 
 #include "graph/heap.h"
 
-enum { MOST_COMBINATIONS = 16, MOST_NEIGHBOURS = 6, MOST_MARKS = 64, SCORE_STEPS = 1000 };
-static const float least_score = 1.5F, least_sharing_score = 2, best_score = 8,
-                   ambiguity_cost = 0.5F;
+enum { MOST_COMBINATIONS = 16, MOST_NEIGHBOURS = 6, SAMPLED_MARKS = 12 };
+static const float least_score = 1.5F, least_sharing_score = 2, best_score = 8, score_steps = 1000,
+                   ambiguity_cost = 0.5F, same_callee_bonus = 1;
 
 struct blocks {
     struct pk_pair *items; /* A key, and a block. */
@@ -63,7 +63,7 @@ static void compare_marks(const struct pk_program *own, uint32_t block, const st
                           const struct pk_program *other, uint32_t other_block,
                           struct overlap *overlap) {
     const struct pk_group marks = pk_group(&own->block_marks, block);
-    for (size_t i = 0; i < marks.count && i < MOST_MARKS; i++) {
+    for (size_t i = 0; i < marks.count; i += 1 + marks.count / SAMPLED_MARKS) {
         const uint32_t site = partner(sites, own->marks.items[marks.items[i]].site);
         if (site != PK_NONE)
             ++*(has_site(other, other_block, site) ? &overlap->shared : &overlap->missed);
@@ -114,7 +114,7 @@ static float score_side(const struct search *search, uint32_t old, uint32_t new,
         else
             sum += 0.8F;
     }
-    return paired ? sum / paired : 0;
+    return paired > 0 ? sum / paired : 0;
 }
 
 static float score(const struct search *search, uint32_t old, uint32_t new) {
@@ -126,7 +126,7 @@ static bool are_free(const struct search *search, uint32_t old, uint32_t new) {
     const bool is_new_free = partner(&search->pairing->old_of, new) == PK_NONE;
     const bool is_old_free = partner(&search->pairing->new_of, old) == PK_NONE;
     if (search->may_share)
-        return is_new_free || (is_old_free && search->old->blocks.items[old].count);
+        return is_new_free || (is_old_free && search->old->blocks.items[old].count > 0);
     return is_new_free && is_old_free;
 }
 
@@ -136,7 +136,7 @@ static struct pk_error *propose(struct search *search, uint32_t old, uint32_t ne
     const float worth = score(search, old, new) + bonus;
     if (worth < (search->may_share ? least_sharing_score : least_score))
         return NULL;
-    const uint64_t rank = (uint64_t)(fmaxf(best_score - worth, 0) * SCORE_STEPS);
+    const uint64_t rank = (uint64_t)(fmaxf(best_score - worth, 0) * score_steps);
     return pk_heap_push(&search->queue, (struct pk_pair){rank, (uint64_t)new << 32 | old});
 }
 
@@ -160,13 +160,13 @@ static size_t run_length(const struct blocks *blocks, size_t first, uint64_t key
 }
 
 static struct pk_error *propose_equal_keys(struct search *search, struct blocks *old,
-                                           struct blocks *new) {
+                                           struct blocks *new, float bonus) {
     PK_TRY(pk_sort_pairs(old->items, old->count));
     PK_TRY(pk_sort_pairs(new->items, new->count));
     for (size_t i = 0, j = 0; i < old->count && j < new->count;) {
         const uint64_t a = old->items[i].key, b = new->items[j].key, key = a < b ? a : b;
         const size_t old_count = run_length(old, i, key), new_count = run_length(new, j, key);
-        PK_TRY(propose_lists(search, old->items + i, old_count, new->items + j, new_count, 0));
+        PK_TRY(propose_lists(search, old->items + i, old_count, new->items + j, new_count, bonus));
         i += old_count;
         j += new_count;
     }
@@ -180,22 +180,28 @@ static struct pk_error *list_copies(const struct pk_program *program, uint32_t s
     return NULL;
 }
 
+/* Many sites lie in the very same blocks, and one of them is enough. */
 static struct pk_error *propose_by_sites(struct search *search, const struct pk_spec *spec) {
     PK_AUTO_FREE struct blocks old = {0}, new = {0};
+    PK_CLEANUP(pk_map_deinit) struct pk_map seen = {0};
     for (uint32_t i = 0; i < spec->tie_count; i++) {
         const struct pk_tie *const tie = &search->plan->ties.items[spec->first_tie + i];
-        if (tie->old == PK_NONE || partner(&search->new_sites, tie->old) != PK_NONE ||
+        if (tie->old == PK_NONE || !pk_group(&search->old->site_marks, tie->old).count ||
+            !pk_group(&search->new->site_marks, tie->new).count ||
+            partner(&search->new_sites, tie->old) != PK_NONE ||
             partner(&search->old_sites, tie->new) != PK_NONE)
-            continue;
-        PK_TRY(list_copies(search->old, tie->old, i, &old));
-        PK_TRY(list_copies(search->new, tie->new, i, &new));
-        if (!pk_group(&search->old->site_marks, tie->old).count ||
-            !pk_group(&search->new->site_marks, tie->new).count)
             continue;
         PK_TRY(pk_map_insert(&search->new_sites, tie->old, tie->new));
         PK_TRY(pk_map_insert(&search->old_sites, tie->new, tie->old));
+        const uint64_t blocks = pk_hash_pair(pk_program_hash_copies(search->old, tie->old),
+                                             pk_program_hash_copies(search->new, tie->new));
+        if (pk_map_find(&seen, blocks))
+            continue;
+        PK_TRY(pk_map_insert(&seen, blocks, 0));
+        PK_TRY(list_copies(search->old, tie->old, i, &old));
+        PK_TRY(list_copies(search->new, tie->new, i, &new));
     }
-    return propose_equal_keys(search, &old, &new);
+    return propose_equal_keys(search, &old, &new, 0);
 }
 
 static struct pk_error *list_by_code(const struct pk_program *program,
@@ -206,6 +212,20 @@ static struct pk_error *list_by_code(const struct pk_program *program,
     return NULL;
 }
 
+static struct pk_error *list_by_callee(const struct pk_program *program,
+                                       const struct pk_match_body *body, struct blocks *blocks) {
+    blocks->count = 0;
+    for (uint32_t i = body->first_block; i < body->first_block + body->block_count; i++) {
+        PK_FOR_GROUP(call, &program->block_calls, i) {
+            const uint32_t callee = program->calls.items[call].callee;
+            if (callee != PK_NONE)
+                PK_TRY(pk_vector_push(
+                    blocks, (struct pk_pair){pk_function_of(program, callee)->keys.leaf, i}));
+        }
+    }
+    return NULL;
+}
+
 static struct pk_error *propose_by_code(struct search *search, const struct pk_match_body *old_body,
                                         const struct pk_match_body *new_body) {
     PK_AUTO_FREE struct blocks old = {0}, new = {0};
@@ -213,7 +233,10 @@ static struct pk_error *propose_by_code(struct search *search, const struct pk_m
     PK_TRY(list_by_code(search->new, new_body, &new));
     if (old_body->entry != PK_NONE && new_body->entry != PK_NONE)
         PK_TRY(propose(search, old_body->entry, new_body->entry, least_score));
-    return propose_equal_keys(search, &old, &new);
+    PK_TRY(propose_equal_keys(search, &old, &new, 0));
+    PK_TRY(list_by_callee(search->old, old_body, &old));
+    PK_TRY(list_by_callee(search->new, new_body, &new));
+    return propose_equal_keys(search, &old, &new, same_callee_bonus);
 }
 
 /* The blocks on one side of `block`, by their code. If `partners` is given, only the free ones. */
@@ -246,7 +269,7 @@ static struct pk_error *propose_neighbours(struct search *search, struct pk_bloc
             PK_TRY(propose_lists(search, old->items, old->count, new->items, new->count,
                                  combinations > 1 ? ambiguity_cost : 0));
         else if (!may_share)
-            PK_TRY(propose_equal_keys(search, old, new));
+            PK_TRY(propose_equal_keys(search, old, new, 0));
     }
     return NULL;
 }

@@ -6,7 +6,8 @@
 enum { DEEPEST_DETOUR = 3 };
 /* Of the calls that one function lost and gained, how many are compared. */
 enum { MOST_REPLACED = 8, MOST_REPLACEMENTS = 32 };
-static const float detour_trust = 0.5F, least_replacement_similarity = 0.25F;
+static const float detour_trust = 0.5F, least_pasting_gain = 0.1F,
+                   least_replacement_similarity = 0.25F;
 
 /* One function that one site calls or inlines. */
 struct callee {
@@ -25,10 +26,14 @@ struct callees {
 struct planner {
     struct pk_plan *plan;
     struct pk_aligner *aligner;
-    bool *is_released;       /* By old instance. */
-    bool *is_linked;         /* By new instance. */
-    uint32_t *donors;        /* By new instance: an old one whose code may have moved there. */
-    bool *is_claimed;        /* By old site, while one link is expanded. */
+    bool *is_released;  /* By old instance. */
+    bool *is_linked;    /* By new instance. */
+    uint32_t *donors;   /* By new instance: an old one whose code may have moved there. */
+    float *best_trusts; /* By new site: of its ties so far. */
+    bool *is_claimed;   /* By old site, while one link is expanded. */
+    uint32_t *hottest;  /* By old function: an instance, if any ran. */
+    PK_VECTOR(struct pk_pair)
+    homeless;                /* A new function, and an old instance that found no root of it. */
     struct pk_map fed_specs; /* By old and new instance. */
     bool is_borrowing;       /* All that has counts has been planned. */
     struct callees old, new, old_rest, new_rest;
@@ -38,6 +43,9 @@ static void planner_deinit(struct planner *planner) {
     free(planner->is_released);
     free(planner->is_linked);
     free(planner->donors);
+    free(planner->hottest);
+    pk_vector_deinit(&planner->homeless);
+    free(planner->best_trusts);
     free(planner->is_claimed);
     pk_map_deinit(&planner->fed_specs);
     pk_vector_deinit(&planner->old);
@@ -53,10 +61,11 @@ static struct pk_error *add_spec(struct pk_plan *plan, uint32_t old, uint32_t ne
         (struct pk_spec){0, old, new, plan->new->instances.items[new].body, .kind = kind});
 }
 
-/* Gives what is left of an old instance to a root. Without one, its callees may have one. */
+/* Gives what is left of an old instance to a root, which by default is its function's. */
 static struct pk_error *release(struct planner *planner, uint32_t old, uint32_t root) {
     struct pk_plan *const plan = planner->plan;
-    if (planner->is_borrowing || planner->is_released[old] || !plan->old->instances.items[old].heat)
+    if (planner->is_borrowing || planner->is_released[old] ||
+        plan->old->instances.items[old].heat == 0)
         return NULL;
     root = root == PK_NONE ? plan->counterparts->new_roots[old] : root;
     planner->is_released[old] = true;
@@ -64,10 +73,9 @@ static struct pk_error *release(struct planner *planner, uint32_t old, uint32_t 
         const bool was_root = plan->old->instances.items[old].site == PK_NONE;
         return add_spec(plan, old, root, was_root ? PK_SPEC_KEPT : PK_SPEC_OUTLINED);
     }
-    PK_FOR_GROUP(site, &plan->old->instance_sites, old)
-    PK_FOR_GROUP(child, &plan->old->site_children, site)
-    PK_TRY(release(planner, child, PK_NONE));
-    return NULL;
+    const uint32_t function = plan->old->instances.items[old].function;
+    return pk_vector_push(&planner->homeless,
+                          (struct pk_pair){plan->counterparts->new_functions[function], old});
 }
 
 static struct pk_error *list_callees(const struct pk_program *program, uint32_t site,
@@ -96,14 +104,12 @@ static struct pk_error *list_callees(const struct pk_program *program, uint32_t 
 }
 
 static struct pk_error *feed(struct planner *planner, uint32_t caller, const struct callee *old,
-                             const struct callee *new) {
+                             uint32_t new, enum pk_spec_kind kind) {
     struct pk_plan *const plan = planner->plan;
-    const uint64_t key = (uint64_t)old->instance << 32 | new->instance;
+    const uint64_t key = (uint64_t)old->instance << 32 | new;
     if (!pk_map_find(&planner->fed_specs, key)) {
-        const enum pk_spec_kind kind = new->is_inlined ? PK_SPEC_INLINED : PK_SPEC_CLONED;
         PK_TRY(pk_map_insert(&planner->fed_specs, key, plan->specs.count));
-        PK_TRY(add_spec(plan, old->instance, new->instance,
-                        planner->is_borrowing ? PK_SPEC_BORROWED : kind));
+        PK_TRY(add_spec(plan, old->instance, new, planner->is_borrowing ? PK_SPEC_BORROWED : kind));
     }
     const uint32_t spec = (uint32_t)*pk_map_find(&planner->fed_specs, key);
     return pk_vector_push(&plan->feeds, (struct pk_feed){old->share, spec, caller});
@@ -113,7 +119,7 @@ static struct pk_error *join(struct planner *planner, uint32_t spec, struct call
                              struct callee *new, float trust) {
     struct pk_plan *const plan = planner->plan;
     old->is_matched = new->is_matched = true;
-    if (!old->share || !plan->old->instances.items[old->instance].heat) {
+    if (old->share == 0 || plan->old->instances.items[old->instance].heat == 0) {
         plan->is_cold[new->instance] |= new->is_inlined && !planner->is_borrowing;
         return NULL;
     }
@@ -124,7 +130,9 @@ static struct pk_error *join(struct planner *planner, uint32_t spec, struct call
                    : release(planner, old->instance, new->instance);
     const bool is_clone =
         !planner->is_borrowing && new->instance != plan->counterparts->new_roots[old->instance];
-    return new->is_inlined || is_clone ? feed(planner, spec, old, new) : NULL;
+    return new->is_inlined || is_clone ? feed(planner, spec, old, new->instance,
+                                              new->is_inlined ? PK_SPEC_INLINED : PK_SPEC_CLONED)
+                                       : NULL;
 }
 
 /* The old instance's function, under the name that it has now. */
@@ -137,22 +145,22 @@ static const struct pk_match_function *as_renamed(const struct pk_plan *plan, ui
 /* At one site, the last identifier of a name is enough, if no callee there has the whole name. */
 static struct pk_error *join_at_site(struct planner *planner, const struct pk_link *link) {
     const struct pk_plan *const plan = planner->plan;
-    for (int is_exact = 1; is_exact >= 0; is_exact--) {
-        for (size_t i = 0; i < planner->new.count; i++) {
-            struct callee *const new = &planner->new.items[i];
-            const struct pk_name_keys wanted = pk_function_of(plan->new, new->instance)->keys;
-            const bool was_matched = new->is_matched;
-            for (size_t j = 0; !was_matched && j < planner->old.count; j++) {
-                struct callee *const old = &planner->old.items[j];
-                const struct pk_name_keys keys = as_renamed(plan, old->instance)->keys;
-                if (old->is_matched && (new->is_inlined || !is_exact))
-                    continue;
-                if (old->is_matched && keys.stem == wanted.stem)
-                    new->is_matched = true;
-                else if (is_exact ? keys.stem == wanted.stem : keys.leaf == wanted.leaf)
-                    PK_TRY(join(planner, link->spec, old, new, link->trust));
+    for (size_t i = 0; i < planner->old.count; i++) {
+        struct callee *const old = &planner->old.items[i], *best = NULL;
+        const struct pk_name_keys wanted = as_renamed(plan, old->instance)->keys;
+        unsigned best_rank = 0;
+        for (size_t j = 0; j < planner->new.count; j++) {
+            struct callee *const new = &planner->new.items[j];
+            const struct pk_name_keys keys = pk_function_of(plan->new, new->instance)->keys;
+            const unsigned rank = 1 + 4U * (keys.stem == wanted.stem) +
+                                  2U * (old->is_inlined == new->is_inlined) + !new->is_matched;
+            if ((keys.stem == wanted.stem || keys.leaf == wanted.leaf) && rank > best_rank) {
+                best = new;
+                best_rank = rank;
             }
         }
+        if (best)
+            PK_TRY(join(planner, link->spec, old, best, link->trust));
     }
     return NULL;
 }
@@ -215,7 +223,7 @@ static size_t find_hottest_rest(struct planner *planner, struct callee **hottest
     for (size_t i = 0; i < planner->old_rest.count; i++) {
         struct callee *const old = &planner->old_rest.items[i];
         const double heat = old->share * planner->plan->old->instances.items[old->instance].heat;
-        if (old->is_matched || old->is_opened || !heat)
+        if (old->is_matched || heat == 0)
             continue;
         size_t place = count;
         for (; place && heats[place - 1] < heat; place--) {
@@ -256,17 +264,23 @@ static struct pk_error *join_replacement(struct planner *planner, const struct p
                : NULL;
 }
 
-/* A changed function that gained a helper may have given it code, and one that lost a helper taken
- * its. */
-static void suspect_move(struct planner *planner, const struct pk_link *link, uint32_t old,
-                         uint32_t new) {
+/* A changed function may have given code to a helper that it gained, or taken that of one it lost.
+ */
+static struct pk_error *suspect_moved_code(struct planner *planner, const struct pk_link *link) {
     const struct pk_plan *const plan = planner->plan;
-    const double heat = plan->old->instances.items[old].heat;
-    if (planner->is_borrowing || !link->is_changed || !heat)
-        return;
-    uint32_t *const donor = &planner->donors[new];
-    if (*donor == PK_NONE || plan->old->instances.items[*donor].heat < heat)
-        *donor = old;
+    struct callee *hottest[MOST_REPLACED + 1];
+    for (size_t i = 0, count = find_hottest_rest(planner, hottest); i < count; i++)
+        PK_TRY(feed(planner, link->spec, hottest[i], link->new, PK_SPEC_PASTED));
+    const struct pk_match_instance *const old = plan->old->instances.items;
+    for (size_t i = 0; i < planner->new_rest.count; i++) {
+        const struct callee *const new = &planner->new_rest.items[i];
+        const uint32_t function = plan->new->instances.items[new->instance].function;
+        uint32_t *const donor = &planner->donors[new->instance];
+        if (!new->is_matched && plan->counterparts->old_functions[function] == PK_NONE &&
+            (*donor == PK_NONE || old[*donor].heat < old[link->old].heat))
+            *donor = link->old;
+    }
+    return NULL;
 }
 
 /* Calls that have moved: within the function, or into or out of a helper. */
@@ -285,23 +299,14 @@ static struct pk_error *join_moved_calls(struct planner *planner, const struct p
     }
     struct callee *hottest[MOST_REPLACED + 1];
     for (size_t i = 0, count = find_hottest_rest(planner, hottest); i < count; i++)
+
         PK_TRY(join_replacement(planner, link, hottest[i]));
     for (size_t i = 0; i < planner->old_rest.count; i++) {
         const struct callee *const old = &planner->old_rest.items[i];
-        if (old->is_matched)
-            continue;
-        if (old->is_inlined && !old->is_opened)
+        if (old->is_inlined && !old->is_matched && !old->is_opened)
             PK_TRY(release(planner, old->instance, PK_NONE));
-        if (old->share)
-            suspect_move(planner, link, old->instance, link->new);
     }
-    for (size_t i = 0; i < planner->new_rest.count; i++) {
-        const struct callee *const new = &planner->new_rest.items[i];
-        const uint32_t function = plan->new->instances.items[new->instance].function;
-        if (!new->is_matched && plan->counterparts->old_functions[function] == PK_NONE)
-            suspect_move(planner, link, link->old, new->instance);
-    }
-    return NULL;
+    return link->is_changed && !planner->is_borrowing ? suspect_moved_code(planner, link) : NULL;
 }
 
 static struct pk_error *tie_site(struct planner *planner, uint32_t number, struct pk_tie tie) {
@@ -312,6 +317,7 @@ static struct pk_error *tie_site(struct planner *planner, uint32_t number, struc
     PK_TRY(list_callees(plan->new, tie.new, &planner->new));
     if (tie.old != PK_NONE) {
         planner->is_claimed[tie.old] = true;
+        planner->best_trusts[tie.new] = fmaxf(planner->best_trusts[tie.new], tie.trust);
         PK_TRY(list_callees(plan->old, tie.old, &planner->old));
     }
     PK_TRY(join_at_site(planner, &link));
@@ -328,6 +334,7 @@ static struct pk_error *expand(struct planner *planner, uint32_t number) {
     PK_TRY(pk_align(planner->aligner, plan->old->instances.items[link.old].function,
                     plan->new->instances.items[link.new].function, &alignment));
     plan->links.items[number].is_changed = link.is_changed = alignment.number != PK_NONE;
+    const bool is_pasted = plan->specs.items[link.spec].kind == PK_SPEC_PASTED;
     planner->is_linked[link.new] = true;
     planner->old_rest.count = planner->new_rest.count = 0;
     PK_FOR_GROUP(site, &plan->new->instance_sites, link.new) {
@@ -337,9 +344,14 @@ static struct pk_error *expand(struct planner *planner, uint32_t number) {
                                              : pk_old_id(planner->aligner, alignment, id);
         const uint32_t old_site =
             old.id == PK_NONE ? PK_NONE : pk_program_find_site(plan->old, link.old, old.id);
-        PK_TRY(tie_site(planner, number,
-                        (struct pk_tie){old_site, site, number, old.trust * link.trust}));
+        const struct pk_tie tie = {old_site, site, number, old.trust * link.trust};
+        if (!is_pasted)
+            PK_TRY(tie_site(planner, number, tie));
+        else if (old_site != PK_NONE && planner->best_trusts[site] + least_pasting_gain < tie.trust)
+            PK_TRY(pk_vector_push(&plan->ties, tie));
     }
+    if (is_pasted)
+        return NULL;
     PK_FOR_GROUP(site, &plan->old->instance_sites, link.old) {
         if (!planner->is_claimed[site])
             PK_TRY(list_callees(plan->old, site, &planner->old_rest));
@@ -354,7 +366,8 @@ static struct pk_error *expand_specs(struct planner *planner, size_t first) {
         const size_t first_link = plan->links.count, first_tie = plan->ties.count;
         PK_TRY(pk_vector_push(
             &plan->links,
-            (struct pk_link){plan->specs.items[i].old, plan->specs.items[i].new, (uint32_t)i, 1}));
+            (struct pk_link){plan->specs.items[i].old, plan->specs.items[i].new, (uint32_t)i,
+                             plan->specs.items[i].kind == PK_SPEC_MOVED ? detour_trust : 1}));
         for (size_t link = first_link; link < plan->links.count; link++)
             PK_TRY(expand(planner, (uint32_t)link));
         plan->specs.items[i].first_tie = (uint32_t)first_tie;
@@ -363,28 +376,80 @@ static struct pk_error *expand_specs(struct planner *planner, size_t first) {
     return NULL;
 }
 
+static void find_hottest(const struct pk_program *old, uint32_t *hottest) {
+    for (uint32_t i = 0; i < old->instances.count; i++) {
+        uint32_t *const best = &hottest[old->instances.items[i].function];
+        if (old->instances.items[i].heat >
+            (*best == PK_NONE ? 0 : old->instances.items[*best].heat))
+            *best = i;
+    }
+}
+
+/* Whether the new instance, or one that it is inlined into, corresponds only to code that never
+ * ran. */
+static bool is_cold(const struct planner *planner, uint32_t new) {
+    const struct pk_plan *const plan = planner->plan;
+    for (; new != PK_NONE && !planner->is_linked[new]; new = pk_parent_of(plan->new, new)) {
+        const uint32_t function =
+            plan->counterparts->old_functions[plan->new->instances.items[new].function];
+        if (plan->is_cold[new] || (function != PK_NONE && planner->hottest[function] == PK_NONE &&
+                                   pk_group(&plan->old->function_instances, function).count))
+            return true;
+    }
+    return false;
+}
+
+/* They go to the one free instance of their function, or to as many in order. Else their callees
+ * try. */
+static struct pk_error *house(struct planner *planner, const struct pk_pair *homeless,
+                              size_t count) {
+    struct pk_plan *const plan = planner->plan;
+    PK_AUTO_VECTOR(uint32_t) homes = {0};
+    if (homeless->key != PK_NONE)
+        PK_FOR_GROUP(new, &plan->new->function_instances, homeless->key)
+    if (!planner->is_linked[new] && !is_cold(planner, new))
+        PK_TRY(pk_vector_push(&homes, new));
+    const size_t first_spec = plan->specs.count;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t old = (uint32_t)homeless[i].value;
+        if (homes.count == 1 || homes.count == count) {
+            PK_TRY(add_spec(plan, old, homes.items[i % homes.count], PK_SPEC_MOVED));
+            continue;
+        }
+        PK_FOR_GROUP(site, &plan->old->instance_sites, old)
+        PK_FOR_GROUP(child, &plan->old->site_children, site)
+        PK_TRY(release(planner, child, PK_NONE));
+    }
+    return expand_specs(planner, first_spec);
+}
+
+static struct pk_error *house_all(struct planner *planner) {
+    while (planner->homeless.count) {
+        PK_AUTO_VECTOR(struct pk_pair) wave = {0};
+        PK_TRY(pk_vector_append(&wave, planner->homeless.items, planner->homeless.count));
+        planner->homeless.count = 0;
+        PK_TRY(pk_sort_pairs(wave.items, wave.count));
+        for (size_t first = 0, end = 0; first < wave.count; first = end) {
+            while (end < wave.count && wave.items[end].key == wave.items[first].key)
+                end++;
+            PK_TRY(house(planner, wave.items + first, end - first));
+        }
+    }
+    return NULL;
+}
+
 /* Each new instance that nothing leads to is cold, or borrows from its function's hottest copy. */
 static struct pk_error *fill_gaps(struct planner *planner) {
     struct pk_plan *const plan = planner->plan;
-    PK_AUTO_FREE uint32_t *hottest = NULL;
-    PK_TRY(pk_allocate_rows(&hottest, plan->old->functions.count));
-    const struct pk_match_instance *const old = plan->old->instances.items;
-    for (uint32_t i = 0; i < plan->old->instances.count; i++)
-        if (old[i].heat >
-            (hottest[old[i].function] == PK_NONE ? 0 : old[hottest[old[i].function]].heat))
-            hottest[old[i].function] = i;
+    planner->is_borrowing = true;
     for (uint32_t i = 0; i < plan->new->instances.count; i++) {
-        const uint32_t parent = pk_parent_of(plan->new, i);
         const uint32_t function =
             plan->counterparts->old_functions[plan->new->instances.items[i].function];
-        plan->is_cold[i] |= (parent != PK_NONE && plan->is_cold[parent]) ||
-                            (function != PK_NONE && hottest[function] == PK_NONE &&
-                             pk_group(&plan->old->function_instances, function).count);
-        plan->is_cold[i] &= !planner->is_linked[i];
+        const uint32_t lender = function == PK_NONE ? PK_NONE : planner->hottest[function];
         const size_t first = plan->specs.count;
-        if (!planner->is_linked[i] && !plan->is_cold[i] && function != PK_NONE &&
-            hottest[function] != PK_NONE)
-            PK_TRY(add_spec(plan, hottest[function], i, PK_SPEC_BORROWED));
+        plan->is_cold[i] = is_cold(planner, i);
+        if (!planner->is_linked[i] && !plan->is_cold[i] && lender != PK_NONE)
+            PK_TRY(add_spec(plan, lender, i, PK_SPEC_BORROWED));
         if (planner->donors[i] != PK_NONE)
             PK_TRY(add_spec(plan, planner->donors[i], i, PK_SPEC_BORROWED));
         PK_TRY(expand_specs(planner, first));
@@ -400,14 +465,17 @@ struct pk_error *pk_plan_init(struct pk_plan *plan, struct pk_aligner *aligner,
     PK_TRY(pk_allocate(&planner.is_released, old->instances.count));
     PK_TRY(pk_allocate(&planner.is_linked, new->instances.count));
     PK_TRY(pk_allocate_rows(&planner.donors, new->instances.count));
+    PK_TRY(pk_allocate(&planner.best_trusts, new->sites.count));
+    PK_TRY(pk_allocate_rows(&planner.hottest, old->functions.count));
+    find_hottest(old, planner.hottest);
     PK_TRY(pk_allocate(&planner.is_claimed, old->sites.count));
     PK_TRY(pk_allocate(&plan->is_cold, new->instances.count));
-    PK_TRY(pk_allocate(&plan->placed, old->instances.count));
+
     for (uint32_t i = 0; i < old->instances.count; i++)
         if (old->instances.items[i].site == PK_NONE)
             PK_TRY(release(&planner, i, PK_NONE));
     PK_TRY(expand_specs(&planner, 0));
-    planner.is_borrowing = true;
+    PK_TRY(house_all(&planner));
     PK_TRY(fill_gaps(&planner));
     PK_TRY(pk_plan_solve_scales(plan));
     PK_TRY(pk_group_by(&plan->body_specs, new->bodies.count, &plan->specs, body));
@@ -421,7 +489,7 @@ void pk_plan_deinit(struct pk_plan *plan) {
     pk_vector_deinit(&plan->links);
     pk_vector_deinit(&plan->ties);
     free(plan->is_cold);
-    free(plan->placed);
+
     pk_groups_deinit(&plan->body_specs);
     pk_groups_deinit(&plan->site_ties);
 }

@@ -14,7 +14,9 @@ enum pk_spec_kind {
     PK_SPEC_KEPT,     /* It stood alone and still does. It keeps what no caller has inlined. */
     PK_SPEC_OUTLINED, /* It was inlined, and is now a call. */
     PK_SPEC_INLINED,  /* It was called, and is now inlined. It takes that call's share. */
+    PK_SPEC_MOVED,    /* It has no place but in a function that used not to call it. */
     PK_SPEC_CLONED,   /* The call now goes to a variant of it, which takes that call's share. */
+    PK_SPEC_PASTED,   /* The call is gone, and its caller has new code that looks like it. */
     PK_SPEC_BORROWED, /* No old call leads here, so it lends only its branch probabilities. */
 };
 
@@ -54,15 +56,15 @@ struct pk_plan {
 
     PK_VECTOR(struct pk_link) links;
     PK_VECTOR(struct pk_tie) ties;
-    bool *is_cold;  /* By new instance: all that it corresponds to never ran. */
-    double *placed; /* By old instance: the sum of the scales of its links. */
+    bool *is_cold; /* By new instance: all that it corresponds to never ran. */
+
     struct pk_groups body_specs, site_ties;
 };
 
 PK_NODISCARD struct pk_error *pk_plan_init(struct pk_plan *plan, struct pk_aligner *aligner,
                                            const struct pk_counterparts *counterparts);
 
-/* Its last step: works out the scales from the feeds, and `placed` from the scales. */
+/* Its last step: works out the scales from the feeds. */
 PK_NODISCARD struct pk_error *pk_plan_solve_scales(struct pk_plan *plan);
 
 void pk_plan_deinit(struct pk_plan *plan);

@@ -30,13 +30,27 @@ bool pk_program_accept_checksum(struct pk_program *program, uint32_t function, u
     return !checksum || checksum == *known;
 }
 
+/* IDs come in runs, so neighbours share a cache line of the index. */
+static uint64_t hash_site(uint32_t instance, uint32_t id) {
+    return pk_hash_pair(instance, id / 8) + id % 8;
+}
+
+uint32_t pk_program_find_site(const struct pk_program *program, uint32_t instance, uint32_t id) {
+    struct pk_lookup at = pk_index_lookup(&program->site_index, hash_site(instance, id));
+    while (pk_lookup_next(&at))
+        if (program->sites.items[at.row].instance == instance &&
+            program->sites.items[at.row].id == id)
+            return at.row;
+    return PK_NONE;
+}
+
 struct pk_error *pk_program_site(struct pk_program *program, uint32_t instance, uint32_t id,
                                  uint32_t *site) {
     *site = pk_program_find_site(program, instance, id);
     if (*site != PK_NONE)
         return NULL;
     *site = (uint32_t)program->sites.count;
-    PK_TRY(pk_map_insert(&program->site_by_id, (uint64_t)instance << 32 | id, *site));
+    PK_TRY(pk_index_insert(&program->site_index, hash_site(instance, id), *site));
     return pk_vector_push(
         &program->sites, (struct pk_match_site){.instance = instance, .id = id, .callee = PK_NONE});
 }
@@ -129,7 +143,7 @@ static void sum_instance(struct pk_program *program, uint32_t number) {
         raise_to(&instance->heat, program->targets.items[target].count);
     }
     const uint32_t entry = pk_program_find_site(program, number, PK_ENTRY_PROBE);
-    if (!instance->entries && entry != PK_NONE && !program->has_lines)
+    if (instance->entries == 0 && entry != PK_NONE && !program->has_lines)
         instance->entries = program->sites.items[entry].count;
     raise_to(&instance->heat, instance->entries);
 }
@@ -156,6 +170,21 @@ struct pk_error *pk_program_sum(struct pk_program *program) {
     for (size_t i = program->instances.count; i--;)
         sum_instance(program, (uint32_t)i);
     return NULL;
+}
+
+bool pk_function_has_run(const struct pk_program *program, uint32_t function) {
+    PK_FOR_GROUP(instance, &program->function_instances, function)
+    if (program->instances.items[instance].heat > 0)
+        return true;
+    return false;
+}
+
+uint64_t pk_program_hash_copies(const struct pk_program *program, uint32_t site) {
+    uint64_t hash = 0;
+    PK_FOR_GROUP(i, &program->site_marks, site)
+    hash = pk_hash_pair(hash, (uint64_t)program->marks.items[i].copies << 32 |
+                                  program->marks.items[i].block);
+    return hash;
 }
 
 uint32_t pk_program_block_at(const struct pk_program *program, uint32_t body, uint64_t address) {
@@ -204,7 +233,7 @@ void pk_program_deinit(struct pk_program *program) {
     for (size_t i = 0; i < PK_COUNT_OF(groups); i++)
         pk_groups_deinit(groups[i]);
     pk_map_deinit(&program->function_by_guid);
-    pk_map_deinit(&program->site_by_id);
+    pk_index_deinit(&program->site_index);
     pk_map_deinit(&program->child_by_site);
     pk_arena_deinit(&program->names);
 }

@@ -126,7 +126,8 @@ struct pk_program {
     /* Made by pk_program_sum(). */
     struct pk_groups function_instances, site_targets, call_targets;
 
-    struct pk_map function_by_guid, site_by_id, child_by_site;
+    struct pk_map function_by_guid, child_by_site;
+    struct pk_index site_index;
     struct pk_arena names;
 };
 
@@ -160,11 +161,8 @@ PK_NODISCARD struct pk_error *pk_program_index(struct pk_program *program);
 /* Adds the counts of the blocks to their sites, and groups the targets. */
 PK_NODISCARD struct pk_error *pk_program_sum(struct pk_program *program);
 
-static inline uint32_t pk_program_find_site(const struct pk_program *program, uint32_t instance,
-                                            uint32_t id) {
-    const uint64_t *const site = pk_map_find(&program->site_by_id, (uint64_t)instance << 32 | id);
-    return site ? (uint32_t)*site : PK_NONE;
-}
+/* PK_NONE if there is none. */
+uint32_t pk_program_find_site(const struct pk_program *program, uint32_t instance, uint32_t id);
 
 static inline const struct pk_match_function *pk_function_of(const struct pk_program *program,
                                                              uint32_t instance) {
@@ -175,6 +173,11 @@ static inline uint32_t pk_parent_of(const struct pk_program *program, uint32_t i
     const uint32_t site = program->instances.items[instance].site;
     return site == PK_NONE ? PK_NONE : program->sites.items[site].instance;
 }
+
+bool pk_function_has_run(const struct pk_program *program, uint32_t function);
+
+/* Equal for sites whose copies lie in the same blocks. */
+uint64_t pk_program_hash_copies(const struct pk_program *program, uint32_t site);
 
 /* The block of `body` that holds `address`, or PK_NONE. */
 uint32_t pk_program_block_at(const struct pk_program *program, uint32_t body, uint64_t address);

@@ -171,7 +171,7 @@ static struct pk_error *add_mark(struct pk_program *program, uint32_t instance, 
                                                                   *site, discriminator, 1});
 }
 
-/* These two mark the instruction at `address`, and give the site that it has if it is a call. */
+/* Marks the instruction at `address`, and gives the site that it has if it is a call. */
 static struct pk_error *mark_probes(struct reader *reader, struct scan *scan, uint64_t address,
                                     uint32_t *call_site) {
     const struct pk_pair *const placed = reader->probes.by_address.items;
@@ -193,11 +193,28 @@ static struct pk_error *mark_probes(struct reader *reader, struct scan *scan, ui
     return NULL;
 }
 
+/* With -gline-tables-only, a function that inlines nothing has lines but no scope. */
+static struct pk_error *locate(struct pk_dwarf *dwarf, uint64_t address,
+                               struct pk_source_location *location) {
+    PK_TRY(pk_dwarf_locate(dwarf, address, location));
+    struct pk_dwarf_unit *unit = NULL;
+    if (location->scope == PK_NONE)
+        PK_TRY(pk_dwarf_unit_at(dwarf, address, &unit));
+    if (!unit || !unit->ranges.count)
+        return NULL;
+    /* Locating anything in a unit reads its lines. */
+    struct pk_source_location elsewhere;
+    if (!unit->has_lines)
+        PK_TRY(pk_dwarf_locate(dwarf, unit->ranges.items[0].start, &elsewhere));
+    pk_line_table_find(&unit->lines, address, &location->line, &location->discriminator);
+    return NULL;
+}
+
 static struct pk_error *mark_line(struct reader *reader, struct scan *scan, uint64_t address,
                                   uint32_t *call_site) {
     close_marks(reader->program, scan);
     struct pk_source_location location;
-    PK_TRY(pk_dwarf_locate(&reader->dwarf, address, &location));
+    PK_TRY(locate(&reader->dwarf, address, &location));
     if (!location.line)
         return NULL;
     uint32_t instance;
@@ -205,10 +222,22 @@ static struct pk_error *mark_line(struct reader *reader, struct scan *scan, uint
     return add_mark(reader->program, instance, location.line, 0, call_site);
 }
 
+/* A shared library calls its own functions through its PLT. */
+static uint32_t find_callee(const struct reader *reader, uint64_t target) {
+    const uint32_t fragment = pk_image_fragment_at(reader->image, target);
+    struct pk_str name, suffix;
+    uint64_t definition;
+    if (fragment != PK_NONE && reader->image->fragments.items[fragment].is_stub &&
+        pk_str_split_last(reader->image->fragments.items[fragment].name, '@', &name, &suffix) &&
+        pk_image_find(reader->image, name, &definition))
+        return root_at(reader, definition);
+    return root_at(reader, target);
+}
+
 static struct pk_error *add_call(struct reader *reader, struct scan *scan,
                                  const struct pk_cfg_call *call, uint32_t site) {
     struct pk_program *const program = reader->program;
-    const uint32_t callee = call->target ? root_at(reader, call->target) : PK_NONE;
+    const uint32_t callee = call->target ? find_callee(reader, call->target) : PK_NONE;
     const uint32_t function =
         callee == PK_NONE ? PK_NONE : program->instances.items[callee].function;
     const bool is_known = site != PK_NONE;
@@ -328,6 +357,7 @@ struct pk_error *pk_program_read_binary(struct pk_program *program, const struct
     PK_TRY(program->has_lines ? pk_dwarf_open(&reader.dwarf, image->elf)
                               : pk_probes_read(&reader.probes, image->elf, &image->symbols, NULL));
     program->has_prints = true;
+    PK_TRY(pk_index_reserve(&program->site_index, reader.probes.probes.count));
     PK_TRY(add_described_functions(&reader));
     PK_TRY(add_roots(&reader));
     PK_TRY(add_inline_trees(&reader));

@@ -10,12 +10,13 @@ struct reader {
     struct pk_program *program;
     const struct pk_image *image;
     const struct pk_fdata *profile;
-    double *arrivals;         /* By block. */
+    double *arrivals, *calls; /* By block; of its first call. */
     double *fitting, *misfit; /* By body. */
 };
 
 static void reader_deinit(struct reader *reader) {
     free(reader->arrivals);
+    free(reader->calls);
     free(reader->fitting);
     free(reader->misfit);
 }
@@ -109,10 +110,13 @@ static struct pk_error *count_branch(struct reader *reader, const struct pk_fdat
     }
     const struct pk_match_call *const call = &program->calls.items[number];
     const uint32_t callee = to.body == PK_NONE ? PK_NONE : program->bodies.items[to.body].root;
-    *fits = !call->target || callee == call->callee || callee == PK_NONE;
+    *fits =
+        !call->target || callee == call->callee || callee == PK_NONE || to.address == call->target;
     if (!*fits)
         return NULL;
     count_entry(reader, to, (double)record->count);
+    if (number == pk_group(&program->block_calls, from.block).items[0])
+        reader->calls[from.block] += (double)record->count;
     return pk_vector_push(&program->targets,
                           (struct pk_match_target){(double)record->count,
                                                    (double)record->mispredicted, call->site, number,
@@ -155,9 +159,10 @@ static struct pk_error *count_block(struct reader *reader, uint32_t number, bool
         program->edges.items[i].count *= is_kept;
         departures += program->edges.items[i].count;
     }
-    const double count = is_kept ? fmax(reader->arrivals[number], departures) : 0;
+    const double count =
+        is_kept ? fmax(fmax(reader->arrivals[number], departures), reader->calls[number]) : 0;
     program->blocks.items[number].count = count;
-    if (program->has_edge_counts || !count)
+    if (program->has_edge_counts || count == 0)
         return NULL;
     PK_FOR_GROUP(i, &program->block_calls, number) {
         const struct pk_match_call *const call = &program->calls.items[i];
@@ -177,6 +182,7 @@ static struct pk_error *count_body(struct reader *reader, uint32_t number) {
     const bool is_kept = reader->misfit[number] <= most_misfit * all;
     program->functions.items[program->instances.items[body->root].function].misfit +=
         is_kept ? reader->misfit[number] : all;
+    program->instances.items[body->root].entries *= is_kept;
     for (uint32_t i = 0; i < body->block_count; i++)
         PK_TRY(count_block(reader, body->first_block + i, is_kept));
     return NULL;
@@ -197,6 +203,7 @@ struct pk_error *pk_program_read_fdata(struct pk_program *program, const struct 
                                        const struct pk_fdata *profile) {
     PK_CLEANUP(reader_deinit) struct reader reader = {program, image, profile};
     PK_TRY(pk_allocate(&reader.arrivals, program->blocks.count));
+    PK_TRY(pk_allocate(&reader.calls, program->blocks.count));
     PK_TRY(pk_allocate(&reader.fitting, program->bodies.count));
     PK_TRY(pk_allocate(&reader.misfit, program->bodies.count));
     program->has_edge_counts = !profile->has_plain_samples;
@@ -206,5 +213,10 @@ struct pk_error *pk_program_read_fdata(struct pk_program *program, const struct 
         PK_TRY(count_body(&reader, i));
     for (uint32_t i = 0; i < program->bodies.count; i++)
         complete_entries(program, &program->bodies.items[i]);
+    for (size_t i = 0; i < program->targets.count; i++) {
+        struct pk_match_target *const target = &program->targets.items[i];
+        if (program->blocks.items[program->calls.items[target->call].block].count == 0)
+            target->count = 0;
+    }
     return NULL;
 }

@@ -1,18 +1,23 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "binary/probes.h"
 #include "match/readers.h"
+
+/* An entry stands for each of its IDs in each of its nodes, which multiplies the file's size. */
+enum { MOST_SHARED_PROBES = 1024 };
 
 struct reader {
     struct pk_program *program;
     const struct pk_yaml_profile *profile;
+    const char *path;
     bool has_binary;
     struct pk_map roots; /* By the ID of a function. */
 
     /* Of the function that is being read. */
     const struct pk_yaml_function *function;
     uint32_t body;
-    PK_VECTOR(uint32_t) instances; /* By node; PK_NONE for one that describes other code. */
+    PK_VECTOR(uint32_t) instances; /* By node. */
     struct pk_map blocks;          /* By ID. */
 };
 
@@ -61,8 +66,15 @@ static struct pk_error *add_inline_tree(struct reader *reader, bool *fits) {
     PK_TRY(pk_vector_push(&reader->instances, body->root));
     *fits = pk_program_accept_checksum(program, program->instances.items[body->root].function,
                                        root_node(yaml, body->symbol).checksum, reader->has_binary);
+    PK_AUTO_FREE uint32_t *depths = NULL;
+    PK_TRY(pk_allocate(&depths, yaml->nodes.count));
     for (size_t i = 1; i < yaml->nodes.count; i++) {
         const struct pk_yaml_node *const node = &yaml->nodes.items[i];
+        depths[i] = depths[node->parent] + 1;
+        if (depths[i] >= PK_DEEPEST_INLINING)
+            return pk_error_new(PK_ERROR_LIMIT, pk_at_line(reader->path, yaml->line),
+                                "check that the file is intact",
+                                "calls are inlined more than %d deep", PK_DEEPEST_INLINING);
         uint32_t function, child;
         PK_TRY(pk_program_function(program, node->guid, (struct pk_str){0}, &function));
         *fits &= pk_program_accept_checksum(program, function, node->checksum, reader->has_binary);
@@ -98,6 +110,11 @@ static struct pk_error *add_mark(struct reader *reader, uint32_t block, uint32_t
 
 static struct pk_error *add_marks(struct reader *reader, uint32_t block, struct pk_yaml_range nodes,
                                   struct pk_yaml_range ids, bool are_calls) {
+    if (pk_min(nodes.count, ids.count) > MOST_SHARED_PROBES)
+        return pk_error_new(PK_ERROR_LIMIT, pk_at_line(reader->path, reader->function->line),
+                            "check that the file is intact",
+                            "a block has over %d probes in each of over %d inlined calls",
+                            MOST_SHARED_PROBES, MOST_SHARED_PROBES);
     const uint32_t *const numbers = reader->function->numbers.items;
     for (uint32_t i = 0; i < nodes.count; i++)
         for (uint32_t j = 0; j < ids.count; j++)
@@ -218,9 +235,9 @@ static struct pk_error *add_code(struct reader *reader) {
 }
 
 struct pk_error *pk_program_read_yaml(struct pk_program *program,
-                                      const struct pk_yaml_profile *profile) {
+                                      const struct pk_yaml_profile *profile, const char *path) {
     const size_t first_body = program->bodies.count;
-    PK_CLEANUP(reader_deinit) struct reader reader = {program, profile, first_body > 0};
+    PK_CLEANUP(reader_deinit) struct reader reader = {program, profile, path, first_body > 0};
     program->has_edge_counts = !(profile->header.flags & PK_YAML_PLAIN_SAMPLES);
     program->omits_cold_code = true;
     program->has_prints = false;

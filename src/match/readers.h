@@ -26,7 +26,8 @@ PK_NODISCARD struct pk_error *pk_program_read_fdata(struct pk_program *program,
 
 /* `profile` must outlive the program. */
 PK_NODISCARD struct pk_error *pk_program_read_yaml(struct pk_program *program,
-                                                   const struct pk_yaml_profile *profile);
+                                                   const struct pk_yaml_profile *profile,
+                                                   const char *path);
 
 /* Fills `instances` with the instance of each of the profile's nodes. */
 PK_NODISCARD struct pk_error *pk_program_read_sample(struct pk_program *program,

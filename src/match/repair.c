@@ -48,10 +48,10 @@ static void snap_to_goal(struct repair *repair, const struct pk_fit_goal *goal) 
     for (uint32_t i = 0; i < goal->member_count; i++) {
         const uint32_t block = fit->members.items[goal->first_member + i].block;
         double *const count = &fit->blocks.items[block].count;
-        const bool is_residue = !goal->count && *count < 0.01 * upstream(fit, block);
+        const bool is_residue = goal->count == 0 && *count < 0.01 * upstream(fit, block);
         if (goal->ceiling_trust <= repair->trusts[block] || !(is_met || is_residue))
             continue;
-        const double factor = goal->count ? goal->count / sum : 0;
+        const double factor = goal->count > 0 ? goal->count / sum : 0;
         *count *= factor;
         repair->trusts[block] = goal->ceiling_trust / (goal->member_count > 1 ? 2.0F : 1.0F);
         PK_FOR_GROUP(edge, &fit->out, block)
@@ -88,7 +88,7 @@ struct pk_error *pk_fit_repair(struct pk_fit *fit) {
     repair.unit = fmax(ceil(total / largest_total), 1);
     for (uint32_t i = 0; i < fit->blocks.count; i++) {
         const double count = fit->blocks.items[i].count;
-        const float cost = repair.trusts[i] * (count ? TRUSTED_COST : COLD_COST);
+        const float cost = repair.trusts[i] * (float)(count > 0 ? TRUSTED_COST : COLD_COST);
         PK_TRY(add_arcs(&repair, start_of(i), end_of(i), count, (uint32_t)cost));
     }
     for (size_t i = 0; i < fit->edges.count; i++) {

@@ -36,7 +36,7 @@ struct pk_match_row {
 /* One specification. Each end is a path of inlined calls: "main:3 @ parse". */
 struct pk_match_source {
     struct pk_str from, to;
-    const char *kind; /* kept, inlined, outlined, cloned or borrowed */
+    const char *kind; /* As docs/match.md lists them: "kept", "inlined" and so on. */
     double scale;
     double entries; /* After scaling. */
     bool is_changed;

@@ -95,7 +95,7 @@ static struct pk_error *read_addresses(struct pk_sides *sides, const struct pk_m
 static struct pk_error *read_yaml(struct pk_sides *sides, const struct pk_match_job *job) {
     PK_TRY(pk_yaml_read(&sides->yaml, job->profile.path, sides->file.bytes, job->reporter));
     const size_t known_marks = sides->old.program.marks.count;
-    PK_TRY(pk_program_read_yaml(&sides->old.program, &sides->yaml));
+    PK_TRY(pk_program_read_yaml(&sides->old.program, &sides->yaml, job->profile.path));
     if (sides->old.program.marks.count == known_marks)
         return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(job->profile.path),
                             "pass fdata with --old-binary, or have llvm-bolt write the YAML with "
@@ -120,11 +120,11 @@ static struct pk_error *read_sample(struct pk_sides *sides, const struct pk_matc
 static struct pk_error *judge_fit(const struct pk_program *old, const struct pk_match_job *job,
                                   double misfit) {
     const struct pk_place place = pk_in_file(job->profile.path);
-    if (!old->recorded && !misfit)
+    if (old->recorded == 0 && misfit == 0)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "profile a run that does some work",
                             "the profile has no counts");
     const double rest = 1 - misfit;
-    for (size_t i = 0; old->recorded && i < old->functions.count; i++)
+    for (size_t i = 0; old->recorded > 0 && i < old->functions.count; i++)
         misfit += rest * old->functions.items[i].misfit / old->recorded;
     if (misfit <= most_quiet_misfit)
         return NULL;

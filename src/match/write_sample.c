@@ -49,7 +49,8 @@ struct pk_error *pk_program_to_sample(const struct pk_program *program, struct p
         const struct pk_match_instance *const instance = &program->instances.items[i];
         const struct pk_match_function *const function = pk_function_of(program, i);
         const uint32_t parent = pk_parent_of(program, i);
-        if (parent == PK_NONE ? !instance->heat || !function->checksum : nodes[parent] == PK_NONE)
+        if (parent == PK_NONE ? instance->heat == 0 || !function->checksum
+                              : nodes[parent] == PK_NONE)
             continue;
         uint32_t name;
         PK_TRY(name_function(profile, function, &name));
