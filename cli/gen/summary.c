@@ -37,9 +37,12 @@ void print_summary(const struct pk_gen_options *options, const struct pk_gen_rep
         fprintf(stderr, "used %" PRIu64 " of %" PRIu64 " samples\n", used, all);
     for (size_t i = 0; i < PK_COUNT_OF(losses); i++)
         print_loss(losses[i].count, all, "samples", losses[i].reason);
+    print_loss(report->misaligned, report->branches, "branches",
+               "they start inside an instruction");
     print_loss(report->broken_ranges, report->ranges, "ranges",
                "they run backwards or across a jump");
-    print_loss(report->ranges_without_source, report->ranges, "ranges", "no debug information");
+    print_loss(report->ranges_without_source, report->ranges, "ranges",
+               "no debug information, or no probes");
     print_loss(report->counts_not_inlined, report->counts, "counts",
                "recursive or cold calls that the pre-inliner declined");
     if (report->not_branches &&

@@ -40,16 +40,8 @@ static struct pk_error *add_function(struct pk_builder *builder, uint64_t addres
 
 struct pk_error *pk_builder_find_sampled(struct pk_builder *builder, const struct pk_tally *tally) {
     struct pk_map *const sampled = &builder->sampled;
-    for (size_t i = 0; i < tally->ranges.count; i++) {
-        const struct pk_tally_row *const range = &tally->ranges.items[i];
-        uint32_t function;
-        PK_TRY(pk_builder_function(builder, range->from, &function));
-        uint64_t *const lost = &builder->report->ranges_without_source;
-        if (function == PK_NONE)
-            *lost = pk_saturating_add(*lost, range->count);
-        else
-            PK_TRY(pk_map_add(sampled, function, 1));
-    }
+    for (size_t i = 0; i < tally->ranges.count; i++)
+        PK_TRY(add_function(builder, tally->ranges.items[i].from, sampled));
     for (size_t i = 0; i < tally->branches.count; i++) {
         PK_TRY(add_function(builder, tally->branches.items[i].from, sampled));
         PK_TRY(add_function(builder, tally->branches.items[i].to, sampled));
@@ -124,18 +116,39 @@ struct pk_error *pk_builder_probe_name(struct pk_builder *builder, uint32_t node
     return NULL;
 }
 
+/* Null if it has none. */
+static const struct pk_probe *first_probe(const struct pk_probes *probes,
+                                          const struct pk_function_range *range) {
+    const size_t first = pk_probes_lower_bound(probes, range->start);
+    return first < probes->by_address.count && probes->by_address.items[first].key < range->end
+               ? &probes->probes.items[probes->by_address.items[first].value]
+               : NULL;
+}
+
+struct pk_error *pk_builder_count_nameless(struct pk_builder *builder,
+                                           const struct pk_tally_rows *ranges) {
+    const struct pk_program *const program = builder->program;
+    uint64_t *const lost = &builder->report->ranges_without_source;
+    for (size_t i = 0; i < ranges->count; i++) {
+        uint32_t range;
+        PK_TRY(pk_builder_range(builder, ranges->items[i].from, &range));
+        if (range == PK_NONE ||
+            (program->probe_file &&
+             !first_probe(&program->probes, &program->functions.ranges.items[range])))
+            *lost = pk_saturating_add(*lost, ranges->items[i].count);
+    }
+    return NULL;
+}
+
 /* Where DWARF and the symbols disagree, the probes know the name that the compiler will ask for. */
 static struct pk_error *name_range(struct pk_builder *builder,
                                    const struct pk_function_range *range, uint32_t *name) {
     const struct pk_functions *const functions = &builder->program->functions;
     const struct pk_probes *const probes = &builder->program->probes;
-    const size_t first = pk_probes_lower_bound(probes, range->start);
-    if (functions->items.items[range->function].has_alias && first < probes->by_address.count &&
-        probes->by_address.items[first].key < range->end) {
-        const uint32_t node = probes->probes.items[probes->by_address.items[first].value].node;
+    const struct pk_probe *const probe = first_probe(probes, range);
+    if (probe && functions->items.items[range->function].has_alias)
         return pk_builder_probe_name(
-            builder, probes->trees.items[probes->nodes.items[node].tree].root, name);
-    }
+            builder, probes->trees.items[probes->nodes.items[probe->node].tree].root, name);
     return pk_sample_name(builder->profile,
                           pk_canonical_name(functions->names.strings.items[range->function]), name);
 }
@@ -183,7 +196,8 @@ struct pk_error *pk_builder_context(struct pk_builder *builder, struct pk_frames
     return NULL;
 }
 
-void pk_builder_add_up_totals(struct pk_sample *profile) {
+/* Adds the totals of inlined instances to those of their callers. */
+static void add_up_totals(struct pk_sample *profile) {
     for (size_t i = profile->nodes.count; i-- > 0;) {
         const struct pk_sample_node *const node = &profile->nodes.items[i];
         if (node->is_inlined)
@@ -215,5 +229,14 @@ void pk_builder_total_lines(struct pk_sample *profile) {
         for (size_t j = 0; j < lines.count; j++)
             pk_sample_accumulate(node, &node->total, lines.items[j].count);
     }
-    pk_builder_add_up_totals(profile);
+    add_up_totals(profile);
+}
+
+struct pk_error *pk_builder_close_flat(struct pk_builder *builder) {
+    add_up_totals(builder->profile);
+    PK_TRY(pk_sample_freeze(builder->profile));
+    pk_builder_cover_calls(builder->profile);
+    if (builder->options->updates_totals)
+        pk_builder_total_lines(builder->profile);
+    return NULL;
 }

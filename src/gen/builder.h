@@ -35,6 +35,10 @@ PK_NODISCARD struct pk_error *pk_builder_find_sampled(struct pk_builder *builder
 /* Reads the probes of the sampled functions, if the profile goes by probes. */
 PK_NODISCARD struct pk_error *pk_builder_read_probes(struct pk_builder *builder);
 
+/* Reports the ranges in functions that have no debug information, or no probes. */
+PK_NODISCARD struct pk_error *pk_builder_count_nameless(struct pk_builder *builder,
+                                                        const struct pk_tally_rows *ranges);
+
 /* The name of a probe node's function. */
 PK_NODISCARD struct pk_error *pk_builder_probe_name(struct pk_builder *builder, uint32_t node,
                                                     uint32_t *name);
@@ -51,8 +55,8 @@ PK_NODISCARD struct pk_error *pk_builder_add_zeros(struct pk_builder *builder,
 PK_NODISCARD struct pk_error *pk_builder_context(struct pk_builder *builder,
                                                  struct pk_frames *frames, uint32_t *node);
 
-/* Adds the totals of inlined instances to those of their callers. */
-void pk_builder_add_up_totals(struct pk_sample *profile);
+/* Completes the totals of a profile without contexts, and freezes it. */
+PK_NODISCARD struct pk_error *pk_builder_close_flat(struct pk_builder *builder);
 
 /* In a frozen profile, raises each function's own lines to the sum of the calls made there. */
 void pk_builder_cover_calls(struct pk_sample *profile);

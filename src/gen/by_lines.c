@@ -149,12 +149,7 @@ struct pk_error *pk_build_by_lines(struct pk_builder *builder, struct pk_tally *
     PK_TRY(add_calls(&lines, tally));
     for (size_t i = 0; i < tally->vtable_loads.count; i++)
         PK_TRY(add_vtable(&lines, &tally->vtable_loads.items[i]));
-    pk_builder_add_up_totals(builder->profile);
-    PK_TRY(pk_sample_freeze(builder->profile));
-    pk_builder_cover_calls(builder->profile);
-    if (builder->options->updates_totals)
-        pk_builder_total_lines(builder->profile);
-    return NULL;
+    return pk_builder_close_flat(builder);
 }
 
 /* Keeps the lowest site as the key, and its count as the value. */

@@ -114,12 +114,7 @@ struct pk_error *pk_build_by_probes(struct pk_builder *builder, struct pk_tally 
     PK_TRY(for_each_probe(&state, tally->ranges, add_flat_probe));
     for (size_t i = 0; i < tally->branches.count; i++)
         PK_TRY(add_flat_call(&state, &tally->branches.items[i]));
-    pk_builder_add_up_totals(builder->profile);
-    PK_TRY(pk_sample_freeze(builder->profile));
-    pk_builder_cover_calls(builder->profile);
-    if (builder->options->updates_totals)
-        pk_builder_total_lines(builder->profile);
-    return NULL;
+    return pk_builder_close_flat(builder);
 }
 
 static struct pk_error *shorten_rows(struct pk_tally_rows *rows, const struct pk_trie *stacks,

@@ -135,6 +135,9 @@ static struct pk_error *error_no_ranges(const struct job *job) {
     const struct pk_gen_options *const options = job->builder.options;
     const struct pk_gen_report *const report = job->builder.report;
     const struct pk_place place = pk_in_file(options->input);
+    if (options->input_kind == PK_GEN_UNSYMBOLIZED)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, place,
+                            "give the output of --skip-symbolization, whole", "it lists no ranges");
     if (report->not_branches || report->broken_ranges)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "use the very build that was recorded",
                             "its branches do not fit the code of %s", options->binary);
@@ -165,6 +168,8 @@ static struct pk_error *build(struct job *job) {
     PK_TRY(read_tally(job));
     PK_TRY(pk_builder_find_sampled(builder, &job->tally));
     PK_TRY(pk_builder_read_probes(builder));
+    if (job->tally.kind != PK_NAMED_CONTEXTS)
+        PK_TRY(pk_builder_count_nameless(builder, &job->tally.ranges));
     traits->has_contexts = job->tally.kind != PK_NO_CONTEXTS;
     traits->has_probes = job->program.probe_file;
     if (traits->has_probes)

@@ -99,8 +99,13 @@ struct pk_error *pk_name_contexts(struct pk_builder *builder, struct pk_tally *t
     PK_CLEANUP(naming_deinit) struct naming naming = {builder, tally, PK_NONE, true};
     PK_TRY(pk_tally_group(&tally->ranges));
     PK_TRY(pk_tally_group(&tally->branches));
-    for (size_t i = 0; i < tally->ranges.count; i++)
+    uint64_t *const lost = &builder->report->ranges_without_source;
+    for (size_t i = 0; i < tally->ranges.count; i++) {
+        const size_t first = naming.pieces.count;
         PK_TRY(cut_range(&naming, &tally->ranges.items[i]));
+        if (first == naming.pieces.count || naming.pieces.items[first].context == PK_NONE)
+            *lost = pk_saturating_add(*lost, tally->ranges.items[i].count);
+    }
     for (size_t i = 0; i < tally->branches.count; i++) {
         struct pk_tally_row *const branch = &tally->branches.items[i];
         struct pk_position position;

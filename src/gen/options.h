@@ -106,6 +106,7 @@ struct pk_gen_report {
 
     /* Of the branches from the binary. */
     uint64_t branches, not_branches;
+    uint64_t misaligned; /* Those that do not even start at an instruction are left out. */
 
     /* Of the runs of code between two branches. */
     uint64_t ranges, broken_ranges;

@@ -48,6 +48,8 @@ struct pk_error *pk_tally_add(struct pk_tally *tally, struct pk_gen_report *repo
         add_to(&report->branches, count);
         if (trace->flow == PK_FLOW_INVALID || trace->flow == PK_FLOW_NEXT)
             add_to(&report->not_branches, count);
+        if (trace->flow == PK_FLOW_INVALID)
+            add_to(&report->misaligned, count);
     }
     if (trace->to == PK_OUTSIDE)
         return NULL;

@@ -269,6 +269,11 @@ def test_symbol_list_and_flow_sensitive_flag(tmp_path):
     assert "fs-discriminator" in sections
 
 
+def test_plain_binary_encoding(tmp_path):
+    binary = sampled(*LINES)
+    same_as_llvm(tmp_path, binary, recording(tmp_path, binary), "--format=binary")
+
+
 def test_density(tmp_path):
     binary = sampled(*LINES)
     words = [f"--binary={binary}", f"--ps={recording(tmp_path, binary)}", "--show-density",

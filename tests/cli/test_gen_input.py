@@ -156,6 +156,21 @@ def test_dropped_samples_are_reported_by_reason(tmp_path, code):
         assert line in err
 
 
+@pytest.mark.parametrize("flags", [LINES, PROBES], ids=["lines", "probes"])
+@pytest.mark.parametrize("stacks", [False, True])
+def test_code_without_debug_information_is_reported(tmp_path, flags, stacks):
+    code = image(sampled(*flags))
+
+    def run_through(name):
+        start = code.symbols[name]
+        end = next(at for at, here in code.code.items() if at > start and here.kind != "plain")
+        return [LIBRARY], [(end, LIBRARY), (LIBRARY, start)]
+
+    samples = [run_through(name) for name in ("_start", "ping", "ping", "ping")]
+    done = profile_of(tmp_path, code, code.mapping() + script_of(moved(samples, BIAS), stacks))
+    assert "25.0% of ranges (1) left out: no debug information" in done.err
+
+
 def refusal(directory, binary, content, *flags):
     """The message. What was at the output's place must be untouched."""
     output = saved(directory, "old", "output")
@@ -226,12 +241,13 @@ def test_damaged_recordings(tmp_path, code):
 
 @pytest.mark.parametrize("text, message", [
     ("2\n10-20:1\n", ":2: expected a rising range FIRST-LAST:COUNT, but found nothing more"),
+    ("", ": it lists no ranges"),
     ("1\n20-10:1\n0\n", ":2: expected a rising range"),
     ("0\n1\n10-20:1\n", ":3: expected FROM->TO:COUNT"),
     ("[main @ f]\n0\n0\n", ":1: expected a frame FUNCTION:LINE"),
     ("[0x10 @ f]\n0\n0\n", ":1: expected the address of a call"),
     ("[" + "f:1 @ " * 5000 + "f]\n", ":1: calls are nested more than 4096 deep"),
-], ids=range(6))
+], ids=range(7))
 def test_damaged_unsymbolized_text(tmp_path, code, text, message):
     assert message in profkit("gen", f"--binary={code.path}", f"--up={saved(tmp_path, text)}",
                               "-o", tmp_path / "out", status=1).err
