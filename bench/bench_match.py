@@ -29,7 +29,7 @@ Recipe = Callable[[Path], Command]
 
 
 def sources_of(output: Path) -> Path:
-    """Builds name their sources relative to this, since a static function's name hashes the path."""
+    """Sources are named relative to this, since a static function's name hashes their path."""
     directory = WORK / "sources" / output.name
     shutil.rmtree(directory, ignore_errors=True)
     directory.mkdir(parents=True)
@@ -101,10 +101,10 @@ RECIPES: dict[str, Recipe] = {
     "duk": duktape(*PROBES),
     "duk-1000": duktape(*PROBES, *threshold(1000)),
     "duk-10": duktape(*PROBES, *threshold(10)),
-    "duk-edit-2": duktape(*PROBES, rate=0.02),
     "duk-edit-10": duktape(*PROBES, rate=0.1, seed=2),
+    "duk-edit-40": duktape(*PROBES, rate=0.4),
     "gtest": googletest(*PROBES),
-    "gtest-edit-10": googletest(*PROBES, rate=0.1),
+    "gtest-edit-40": googletest(*PROBES, rate=0.4),
     "profkit-old": profkit_at("cli/sample", 0),
     "profkit-new": profkit_at("src/sample", -1),
     "lines-duk": duktape(*LINES),
@@ -115,7 +115,7 @@ RECIPES: dict[str, Recipe] = {
 
 PAIRS = [("duk", "duk"), ("inl-noinline", "inl-always_inline"),
          ("inl-always_inline", "inl-noinline"), ("duk", "duk-1000"), ("duk", "duk-10"),
-         ("duk", "duk-edit-2"), ("duk", "duk-edit-10"), ("gtest", "gtest-edit-10"),
+         ("duk", "duk-edit-10"), ("duk", "duk-edit-40"), ("gtest", "gtest-edit-40"),
          ("profkit-old", "profkit-new")]
 LINE_PAIRS = [("lines-duk", name) for name in RECIPES if name.startswith("lines-duk-")]
 
@@ -213,8 +213,9 @@ def giant(cases: int, rate: float) -> Recipe:
             f"    switch ((x >> 8) % {cases}) {{\n"
         for case in range(cases):
             a, b, c = (generator.randrange(64) for _ in range(3))
-            source += f"    case {case}:\n      if (x >> 26 < {a}) {{\n        cell[{b}] += {case};\n" \
-                f"      }} else {{\n        cell[{c}] = cell[{a}];\n      }}\n" \
+            source += f"    case {case}:\n      if (x >> 26 < {a}) {{\n" \
+                f"        cell[{b}] += {case};\n      }} else {{\n" \
+                f"        cell[{c}] = cell[{a}];\n      }}\n" \
                 f"      cell[{b}] ^= {case};\n      break;\n"
         directory, source = sources_of(output), source + "    }\n  }\n}\n"
         (directory / "giant.c").write_text(edit(source, 1, rate) if rate else source)
@@ -224,15 +225,15 @@ def giant(cases: int, rate: float) -> Recipe:
 
 
 def bench_scale() -> None:
-    pairs = [("duk", "duk-1000"), ("duk", "duk-edit-10"), ("gtest", "gtest-edit-10")]
+    pairs = [("duk", "duk-1000"), ("duk", "duk-edit-10"), ("gtest", "gtest-edit-40")]
     for blocks in (12500, 25000, 50000):
         RECIPES[f"giant-{blocks}"] = giant(blocks // 4, 0)
         RECIPES[f"giant-{blocks}-edit"] = giant(blocks // 4, 0.05)
         pairs.append((f"giant-{blocks}", f"giant-{blocks}-edit"))
     print_heading("Time, to")
     for old, new in pairs:
-        compare(new, [llvm("llvm-bolt"), program(new), "-data", yaml(old), *STALE, "-o", "/dev/null"],
-                match_command(old, new, WORK / "matched.out"), rounds=3)
+        theirs = [llvm("llvm-bolt"), program(new), "-data", yaml(old), *STALE, "-o", "/dev/null"]
+        compare(new, theirs, match_command(old, new, WORK / "matched.out"), rounds=3)
 
 
 def bench_clang() -> None:
@@ -241,12 +242,13 @@ def bench_clang() -> None:
     run([PROFKIT, "match", "--old-binary", program(old), "--binary", program(new),
          sample_profile(old), "-o", WORK / "matched.prof"])
     use = "-fprofile-sample-use="
-    builds = {"none": [], "fresh": [f"{use}{sample_profile(new)}"],
-              "stale": [f"{use}{WORK / old}.prof"], "matched": [f"{use}{WORK}/matched.prof"]}
+    builds: dict[str, list[str]] = {
+        "none": [], "fresh": [f"{use}{sample_profile(new)}"],
+        "stale": [f"{use}{WORK / old}.prof"], "matched": [f"{use}{WORK}/matched.prof"]}
     for name, flags in builds.items():
         duktape(*PROBES, *flags, rate=0.1, seed=2)(WORK / f"pgo-{name}")
     rounds = [[seconds([WORK / f"pgo-{name}", SCRIPT, 10]) for name in builds] for _ in range(25)]
-    times = dict(zip(builds, map(min, zip(*rounds))))
+    times = {name: min(row[i] for row in rounds) for i, name in enumerate(builds)}
     print(f"\n{'Clang, with the profile':<38}{'time':>8}{'gain':>9}{'of fresh':>10}")
     for name, time in times.items():
         gain = times["none"] - time

@@ -43,14 +43,8 @@ static void join(struct job *job, size_t old, size_t new) {
 }
 
 /* How the best path came to a cell, and whether each kind of gap was already open before it. */
-enum {
-    PAIRED,
-    SKIPPED_OLD,
-    SKIPPED_NEW,
-    STEP_MASK = 3,
-    OLD_GAP_WAS_OPEN = 4,
-    NEW_GAP_WAS_OPEN = 8
-};
+enum { PAIRED, SKIPPED_OLD, SKIPPED_NEW };
+enum { STEP_MASK = 3, OLD_GAP_WAS_OPEN = 4, NEW_GAP_WAS_OPEN = 8 };
 
 static void trace_back(struct job *job, struct piece piece, const uint8_t *steps) {
     const size_t width = piece.new_end - piece.new;

@@ -385,17 +385,23 @@ static void find_hottest(const struct pk_program *old, uint32_t *hottest) {
     }
 }
 
+static bool has_never_run(const struct planner *planner, uint32_t new) {
+    const struct pk_plan *const plan = planner->plan;
+    const struct pk_match_instance *const instance = &plan->new->instances.items[new];
+    const uint32_t function = plan->counterparts->old_functions[instance->function];
+    if (function != PK_NONE && pk_group(&plan->old->function_instances, function).count)
+        return planner->hottest[function] == PK_NONE;
+    /* A profile leaves out what never ran. Only a caller that has changed suggests that it is new.
+     */
+    return !plan->old->has_binary && instance->site == PK_NONE && planner->donors[new] == PK_NONE;
+}
+
 /* Whether the new instance, or one that it is inlined into, corresponds only to code that never
  * ran. */
 static bool is_cold(const struct planner *planner, uint32_t new) {
-    const struct pk_plan *const plan = planner->plan;
-    for (; new != PK_NONE && !planner->is_linked[new]; new = pk_parent_of(plan->new, new)) {
-        const uint32_t function =
-            plan->counterparts->old_functions[plan->new->instances.items[new].function];
-        if (plan->is_cold[new] || (function != PK_NONE && planner->hottest[function] == PK_NONE &&
-                                   pk_group(&plan->old->function_instances, function).count))
+    for (; new != PK_NONE && !planner->is_linked[new]; new = pk_parent_of(planner->plan->new, new))
+        if (planner->plan->is_cold[new] || has_never_run(planner, new))
             return true;
-    }
     return false;
 }
 

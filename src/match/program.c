@@ -22,10 +22,9 @@ struct pk_error *pk_program_function(struct pk_program *program, uint64_t guid, 
     return pk_arena_copy(&program->names, name, &row->name);
 }
 
-bool pk_program_accept_checksum(struct pk_program *program, uint32_t function, uint64_t checksum,
-                                bool has_binary) {
+bool pk_program_accept_checksum(struct pk_program *program, uint32_t function, uint64_t checksum) {
     uint64_t *const known = &program->functions.items[function].checksum;
-    if (!*known && !has_binary)
+    if (!*known && !program->has_binary)
         *known = checksum;
     return !checksum || checksum == *known;
 }

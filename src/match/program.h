@@ -118,7 +118,8 @@ struct pk_program {
     bool has_lines;       /* Its sites are lines, not probes. */
     bool has_edge_counts; /* Plain samples count only blocks. */
     bool omits_cold_code; /* So a site that is missing probably never ran. */
-    bool has_prints;      /* Its blocks' instructions are known. */
+    bool has_binary; /* Without one, a function that never ran cannot be told from a new one. */
+    bool has_prints; /* Its blocks' instructions are known. */
 
     /* Made by pk_program_index(). */
     struct pk_groups instance_sites, site_children, site_marks, site_calls;
@@ -145,8 +146,7 @@ PK_NODISCARD struct pk_error *pk_program_child(struct pk_program *program, uint3
  * Whether a profile with this checksum, which may be zero, is of the function as it is known. If
  * none is known, and no binary has been read that would know it, it is from now on.
  */
-bool pk_program_accept_checksum(struct pk_program *program, uint32_t function, uint64_t checksum,
-                                bool has_binary);
+bool pk_program_accept_checksum(struct pk_program *program, uint32_t function, uint64_t checksum);
 
 /* `body` may be null. Its `root` is filled in. */
 PK_NODISCARD struct pk_error *pk_program_add_root(struct pk_program *program, uint32_t function,

@@ -42,7 +42,7 @@ static struct pk_error *add_described_functions(struct reader *reader) {
         const struct pk_probe_descriptor *const described = &reader->probes.descriptors.items[i];
         uint32_t function;
         PK_TRY(pk_program_function(reader->program, described->guid, described->name, &function));
-        pk_program_accept_checksum(reader->program, function, described->checksum, false);
+        pk_program_accept_checksum(reader->program, function, described->checksum);
     }
     return NULL;
 }
@@ -356,9 +356,10 @@ struct pk_error *pk_program_read_binary(struct pk_program *program, const struct
     pk_fingerprinter_init(&reader.printer, image->elf);
     PK_TRY(program->has_lines ? pk_dwarf_open(&reader.dwarf, image->elf)
                               : pk_probes_read(&reader.probes, image->elf, &image->symbols, NULL));
-    program->has_prints = true;
+
     PK_TRY(pk_index_reserve(&program->site_index, reader.probes.probes.count));
     PK_TRY(add_described_functions(&reader));
+    program->has_binary = program->has_prints = true;
     PK_TRY(add_roots(&reader));
     PK_TRY(add_inline_trees(&reader));
     for (uint32_t i = 0; i < program->bodies.count; i++)

@@ -6,7 +6,7 @@
 struct reader {
     struct pk_program *program;
     const struct pk_sample *profile;
-    bool has_binary;
+
     uint32_t *instances;
     uint32_t *functions, *roots; /* By name. */
 };
@@ -47,9 +47,8 @@ static struct pk_error *add_node(struct reader *reader, uint32_t number) {
     const struct pk_sample_node *const node = &reader->profile->nodes.items[number];
     const uint32_t function = reader->functions[node->name];
     uint32_t *const instance = &reader->instances[number];
-    const bool fits =
-        pk_program_accept_checksum(program, function, node->checksum, reader->has_binary) &&
-        (node->parent == PK_NONE || reader->instances[node->parent] != PK_NONE);
+    const bool fits = pk_program_accept_checksum(program, function, node->checksum) &&
+                      (node->parent == PK_NONE || reader->instances[node->parent] != PK_NONE);
     *instance = PK_NONE;
     if (fits)
         PK_TRY(node->parent == PK_NONE
@@ -74,7 +73,7 @@ static struct pk_error *add_node(struct reader *reader, uint32_t number) {
 
 struct pk_error *pk_program_read_sample(struct pk_program *program, const struct pk_sample *profile,
                                         uint32_t *instances) {
-    PK_CLEANUP(reader_deinit) struct reader reader = {program, profile, program->bodies.count > 0};
+    PK_CLEANUP(reader_deinit) struct reader reader = {program, profile};
     reader.instances = instances;
     const size_t names = pk_sample_name_count(profile);
     PK_TRY(pk_allocate(&reader.functions, names));

@@ -11,7 +11,7 @@ struct reader {
     struct pk_program *program;
     const struct pk_yaml_profile *profile;
     const char *path;
-    bool has_binary;
+
     struct pk_map roots; /* By the ID of a function. */
 
     /* Of the function that is being read. */
@@ -65,7 +65,7 @@ static struct pk_error *add_inline_tree(struct reader *reader, bool *fits) {
     reader->instances.count = 0;
     PK_TRY(pk_vector_push(&reader->instances, body->root));
     *fits = pk_program_accept_checksum(program, program->instances.items[body->root].function,
-                                       root_node(yaml, body->symbol).checksum, reader->has_binary);
+                                       root_node(yaml, body->symbol).checksum);
     PK_AUTO_FREE uint32_t *depths = NULL;
     PK_TRY(pk_allocate(&depths, yaml->nodes.count));
     for (size_t i = 1; i < yaml->nodes.count; i++) {
@@ -77,7 +77,7 @@ static struct pk_error *add_inline_tree(struct reader *reader, bool *fits) {
                                 "calls are inlined more than %d deep", PK_DEEPEST_INLINING);
         uint32_t function, child;
         PK_TRY(pk_program_function(program, node->guid, (struct pk_str){0}, &function));
-        *fits &= pk_program_accept_checksum(program, function, node->checksum, reader->has_binary);
+        *fits &= pk_program_accept_checksum(program, function, node->checksum);
         PK_TRY(pk_program_child(program, reader->instances.items[node->parent], node->call_site,
                                 function, &child));
         PK_TRY(pk_vector_push(&reader->instances, child));
@@ -237,7 +237,7 @@ static struct pk_error *add_code(struct reader *reader) {
 struct pk_error *pk_program_read_yaml(struct pk_program *program,
                                       const struct pk_yaml_profile *profile, const char *path) {
     const size_t first_body = program->bodies.count;
-    PK_CLEANUP(reader_deinit) struct reader reader = {program, profile, path, first_body > 0};
+    PK_CLEANUP(reader_deinit) struct reader reader = {program, profile, path};
     program->has_edge_counts = !(profile->header.flags & PK_YAML_PLAIN_SAMPLES);
     program->omits_cold_code = true;
     program->has_prints = false;

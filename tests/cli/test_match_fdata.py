@@ -44,7 +44,8 @@ def test_a_callee_is_followed_into_and_out_of_its_caller(old, new, flags, out):
 
 def test_an_inlined_call_takes_its_share_and_leaves_the_rest(out):
     old, new = drift(), drift("-DONE_SITE")
-    sources = {source["kind"]: source for source in match(old, new, out, "--explain=mix")["sources"]}
+    report = match(old, new, out, "--explain=mix")
+    sources = {source["kind"]: source for source in report["sources"]}
     left = entries(exact_profile(new), "mix")
     assert entries(out, "mix") == left == round(sources["kept"]["entries"])
     assert sources["kept"]["scale"] + sources["inlined"]["scale"] == pytest.approx(1)

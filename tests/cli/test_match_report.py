@@ -85,7 +85,8 @@ def test_a_few_misfits_are_warned_of_and_reported(tmp_path):
     profile = tmp_path / "profile"
     profile.write_text(exact_profile(drift()).read_text() + "1 stranger 4 1 stranger 9 0 20000\n")
     done = attempt(drift(), drift(), tmp_path / "out", profile=profile)
-    assert "warning" in done.err and "stranger (the profile does not fit the old binary)" in done.out
+    assert "warning" in done.err
+    assert "stranger (the profile does not fit the old binary)" in done.out
 
 
 @pytest.mark.parametrize("old, new", [
