@@ -32,9 +32,9 @@ extern const struct command report_command;
 extern const struct command export_command;
 extern const struct command order_command;
 extern const struct command record_command;
-extern const struct command gen_command __attribute__((weak));
+extern const struct command gen_command;
 extern const struct command probes_command;
-extern const struct command match_command __attribute__((weak));
+extern const struct command match_command;
 extern const struct command link_flags_command;
 extern const struct command shim_dir_command;
 

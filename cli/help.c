@@ -48,8 +48,7 @@ void print_overview(struct pk_writer *out, const char *program,
                     const struct command *const *commands, size_t count) {
     pk_write_format(out, "usage: %s COMMAND [options]\n\nCommands:\n", program);
     for (size_t i = 0; i < count; i++)
-        if (commands[i])
-            pk_write_format(out, "  %-12s%s\n", commands[i]->name, commands[i]->purpose);
+        pk_write_format(out, "  %-12s%s\n", commands[i]->name, commands[i]->purpose);
     pk_write_format(out, "\n`%s COMMAND --help` lists a command's options.\n", program);
 }
 

@@ -33,7 +33,7 @@ static const struct persona *find_persona(const char *program, uint64_t *llvm) {
 
 static const struct command *find_command(const char *name) {
     for (size_t i = 0; i < command_count; i++)
-        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+        if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
     return NULL;
 }
@@ -41,8 +41,7 @@ static const struct command *find_command(const char *name) {
 static struct pk_error *unknown_command(const char *name) {
     struct suggestion suggestion = suggestion_for(pk_str_of(name));
     for (size_t i = 0; i < command_count; i++)
-        if (commands[i])
-            suggestion_consider(&suggestion, commands[i]->name);
+        suggestion_consider(&suggestion, commands[i]->name);
     char remedy[64] = "--help lists the commands";
     if (suggestion.best)
         snprintf(remedy, sizeof remedy, "did you mean %s?", suggestion.best);

@@ -50,8 +50,6 @@ static struct pk_error *save(const char *path, const struct entries *entries,
 static struct pk_error *save_all(void) {
     PK_CLEANUP(entries_deinit) struct entries entries = {0};
     for (size_t i = 0; i < command_count; i++) {
-        if (!commands[i])
-            continue;
         PK_TRY(pk_vector_push(&entries, (struct entry){commands[i]}));
         PK_TRY(list_options(&entries.items[entries.count - 1]));
         PK_TRY(save_command_page(&entries.items[entries.count - 1]));
