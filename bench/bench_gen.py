@@ -83,8 +83,10 @@ def googletest(mode: str) -> Program:
 
 
 def rust(mode: str) -> Program:
+    """It keeps its unused functions, to which LLVM would give the calls from other binaries."""
     binary = made(WORK / f"rust-{mode}", ["rustc", "-O", "-g", "-Cforce-frame-pointers=yes",
-                                          *RUST_MODES[mode], ROOT / "tests/programs/tokens.rs"])
+                                          "-Clink-arg=-Wl,--no-gc-sections", *RUST_MODES[mode],
+                                          ROOT / "tests/programs/tokens.rs"])
     return Program(binary, [1_000_000])
 
 

@@ -1,6 +1,7 @@
 #include "binary/dwarf.h"
 
 #include <dwarf.h>
+#include <errno.h>
 #include <gelf.h>
 #include <limits.h>
 #include <stdio.h>
@@ -15,6 +16,8 @@ enum { DEEPEST_NESTING = 4000 };
 enum { COMPRESSED_WITH_ZSTD = 2, CALL_DISCRIMINATOR = 0x2136 };
 
 static struct pk_error *damaged(const struct pk_dwarf *dwarf) {
+    if (errno == ENOMEM)
+        return pk_error_no_memory();
     return pk_error_new(PK_ERROR_MALFORMED, pk_in_file(dwarf->elf->path),
                         "check it with llvm-dwarfdump --verify, or build it again",
                         "cannot read the debug information: %s", dwarf_errmsg(-1));
@@ -91,6 +94,7 @@ static struct pk_error *check_inflated(const struct pk_elf *elf) {
 
 struct pk_error *pk_dwarf_open(struct pk_dwarf *dwarf, const struct pk_elf *elf) {
     dwarf->elf = elf;
+    errno = 0;
     if (!pk_elf_section(elf, ".debug_info") && !pk_elf_section(elf, ".zdebug_info"))
         return NULL;
     dwarf->lowest_code = UINT64_MAX;
@@ -366,12 +370,12 @@ struct pk_error *pk_dwarf_locate(struct pk_dwarf *dwarf, uint64_t address,
         struct pk_dwarf_stretch found = {.start = address};
         PK_TRY(pk_dwarf_scope_at(dwarf, address, &found.scope, &found.end));
         PK_TRY(pk_dwarf_unit_at(dwarf, address, &found.unit));
-        if (found.scope != PK_NONE && !found.unit->has_lines)
+        if (found.unit && !found.unit->has_lines)
             PK_TRY(read_lines(dwarf, found.unit));
         dwarf->last = found;
     }
     *location = (struct pk_source_location){.scope = dwarf->last.scope};
-    if (location->scope != PK_NONE)
+    if (dwarf->last.unit)
         pk_line_table_find(&dwarf->last.unit->lines, address, &location->line,
                            &location->discriminator);
     return NULL;

@@ -100,6 +100,7 @@ const struct pk_dwarf_range *pk_dwarf_range_at(const struct pk_dwarf_ranges *ran
 PK_NODISCARD struct pk_error *pk_dwarf_scope_at(struct pk_dwarf *dwarf, uint64_t address,
                                                 uint32_t *scope, uint64_t *end);
 
+/* With -gline-tables-only, a function that inlines nothing may have lines but no scope. */
 PK_NODISCARD struct pk_error *pk_dwarf_locate(struct pk_dwarf *dwarf, uint64_t address,
                                               struct pk_source_location *location);
 

@@ -116,15 +116,6 @@ struct pk_error *pk_builder_probe_name(struct pk_builder *builder, uint32_t node
     return NULL;
 }
 
-/* Null if it has none. */
-static const struct pk_probe *first_probe(const struct pk_probes *probes,
-                                          const struct pk_function_range *range) {
-    const size_t first = pk_probes_lower_bound(probes, range->start);
-    return first < probes->by_address.count && probes->by_address.items[first].key < range->end
-               ? &probes->probes.items[probes->by_address.items[first].value]
-               : NULL;
-}
-
 struct pk_error *pk_builder_count_nameless(struct pk_builder *builder,
                                            const struct pk_tally_rows *ranges) {
     const struct pk_program *const program = builder->program;
@@ -134,7 +125,7 @@ struct pk_error *pk_builder_count_nameless(struct pk_builder *builder,
         PK_TRY(pk_builder_range(builder, ranges->items[i].from, &range));
         if (range == PK_NONE ||
             (program->probe_file &&
-             !first_probe(&program->probes, &program->functions.ranges.items[range])))
+             pk_program_probe_root(program, &program->functions.ranges.items[range]) == PK_NONE))
             *lost = pk_saturating_add(*lost, ranges->items[i].count);
     }
     return NULL;
@@ -144,11 +135,9 @@ struct pk_error *pk_builder_count_nameless(struct pk_builder *builder,
 static struct pk_error *name_range(struct pk_builder *builder,
                                    const struct pk_function_range *range, uint32_t *name) {
     const struct pk_functions *const functions = &builder->program->functions;
-    const struct pk_probes *const probes = &builder->program->probes;
-    const struct pk_probe *const probe = first_probe(probes, range);
-    if (probe && functions->items.items[range->function].has_alias)
-        return pk_builder_probe_name(
-            builder, probes->trees.items[probes->nodes.items[probe->node].tree].root, name);
+    const uint32_t root = pk_program_probe_root(builder->program, range);
+    if (root != PK_NONE && functions->items.items[range->function].has_alias)
+        return pk_builder_probe_name(builder, root, name);
     return pk_sample_name(builder->profile,
                           pk_canonical_name(functions->names.strings.items[range->function]), name);
 }

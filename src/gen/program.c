@@ -61,3 +61,13 @@ struct pk_error *pk_program_call_before(struct pk_program *program, uint64_t add
     *call = before != PK_NONE && all[before].flow == PK_FLOW_CALL ? all[before].address : 0;
     return NULL;
 }
+
+uint32_t pk_program_probe_root(const struct pk_program *program,
+                               const struct pk_function_range *range) {
+    const struct pk_probes *const probes = &program->probes;
+    const size_t first = pk_probes_lower_bound(probes, range->start);
+    if (first == probes->by_address.count || probes->by_address.items[first].key >= range->end)
+        return PK_NONE;
+    const uint32_t node = probes->probes.items[probes->by_address.items[first].value].node;
+    return probes->trees.items[probes->nodes.items[node].tree].root;
+}

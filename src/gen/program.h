@@ -31,4 +31,8 @@ PK_NODISCARD struct pk_error *pk_program_check_source(const struct pk_program *p
 PK_NODISCARD struct pk_error *pk_program_call_before(struct pk_program *program, uint64_t address,
                                                      uint64_t *call);
 
+/* The root of the first probe in a range, or PK_NONE. */
+uint32_t pk_program_probe_root(const struct pk_program *program,
+                               const struct pk_function_range *range);
+
 #endif

@@ -1,5 +1,7 @@
 #include "gen/sizes.h"
 
+#include "binary/discriminator.h"
+
 static struct pk_size *size_of(const struct pk_sizes *sizes, uint32_t node) {
     return &sizes->items.items[(uint32_t)(node + 1)];
 }
@@ -55,8 +57,8 @@ static struct pk_error *measure_code(struct pk_sizes *sizes, struct pk_builder *
     return NULL;
 }
 
-static struct pk_error *mark_known(struct pk_sizes *sizes, struct pk_builder *builder,
-                                   uint32_t probe_node) {
+static struct pk_error *add_to_probe_node(struct pk_sizes *sizes, struct pk_builder *builder,
+                                          uint32_t probe_node, uint64_t bytes) {
     const struct pk_probe_node *const nodes = builder->program->probes.nodes.items;
     struct pk_frame frame = {0};
     uint32_t node = PK_NONE;
@@ -65,7 +67,61 @@ static struct pk_error *mark_known(struct pk_sizes *sizes, struct pk_builder *bu
         PK_TRY(add_caller(sizes, frame, &node));
         frame.site = pk_site(nodes[probe_node].call_site, 0);
     }
-    add_bytes(sizes, node, 0);
+    add_bytes(sizes, node, bytes);
+    return NULL;
+}
+
+/* With -gline-tables-only, DWARF lacks the mangled names that a probe-based profile goes by. */
+static bool has_short_names(const struct pk_builder *builder) {
+    const struct pk_program *const program = builder->program;
+    const struct pk_functions *const functions = &program->functions;
+    for (size_t i = 0; i < builder->sampled.pairs.count; i++) {
+        const uint64_t number = builder->sampled.pairs.items[i].key;
+        const struct pk_function *const function = &functions->items.items[number];
+        if (function->has_alias && !function->is_from_symbols &&
+            !pk_map_find(&program->probes.descriptor_by_guid,
+                         pk_name_md5(functions->names.strings.items[number])) &&
+            pk_program_probe_root(program, &functions->ranges.items[function->first_range]) !=
+                PK_NONE)
+            return true;
+    }
+    return false;
+}
+
+/* Follows the probes of the inlined calls. One without a probe counts towards its caller. */
+static uint32_t probe_node_of(const struct pk_dwarf *dwarf, const struct pk_map *callees,
+                              uint32_t root, uint32_t scope) {
+    if (scope == PK_NONE || dwarf->scopes.items[scope].parent == PK_NONE)
+        return root;
+    const struct pk_scope *const call = &dwarf->scopes.items[scope];
+    const uint32_t caller = probe_node_of(dwarf, callees, root, call->parent);
+    const uint64_t *const callee = pk_map_find(
+        callees, (uint64_t)caller << 32 | pk_discriminator_probe(call->call_discriminator));
+    return callee ? (uint32_t)*callee : caller;
+}
+
+static struct pk_error *measure_by_probes(struct pk_sizes *sizes, struct pk_builder *builder) {
+    struct pk_program *const program = builder->program;
+    PK_CLEANUP(pk_map_deinit) struct pk_map callees = {0};
+    for (size_t i = 0; i < program->probes.nodes.count; i++) {
+        const struct pk_probe_node *const call = &program->probes.nodes.items[i];
+        const uint64_t key = (uint64_t)call->parent << 32 | call->call_site;
+        if (call->call_site && !pk_map_find(&callees, key))
+            PK_TRY(pk_map_insert(&callees, key, i));
+    }
+    for (size_t i = 0; i < program->functions.ranges.count; i++) {
+        const struct pk_function_range range = program->functions.ranges.items[i];
+        const uint32_t root = pk_program_probe_root(program, &range);
+        for (uint64_t address = range.start, end; root != PK_NONE && address < range.end;
+             address = end) {
+            uint32_t scope;
+            PK_TRY(pk_dwarf_scope_at(&program->dwarf, address, &scope, &end));
+            end = scope == PK_NONE ? range.end : pk_min(end, range.end);
+            PK_TRY(add_to_probe_node(sizes, builder,
+                                     probe_node_of(&program->dwarf, &callees, root, scope),
+                                     end - address));
+        }
+    }
     return NULL;
 }
 
@@ -80,7 +136,7 @@ static struct pk_error *measure_vanished(struct pk_sizes *sizes, struct pk_build
         PK_TRY(pk_map_insert(&seen, probes->nodes.items[tree->root].guid, 1));
         for (uint32_t node = tree->root; node < tree->root + tree->node_count; node++)
             if (probes->nodes.items[node].probe_count)
-                PK_TRY(mark_known(sizes, builder, node));
+                PK_TRY(add_to_probe_node(sizes, builder, node, 0));
     }
     return NULL;
 }
@@ -103,7 +159,8 @@ static struct pk_error *choose_callers(struct pk_sizes *sizes, const struct pk_s
 
 struct pk_error *pk_sizes_measure(struct pk_sizes *sizes, struct pk_builder *builder) {
     PK_TRY(pk_vector_push(&sizes->items, (struct pk_size){.any_caller = PK_NONE}));
-    PK_TRY(measure_code(sizes, builder));
+    PK_TRY(has_short_names(builder) ? measure_by_probes(sizes, builder)
+                                    : measure_code(sizes, builder));
     PK_TRY(measure_vanished(sizes, builder));
     return choose_callers(sizes, builder->profile);
 }

@@ -193,28 +193,11 @@ static struct pk_error *mark_probes(struct reader *reader, struct scan *scan, ui
     return NULL;
 }
 
-/* With -gline-tables-only, a function that inlines nothing has lines but no scope. */
-static struct pk_error *locate(struct pk_dwarf *dwarf, uint64_t address,
-                               struct pk_source_location *location) {
-    PK_TRY(pk_dwarf_locate(dwarf, address, location));
-    struct pk_dwarf_unit *unit = NULL;
-    if (location->scope == PK_NONE)
-        PK_TRY(pk_dwarf_unit_at(dwarf, address, &unit));
-    if (!unit || !unit->ranges.count)
-        return NULL;
-    /* Locating anything in a unit reads its lines. */
-    struct pk_source_location elsewhere;
-    if (!unit->has_lines)
-        PK_TRY(pk_dwarf_locate(dwarf, unit->ranges.items[0].start, &elsewhere));
-    pk_line_table_find(&unit->lines, address, &location->line, &location->discriminator);
-    return NULL;
-}
-
 static struct pk_error *mark_line(struct reader *reader, struct scan *scan, uint64_t address,
                                   uint32_t *call_site) {
     close_marks(reader->program, scan);
     struct pk_source_location location;
-    PK_TRY(locate(&reader->dwarf, address, &location));
+    PK_TRY(pk_dwarf_locate(&reader->dwarf, address, &location));
     if (!location.line)
         return NULL;
     uint32_t instance;

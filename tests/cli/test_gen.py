@@ -28,6 +28,8 @@ BUILDS = {
     "probes-without-dwarf": (*PROBES, "-Wl,--strip-debug"),
     "dwo": (*LINES, "-gsplit-dwarf"),
 }
+# Without discarded functions, to which LLVM would give the calls from other binaries.
+RUST = ("-O", "-g", "-Cforce-frame-pointers=yes", "-Clink-arg=-Wl,--no-gc-sections")
 CONTEXTS = ("--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--csprof-merge-cold-context=0")
 records = pytest.mark.skipif(platform.machine() != "x86_64", reason="the recorder needs x86-64")
 
@@ -86,8 +88,7 @@ def recorded(directory, *command):
 @records
 @pytest.mark.parametrize("command", [
     pytest.param(lambda: [fixed_duktape(), SCRIPT, 2], id="duktape"),
-    pytest.param(lambda: [compiled("-O", "-g", "-Cforce-frame-pointers=yes", PROGRAMS / "tokens.rs",
-                                   compiler="rustc"), 100000], id="rust")])
+    pytest.param(lambda: [compiled(*RUST, PROGRAMS / "tokens.rs", compiler="rustc"), 100000], id="rust")])
 def test_real_programs(tmp_path, command):
     binary, *arguments = command()
     path = recorded(tmp_path, binary, *arguments)
@@ -190,6 +191,19 @@ def test_static_functions_of_one_name_keep_their_own_probes(tmp_path):
     done = profkit("gen", f"--binary={binary}", f"--up={saved(tmp_path, counts)}", "--use-offset=0",
                    "--format=text", "-o", "-")
     assert re.match(r"same:\d+:75\n 1: 75\n", done.out)
+
+
+def test_sizes_are_known_though_dwarf_has_no_mangled_names(tmp_path):
+    """LLVM looks sizes up by names that -gline-tables-only leaves out."""
+    profiles = []
+    for level in ("-g", "-gline-tables-only"):
+        binary = compiled("-O2", level, *PROBES, "-w", "-fuse-ld=lld",
+                          "-Wl,--unresolved-symbols=ignore-all", "-xc++", PROGRAMS / "sampled.c")
+        path = recording(tmp_path, binary, stacks=True)
+        profiles.append([
+            gen(binary, path, "--profile-summary-cold-count=9999",
+                f"--sample-profile-cold-inline-threshold={most}").out for most in (10, 60)])
+    assert profiles[0] == profiles[1] and len(set(profiles[0])) == 2
 
 
 def test_gcc_clones_and_cold_parts(tmp_path):
