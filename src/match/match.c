@@ -33,9 +33,10 @@ static enum pk_match_format choose_format(enum pk_match_format wanted, enum pk_f
  */
 static bool is_related(const struct pk_match_report *report) {
     enum { FEW_FUNCTIONS = 40 };
-    const size_t kept = report->functions - report->removed - report->changed;
-    return pk_matched_share(report->shares) >= 0.15 ||
-           (kept > FEW_FUNCTIONS && 2 * kept > report->functions);
+    const double matched = pk_matched_share(report->shares);
+    const size_t found = report->functions - report->removed, unchanged = found - report->changed;
+    return matched >= 0.5 || (matched >= 0.15 && 2 * found > report->functions) ||
+           (unchanged > FEW_FUNCTIONS && 2 * unchanged > report->functions);
 }
 
 static struct pk_error *renumber(struct matcher *matcher, struct pk_match_result *result) {

@@ -1,3 +1,8 @@
+/*
+ * Both inline forests are walked together from the roots. Each link pairs the calls at its tied
+ * sites, which gives further links and specifications, and then tries the calls that are left over.
+ * Last, old instances without a place are housed, and new ones without a source borrow one.
+ */
 #include "match/plan.h"
 
 #include <math.h>
@@ -55,10 +60,10 @@ static void planner_deinit(struct planner *planner) {
 }
 
 static struct pk_error *add_spec(struct pk_plan *plan, uint32_t old, uint32_t new,
-                                 enum pk_spec_kind kind) {
-    return pk_vector_push(
-        &plan->specs,
-        (struct pk_spec){0, old, new, plan->new->instances.items[new].body, .kind = kind});
+                                 enum pk_spec_kind kind, float trust) {
+    return pk_vector_push(&plan->specs,
+                          (struct pk_spec){0, old, new, plan->new->instances.items[new].body,
+                                           .kind = kind, .trust = trust});
 }
 
 /* Gives what is left of an old instance to a root, which by default is its function's. */
@@ -71,7 +76,7 @@ static struct pk_error *release(struct planner *planner, uint32_t old, uint32_t 
     planner->is_released[old] = true;
     if (root != PK_NONE) {
         const bool was_root = plan->old->instances.items[old].site == PK_NONE;
-        return add_spec(plan, old, root, was_root ? PK_SPEC_KEPT : PK_SPEC_OUTLINED);
+        return add_spec(plan, old, root, was_root ? PK_SPEC_KEPT : PK_SPEC_OUTLINED, 1);
     }
     const uint32_t function = plan->old->instances.items[old].function;
     return pk_vector_push(&planner->homeless,
@@ -104,12 +109,13 @@ static struct pk_error *list_callees(const struct pk_program *program, uint32_t 
 }
 
 static struct pk_error *feed(struct planner *planner, uint32_t caller, const struct callee *old,
-                             uint32_t new, enum pk_spec_kind kind) {
+                             uint32_t new, enum pk_spec_kind kind, float trust) {
     struct pk_plan *const plan = planner->plan;
     const uint64_t key = (uint64_t)old->instance << 32 | new;
     if (!pk_map_find(&planner->fed_specs, key)) {
         PK_TRY(pk_map_insert(&planner->fed_specs, key, plan->specs.count));
-        PK_TRY(add_spec(plan, old->instance, new, planner->is_borrowing ? PK_SPEC_BORROWED : kind));
+        PK_TRY(add_spec(plan, old->instance, new, planner->is_borrowing ? PK_SPEC_BORROWED : kind,
+                        trust));
     }
     const uint32_t spec = (uint32_t)*pk_map_find(&planner->fed_specs, key);
     return pk_vector_push(&plan->feeds, (struct pk_feed){old->share, spec, caller});
@@ -130,9 +136,10 @@ static struct pk_error *join(struct planner *planner, uint32_t spec, struct call
                    : release(planner, old->instance, new->instance);
     const bool is_clone =
         !planner->is_borrowing && new->instance != plan->counterparts->new_roots[old->instance];
-    return new->is_inlined || is_clone ? feed(planner, spec, old, new->instance,
-                                              new->is_inlined ? PK_SPEC_INLINED : PK_SPEC_CLONED)
-                                       : NULL;
+    return new->is_inlined || is_clone
+               ? feed(planner, spec, old, new->instance,
+                      new->is_inlined ? PK_SPEC_INLINED : PK_SPEC_CLONED, trust)
+               : NULL;
 }
 
 /* The old instance's function, under the name that it has now. */
@@ -270,7 +277,7 @@ static struct pk_error *suspect_moved_code(struct planner *planner, const struct
     const struct pk_plan *const plan = planner->plan;
     struct callee *hottest[MOST_REPLACED + 1];
     for (size_t i = 0, count = find_hottest_rest(planner, hottest); i < count; i++)
-        PK_TRY(feed(planner, link->spec, hottest[i], link->new, PK_SPEC_PASTED));
+        PK_TRY(feed(planner, link->spec, hottest[i], link->new, PK_SPEC_PASTED, 1));
     const struct pk_match_instance *const old = plan->old->instances.items;
     for (size_t i = 0; i < planner->new_rest.count; i++) {
         const struct callee *const new = &planner->new_rest.items[i];
@@ -364,10 +371,9 @@ static struct pk_error *expand_specs(struct planner *planner, size_t first) {
     struct pk_plan *const plan = planner->plan;
     for (size_t i = first; i < plan->specs.count; i++) {
         const size_t first_link = plan->links.count, first_tie = plan->ties.count;
-        PK_TRY(pk_vector_push(
-            &plan->links,
-            (struct pk_link){plan->specs.items[i].old, plan->specs.items[i].new, (uint32_t)i,
-                             plan->specs.items[i].kind == PK_SPEC_MOVED ? detour_trust : 1}));
+        PK_TRY(pk_vector_push(&plan->links,
+                              (struct pk_link){plan->specs.items[i].old, plan->specs.items[i].new,
+                                               (uint32_t)i, plan->specs.items[i].trust}));
         for (size_t link = first_link; link < plan->links.count; link++)
             PK_TRY(expand(planner, (uint32_t)link));
         plan->specs.items[i].first_tie = (uint32_t)first_tie;
@@ -419,7 +425,7 @@ static struct pk_error *house(struct planner *planner, const struct pk_pair *hom
     for (size_t i = 0; i < count; i++) {
         const uint32_t old = (uint32_t)homeless[i].value;
         if (homes.count == 1 || homes.count == count) {
-            PK_TRY(add_spec(plan, old, homes.items[i % homes.count], PK_SPEC_MOVED));
+            PK_TRY(add_spec(plan, old, homes.items[i % homes.count], PK_SPEC_MOVED, detour_trust));
             continue;
         }
         PK_FOR_GROUP(site, &plan->old->instance_sites, old)
@@ -455,9 +461,9 @@ static struct pk_error *fill_gaps(struct planner *planner) {
         const size_t first = plan->specs.count;
         plan->is_cold[i] = is_cold(planner, i);
         if (!planner->is_linked[i] && !plan->is_cold[i] && lender != PK_NONE)
-            PK_TRY(add_spec(plan, lender, i, PK_SPEC_BORROWED));
+            PK_TRY(add_spec(plan, lender, i, PK_SPEC_BORROWED, 1));
         if (planner->donors[i] != PK_NONE)
-            PK_TRY(add_spec(plan, planner->donors[i], i, PK_SPEC_BORROWED));
+            PK_TRY(add_spec(plan, planner->donors[i], i, PK_SPEC_BORROWED, 1));
         PK_TRY(expand_specs(planner, first));
     }
     return NULL;

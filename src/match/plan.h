@@ -26,6 +26,7 @@ struct pk_spec {
     uint32_t body; /* The new one. */
     uint32_t first_tie, tie_count;
     enum pk_spec_kind kind;
+    float trust; /* That the call which leads here is the old one. */
 };
 
 /* A call that brings an inlined or cloned specification a share of its caller's scale. */
