@@ -88,7 +88,8 @@ def recorded(directory, *command):
 @records
 @pytest.mark.parametrize("command", [
     pytest.param(lambda: [fixed_duktape(), SCRIPT, 2], id="duktape"),
-    pytest.param(lambda: [compiled(*RUST, PROGRAMS / "tokens.rs", compiler="rustc"), 100000], id="rust")])
+    pytest.param(lambda: [compiled(*RUST, PROGRAMS / "tokens.rs", compiler="rustc"), 100000],
+                 id="rust")])
 def test_real_programs(tmp_path, command):
     binary, *arguments = command()
     path = recorded(tmp_path, binary, *arguments)
