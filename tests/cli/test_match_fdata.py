@@ -32,7 +32,7 @@ def test_the_same_binary_gets_the_same_profile(out):
 
 
 @pytest.mark.parametrize("old, new", [("noinline", "always_inline"), ("always_inline", "noinline")])
-@pytest.mark.parametrize("flags", [PROBES, (*LINES, "-g")], ids=["probes", "lines"])
+@pytest.mark.parametrize("flags", [PROBES, LINES], ids=["probes", "lines"])
 def test_a_callee_is_followed_into_and_out_of_its_caller(old, new, flags, out):
     old, new = inlining(old, flags), inlining(new, flags)
     report = match(old, new, out)
