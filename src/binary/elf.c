@@ -7,7 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* libelf's error codes are private, so a lack of memory is told by errno, which we clear first. */
 static struct pk_error *damaged(const struct pk_elf *elf, const char *what) {
+    if (errno == ENOMEM)
+        return pk_error_no_memory();
     const char *const cause = elf_errmsg(0);
     return pk_error_new(PK_ERROR_MALFORMED, pk_in_file(elf->path),
                         "check that the file was copied whole, or build it again",
@@ -104,7 +107,10 @@ static struct pk_error *begin(const char *path, int fd, Elf **handle) {
     if (S_ISDIR(status.st_mode))
         return pk_error_system(EISDIR, path, "read");
     elf_version(EV_CURRENT);
+    errno = 0;
     *handle = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    if (!*handle && errno == ENOMEM)
+        return pk_error_no_memory();
     if (elf_kind(*handle) == ELF_K_ELF)
         return NULL;
     elf_end(*handle);
@@ -208,6 +214,7 @@ struct pk_error *pk_elf_read_symbols(const struct pk_elf *elf, struct pk_symbols
     symbols->is_dynamic = !full_table;
     if (!table)
         return NULL;
+    errno = 0;
     Elf_Data *const data = section_data(elf, table);
     Elf_Data *const wide_indexes = section_data(elf, section_of_type(elf, SHT_SYMTAB_SHNDX));
     if (!data)

@@ -41,6 +41,7 @@ struct pk_error *pk_export_folded(const struct pk_subject *subject, bool demangl
         const struct pk_str name = heat.names.strings.items[i];
         PK_TRY(make_label(&arena, demangles ? pk_demangle(name, &scratch) : name, &labels[i]));
     }
+    PK_TRY(pk_writer_flush(&scratch));
     for (uint32_t frame = 0; frame < heat.frames.count; frame++) {
         if (!heat.frames.items[frame].self)
             continue;

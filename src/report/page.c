@@ -168,7 +168,7 @@ void pk_page_frame(struct pk_page *page, const struct pk_flame_frame *frame) {
 }
 
 /* Each is its name; or, if that is mangled, a pair of the readable name and that. */
-static void put_symbols(struct pk_page *page) {
+static struct pk_error *put_symbols(struct pk_page *page) {
     PK_CLEANUP(pk_writer_deinit) struct pk_writer scratch = {0};
     pk_json_begin_array(&page->json, "symbols");
     for (size_t i = 0; i < page->symbols.strings.count; i++) {
@@ -184,6 +184,7 @@ static void put_symbols(struct pk_page *page) {
         pk_json_end_array(&page->json);
     }
     pk_page_end_part(page);
+    return pk_writer_flush(&scratch);
 }
 
 /* Only `<` can end a script element early, and JSON has it only in strings. */
@@ -200,7 +201,7 @@ static void write_escaped(struct pk_writer *out, struct pk_str json) {
 struct pk_error *pk_page_write(struct pk_page *page, struct pk_writer *out) {
     PK_TRY(PK_TAKE(page->error));
     pk_json_end_array(&page->json);
-    put_symbols(page);
+    PK_TRY(put_symbols(page));
     PK_TRY(pk_writer_flush(&page->data));
 
     pk_write_text(out, head);

@@ -23,6 +23,8 @@ struct pk_error *pk_blocks_init(struct blocks *blocks) {
     /* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): a burst writes and runs by turns. */
     void *const buffer = mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (buffer == MAP_FAILED && errno == ENOMEM)
+        return pk_error_no_memory();
     if (buffer == MAP_FAILED)
         return pk_error_new(PK_ERROR_SYSTEM, PK_NOWHERE,
                             "the recorder generates code, which SELinux's execmem and systemd's "
