@@ -115,7 +115,7 @@ static struct pk_error *scan_name(const char *start, const char *end, struct pk_
         at += 8;
     bool has_escapes = false;
     for (; !ends_field(*at); at++) {
-        if (*at == '\\' && at[1] != '\n') {
+        if (*at == '\\' && at[1] != '\n' && at[1] != '\r') {
             has_escapes = true;
             at++;
         }

@@ -15,7 +15,7 @@ struct table_writer {
     struct pk_writer *out;
 };
 
-static bool needs_escape(char c) { return c == ' ' || c == '\\' || c == '\t' || c == '\r'; }
+static bool needs_escape(char c) { return c == ' ' || c == '\\' || c == '\t'; }
 
 static struct pk_error *study_names(const struct pk_interner *names, struct name_facts *facts) {
     const size_t count = names->strings.count;
@@ -23,12 +23,13 @@ static struct pk_error *study_names(const struct pk_interner *names, struct name
     PK_TRY(pk_allocate(&order, count));
     for (size_t i = 0; i < count; i++) {
         const struct pk_str name = names->strings.items[i];
-        if (memchr(name.data, '\n', name.size))
+        const size_t first_line = strcspn(name.data, "\r\n");
+        if (name.data[first_line])
             return pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE, "rename the symbol",
                                 "fdata cannot hold a name with a line break, as in '%.*s'",
-                                (int)strcspn(name.data, "\n"), name.data);
+                                (int)first_line, name.data);
         order[i] = (uint32_t)i;
-        facts[i].needs_escapes = strcspn(name.data, " \\\t\r") != name.size;
+        facts[i].needs_escapes = strcspn(name.data, " \\\t") != name.size;
     }
     PK_TRY(pk_sort_by_string(order, count, names->strings.items));
     for (size_t i = 0; i < count; i++)

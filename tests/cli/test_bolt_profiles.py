@@ -167,6 +167,12 @@ def test_weights_loads_and_escapes(files):
         "1 a\\ b 1 1 c\\\\ 0 13 26\n4 a\\ b 1 3 [heap] 8 15\n"
 
 
+def test_a_carriage_return_cannot_be_escaped():
+    # Sorted into the output's first line, it would make that file unreadable.
+    error = profkit("merge", "-", stdin="1 z 1 1 z 2 0 1\n1 a\\\rz 1 1 z 0 0 1\n", status=1).err
+    assert ":2: expected a name and a hexadecimal offset" in error
+
+
 def test_markers_come_in_the_order_that_bolt_reads(files, tmp_path):
     (path,) = files("boltedcollection\n" + SAMPLES)
     profkit("merge", path, path, "-o", path)
