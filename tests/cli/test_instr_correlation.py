@@ -7,7 +7,7 @@ import pytest
 
 from instr_support import (BYTE_COVERAGE, FRONT_END, IR, MCDC, TEMPORAL, llvm_merged, merged,
                            program, raw_profiles, runs_of, text_of)
-from support import PROGRAMS, compiled, llvm, profdata, profkit, run
+from support import PROGRAMS, compiled, fuzz, llvm, profdata, profkit, run
 
 NO_VALUES = ("-mllvm", "-disable-vp")
 DEBUG = ("-g", *NO_VALUES, "-mllvm", "-profile-correlate=debug-info")
@@ -104,3 +104,15 @@ def test_two_binaries_of_one_size_without_build_ids_are_not_guessed_between():
 def test_a_binary_with_record_sections_is_not_shown_alone():
     error = profkit("show", "--debug-info", program(*FRONT_END, *BINARY), status=1).err
     assert "name one of its profiles too" in error
+
+
+def test_fuzz(tmp_path):
+    pairs = [(raw_profiles(*TEMPORAL)[0], compiled("-O1", PROGRAMS / "busy.c"))]
+    for number, flags in enumerate([(*IR, *DEBUG), (*IR, *BINARY), (*MCDC, *BINARY)]):
+        # Without the code, most mutations fall on bytes that are read.
+        run(llvm("llvm-objcopy"), "--only-keep-debug", program(*flags), tmp_path / str(number))
+        pairs.append((runs_of(program(*flags))[0], tmp_path / str(number)))
+    for raw, binary in pairs[1:]:
+        assert "\nmain\n" in "\n" + text_of(f"--debug-info={binary}", raw)
+    fuzz("instr_binary", [raw.stat().st_size.to_bytes(2, "little") + raw.read_bytes()
+                          + binary.read_bytes() for raw, binary in pairs], tmp_path, runs=3000)

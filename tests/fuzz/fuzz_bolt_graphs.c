@@ -1,11 +1,8 @@
 /* Recovers every graph of an ELF file, and counts a run of code through each function. */
-#include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "binary/cfg.h"
 #include "fuzz.h"
 #include "gen/bolt.h"
+#include "memory_file.h"
 
 static void check_graph(const struct pk_cfg *graph) {
     for (uint32_t i = 0; i < graph->edges.count; i++) {
@@ -38,12 +35,8 @@ static struct pk_error *recover(const char *path) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    const int fd = memfd_create("binary", 0);
-    if (fd < 0 || write(fd, data, size) != (ssize_t)size)
-        abort();
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    pk_error_free(recover(path));
-    close(fd);
+    PK_CLEANUP(memory_file_close)
+    struct memory_file file = memory_file_of((struct pk_bytes){data, size});
+    pk_error_free(recover(file.path));
     return 0;
 }
