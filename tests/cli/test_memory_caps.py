@@ -1,12 +1,12 @@
 """Short of memory, a command says so and leaves its old output as it was."""
 
 import os
-import platform
 import shutil
 
 import pytest
 
 from instr_support import TEMPORAL, program, raw_profiles
+from recording import CAN_RECORD
 from support import IS_SANITIZED, PROFKIT, profkit, run
 
 pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="the sanitizers reserve terabytes")
@@ -56,7 +56,7 @@ def test_a_binary_that_does_not_fit_is_not_called_damaged(tmp_path):
                              raw_profiles(*TEMPORAL)[0]))
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the recorder needs x86-64")
+@CAN_RECORD
 def test_the_recorder_does_not_blame_a_security_policy(tmp_path):
     assert is_refused(capped(48 * MEGABYTE, "record", "-o", tmp_path / "perf.data", "true"))
     assert not list(tmp_path.iterdir())
