@@ -193,7 +193,8 @@ struct pk_error *pk_body_init(struct pk_body *body, const struct pk_image *image
     for (uint32_t part = first; part != PK_NONE; part = fragments[part].next_part) {
         size = pk_saturating_add(size, fragments[part].size);
         if (size > LARGEST_FUNCTION)
-            return pk_error_new(PK_ERROR_LIMIT, pk_in_file(image->elf->path), NULL,
+            return pk_error_new(PK_ERROR_LIMIT, pk_in_file(image->elf->path),
+                                "check the size of its symbol with nm -S",
                                 "%.*s has more than 1 GiB of code",
                                 PK_STR_ARG(fragments[fragment].name));
         PK_TRY(decode_fragment(body, part));
