@@ -73,6 +73,19 @@ static bool share_call(const struct pk_source *source, uint32_t first, uint32_t 
            instances[first].site == instances[second].site;
 }
 
+/* Extends the last piece, whose instance is `open`, or starts another. */
+static struct pk_error *add_address(struct naming *naming, const struct pk_tally_row *range,
+                                    uint64_t address, uint32_t instance, uint32_t *open) {
+    if (share_call(&naming->builder->source, *open, instance)) {
+        naming->pieces.items[naming->pieces.count - 1].to = address;
+        return NULL;
+    }
+    *open = instance;
+    struct pk_tally_row piece = {address, address, range->count};
+    PK_TRY(find_context(naming, range->context, instance, &piece.context));
+    return pk_vector_push(&naming->pieces, piece);
+}
+
 static struct pk_error *cut_range(struct naming *naming, const struct pk_tally_row *range) {
     struct pk_source *const source = &naming->builder->source;
     struct pk_code *const code = &source->program->code;
@@ -80,16 +93,13 @@ static struct pk_error *cut_range(struct naming *naming, const struct pk_tally_r
     for (struct pk_code_run run = {.next = range->from}; pk_code_has_more(run, range->to);) {
         PK_TRY(pk_code_run(code, run.next, range->to, &run));
         for (uint32_t i = run.first; i < run.end; i++) {
-            const uint64_t address = code->instructions.items[i].address;
+            const struct pk_code_instruction at = code->instructions.items[i];
             struct pk_position position;
             PK_TRY(pk_source_position(source, i, &position));
-            if (!share_call(source, open, position.instance)) {
-                open = position.instance;
-                struct pk_tally_row piece = {address, .count = range->count};
-                PK_TRY(find_context(naming, range->context, open, &piece.context));
-                PK_TRY(pk_vector_push(&naming->pieces, piece));
-            }
-            naming->pieces.items[naming->pieces.count - 1].to = address;
+            PK_TRY(add_address(naming, range, at.address, position.instance, &open));
+            /* To LLVM, what follows a lock prefix is another instruction. */
+            if (at.is_locked)
+                PK_TRY(add_address(naming, range, at.address + 1, position.instance, &open));
         }
     }
     return NULL;

@@ -79,10 +79,15 @@ def test_options(tmp_path, build, options, stacks):
 
 
 def recorded(directory, *command):
-    path = directory / "recorded"
-    profkit("record", "-g", "-F1000", "--burst=512", "--format=perfscript", "-o", path, "--",
-            *command)
-    return path
+    """On a busy machine a short run can end before it is sampled, so runs are added up."""
+    part, text = directory / "part", b""
+    for _ in range(100):
+        profkit("record", "-g", "-F1000", "--burst=512", "--format=perfscript", "-o", part, "--",
+                *command)
+        text += part.read_bytes()
+        if len(text) > 500000:
+            break
+    return saved(directory, text, "recorded")
 
 
 @records
@@ -112,6 +117,7 @@ def test_cplusplus(tmp_path, flags):
     for stacks in (False, True):
         text = same_as_llvm(tmp_path, binary, recording(tmp_path, binary, stacks))
         assert "_Z4bumpIiET_S0_" in text and not re.search(r"(^|: )__cxx_global_var_init", text)
+    same_as_llvm(tmp_path, binary, recording(tmp_path, binary, True), "--skip-symbolization")
 
 
 ODD_SYMBOLS = r"""
