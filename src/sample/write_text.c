@@ -98,7 +98,7 @@ static struct pk_error *unwritable(struct pk_str name) {
 /* Text has no quoting, so some names would read back as something else. */
 static struct pk_error *check_names(const struct pk_sample *profile) {
     for (uint32_t name = 0; name < pk_sample_name_count(profile); name++)
-        if (strchr(pk_sample_name_text(profile, name).data, '\n'))
+        if (strpbrk(pk_sample_name_text(profile, name).data, "\r\n"))
             return unwritable(pk_sample_name_text(profile, name));
     for (size_t i = 0; !profile->traits.has_contexts && i < profile->functions.count; i++) {
         const struct pk_str name =

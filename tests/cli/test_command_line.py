@@ -79,6 +79,14 @@ def test_version_under_llvms_name(tmp_path):
     assert "LLVM version 22." in text and "profkit" in text
 
 
+@pytest.mark.parametrize("text", ["z:1:1\n 1: 1\na\rb:9:1\n 1: 9\n", "z\n1\n1\n1\na\rb\n1\n1\n1\n"],
+                         ids=["sample", "instrumented"])
+def test_text_is_not_written_with_a_carriage_return_in_a_name(text):
+    assert "text cannot hold the name 'a?b'" in \
+        profkit("merge", "--text", "-", stdin=text, status=1).err
+    assert b"a\rb" in profkit("merge", "-", stdin=text).stdout
+
+
 def test_fuzz(tmp_path):
     fuzz("command_line", [b"-o 'a b' --sparse=true -j4 --max-lost 2.5", b"old new\n"], tmp_path)
 

@@ -109,7 +109,7 @@ static struct pk_error *unwritable(struct pk_str name, const char *why) {
 static struct pk_error *check_name(struct pk_str name) {
     uint64_t number;
     if (!name.size || pk_str_trim(name).size != name.size || memchr(name.data, '\n', name.size) ||
-        name.data[name.size - 1] == '\r')
+        memchr(name.data, '\r', name.size))
         return unwritable(name, "is empty, has a line break, or has blanks at an end");
     if (name.data[0] == '#' || pk_parse_literal(pk_str_skip(name, name.data[0] == '$'), &number))
         return unwritable(name, "would be read as a comment or a number");
