@@ -6,7 +6,9 @@
 
 import json
 import random
+import re
 import shutil
+import statistics
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -236,24 +238,34 @@ def bench_scale() -> None:
         compare(new, theirs, match_command(old, new, WORK / "matched.out"), rounds=3)
 
 
+def work_done(name: str) -> list[int]:
+    """The instructions that run and the branches that are taken, which unlike times do not vary."""
+    said = run([llvm("llvm-bolt"), program(name), "-data", exact(name), "--dyno-stats",
+                "-o", "/dev/null"])
+    return [int(re.findall(rf"(\d+) : {what}", said)[0])
+            for what in ("executed instructions", "taken branches")]
+
+
 def bench_clang() -> None:
-    """Clang builds the edited source with each profile, and the builds race."""
-    old, new = "duk", "duk-edit-10"
-    run([PROFKIT, "match", "--old-binary", program(old), "--binary", program(new),
-         sample_profile(old), "-o", WORK / "matched.prof"])
-    use = "-fprofile-sample-use="
-    builds: dict[str, list[str]] = {
-        "none": [], "fresh": [f"{use}{sample_profile(new)}"],
-        "stale": [f"{use}{WORK / old}.prof"], "matched": [f"{use}{WORK}/matched.prof"]}
-    for name, flags in builds.items():
-        duktape(*PROBES, *flags, rate=0.1, seed=2)(WORK / f"pgo-{name}")
-    rounds = [[seconds([WORK / f"pgo-{name}", SCRIPT, 10]) for name in builds] for _ in range(25)]
-    times = {name: min(row[i] for row in rounds) for i, name in enumerate(builds)}
-    print(f"\n{'Clang, with the profile':<38}{'time':>8}{'gain':>9}{'of fresh':>10}")
-    for name, time in times.items():
-        gain = times["none"] - time
-        print(f"{name:<38}{time:>6.3f} s{gain / times['none']:>9.1%}"
-              f"{gain / (times['none'] - times['fresh']):>10.0%}")
+    """Clang builds the edited source with each profile. It repairs a stale one as it can."""
+    for new, rate, seed in [("duk-edit-10", 0.1, 2), ("duk-edit-40", 0.4, 1)]:
+        stale, matched = sample_profile("duk"), WORK / f"{new}.matched.prof"
+        run([PROFKIT, "match", "--old-binary", program("duk"), "--binary", program(new), stale,
+             "-o", matched])
+        profiles = {"fresh": sample_profile(new), "stale": stale, "matched": matched}
+        for name, profile in profiles.items():
+            RECIPES[f"{new}-{name}"] = duktape(*PROBES, f"-fprofile-sample-use={profile}",
+                                               rate=rate, seed=seed)
+        names = [new, *(f"{new}-{name}" for name in profiles)]
+        work = [work_done(name) for name in names]
+        rounds = [[seconds([program(name), SCRIPT]) for name in names] for _ in range(15)]
+        times = [statistics.median(column) for column in zip(*rounds)]
+        print(f"\n{'Saved, and share of fresh':<26}{'instructions':>16}{'taken branches':>16}"
+              f"{'time':>8}")
+        for i, name in enumerate(names[1:], 1):
+            savings = "".join(f"{1 - ours / plain:>10.1%}{(plain - ours) / (plain - fresh):>6.0%}"
+                              for plain, fresh, ours in zip(work[0], work[1], work[i]))
+            print(f"{name:<26}{savings}{1 - times[i] / times[0]:>8.1%}", flush=True)
 
 
 def main() -> None:

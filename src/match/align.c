@@ -10,7 +10,9 @@
 
 #include "base/number.h"
 
-enum { LARGEST_TABLE = 1 << 16, ANCHOR_LENGTH = 3, TRUST_REACH = 3 };
+/* A longer function is cut into smaller pieces, so that its tables have about this many cells. */
+enum { CELL_BUDGET = 1 << 22, SMALL_TABLE = 1 << 14 };
+enum { ANCHOR_LENGTH = 3, TRUST_REACH = 3 };
 static const float gap_opening = 3, gap_extension = 0.15F, trust_steps = 1000;
 
 struct piece {
@@ -19,6 +21,7 @@ struct piece {
 
 struct job {
     struct pk_outline old, new;
+    size_t largest_table;
     uint32_t *old_of, *new_of; /* By slot of the other side. */
 };
 
@@ -197,12 +200,12 @@ static struct pk_error *align_piece(struct job *job, struct piece piece) {
     const size_t height = piece.old_end - piece.old, width = piece.new_end - piece.new;
     if (!height || !width)
         return NULL;
-    if (height * width <= LARGEST_TABLE || height < 16)
+    if (height * width <= job->largest_table || height < 16)
         return align_fully(job, piece);
     PK_AUTO_FREE struct anchors anchors = {0};
     PK_TRY(find_anchors(job, piece, &anchors));
     PK_TRY(keep_longest_chain(&anchors));
-    if (!anchors.count && height * width <= 64 * (size_t)LARGEST_TABLE)
+    if (!anchors.count && height * width <= CELL_BUDGET)
         return align_fully(job, piece);
     const struct pk_pair cut = choose_cut(&anchors, piece);
     PK_TRY(align_piece(job, (struct piece){piece.old, cut.key, piece.new, cut.value}));
@@ -245,7 +248,7 @@ static struct pk_error *follow_moves(struct job *job, struct piece whole) {
         float gain = gain_at(job, anchor.key, anchor.value);
         const size_t before = extend(job, anchor, SIZE_MAX, &gain);
         const size_t after = extend(job, anchor, 1, &gain);
-        for (size_t j = 0; gain > gap_opening / 2 && j <= before + after; j++)
+        for (size_t j = 0; gain > gap_opening && j <= before + after; j++)
             join(job, anchor.key - before + j, anchor.value - before + j);
     }
     return NULL;
@@ -305,6 +308,8 @@ struct pk_error *pk_align(struct pk_aligner *aligner, uint32_t old_function, uin
     PK_TRY(pk_outline_init(&job.new, aligner->new, new_function));
     PK_TRY(pk_allocate_rows(&job.new_of, job.old.count));
     PK_TRY(pk_allocate_rows(&job.old_of, job.new.count));
+    const size_t side = CELL_BUDGET / pk_max(job.old.count, 1);
+    job.largest_table = pk_max(side * side, SMALL_TABLE);
     const struct piece whole = {0, job.old.count, 0, job.new.count};
     PK_TRY(align_piece(&job, whole));
     PK_TRY(follow_moves(&job, whole));

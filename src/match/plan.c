@@ -7,6 +7,9 @@
 
 #include <math.h>
 
+#include "base/number.h"
+#include "base/search.h"
+
 /* How many wrappers, gained or lost, a call is looked for behind. */
 enum { DEEPEST_DETOUR = 3 };
 /* Of the calls that one function lost and gained, how many are compared. */
@@ -28,6 +31,12 @@ struct callees {
     size_t count, capacity;
 };
 
+/* An old call that its caller's link could not match. */
+struct stray {
+    struct callee callee;
+    uint32_t spec;
+};
+
 struct planner {
     struct pk_plan *plan;
     struct pk_aligner *aligner;
@@ -38,7 +47,9 @@ struct planner {
     bool *is_claimed;   /* By old site, while one link is expanded. */
     uint32_t *hottest;  /* By old function: an instance, if any ran. */
     PK_VECTOR(struct pk_pair)
-    homeless;                /* A new function, and an old instance that found no root of it. */
+    homeless; /* A new function, and an old instance that found no root of it. */
+    PK_VECTOR(struct stray) strays;
+    PK_VECTOR(struct pk_pair) vacancies;
     struct pk_map fed_specs; /* By old and new instance. */
     bool is_borrowing;       /* All that has counts has been planned. */
     struct callees old, new, old_rest, new_rest;
@@ -48,6 +59,8 @@ static void planner_deinit(struct planner *planner) {
     free(planner->is_released);
     free(planner->is_linked);
     free(planner->donors);
+    pk_vector_deinit(&planner->strays);
+    pk_vector_deinit(&planner->vacancies);
     free(planner->hottest);
     pk_vector_deinit(&planner->homeless);
     free(planner->best_trusts);
@@ -310,8 +323,12 @@ static struct pk_error *join_moved_calls(struct planner *planner, const struct p
         PK_TRY(join_replacement(planner, link, hottest[i]));
     for (size_t i = 0; i < planner->old_rest.count; i++) {
         const struct callee *const old = &planner->old_rest.items[i];
-        if (old->is_inlined && !old->is_matched && !old->is_opened)
+        if (old->is_matched || old->is_opened)
+            continue;
+        if (old->is_inlined)
             PK_TRY(release(planner, old->instance, PK_NONE));
+        else if (old->share > 0)
+            PK_TRY(pk_vector_push(&planner->strays, (struct stray){*old, link->spec}));
     }
     return link->is_changed && !planner->is_borrowing ? suspect_moved_code(planner, link) : NULL;
 }
@@ -435,6 +452,49 @@ static struct pk_error *house(struct planner *planner, const struct pk_pair *hom
     return expand_specs(planner, first_spec);
 }
 
+/* The inlined copies that nothing leads to yet, by body and function. */
+static struct pk_error *list_vacancies(struct planner *planner) {
+    const struct pk_program *const new = planner->plan->new;
+    for (uint32_t i = 0; i < new->instances.count; i++) {
+        const struct pk_match_instance *const instance = &new->instances.items[i];
+        if (instance->site != PK_NONE && !planner->is_linked[i] && !is_cold(planner, i))
+            PK_TRY(pk_vector_push(
+                &planner->vacancies,
+                (struct pk_pair){(uint64_t)instance->body << 32 | instance->function, i}));
+    }
+    return pk_sort_pairs(planner->vacancies.items, planner->vacancies.count);
+}
+
+/* A call that the compiler merged with another has lost its probe, and so its place in the tree. */
+static struct pk_error *settle(struct planner *planner, struct stray stray) {
+    struct pk_plan *const plan = planner->plan;
+    const uint32_t old = stray.callee.instance;
+    const uint64_t key =
+        (uint64_t)plan->specs.items[stray.spec].body << 32 |
+        plan->counterparts->new_functions[plan->old->instances.items[old].function];
+    const struct pk_pair *const vacancies = planner->vacancies.items;
+    const size_t first = pk_pairs_lower_bound(vacancies, planner->vacancies.count, key);
+    for (size_t i = first;
+         i < planner->vacancies.count && i < first + MOST_REPLACEMENTS && vacancies[i].key == key;
+         i++) {
+        const uint32_t new = (uint32_t)vacancies[i].value;
+        if (!planner->is_linked[new])
+            return feed(planner, stray.spec, &stray.callee, new, PK_SPEC_INLINED, detour_trust);
+    }
+    return NULL;
+}
+
+/* Settling one stray may turn up more. */
+static struct pk_error *settle_strays(struct planner *planner) {
+    for (size_t i = 0; i < planner->strays.count; i++) {
+        const size_t first_spec = planner->plan->specs.count;
+        PK_TRY(settle(planner, planner->strays.items[i]));
+        PK_TRY(expand_specs(planner, first_spec));
+    }
+    planner->strays.count = 0;
+    return NULL;
+}
+
 static struct pk_error *house_all(struct planner *planner) {
     while (planner->homeless.count) {
         PK_AUTO_VECTOR(struct pk_pair) wave = {0};
@@ -446,6 +506,7 @@ static struct pk_error *house_all(struct planner *planner) {
                 end++;
             PK_TRY(house(planner, wave.items + first, end - first));
         }
+        PK_TRY(settle_strays(planner));
     }
     return NULL;
 }
@@ -487,6 +548,8 @@ struct pk_error *pk_plan_init(struct pk_plan *plan, struct pk_aligner *aligner,
         if (old->instances.items[i].site == PK_NONE)
             PK_TRY(release(&planner, i, PK_NONE));
     PK_TRY(expand_specs(&planner, 0));
+    PK_TRY(list_vacancies(&planner));
+    PK_TRY(settle_strays(&planner));
     PK_TRY(house_all(&planner));
     PK_TRY(fill_gaps(&planner));
     PK_TRY(pk_plan_solve_scales(plan));
