@@ -8,6 +8,10 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# Built here to be checked like the rest. The tests also build it against an installation.
+add_executable(hottest ${PROJECT_SOURCE_DIR}/examples/hottest.c)
+target_link_libraries(hottest PRIVATE libprofkit)
+
 # Always compiled, so that they are checked like the rest; linked where libFuzzer is at hand.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/fuzz_*.c)
 foreach(source IN LISTS fuzz_targets)
