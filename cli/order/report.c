@@ -16,7 +16,7 @@ static void add_chart(struct pk_page *page, const char *title, const struct pk_p
                       const struct pk_page_curve *after) {
     struct pk_point points[2][PK_PAGE_CURVE_STEPS + 1];
     for (size_t step = 0; step <= PK_PAGE_CURVE_STEPS; step++) {
-        const double share = (double)step / PK_PAGE_CURVE_STEPS;
+        const double share = (double)step / (double)PK_PAGE_CURVE_STEPS;
         points[0][step] = (struct pk_point){share, before->pages[step]};
         points[1][step] = (struct pk_point){share, after->pages[step]};
     }

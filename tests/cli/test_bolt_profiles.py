@@ -82,6 +82,8 @@ def files(tmp_path):
 def resolved(text):
     """YAML unwrapped, with calls sorted and each node's GUID and checksum for its index."""
     text = re.sub(r",\s*\n\s+", ", ", text)
+    # Whether a build ID is quoted depends on its digits, and so on the checkout's path.
+    text = re.sub(r"(build-id: +)'(\w+)'", r"\1\2", text)
     text = re.sub(r"(calls: +)\[ (.*) \]",
                   lambda calls: calls[1] + ", ".join(sorted(re.findall("{.*?}", calls[2]))), text)
     body, _, descriptors = text.partition("pseudo_probe_desc:\n")
