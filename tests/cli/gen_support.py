@@ -203,6 +203,11 @@ class PerfData:
                                  code.offset, len(build_id), build_id, 5, 2)
                    + f"{name or code.path}\0".encode(), pid, time, 2 | bool(build_id) << 14)
 
+    def map_kernel(self, start, size):
+        everyone = 0xffffffff
+        self.event(1, self.pack("IIQQQ", everyone, 0, start, size, start)
+                   + b"[kernel.kallsyms]_text\0", everyone, 0, 1)
+
     def fork(self, pid, parent, time):
         self.event(7, self.pack("IIIIQ", pid, parent, pid, parent, time), pid, time)
 

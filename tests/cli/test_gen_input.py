@@ -7,7 +7,7 @@ import pytest
 
 from gen_support import (BIAS, LIBRARY, LINES, PROBES, PerfData, dump, gen, image, moved,
                          same_as_llvm, sampled, saved, script, script_of)
-from support import fuzz, llvm, profkit, run
+from support import called_as, fuzz, llvm, profkit, run
 
 OTHER_BIAS = BIAS + 0x10000000
 
@@ -42,6 +42,14 @@ def test_perf_data_gives_what_its_text_does(tmp_path, code, layout):
     assert gen(code.path, "-", stdin=data.pipe()).out == wanted
     data.compress()
     assert profile_of(tmp_path, code, data.file()).out == wanted
+
+
+def test_the_command_line_of_llvms_own_training(tmp_path, code):
+    saved(tmp_path, perf_data(code, stacks=True).file(), "X")
+    run(called_as("llvm-profgen", tmp_path), f"--binary={code.path}", "--perfdata=X",
+        "--output=X.profraw", cwd=tmp_path)
+    wanted = expected(tmp_path, code, code.samples(), stacks=True)
+    assert dump(tmp_path / "X.profraw") == dump(saved(tmp_path, wanted, "wanted"))
 
 
 @pytest.mark.parametrize("fields", ["ip,brstack", "pid,tid,time,period,event,ip,sym,dso,brstack"])
@@ -113,9 +121,18 @@ def test_kernel(tmp_path):
                 if here.kind == "branch" and here.target in code.code]
     text = (f"PERF_RECORD_MMAP -1/0: [{code.start + slide:#x}(0x1000000) @ {code.start + slide:#x}]"
             ": x [kernel.kallsyms]_text\n")
-    text += script_of([([b + slide], [(c + slide, d + slide), (a + slide, b + slide)])
-                       for a, b in branches for c, d in branches if 0 <= c - b < 40])
-    same_as_llvm(tmp_path, binary, saved(tmp_path, text), "--kernel")
+    samples = [([b + slide], [(c + slide, d + slide), (a + slide, b + slide)])
+               for a, b in branches for c, d in branches if 0 <= c - b < 40]
+    wanted = same_as_llvm(tmp_path, binary, saved(tmp_path, text + script_of(samples)), "--kernel")
+
+    # The command in the kernel's own documentation.
+    data = PerfData()
+    data.map_kernel(code.start + slide, 0x1000000)
+    data.add(samples)
+    saved(tmp_path, data.file(), "F")
+    run(called_as("llvm-profgen", tmp_path), "--kernel", f"--binary={binary}", "--perfdata=F",
+        "-o", "OUT", cwd=tmp_path)
+    assert dump(tmp_path / "OUT") == wanted
 
 
 @pytest.mark.parametrize("flags", [LINES, PROBES], ids=["lines", "probes"])
