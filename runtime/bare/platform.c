@@ -81,7 +81,7 @@ void pk_rt_unlock(void) {}
 /* There is no file to keep up to date. */
 void pk_rt_value_changed(const uint8_t *record, struct pk_rt_node *node) {
     (void)record;
-    node->report_at = UINT64_MAX;
+    PK_RT_POKE(node->report_at, UINT64_MAX);
 }
 
 void pk_rt_all_values_changed(void) {}

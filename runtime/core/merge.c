@@ -177,7 +177,7 @@ static void add_value(void *context, enum pk_value_kind kind, uint32_t site, uin
         value.value = translate(merge, value.value);
     struct pk_rt_node *const node = pk_rt_node_for(merge->to, merge->record, site, value.value);
     if (node)
-        node->count = saturating_sum(node->count, value.count);
+        PK_RT_POKE(node->count, saturating_sum(PK_RT_PEEK(node->count), value.count));
 }
 
 void pk_rt_add_values(struct pk_rt_values *to, const struct pk_rt_profile *from,

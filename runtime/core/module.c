@@ -85,7 +85,7 @@ static inline uint64_t add(uint64_t *sum, uint64_t count) { return *sum += count
 #endif
 
 static inline void count_in(struct pk_rt_node *node, const uint8_t *record, uint64_t count) {
-    if (__builtin_expect(add(&node->count, count) >= node->report_at, 0))
+    if (__builtin_expect(add(&node->count, count) >= PK_RT_PEEK(node->report_at), 0))
         pk_rt_value_changed(record, node);
 }
 

@@ -96,7 +96,7 @@ size_t pk_rt_visit_nodes(const struct pk_rt_values *values, size_t index,
     return visited;
 }
 
-static void clear_node(struct pk_rt_node *node) { node->count = 0; }
+static void clear_node(struct pk_rt_node *node) { PK_RT_POKE(node->count, 0); }
 
 void pk_rt_values_clear(const struct pk_rt_values *values) {
     for (size_t i = 0; values->arena.newest && i < values->profile->record_count; i++)
@@ -140,7 +140,7 @@ static void copy_values(void *context, enum pk_value_kind kind, uint32_t site, u
     uint32_t unfilled = count, victim = 0;
     for (const struct pk_rt_node *node = newest_node(site_of_kind(context, kind, site)); node;
          node = node->older) {
-        const struct pk_value value = {node->value, node->count};
+        const struct pk_value value = {node->value, PK_RT_PEEK(node->count)};
         if (!value.count || (!unfilled && value.count < out[victim].count))
             continue;
         out[unfilled ? --unfilled : victim] = value;
@@ -179,7 +179,7 @@ size_t pk_rt_choose_values(const struct pk_rt_values *values, size_t index, size
         unsigned chosen = 0;
         for (const struct pk_rt_node *node = newest_node(site);
              node && chosen < limit && chosen < *budget; node = node->older)
-            chosen += node->count != 0;
+            chosen += PK_RT_PEEK(node->count) != 0;
         if (site)
             site->chosen = (uint8_t)chosen;
         *budget -= chosen;

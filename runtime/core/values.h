@@ -18,6 +18,15 @@ struct pk_rt_node {
     uint8_t *entry; /* Its place in a mapped file, if it has one. */
 };
 
+/* For a node's `count` and `report_at`, which other threads use without a lock. */
+#if __GCC_ATOMIC_LLONG_LOCK_FREE == 2
+#define PK_RT_PEEK(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+#define PK_RT_POKE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
+#else
+#define PK_RT_PEEK(field) (field)
+#define PK_RT_POKE(field, value) ((field) = (value))
+#endif
+
 struct pk_rt_site {
     struct pk_rt_node root;
     struct pk_rt_node *newest; /* All the nodes, ending with the root. */

@@ -52,7 +52,7 @@ void pk_rt_mirror_unmap(struct pk_rt_span mapping) {
 
 static void forget_entry(struct pk_rt_node *node) {
     node->entry = NULL;
-    node->report_at = 0;
+    PK_RT_POKE(node->report_at, 0);
 }
 
 void pk_rt_mirror_attach(struct pk_rt_span blocks) {
@@ -86,7 +86,7 @@ static uint64_t next_report(uint64_t count) {
 /* A value that finds no room tries again when it is twice as frequent. */
 static void lose_entry(struct pk_rt_node *node) {
     node->entry = NULL;
-    node->report_at = 2 * node->count;
+    PK_RT_POKE(node->report_at, 2 * PK_RT_PEEK(node->count));
 }
 
 static void bind_entry(void *sites, enum pk_value_kind kind, uint32_t site, uint8_t *entry) {
@@ -95,7 +95,8 @@ static void bind_entry(void *sites, enum pk_value_kind kind, uint32_t site, uint
         pk_rt_find_node(((struct pk_rt_site **)sites)[site], pk_load64(entry, false));
     if (node) {
         node->entry = entry;
-        node->report_at = next_report(pk_load64(entry + offsetof(struct pk_value, count), false));
+        PK_RT_POKE(node->report_at,
+                   next_report(pk_load64(entry + offsetof(struct pk_value, count), false)));
     }
 }
 
@@ -168,11 +169,11 @@ void pk_rt_all_values_changed(void) { pk_rt_mirror_flush(); }
 static void update(const uint8_t *record, struct pk_rt_node *node) {
     struct table *const current = table;
     if (!current || !current->draft.data) {
-        node->report_at = UINT64_MAX;
+        PK_RT_POKE(node->report_at, UINT64_MAX);
     } else if (node->entry) {
-        const uint64_t count = node->count;
+        const uint64_t count = PK_RT_PEEK(node->count);
         pk_store64(node->entry + offsetof(struct pk_value, count), count, false);
-        node->report_at = next_report(count);
+        PK_RT_POKE(node->report_at, next_report(count));
     } else {
         const struct pk_rt_profile *const profile = pk_rt_module()->profile;
         const size_t index = (size_t)(record - profile->records.data) / profile->fields->size;
