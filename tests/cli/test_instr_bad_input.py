@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from instr_support import (BYTE_FLAG, IR_FLAG, MCDC, TEMPORAL, VTABLES, Function, merged,
+from instr_support import (BYTE_FLAG, IR_FLAG, MCDC, TEMPORAL, VTABLES, Function, md5, merged,
                            random_functions, raw_profile, raw_profiles, text_of, text_profile,
                            write_all)
 from support import PROFKIT, fuzz, profkit, run
@@ -108,6 +108,19 @@ def test_value_blocks_with_room_to_grow_or_left_blank():
         for command in (["merge", "--text"], ["show", "--all-functions", "--memop-sizes"]):
             assert profkit(*command, "-", stdin=start + block + second).out == \
                 profkit(*command, "-", stdin=raw_profile(functions(values))).out
+
+
+@pytest.mark.parametrize("bit", [61, 62, 63])
+def test_records_that_differ_only_in_high_bits_are_told_apart(tmp_path, bit):
+    """The first file is sound, and its module must not vouch for the second's record."""
+    sound = raw_profile([Function("f", [1], hash=5 | 1 << bit)])
+    damaged = bytearray(raw_profile([Function("f", [1], hash=5)]))
+    counters_field = damaged.index(struct.pack("<Q", md5("f"))) + 16
+    offset, = struct.unpack_from("<Q", damaged, counters_field)
+    for change in range(1 << bit, 1 << 64, 1 << bit):
+        struct.pack_into("<Q", damaged, counters_field, (offset + change) % 2**64)
+        inputs = write_all(tmp_path, [sound, bytes(damaged)])
+        assert "lie outside their section" in profkit("merge", *inputs, status=1).err
 
 
 def specimens():

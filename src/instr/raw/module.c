@@ -173,12 +173,18 @@ struct pk_error *pk_raw_module_init(struct pk_raw_module *module, const struct p
     return module->has_call_sites ? pk_raw_locate_functions(module, part) : NULL;
 }
 
-/* Hashing is cheaper on one word than on six. The factors are odd, so any one field tells. */
+/* Both halves of the product: the low one alone would let changes in high bits cancel. */
+static inline uint64_t fold_product(uint64_t first, uint64_t second) {
+    const unsigned __int128 product = (unsigned __int128)first * second;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* Hashing is cheaper on one word than on six. The constants keep a zero from hiding its partner. */
 static inline uint64_t fold_row(struct pk_raw_row row) {
     const uint64_t sizes = row.counter_count | (uint64_t)row.bitmap_size << 32;
-    return row.md5 + row.hash * 0x9e3779b97f4a7c15U + row.counters * 0xbf58476d1ce4e5b9U +
-           row.bitmap * 0x94d049bb133111ebU + sizes * 0xd6e8feb86659fd93U +
-           row.site_counts * 0xc2b2ae3d27d4eb4fU;
+    return fold_product(row.md5 ^ 0x9e3779b97f4a7c15U, row.counters ^ 0xbf58476d1ce4e5b9U) +
+           fold_product(row.hash ^ 0x94d049bb133111ebU, sizes ^ 0xd6e8feb86659fd93U) +
+           fold_product(row.bitmap ^ 0xc2b2ae3d27d4eb4fU, row.site_counts ^ 0xe7037ed1a0b428dbU);
 }
 
 static inline __attribute__((always_inline)) uint64_t hash_rows(struct pk_raw_records records,
