@@ -88,6 +88,9 @@ static const char *remedy_for(int errno_value) {
     case EDQUOT:
     case EFBIG:
         return "free some space, or write elsewhere";
+    case EMFILE:
+    case ENFILE:
+        return "raise the limit on open files with `ulimit -n`, or use fewer threads";
     default:
         return NULL;
     }
@@ -97,8 +100,12 @@ struct pk_error *pk_error_system(int errno_value, const char *path, const char *
     if (errno_value == ENOMEM)
         return pk_error_no_memory();
     char scratch[128];
-    return pk_error_new(PK_ERROR_SYSTEM, pk_in_file(path), remedy_for(errno_value), "cannot %s: %s",
-                        action, strerror_r(errno_value, scratch, sizeof scratch));
+    struct pk_error *const error =
+        pk_error_new(PK_ERROR_SYSTEM, pk_in_file(path), remedy_for(errno_value), "cannot %s: %s",
+                     action, strerror_r(errno_value, scratch, sizeof scratch));
+    if (error != &no_memory)
+        error->errno_value = errno_value;
+    return error;
 }
 
 void pk_error_free(struct pk_error *error) {

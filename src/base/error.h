@@ -24,6 +24,7 @@ struct pk_error {
     enum pk_error_code code;
     const char *message; /* "FILE:LINE: cause" or "FILE: byte N: cause", as far as known. */
     const char *remedy;  /* May be null. */
+    int errno_value;     /* Of a system call that failed, or else zero. */
 };
 
 /* Where an error lies. Make one with the functions below, or use PK_NOWHERE. */

@@ -1,6 +1,8 @@
 /*
  * An output file that appears whole or not at all. Until it is committed, whatever had its name is
- * untouched: through a kill, a full disk, and being one of the inputs.
+ * untouched: through a kill, a full disk, and being one of the inputs. A file that cannot be
+ * renamed over, such as one that is mounted into a container, has the complete result copied into
+ * it.
  *
  *     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
  *     PK_TRY(pk_output_open(&output, path));
@@ -12,11 +14,15 @@
 
 #include "base/writer.h"
 
+/* How the names of unfinished files start: ours, and the runtime's. */
+#define PK_TEMPORARY_PREFIX ".profkit-tmp"
+
 struct pk_output {
     struct pk_writer writer;
     char *destination; /* Null when writing straight to a pipe, a device or standard output. */
     char *temporary;   /* Null while the temporary file has no name. */
     bool owns_fd;
+    bool is_copied_in; /* The temporary file is not beside the destination. */
 };
 
 /* "-" is standard output. `path` must outlive the output. */
