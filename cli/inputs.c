@@ -7,6 +7,7 @@
 
 #include "base/lines.h"
 #include "base/number.h"
+#include "base/output.h"
 #include "cli/options.h"
 
 static struct pk_error *add_file(struct input_list *list, const char *path, uint64_t weight) {
@@ -37,20 +38,54 @@ static int by_name(const FTSENT **a, const FTSENT **b) {
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
+static bool is_output(const struct stat *file, const struct stat *output) {
+    return S_ISREG(output->st_mode) && file->st_dev == output->st_dev &&
+           file->st_ino == output->st_ino;
+}
+
+/* An old result must not be counted again. A raw profile is none, and would be lost. */
+static struct pk_error *leave_out_output(const char *path) {
+    enum pk_format format;
+    PK_TRY(pk_input_format(&(const struct pk_input){path, 1}, &format));
+    return format == PK_FORMAT_INSTR_RAW
+               ? usage_error("name another output", "%s: the output would replace an input", path)
+               : NULL;
+}
+
+static struct pk_error *add_entry(struct input_list *list, const FTSENT *entry, uint64_t weight,
+                                  const struct stat *output) {
+    const int info = entry->fts_info;
+    if (info == FTS_DNR || info == FTS_ERR || info == FTS_NS)
+        return entry->fts_errno == ENOENT && entry->fts_level != FTS_ROOTLEVEL
+                   ? NULL
+                   : pk_error_system(entry->fts_errno, entry->fts_path, "list");
+    if ((info != FTS_F && info != FTS_SLNONE) ||
+        pk_str_starts_with(pk_str_of(entry->fts_name), PK_TEMPORARY_PREFIX))
+        return NULL;
+    if (is_output(entry->fts_statp, output))
+        return leave_out_output(entry->fts_path);
+    PK_TRY(add_file(list, entry->fts_path, weight));
+    /* A dangling link is an input too: an invalid one, and not one that has just been removed. */
+    list->inputs.items[list->inputs.count - 1].is_from_folder = !S_ISLNK(entry->fts_statp->st_mode);
+    return NULL;
+}
+
 static struct pk_error *add_directory(struct input_list *list, const char *path, uint64_t weight) {
+    struct stat output = {0};
+    if (list->output && (strcmp(list->output, "-") == 0 ? fstat(STDOUT_FILENO, &output)
+                                                        : stat(list->output, &output)) != 0)
+        output.st_mode = 0;
     char *const roots[] = {(char *)(uintptr_t)path, NULL};
     FTS *const walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, by_name);
     if (!walk)
         return pk_error_system(errno, path, "list");
     struct pk_error *error = NULL;
-    for (const FTSENT *entry; !error && (entry = fts_read(walk));) {
-        /* A dangling link is an input too: a lost one. */
-        if (entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE)
-            error = add_file(list, entry->fts_path, weight);
-        else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||
-                 entry->fts_info == FTS_NS)
-            error = pk_error_system(entry->fts_errno, entry->fts_path, "list");
-    }
+    const FTSENT *entry;
+    while (!error && (entry = fts_read(walk)))
+        error = add_entry(list, entry, weight, &output);
+    /* At the true end of the walk, errno is zero. */
+    if (!error && errno)
+        error = pk_error_system(errno, path, "list");
     fts_close(walk);
     return error;
 }

@@ -9,13 +9,17 @@
 
 /* A zeroed list is empty. */
 struct input_list {
+    const char *output; /* If set, directories are listed without this file. */
     PK_VECTOR(struct pk_input) inputs;
     PK_VECTOR(struct pk_file) pipes; /* These can be read only once, so they are kept. */
     struct pk_arena paths;
     bool has_read_standard_input;
 };
 
-/* A directory stands for every file below it, in order of name. A missing file is an error. */
+/*
+ * A directory stands for every file below it, in order of name, but for the output and unfinished
+ * temporaries. A missing file is an error.
+ */
 PK_NODISCARD struct pk_error *inputs_add_path(struct input_list *list, const char *path,
                                               uint64_t weight);
 

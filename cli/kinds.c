@@ -26,7 +26,7 @@ static void warn_of_foreign_options(const struct kind_table *table, enum pk_kind
 struct pk_error *kinds_run(const struct kind_table *table, enum pk_kind kind,
                            const struct input_list *inputs, struct kind_request *request) {
     if (kind == PK_KIND_NONE)
-        kind = pk_detect_kind(inputs->inputs.items, inputs->inputs.count);
+        PK_TRY(pk_detect_kind(inputs->inputs.items, inputs->inputs.count, request->output, &kind));
     const struct kind_handler *const handler = table->handlers[kind];
     const struct invocation *const invocation = request->invocation;
     warn_of_foreign_options(table, kind, invocation);

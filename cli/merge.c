@@ -1,6 +1,5 @@
 /* `profkit merge`: the part that is the same for every kind of profile. */
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "cli/kinds.h"
 
@@ -83,24 +82,6 @@ static struct pk_error *gather_inputs(const struct string_list *paths,
     return NULL;
 }
 
-/* Naming the output as an input keeps a running total. Finding it in a directory is an accident. */
-static void warn_of_output_among_inputs(const struct invocation *invocation, const char *output) {
-    const struct string_list *const paths = &invocation->options.arguments;
-    PK_AUTO_FREE char *old = strcmp(output, "-") != 0 ? realpath(output, NULL) : NULL;
-    for (size_t i = 0; old && i < paths->count; i++) {
-        struct stat status;
-        if (stat(paths->items[i], &status) != 0 || !S_ISDIR(status.st_mode))
-            continue;
-        PK_AUTO_FREE char *directory = realpath(paths->items[i], NULL);
-        if (directory && pk_str_starts_with(pk_str_of(old), directory) &&
-            old[strlen(directory)] == '/')
-            pk_warn(invocation->reporter,
-                    usage_error("to count each run once, write it somewhere else",
-                                "%s: the old output lies in %s, and is added too", output,
-                                paths->items[i]));
-    }
-}
-
 static struct pk_error *dump_inputs(const struct input_list *list) {
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(pk_output_open(&output, "-"));
@@ -119,13 +100,12 @@ static struct pk_error *load_remapping(struct input_list *list, const char *path
 
 static struct pk_error *run(struct invocation *invocation) {
     const struct merge_options *const merge = options_values(&invocation->options, &group);
-    PK_CLEANUP(inputs_deinit) struct input_list inputs = {0};
+    PK_CLEANUP(inputs_deinit) struct input_list inputs = {.output = merge->output};
     PK_TRY(gather_inputs(&invocation->options.arguments, merge, &inputs));
     if (merge->dump_input_file_list)
         return dump_inputs(&inputs);
     PK_TRY(refuse_to_replace(merge->output, merge->input_lists.items, merge->input_lists.count));
     PK_TRY(refuse_to_replace(merge->output, &merge->remapping_file, 1));
-    warn_of_output_among_inputs(invocation, merge->output);
 
     PK_CLEANUP(pk_filter_deinit) struct pk_filter filter = {0};
     PK_TRY(pk_filter_init(&filter, merge->function, merge->no_function));

@@ -107,7 +107,7 @@ static struct pk_error *list_functions(struct pk_bolt_profile *profile, enum lis
 static struct pk_error *run_merge_fdata(struct invocation *invocation) {
     const struct merge_fdata_options *const given = options_values(&invocation->options, &group);
     const struct string_list *const arguments = &invocation->options.arguments;
-    PK_CLEANUP(inputs_deinit) struct input_list list = {0};
+    PK_CLEANUP(inputs_deinit) struct input_list list = {.output = given->output};
     for (size_t i = 0; i < arguments->count; i++)
         PK_TRY(add_argument(&list, arguments->items[i]));
     for (size_t i = 0; i < given->weighted_inputs.count; i++)

@@ -51,7 +51,7 @@ static struct pk_error *open_inputs(const struct pk_input *inputs, size_t count,
     };
     PK_CLEANUP(pk_profile_free_pointer) struct pk_profile *profile = NULL;
     PK_TRY(pk_allocate(&profile, 1));
-    profile->kind = pk_detect_kind(inputs, count);
+    PK_TRY(pk_detect_kind(inputs, count, NULL, &profile->kind));
     profile->threads = options.threads;
     PK_TRY(merge(&job, &options, profile));
     PK_TRY(pk_profile_list_functions(profile));
@@ -68,7 +68,7 @@ struct pk_error *pk_profile_open(const char *path, const struct pk_open_options 
                                  struct pk_profile **profile) {
     /* Opened here, because a pipe can be read only once. */
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(pk_file_open(&file, path));
+    PK_TRY(pk_file_read(&file, path));
     return pk_profile_open_memory(path, file.bytes.data, file.bytes.size, options, profile);
 }
 
@@ -114,7 +114,7 @@ struct pk_error *pk_merger_add_file(struct pk_merger *merger, const char *path, 
         return pk_error_new(PK_ERROR_USAGE, pk_in_file(path),
                             "add a directory's files one by one, and a pipe's content as memory",
                             "not a regular file");
-    return add_input(merger, (struct pk_input){path, weight});
+    return add_input(merger, (struct pk_input){path, weight, .is_never_mapped = true});
 }
 
 struct pk_error *pk_merger_add_memory(struct pk_merger *merger, const char *name, const void *data,

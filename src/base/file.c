@@ -9,7 +9,7 @@
 #include "base/vector.h"
 
 /* Below this, copying costs less than setting up and tearing down a mapping. */
-enum { SMALLEST_MAPPED_SIZE = 128 << 10, PIPE_READ_SIZE = 64 << 10 };
+enum { SMALLEST_MAPPED_SIZE = 128 << 10, PIPE_READ_SIZE = 64 << 10, MOST_OPENINGS = 100 };
 
 static struct pk_error *read_all(struct pk_file *file, int fd, const char *path, size_t expected) {
     PK_AUTO_VECTOR(uint8_t) bytes = {0};
@@ -30,33 +30,99 @@ static struct pk_error *read_all(struct pk_file *file, int fd, const char *path,
     return NULL;
 }
 
-static struct pk_error *load(struct pk_file *file, int fd, const char *path) {
-    struct stat status;
-    if (fstat(fd, &status) != 0)
-        return pk_error_system(errno, path, "read");
-    if (!S_ISREG(status.st_mode))
-        return read_all(file, fd, path, PIPE_READ_SIZE);
-    const size_t size = (size_t)status.st_size;
-    if (size < SMALLEST_MAPPED_SIZE)
-        return read_all(file, fd, path, size);
+/* Fails where the file system has no locks, and then no writer has one either. */
+static bool lock_first_byte(int fd, int command, short type) {
+    const struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_len = 1};
+    while (fcntl(fd, command, &lock) != 0)
+        if (errno != EINTR)
+            return false;
+    return true;
+}
 
-    void *const mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+/* Returns whether a writer had to be waited for. */
+static bool wait_for_writers(int fd) {
+    return !lock_first_byte(fd, F_OFD_SETLK, F_RDLCK) && (errno == EAGAIN || errno == EACCES) &&
+           lock_first_byte(fd, F_OFD_SETLKW, F_RDLCK);
+}
+
+static bool is_named(const struct stat *file, const char *path) {
+    struct stat named;
+    return stat(path, &named) == 0 && named.st_dev == file->st_dev && named.st_ino == file->st_ino;
+}
+
+/* The writer that held the lock may have removed the file, or put another in its place. */
+static struct pk_error *open_locked(const char *path, int *fd, struct stat *status) {
+    for (int attempt = 1;; attempt++) {
+        *fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (*fd < 0)
+            return pk_error_system(errno, path, "open");
+        const bool has_waited = wait_for_writers(*fd);
+        if (fstat(*fd, status) != 0)
+            return pk_error_system(errno, path, "read");
+        if ((!has_waited && status->st_nlink) || attempt == MOST_OPENINGS || is_named(status, path))
+            return NULL;
+        lock_first_byte(*fd, F_OFD_SETLK, F_UNLCK);
+        close(*fd);
+    }
+}
+
+/* Text that was cut while it was read could pass for a whole profile. */
+static struct pk_error *read_regular(struct pk_file *file, int fd, const char *path, size_t size) {
+    PK_TRY(read_all(file, fd, path, size));
+    struct stat now;
+    if (file->bytes.size >= size || fstat(fd, &now) != 0 || (size_t)now.st_size == size)
+        return NULL;
+    pk_file_close(file);
+    return pk_error_new(PK_ERROR_SYSTEM, pk_in_file(path),
+                        "wait for the programs that write it to finish",
+                        "the file became shorter while it was being read");
+}
+
+static struct pk_error *load(struct pk_file *file, int fd, const char *path,
+                             const struct stat *status, bool may_map) {
+    if (!S_ISREG(status->st_mode))
+        return read_all(file, fd, path, PIPE_READ_SIZE);
+    const size_t size = (size_t)status->st_size;
+    void *const mapping = may_map && size >= SMALLEST_MAPPED_SIZE
+                              ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0)
+                              : MAP_FAILED;
     if (mapping == MAP_FAILED)
-        return pk_error_system(errno, path, "map");
+        return read_regular(file, fd, path, size);
     *file = (struct pk_file){.bytes = {mapping, size}, .mapping = mapping};
     return NULL;
 }
 
-struct pk_error *pk_file_open(struct pk_file *file, const char *path) {
-    /* Standard input may stand anywhere in a file, so it is read and never mapped. */
+/* It may stand anywhere in a file, so it is read and never mapped. */
+static struct pk_error *read_standard_input(struct pk_file *file) {
+    wait_for_writers(STDIN_FILENO);
+    struct pk_error *const error = read_all(file, STDIN_FILENO, "standard input", PIPE_READ_SIZE);
+    lock_first_byte(STDIN_FILENO, F_OFD_SETLK, F_UNLCK);
+    return error;
+}
+
+static struct pk_error *open_file(struct pk_file *file, const char *path, bool may_map) {
     if (strcmp(path, "-") == 0)
-        return read_all(file, STDIN_FILENO, "standard input", PIPE_READ_SIZE);
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+        return read_standard_input(file);
+    int fd;
+    struct stat status = {0};
+    struct pk_error *error = open_locked(path, &fd, &status);
+    if (!error)
+        error = load(file, fd, path, &status, may_map);
     if (fd < 0)
-        return pk_error_system(errno, path, "open");
-    struct pk_error *const error = load(file, fd, path);
+        return error;
+    /* A mapping keeps the lock until it is unmapped. So would a child that our caller forked. */
+    if (error || !file->mapping)
+        lock_first_byte(fd, F_OFD_SETLK, F_UNLCK);
     close(fd);
     return error;
+}
+
+struct pk_error *pk_file_open(struct pk_file *file, const char *path) {
+    return open_file(file, path, true);
+}
+
+struct pk_error *pk_file_read(struct pk_file *file, const char *path) {
+    return open_file(file, path, false);
 }
 
 void pk_file_release(const struct pk_file *file, struct pk_bytes part) {

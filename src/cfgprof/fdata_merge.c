@@ -186,7 +186,7 @@ static struct pk_error *report_outcome(const struct merger *merger, size_t input
     struct outcome *const outcome = &merger->outcomes[input];
     const char *const path = merger->job->inputs[input].path;
     if (outcome->error)
-        return pk_losses_add_invalid(losses, PK_TAKE(outcome->error));
+        return pk_losses_skip(losses, &merger->job->inputs[input], PK_TAKE(outcome->error));
     if (outcome->is_empty)
         pk_losses_add_empty(losses, path);
     if (outcome->suspicion)

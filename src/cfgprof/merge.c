@@ -40,25 +40,24 @@ void pk_bolt_warn_of_overflow(const struct pk_merge_job *job, struct pk_str func
                          PK_STR_ARG(function)));
 }
 
-static bool starts_with_yaml(const struct pk_merge_job *job) {
+static struct pk_error *starts_with_yaml(const struct pk_merge_job *job, bool *is_yaml) {
     for (size_t i = 0; i < job->input_count; i++) {
-        PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-        /* The merge will meet this error again, and report it. */
-        pk_error_free(pk_input_open(&job->inputs[i], &file));
-        const enum pk_format format = pk_detect_format(file.bytes);
+        enum pk_format format;
+        PK_TRY(pk_input_format(&job->inputs[i], &format));
+        *is_yaml = format == PK_FORMAT_BOLT_YAML;
         if (pk_format_kind(format) == PK_KIND_BOLT)
-            return format == PK_FORMAT_BOLT_YAML;
+            break;
     }
-    return false;
+    return NULL;
 }
 
 struct pk_error *pk_bolt_merge(const struct pk_merge_job *job, struct pk_bolt_profile *merged) {
     struct pk_losses losses = {job->loss_policy, job->reporter, job->input_count};
-    merged->is_yaml = starts_with_yaml(job);
+    PK_TRY(starts_with_yaml(job, &merged->is_yaml));
     PK_TRY(merged->is_yaml ? pk_yaml_merge(job, &losses, &merged->yaml)
                            : pk_fdata_merge(job, &losses, &merged->fdata));
     /* With nothing but a header to write, YAML would be invalid. An empty file is not. */
-    merged->is_yaml &= losses.invalid + losses.empty < losses.inputs;
+    merged->is_yaml &= pk_losses_usable(&losses) > 0;
     return pk_losses_judge(&losses);
 }
 

@@ -158,7 +158,8 @@ static struct pk_error *add_profile(struct merger *merger, struct pk_yaml_profil
 }
 
 static struct pk_error *add_input(struct merger *merger, struct parsed_input *parsed,
-                                  const char *path, struct pk_losses *losses) {
+                                  const struct pk_input *input, struct pk_losses *losses) {
+    const char *const path = input->path;
     for (size_t i = 0; i < parsed->warnings.count; i++)
         pk_warn(merger->job->reporter, PK_TAKE(parsed->warnings.items[i]));
     if (parsed->is_empty) {
@@ -167,7 +168,7 @@ static struct pk_error *add_input(struct merger *merger, struct parsed_input *pa
     }
     if (!parsed->error && merger->has_header)
         parsed->error = pk_yaml_check_fit(merger->sum, &merger->ids, &parsed->profile, path);
-    return parsed->error ? pk_losses_add_invalid(losses, PK_TAKE(parsed->error))
+    return parsed->error ? pk_losses_skip(losses, input, PK_TAKE(parsed->error))
                          : add_profile(merger, &parsed->profile, path);
 }
 
@@ -198,8 +199,8 @@ struct pk_error *pk_yaml_merge(const struct pk_merge_job *job, struct pk_losses 
         const size_t count = pk_min(merger.batch_size, job->input_count - merger.batch_start);
         PK_TRY(pk_parallel_for(job->threads, count, parse_task, &merger));
         for (size_t i = 0; i < count; i++) {
-            const char *const path = job->inputs[merger.batch_start + i].path;
-            PK_TRY(add_input(&merger, &merger.batch[i], path, losses));
+            PK_TRY(
+                add_input(&merger, &merger.batch[i], &job->inputs[merger.batch_start + i], losses));
             clear_parsed_input(&merger.batch[i]);
         }
         pk_progress(job->reporter, merger.batch_start + count, job->input_count);

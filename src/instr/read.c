@@ -10,9 +10,13 @@ struct pk_error *pk_instr_parse(const char *path, struct pk_correlator correlato
                                 struct pk_instr_profile *profile) {
     const struct pk_bytes bytes = profile->file.bytes;
     const enum pk_format format = pk_detect_format(bytes);
-    if (format == PK_FORMAT_INSTR_RAW)
-        return pk_raw_read(path, bytes, &(const struct pk_raw_options){0, correlator}, reporter,
-                           profile);
+    if (format == PK_FORMAT_INSTR_RAW) {
+        PK_TRY(pk_raw_read(path, bytes, &(const struct pk_raw_options){0, correlator}, reporter,
+                           profile));
+        /* All of it has been copied, and programs may be waiting for the file's lock. */
+        pk_file_close(&profile->file);
+        return NULL;
+    }
     if (format == PK_FORMAT_INSTR_INDEXED)
         return pk_indexed_read(path, bytes, profile);
     if (format == PK_FORMAT_INSTR_TEXT || (format == PK_FORMAT_EMPTY && bytes.size))

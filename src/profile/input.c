@@ -1,71 +1,71 @@
 #include "profile/input.h"
 
+#include <errno.h>
+
+static bool has_extension(const char *path, const char *extension) {
+    const char *const dot = path ? strrchr(path, '.') : NULL;
+    return dot && strcmp(dot + 1, extension) == 0;
+}
+
+bool pk_input_is_set_aside(const struct pk_input *input) {
+    return input->is_from_folder && has_extension(input->path, "damaged");
+}
+
 struct pk_error *pk_input_open(const struct pk_input *input, struct pk_file *file) {
+    if (pk_input_is_set_aside(input))
+        return pk_error_new(PK_ERROR_MALFORMED, pk_in_file(input->path),
+                            "remove it, or name it as an input to try to read it",
+                            "a pool that the runtime set aside as damaged, skipped");
     if (!input->bytes.data)
-        return pk_file_open(file, input->path);
+        return (input->is_never_mapped ? pk_file_read : pk_file_open)(file, input->path);
     *file = (struct pk_file){.bytes = input->bytes};
     return NULL;
 }
 
-enum pk_kind pk_detect_kind(const struct pk_input *inputs, size_t count) {
+bool pk_is_fault_of_input(const struct pk_error *error) {
+    if (error->code != PK_ERROR_SYSTEM)
+        return error->code != PK_ERROR_NO_MEMORY && error->code != PK_ERROR_USAGE;
+    static const int faults[] = {ENOENT, ENOTDIR, EISDIR, ELOOP, ENAMETOOLONG, EACCES, EPERM};
+    for (size_t i = 0; i < PK_COUNT_OF(faults); i++)
+        if (error->errno_value == faults[i])
+            return true;
+    return false;
+}
+
+struct pk_error *pk_input_format(const struct pk_input *input, enum pk_format *format) {
+    PK_CLEANUP(pk_file_close) struct pk_file file = {0};
+    struct pk_error *const error = pk_input_open(input, &file);
+    *format = error ? PK_FORMAT_UNKNOWN : pk_detect_format(file.bytes);
+    if (error && !pk_is_fault_of_input(error))
+        return error;
+    pk_error_free(error);
+    return NULL;
+}
+
+static enum pk_kind kind_by_name(const char *path) {
+    if (has_extension(path, "fdata") || has_extension(path, "yaml"))
+        return PK_KIND_BOLT;
+    return has_extension(path, "afdo") ? PK_KIND_SAMPLE : PK_KIND_NONE;
+}
+
+struct pk_error *pk_detect_kind(const struct pk_input *inputs, size_t count, const char *output,
+                                enum pk_kind *kind) {
     /* Stray text passes for an instrumented profile, so a surer input is given a chance. */
     enum { MOST_GUESSES = 8 };
     size_t guesses = 0;
     for (size_t i = 0; i < count && guesses < MOST_GUESSES; i++) {
-        PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-        /* Whoever reads the inputs will meet this error again, and report it. */
-        pk_error_free(pk_input_open(&inputs[i], &file));
-        const enum pk_format format = pk_detect_format(file.bytes);
+        enum pk_format format;
+        PK_TRY(pk_input_format(&inputs[i], &format));
+        *kind = pk_format_kind(format);
         if (format == PK_FORMAT_INSTR_TEXT)
             guesses++;
-        else if (pk_format_kind(format) != PK_KIND_NONE)
-            return pk_format_kind(format);
+        else if (*kind != PK_KIND_NONE)
+            return NULL;
     }
-    return PK_KIND_INSTR;
-}
-
-struct pk_error *pk_losses_add_invalid(struct pk_losses *losses, struct pk_error *error) {
-    if (error->code == PK_ERROR_NO_MEMORY || error->code == PK_ERROR_USAGE ||
-        losses->policy.mode == PK_FAIL_AT_FIRST)
-        return error;
-    losses->invalid++;
-    pk_warn(losses->reporter, error);
-    return NULL;
-}
-
-void pk_losses_add_empty(struct pk_losses *losses, const char *path) {
-    losses->empty++;
-    pk_warn(losses->reporter,
-            pk_error_new(PK_ERROR_MALFORMED, pk_in_file(path),
-                         "a process that is killed or calls _exit leaves its profile empty",
-                         "empty file, skipped"));
-}
-
-struct pk_error *pk_losses_judge(const struct pk_losses *losses) {
-    const size_t lost = losses->invalid + losses->empty;
-    if (!lost)
-        return NULL;
-    const struct pk_loss_policy policy = losses->policy;
-    if (policy.mode == PK_FAIL_IF_ANY && losses->invalid)
-        return pk_error_new(PK_ERROR_MALFORMED, PK_NOWHERE,
-                            losses->inputs > lost
-                                ? "fix or remove them, or pass --failure-mode=all to merge the rest"
-                                : NULL,
-                            "no profile can be merged: %zu of %zu inputs cannot be used",
-                            losses->invalid, losses->inputs);
-    if (policy.mode == PK_FAIL_IF_ALL && losses->invalid == losses->inputs)
-        return pk_error_new(PK_ERROR_MALFORMED, PK_NOWHERE, NULL,
-                            "no profile can be merged: none of the inputs can be used");
-
-    const double percent = 100.0 * (double)lost / (double)losses->inputs;
-    if (policy.has_limit && percent > policy.most_lost_percent)
-        return pk_error_new(PK_ERROR_MALFORMED, PK_NOWHERE,
-                            "collect the lost profiles again, or raise --max-lost",
-                            "lost %zu of %zu inputs (%.3g%%), more than --max-lost=%g allows", lost,
-                            losses->inputs, percent, policy.most_lost_percent);
-    pk_warn(losses->reporter,
-            pk_error_new(PK_ERROR_MALFORMED, PK_NOWHERE, NULL,
-                         "lost %zu of %zu inputs (%.3g%%): %zu empty, %zu invalid", lost,
-                         losses->inputs, percent, losses->empty, losses->invalid));
+    *kind = PK_KIND_NONE;
+    for (size_t i = 0; !guesses && i <= count && *kind == PK_KIND_NONE; i++)
+        *kind = kind_by_name(i < count ? inputs[i].path : output);
+    if (*kind == PK_KIND_NONE)
+        *kind = PK_KIND_INSTR;
     return NULL;
 }

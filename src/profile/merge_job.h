@@ -3,7 +3,7 @@
 #define PK_PROFILE_MERGE_JOB_H
 
 #include "profile/filter.h"
-#include "profile/input.h"
+#include "profile/losses.h"
 #include "profile/remap.h"
 
 /* Only the inputs are required. */

@@ -209,7 +209,8 @@ static struct pk_error *add_batch(struct merger *merger) {
         for (size_t i = 0; i < loaded->warnings.count; i++)
             pk_warn(merger->job->reporter, PK_TAKE(loaded->warnings.items[i]));
         if (loaded->error)
-            PK_TRY(pk_losses_add_invalid(&merger->losses, PK_TAKE(loaded->error)));
+            PK_TRY(pk_losses_skip(&merger->losses, &merger->job->inputs[input],
+                                  PK_TAKE(loaded->error)));
         else if (loaded->is_empty)
             pk_losses_add_empty(&merger->losses, merger->job->inputs[input].path);
         else

@@ -160,12 +160,6 @@ def test_the_output_may_be_an_input_or_a_link(tmp_path):
     assert (tmp_path / "link").is_symlink() and total.stat().st_mode & 0o777 == 0o640
 
 
-def test_an_old_output_in_an_input_directory_is_warned_of(tmp_path):
-    write_all(tmp_path, [GOOD])
-    assert profkit("merge", ".", "-o", "out", cwd=tmp_path).err == ""
-    assert "out: the old output lies in ." in profkit("merge", ".", "-o", "out", cwd=tmp_path).err
-
-
 def test_the_old_output_survives_a_failed_write(tmp_path):
     large = raw_profile(random_functions(random.Random(1), 200))
     raw, output = write_all(tmp_path, [large, b"old"])

@@ -176,12 +176,12 @@ static struct pk_error *add_input(struct merger *merger, size_t number,
                             .number = number,
                             .reporter = {.warn = hold_warning, .context = outcome}};
     PK_TRY(pk_input_open(intake.input, &intake.profile.file));
-    outcome->is_empty = !intake.profile.file.bytes.size;
+    const enum pk_format format = pk_detect_format(intake.profile.file.bytes);
+    outcome->is_empty = format == PK_FORMAT_EMPTY;
     if (outcome->is_empty)
         return NULL;
-    PK_TRY(pk_detect_format(intake.profile.file.bytes) == PK_FORMAT_INSTR_RAW
-               ? add_raw(&intake, cache)
-               : add_indexed_or_text(&intake, cache->options.threads));
+    PK_TRY(format == PK_FORMAT_INSTR_RAW ? add_raw(&intake, cache)
+                                         : add_indexed_or_text(&intake, cache->options.threads));
     if (intake.has_records && !merger->first_path) {
         merger->first_path = intake.input->path;
         merger->first_variant = intake.variant;
@@ -200,8 +200,8 @@ static struct pk_error *take_input(void *context, size_t task, unsigned worker) 
     const size_t number = merger->first_parallel_input + task;
     struct pk_tally_cache *const cache = &merger->caches.items[worker];
     struct pk_error *const error = add_input(merger, number, cache);
-    /* These may have struck halfway through an addition. */
-    if (error && (error->code == PK_ERROR_NO_MEMORY || error->code == PK_ERROR_LIMIT))
+    /* A limit may have struck halfway through an addition. */
+    if (error && (!pk_is_fault_of_input(error) || error->code == PK_ERROR_LIMIT))
         return error;
     if (error)
         merger->outcomes[number].error = error;
@@ -248,7 +248,7 @@ static struct pk_error *report_outcomes(const struct merger *merger) {
         if (outcome->is_empty)
             pk_losses_add_empty(&losses, job->inputs[i].path);
         else if (outcome->error)
-            PK_TRY(pk_losses_add_invalid(&losses, PK_TAKE(outcome->error)));
+            PK_TRY(pk_losses_skip(&losses, &job->inputs[i], PK_TAKE(outcome->error)));
         else
             for (size_t j = 0; j < outcome->warnings.count; j++)
                 pk_warn(job->reporter, PK_TAKE(outcome->warnings.items[j]));
