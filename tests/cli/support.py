@@ -16,7 +16,8 @@ PROGRAMS = ROOT / "tests" / "programs"
 DUKTAPE = Path("/usr/share/duktape")
 GOOGLETEST = Path("/usr/src/googletest/googletest")
 # Public profiles, which are not part of the project. Tests that read them skip without them.
-CORPUS = Path(os.environ.get("PROFKIT_CORPUS", ROOT.parent / "shared" / "corpus"))
+CORPUS = Path(os.environ.get("PROFKIT_CORPUS") or ROOT.parent / "shared" / "corpus")
+HAS_CORPUS = CORPUS.is_dir() or bool(os.environ.get("PROFKIT_CORPUS"))
 # Shared by the plain and the sanitized run, so each program is compiled once.
 CACHE = ROOT / "build" / "test-cache"
 
@@ -94,9 +95,17 @@ def duktape(*flags):
 
 
 def corpus_files(*patterns):
-    """For parametrize: empty, and so skipped, where the corpus is absent."""
-    paths = sorted({path for pattern in patterns for path in CORPUS.rglob(pattern)})
-    return [pytest.param(path, id=str(path.relative_to(CORPUS))) for path in paths]
+    """For parametrize. Where the corpus is absent, one case that is skipped for that reason."""
+    if not HAS_CORPUS:
+        return [pytest.param(None, id="absent", marks=pytest.mark.skip(
+            reason=f"no corpus of public profiles in {CORPUS}; set PROFKIT_CORPUS"))]
+    paths = set()
+    for pattern in patterns:
+        found = set(CORPUS.rglob(pattern))
+        assert found, f"nothing in {CORPUS} matches {pattern}"
+        paths |= found
+    return [pytest.param(path, id=str(path.relative_to(CORPUS)), marks=pytest.mark.corpus)
+            for path in sorted(paths)]
 
 
 def fuzz(target, seeds, directory, runs=20000):
