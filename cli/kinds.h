@@ -48,7 +48,7 @@ PK_NODISCARD struct pk_error *kinds_add_groups(const struct kind_table *table,
 
 /*
  * Runs the handler for `kind`, or if that is PK_KIND_NONE for the kind that the inputs have. Warns
- * of options that only other kinds use.
+ * of options that only other kinds use, and refuses those that name a file.
  */
 PK_NODISCARD struct pk_error *kinds_run(const struct kind_table *table, enum pk_kind kind,
                                         const struct input_list *inputs,

@@ -136,6 +136,9 @@ static struct pk_error *run(struct request *request, int argc, char *const *argv
         return print_help_or_version(request);
     if (!request->command)
         return usage_error("--help lists the commands", "no command given");
+    const struct parsed_options *const options = &request->invocation.options;
+    for (size_t i = 0; i < options->warnings.count; i++)
+        pk_warn(request->invocation.reporter, PK_TAKE(options->warnings.items[i]));
     /* A program that we start must inherit the signal handling that we were given. */
     if (!request->command->runs_a_program) {
         signal(SIGBUS, report_shrunken_input);

@@ -143,6 +143,93 @@ static struct pk_error *unknown_option(const struct parsed_options *parsed, cons
     return usage_error(remedy, "unknown option '%s'", word);
 }
 
+/* The last option that was given for the same field of a group. Null if there is none. */
+static const struct given_option *find_earlier(const struct parsed_options *parsed, size_t group,
+                                               const struct option *option) {
+    if (option->type == OPTION_LIST || option->type == OPTION_REFUSED)
+        return NULL;
+    /* Flags and numbers share a field only where they are accepted and mean nothing. */
+    const bool may_share = option->type == OPTION_CHOICE || option->type == OPTION_STRING;
+    for (size_t i = parsed->given.count; i--;) {
+        const struct given_option *const given = &parsed->given.items[i];
+        const struct option *const other =
+            find_in_group(parsed->groups[group], pk_str_of(given->name));
+        if (other == option ||
+            (other && may_share && other->type == option->type && other->offset == option->offset))
+            return given;
+    }
+    return NULL;
+}
+
+/* The value of a field that is no list, in a form that can be compared. */
+struct setting {
+    const char *text;
+    uint64_t bits;
+};
+
+static struct setting setting_of(const struct option *option, const void *values) {
+    const void *const field = (const char *)values + option->offset;
+    struct setting setting = {""};
+    if (option->type == OPTION_STRING)
+        setting.text = *(const char *const *)field;
+    else if (is_flag(option))
+        setting.bits = *(const bool *)field;
+    else
+        memcpy(&setting.bits, field,
+               option->type == OPTION_CHOICE ? sizeof(int) : sizeof(uint64_t));
+    return setting;
+}
+
+static bool selects_input(const struct option *option) {
+    return option->type == OPTION_STRING ? strcmp(option->name, "output") != 0
+                                         : strcmp(option->name, "pid") == 0;
+}
+
+/* Sets `*overridden` if the option changes what an earlier one said. */
+static struct pk_error *store_in_group(struct parsed_options *parsed, size_t group,
+                                       const struct option *option, const char *value,
+                                       const struct given_option **overridden) {
+    void *const values = parsed->values[group];
+    const struct given_option *const earlier = find_earlier(parsed, group, option);
+    if (!earlier)
+        return store(option, values, value);
+    const struct setting before = setting_of(option, values);
+    PK_TRY(store(option, values, value));
+    const struct setting after = setting_of(option, values);
+    if (before.bits == after.bits && strcmp(before.text, after.text) == 0)
+        return NULL;
+    if (selects_input(option) && earlier->value[0])
+        return usage_error("give it once", "--%s takes one value, but has both '%s' and '%s'",
+                           option->name, earlier->value, value);
+    *overridden = earlier;
+    return NULL;
+}
+
+static struct pk_error *give(struct parsed_options *parsed, const struct option *option,
+                             const char *value) {
+    const char *const kind = option->value_name ? option->value_name : "";
+    struct given_option given = {
+        .name = option->name,
+        .value = value,
+        .names_file = value[0] && (strcmp(kind, "FILE") == 0 || strcmp(kind, "DIR") == 0)};
+    const struct given_option *overridden = NULL;
+    for (size_t i = 0; i < parsed->group_count; i++) {
+        const struct option *const namesake =
+            find_in_group(parsed->groups[i], pk_str_of(option->name));
+        if (namesake) {
+            PK_TRY(store_in_group(parsed, i, namesake, value, &overridden));
+            given.groups |= 1U << i;
+        }
+    }
+    if (overridden) {
+        PK_TRY(pk_vector_reserve(&parsed->warnings, 1));
+        parsed->warnings.items[parsed->warnings.count++] = usage_error(
+            NULL, "--%s%s%s overrides --%s%s%s", option->name, value[0] ? "=" : "", value,
+            overridden->name, overridden->value[0] ? "=" : "", overridden->value);
+    }
+    return pk_vector_push(&parsed->given, given);
+}
+
 /* Parses the option at `words[*next]`, and its value if that is the next word. */
 static struct pk_error *parse_option(struct parsed_options *parsed, const struct string_list *words,
                                      size_t *next) {
@@ -171,19 +258,7 @@ static struct pk_error *parse_option(struct parsed_options *parsed, const struct
             return usage_error(NULL, "%s needs a value", word);
         value = words->items[(*next)++];
     }
-    if (!value)
-        value = "";
-
-    struct given_option given = {.name = option->name};
-    for (size_t i = 0; i < parsed->group_count; i++) {
-        const struct option *const namesake =
-            find_in_group(parsed->groups[i], pk_str_of(option->name));
-        if (namesake) {
-            PK_TRY(store(namesake, parsed->values[i], value));
-            given.groups |= 1U << i;
-        }
-    }
-    return pk_vector_push(&parsed->given, given);
+    return give(parsed, option, value ? value : "");
 }
 
 struct pk_error *options_parse(struct parsed_options *parsed, const struct string_list *words,
@@ -230,4 +305,7 @@ void options_deinit(struct parsed_options *parsed) {
     }
     pk_vector_deinit(&parsed->arguments);
     pk_vector_deinit(&parsed->given);
+    for (size_t i = 0; i < parsed->warnings.count; i++)
+        pk_error_free(parsed->warnings.items[i]);
+    pk_vector_deinit(&parsed->warnings);
 }

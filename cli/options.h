@@ -2,6 +2,9 @@
  * Table-driven options, spelled as LLVM's tools spell them: one dash or two, `=VALUE` or a separate
  * value, `--flag=false`, options after arguments, and no abbreviations. The same tables give
  * --help.
+ *
+ * As in LLVM, a later setting overrides an earlier one, but here with a warning. An option that
+ * names or selects input is never overridden: it is a list, or a second value is refused.
  */
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
@@ -89,6 +92,8 @@ enum { MOST_OPTION_GROUPS = 8 };
 struct given_option {
     const char *name;
     unsigned groups;
+    const char *value;
+    bool names_file;
 };
 
 struct parsed_options {
@@ -97,6 +102,7 @@ struct parsed_options {
     size_t group_count;
     struct string_list arguments;
     PK_VECTOR(struct given_option) given;
+    PK_VECTOR(struct pk_error *) warnings;
     bool wants_help;
     bool wants_version;
 };
