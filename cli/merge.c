@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/kinds.h"
+#include "cli/losses.h"
 
 struct merge_options {
     const char *output;
@@ -9,8 +10,7 @@ struct merge_options {
     struct string_list weighted_inputs;
     enum pk_kind kind;
     enum output_encoding encoding;
-    enum pk_failure_mode failure_mode;
-    struct optional_real max_lost;
+    struct loss_options losses;
     const char *function;
     const char *no_function;
     const char *remapping_file;
@@ -19,9 +19,6 @@ struct merge_options {
 };
 
 #define FIELD(name) STORED_IN(struct merge_options, name)
-
-static const struct option_choice failure_modes[] = {
-    {"any", PK_FAIL_IF_ANY}, {"all", PK_FAIL_IF_ALL}, {"warn", PK_FAIL_NEVER}, {0}};
 
 static const struct option options[] = {
     {"output", "Write to FILE (default: standard output)", FIELD(output), .alias = "o",
@@ -40,11 +37,7 @@ static const struct option options[] = {
      FIELD(encoding), .sets = ENCODING_EXTBINARY},
     {"gcc", "GCC's format can be read but not written; use --extbinary, or AutoFDO's create_gcov",
      .type = OPTION_REFUSED},
-    {"failure-mode", "Fail if any input is invalid (default), only if all are, or never",
-     FIELD(failure_mode), .choices = failure_modes},
-    {"max-lost",
-     "Fail if more than this share of the inputs is empty or invalid; up to it, go on without them",
-     FIELD(max_lost), .value_name = "PERCENT", .most = 100},
+    LOSS_OPTIONS,
     {"function", "Keep only functions that match", FIELD(function), .value_name = "REGEX"},
     {"no-function", "Leave out functions that match", FIELD(no_function), .value_name = "REGEX"},
     {"remapping-file", "Rename functions by the `OLD NEW` lines of FILE", FIELD(remapping_file),
@@ -113,14 +106,10 @@ static struct pk_error *run(struct invocation *invocation) {
     if (merge->remapping_file)
         PK_TRY(load_remapping(&inputs, merge->remapping_file, &remap));
 
-    struct pk_loss_policy policy = {merge->failure_mode, merge->max_lost.given,
-                                    merge->max_lost.value};
-    if (policy.has_limit && !options_were_given(&invocation->options, "failure-mode"))
-        policy.mode = PK_FAIL_IF_ALL;
     struct kind_request request = {
         .invocation = invocation,
         .job = {.threads = merge->threads,
-                .loss_policy = policy,
+                .loss_policy = loss_policy_of(&merge->losses, &invocation->options),
                 .filter = &filter,
                 .remap = &remap},
         .output = merge->output,

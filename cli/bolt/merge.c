@@ -1,11 +1,15 @@
 /* `profkit merge` for BOLT profiles, and the program when it is called as merge-fdata. */
 #include <unistd.h>
 
+#include "api/erase.h"
 #include "base/number.h"
 #include "cfgprof/listing.h"
 #include "cli/kinds.h"
+#include "cli/losses.h"
 
 static struct pk_error *write_profile(const struct pk_bolt_profile *profile, const char *path) {
+    if (!pk_bolt_has_counts(profile))
+        PK_TRY(pk_refuse_to_erase(path));
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(pk_output_open(&output, path));
     PK_TRY(pk_bolt_write(profile, &output.writer));
@@ -34,8 +38,7 @@ struct merge_fdata_options {
     enum listed_count listed;
     bool is_quiet;
     struct string_list weighted_inputs;
-    enum pk_failure_mode failure_mode;
-    struct optional_real max_lost;
+    struct loss_options losses;
     uint64_t threads;
 };
 
@@ -43,9 +46,6 @@ struct merge_fdata_options {
 
 static const struct option_choice listed_counts[] = {
     {"none", LIST_NOTHING}, {"exec", LIST_ENTRIES}, {"branches", LIST_BRANCHES}, {0}};
-
-static const struct option_choice failure_modes[] = {
-    {"any", PK_FAIL_IF_ANY}, {"all", PK_FAIL_IF_ALL}, {"warn", PK_FAIL_NEVER}, {0}};
 
 static const struct option options[] = {
     {"output", "Write to FILE (default: standard output)", FIELD(output), .alias = "o",
@@ -55,10 +55,7 @@ static const struct option options[] = {
     {"q", "Do not write a YAML profile to standard output", FIELD(is_quiet)},
     {"weighted-input", "Merge PATH as if it were given WEIGHT times", FIELD(weighted_inputs),
      .value_name = "WEIGHT,PATH"},
-    {"failure-mode", "Fail if any input is invalid (default), only if all are, or never",
-     FIELD(failure_mode), .choices = failure_modes},
-    {"max-lost", "Go on without empty or invalid inputs, up to this share of them", FIELD(max_lost),
-     .value_name = "PERCENT", .most = 100},
+    LOSS_OPTIONS,
     {"num-threads", "Threads to use (default: one for each processor)", FIELD(threads),
      .alias = "j"},
     {0},
@@ -119,11 +116,9 @@ static struct pk_error *run_merge_fdata(struct invocation *invocation) {
         .inputs = list.inputs.items,
         .input_count = list.inputs.count,
         .threads = given->threads,
-        .loss_policy = {given->failure_mode, given->max_lost.given, given->max_lost.value},
+        .loss_policy = loss_policy_of(&given->losses, &invocation->options),
         .reporter = invocation->reporter,
     };
-    if (given->max_lost.given && !options_were_given(&invocation->options, "failure-mode"))
-        job.loss_policy.mode = PK_FAIL_IF_ALL;
     PK_CLEANUP(pk_bolt_profile_deinit) struct pk_bolt_profile merged = {0};
     PK_TRY(pk_bolt_merge(&job, &merged));
     const bool is_empty =

@@ -1,5 +1,6 @@
 /* `profkit merge` for instrumented profiles. */
 #include "instr/merge/merge.h"
+#include "api/erase.h"
 #include "cli/instr/correlation.h"
 #include "cli/kinds.h"
 #include "instr/indexed/version.h"
@@ -100,6 +101,8 @@ static struct pk_error *run(const struct kind_request *request, const void *valu
 
     PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile profile = {0};
     PK_TRY(merge_and_supplement(&request->job, given, &profile));
+    if (!pk_instr_has_counts(&profile))
+        PK_TRY(pk_refuse_to_erase(request->output));
 
     const struct pk_instr_write_options writing = {is_text, llvm, given->keep_vtable_names};
     PK_TRY(pk_instr_write(&profile, &writing, request->job.reporter, &output.writer));

@@ -24,7 +24,7 @@ static struct pk_error *read_base(const struct pk_merge_job *job, struct pk_inst
     PK_TRY(pk_instr_read(&job->inputs[0], job->reporter, &as_stored));
     PK_CLEANUP(pk_instr_sum_deinit) struct pk_instr_sum sum = PK_EMPTY_SUM;
     PK_TRY(pk_instr_sum_add(&sum, &(const struct pk_addend){&as_stored, job->inputs[0].path, 1}));
-    return pk_instr_sum_finish(&sum, job, false, base);
+    return pk_instr_sum_finish(&sum, job, false, NULL, base);
 }
 
 static struct pk_error *run(const struct kind_request *request, const void *values) {

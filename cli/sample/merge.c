@@ -1,5 +1,6 @@
 /* `profkit merge` for sample profiles. */
 #include "sample/merge.h"
+#include "api/erase.h"
 #include "base/lines.h"
 #include "cli/sample/common.h"
 #include "sample/transform.h"
@@ -134,6 +135,11 @@ static struct pk_error *run(const struct kind_request *request, const void *valu
     if (!merge->cold_frames)
         return usage_error("1 keeps only the function itself",
                            "--sample-frame-depth-for-cold-context must be at least 1");
+    const bool has_symbol_file = merge->symbol_file && merge->symbol_file[0];
+    if (has_symbol_file &&
+        (request->encoding == ENCODING_TEXT || request->encoding == ENCODING_BINARY))
+        return usage_error("write --extbinary", "this encoding has no place for --prof-sym-list");
+    PK_TRY(refuse_to_replace(request->output, &merge->symbol_file, 1));
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(request->encoding == ENCODING_TEXT ? pk_output_open(&output, request->output)
                                               : open_binary_output(&output, request->output));
@@ -141,9 +147,11 @@ static struct pk_error *run(const struct kind_request *request, const void *valu
     PK_CLEANUP(pk_sample_deinit) struct pk_sample profile = {0};
     const struct pk_sample_read_options reading = sample_read_options(&merge->reading, reporter);
     PK_TRY(pk_sample_merge(&request->job, &reading, &profile));
+    if (!pk_sample_has_counts(&profile))
+        PK_TRY(pk_refuse_to_erase(request->output));
     if (merge->drops_symbols)
         pk_interner_deinit(&profile.symbols);
-    if (merge->symbol_file && merge->symbol_file[0])
+    if (has_symbol_file)
         PK_TRY(read_symbols(merge->symbol_file, &profile.symbols));
 
     PK_TRY(trim(&profile, merge, reporter));
@@ -151,6 +159,7 @@ static struct pk_error *run(const struct kind_request *request, const void *valu
         PK_TRY(pk_sample_flatten(&profile, reporter));
     if (merge->layout == LAYOUT_NESTED)
         PK_TRY(pk_sample_nest(&profile, merge->merged_base_profiles, reporter));
+    PK_TRY(pk_sample_judge_conflicts(&request->job, &profile));
     PK_TRY(pk_sample_filter(&profile, request->job.filter));
     PK_TRY(pk_sample_warn_of_saturation(&profile, reporter));
 

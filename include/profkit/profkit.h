@@ -66,7 +66,7 @@ struct pk_open_options {
     size_t size;
     uint32_t flags;   /* Of enum pk_open_flag. */
     uint32_t threads; /* By default, one for each processor. The result does not depend on it. */
-    uint64_t seed;    /* Decides which 100 temporal traces a merge of more keeps. */
+    uint64_t seed;    /* Decides which 100 temporal traces a merge of several inputs keeps. */
     pk_warning_fn *warn;
     void *warn_context;
 };
@@ -137,7 +137,7 @@ struct pk_save_options {
     void *warn_context;
 };
 
-/* Whatever is at `path` is replaced only by a complete file. */
+/* Whatever is at `path` is replaced only by a complete file, and counts never by none. */
 struct pk_error *pk_profile_save(const struct pk_profile *profile, const char *path,
                                  const struct pk_save_options *options);
 

@@ -19,6 +19,8 @@ struct pk_profile {
     struct pk_arena names;
 };
 
+bool pk_profile_has_counts(const struct pk_profile *profile);
+
 /* Fills `functions`. */
 PK_NODISCARD struct pk_error *pk_profile_list_functions(struct pk_profile *profile);
 

@@ -17,8 +17,11 @@ static struct pk_error *merge(const struct pk_merge_job *job, const struct pk_op
                               struct pk_profile *profile) {
     const bool is_sparse = options->flags & PK_OPEN_SPARSE;
     if (profile->kind == PK_KIND_INSTR) {
-        const struct pk_instr_merge_options instr = {
+        struct pk_instr_merge_options instr = {
             is_sparse, {PK_DEFAULT_RESERVOIR_SIZE, PK_DEFAULT_TRACE_LENGTH, options->seed}};
+        /* Opening a profile and saving it must lose nothing. */
+        if (job->input_count == 1)
+            instr.reservoir.size = instr.reservoir.longest_trace = UINT64_MAX;
         return pk_instr_merge(job, &instr, &profile->instr);
     }
     if (is_sparse)

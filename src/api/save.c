@@ -1,5 +1,6 @@
 #include "api/handle.h"
 
+#include "api/erase.h"
 #include "base/output.h"
 #include "instr/write.h"
 #include "sample/write.h"
@@ -40,6 +41,8 @@ static struct pk_error *write_profile(const struct pk_profile *profile,
 
 struct pk_error *pk_profile_save(const struct pk_profile *profile, const char *path,
                                  const struct pk_save_options *options) {
+    if (!pk_profile_has_counts(profile))
+        PK_TRY(pk_refuse_to_erase(path));
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(pk_output_open(&output, path));
     PK_TRY(write_profile(profile, options, &output.writer));

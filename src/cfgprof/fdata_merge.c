@@ -12,6 +12,7 @@ enum { RELEASE_INTERVAL = 512 << 10, LEAST_HOT_COUNT = 100 };
 struct outcome {
     struct pk_error *error;
     struct pk_error *suspicion;
+    double hot_total, suspect_total; /* Of the counts on hot edges. */
     char *events;
     bool is_empty;
 };
@@ -32,6 +33,7 @@ struct run {
     uint32_t function;
     uint32_t hot_edges, shared_edges;
     uint64_t first_line;
+    uint64_t hot_total;
 };
 
 /*
@@ -41,10 +43,14 @@ struct run {
 static void check_run(struct merger *merger, size_t input, const struct run *run) {
     enum { LEAST_HOT_EDGES = 12, MOST_SHARED_PERCENT = 20 };
     struct outcome *const outcome = &merger->outcomes[input];
-    if (outcome->suspicion || run->function >= merger->reference_hot_edges.count)
+    outcome->hot_total += (double)run->hot_total;
+    if (run->function >= merger->reference_hot_edges.count)
         return;
     const uint64_t fewer = pk_min(run->hot_edges, merger->reference_hot_edges.items[run->function]);
     if (fewer < LEAST_HOT_EDGES || run->shared_edges * 100ULL > fewer * MOST_SHARED_PERCENT)
+        return;
+    outcome->suspect_total += (double)run->hot_total;
+    if (outcome->suspicion)
         return;
     pthread_rwlock_rdlock(&merger->sum.lock);
     outcome->suspicion = pk_error_new(
@@ -67,6 +73,7 @@ static void compare_with_reference(struct merger *merger, size_t input,
             *run = (struct run){line->function, .first_line = batch->first_line + i};
         }
         run->hot_edges += is_hot;
+        run->hot_total += line->count * is_hot;
         run->shared_edges += is_hot & (line->row < merger->reference_rows);
     }
 }
@@ -191,6 +198,13 @@ static struct pk_error *report_outcome(const struct merger *merger, size_t input
         pk_losses_add_empty(losses, path);
     if (outcome->suspicion)
         pk_warn(losses->reporter, PK_TAKE(outcome->suspicion));
+    /* They are added, but BOLT drops a function for one edge that it lacks. */
+    if (outcome->suspect_total > 0)
+        pk_losses_add_part(losses, (struct pk_partial_loss){
+                                       path, outcome->suspect_total / outcome->hot_total,
+                                       "are of functions that seem to be of another build",
+                                       "first carry the profiles of other builds over to one, with "
+                                       "`profkit match`"});
     const size_t known_events = merged->events.strings.count;
     if (outcome->events)
         PK_TRY(pk_fdata_add_events(merged, pk_str_of(outcome->events)));

@@ -58,6 +58,7 @@ struct pk_error *pk_bolt_merge(const struct pk_merge_job *job, struct pk_bolt_pr
                            : pk_fdata_merge(job, &losses, &merged->fdata));
     /* With nothing but a header to write, YAML would be invalid. An empty file is not. */
     merged->is_yaml &= pk_losses_usable(&losses) > 0;
+    merged->is_filtered = pk_filter_is_set(job->filter) && pk_losses_usable(&losses) > 0;
     return pk_losses_judge(&losses);
 }
 
@@ -71,6 +72,26 @@ struct pk_error *pk_bolt_read(struct pk_bolt_profile *profile, const struct pk_i
     profile->is_yaml = format == PK_FORMAT_BOLT_YAML;
     return profile->is_yaml ? pk_yaml_read(&profile->yaml, input->path, file.bytes, reporter)
                             : pk_fdata_read(&profile->fdata, input->path, file.bytes);
+}
+
+static bool has_run(const struct pk_yaml_function *function) {
+    bool found = function->executions || function->external_entries;
+    for (size_t i = 0; !found && i < function->blocks.count; i++)
+        found = function->blocks.items[i].executions || function->blocks.items[i].samples;
+    for (size_t i = 0; !found && i < function->successors.count; i++)
+        found = function->successors.items[i].count > 0;
+    for (size_t i = 0; !found && i < function->calls.count; i++)
+        found = function->calls.items[i].count > 0;
+    return found;
+}
+
+bool pk_bolt_has_counts(const struct pk_bolt_profile *profile) {
+    bool found = profile->is_filtered || profile->fdata.loads.records.count;
+    for (size_t i = 0; !found && i < profile->fdata.code.records.count; i++)
+        found = profile->fdata.code.records.items[i].count > 0;
+    for (size_t i = 0; !found && i < profile->yaml.functions.count; i++)
+        found = has_run(&profile->yaml.functions.items[i]);
+    return found;
 }
 
 struct pk_error *pk_bolt_write(const struct pk_bolt_profile *profile, struct pk_writer *out) {

@@ -10,6 +10,7 @@
 /* A zeroed profile is empty. */
 struct pk_bolt_profile {
     bool is_yaml;
+    bool is_filtered; /* A merge read usable inputs, and may have left all their counts out. */
     struct pk_fdata fdata;
     struct pk_yaml_profile yaml;
 };
@@ -22,6 +23,9 @@ PK_NODISCARD struct pk_error *pk_bolt_read(struct pk_bolt_profile *profile,
 /* `merged` must be zeroed. An input that cannot be used adds nothing to it. */
 PK_NODISCARD struct pk_error *pk_bolt_merge(const struct pk_merge_job *job,
                                             struct pk_bolt_profile *merged);
+
+/* Also where a merge's filters may have left them out. */
+bool pk_bolt_has_counts(const struct pk_bolt_profile *profile);
 
 PK_NODISCARD struct pk_error *pk_bolt_write(const struct pk_bolt_profile *profile,
                                             struct pk_writer *out);

@@ -452,20 +452,19 @@ static struct pk_error *resolve_nodes(const struct reader *reader,
 }
 
 /* YAML that is cut anywhere may still parse, so only its closing `...` shows that it is whole. */
-static struct pk_error *judge_unmarked_end(struct pk_lines lines,
-                                           const struct pk_reporter *reporter) {
+static struct pk_error *judge_unmarked_end(struct pk_lines lines, bool has_parsed) {
     const bool ends_in_newline = lines.rest.size && lines.rest.data[lines.rest.size - 1] == '\n';
     struct pk_str last = {0};
     for (struct pk_str line; pk_lines_next(&lines, &line);)
         last = pk_str_trim(line);
+    static const char remedy[] =
+        "write the profile again, or if it is whole add a line of three dots";
     if (!ends_in_newline && last.size && !pk_str_is(last, "..."))
-        return pk_error_new(PK_ERROR_MALFORMED, pk_lines_place(&lines),
-                            "write the profile again, or if it is whole add a line of three dots",
+        return pk_error_new(PK_ERROR_MALFORMED, pk_lines_place(&lines), remedy,
                             "the last line has no line ending, so it may be cut short");
-    pk_warn(reporter, pk_error_new(PK_ERROR_MALFORMED, pk_lines_place(&lines),
-                                   "if it is whole, add a line of three dots",
-                                   "the profile lacks its closing '...', so it may be cut short"));
-    return NULL;
+    return has_parsed ? pk_error_new(PK_ERROR_MALFORMED, pk_lines_place(&lines), remedy,
+                                     "the profile lacks its closing '...', so it may be cut short")
+                      : NULL;
 }
 
 static void reader_deinit(struct reader *reader) {
@@ -490,7 +489,7 @@ struct pk_error *pk_yaml_read(struct pk_yaml_profile *profile, const char *path,
     const bool is_marked = pk_yaml_cursor_finish(&reader.cursor);
     /* A cut explains a syntax error better than the parser can. */
     if (!is_marked)
-        PK_TRY(judge_unmarked_end(lines, reader.cursor.error ? NULL : reporter));
+        PK_TRY(judge_unmarked_end(lines, !reader.cursor.error));
     if (reader.cursor.error)
         return PK_TAKE(reader.cursor.error);
     return resolve_nodes(&reader, reporter);

@@ -56,6 +56,13 @@ bool pk_instr_has_run(const struct pk_instr_profile *profile,
     return pk_instr_largest_counter(profile, record) > 0;
 }
 
+bool pk_instr_has_counts(const struct pk_instr_profile *profile) {
+    for (size_t i = 0; i < profile->counters.count; i++)
+        if (profile->counters.items[i])
+            return true;
+    return profile->traces.count > 0;
+}
+
 struct pk_error *pk_instr_summarize(const struct pk_instr_profile *profile,
                                     const struct pk_instr_record *record,
                                     struct pk_summary *summary) {

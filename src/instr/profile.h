@@ -36,11 +36,20 @@ struct pk_trace {
     PK_VECTOR(uint64_t) functions;
 };
 
+/* What the hashes of clang's front end say about its release. */
+struct pk_front_end_hashes {
+    bool has_wide;          /* Over 60 bits, which clang 22 and later never make. */
+    uint8_t narrow_digests; /* Distinct ones, counted until there can be no doubt. */
+};
+
 /* The formats that a profile was read from. They tell which compilers can use it. */
 struct pk_instr_sources {
     uint32_t raw_versions; /* A bit for each version. */
     uint32_t indexed_versions;
     bool has_text;
+    /* These are set by a merge. */
+    struct pk_front_end_hashes hashes;
+    bool has_bitmaps_of_18, has_later_bitmaps; /* In raw inputs, which alone tell for sure. */
 };
 
 struct pk_name_list {
@@ -143,6 +152,9 @@ uint64_t pk_instr_largest_counter(const struct pk_instr_profile *profile,
                                   const struct pk_instr_record *record);
 
 bool pk_instr_has_run(const struct pk_instr_profile *profile, const struct pk_instr_record *record);
+
+/* Also in the functions that a merge's filters left out. */
+bool pk_instr_has_counts(const struct pk_instr_profile *profile);
 
 PK_NODISCARD struct pk_error *pk_instr_summarize(const struct pk_instr_profile *profile,
                                                  const struct pk_instr_record *record,

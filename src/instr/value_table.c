@@ -1,24 +1,59 @@
 #include "instr/value_table.h"
 
-struct pk_error *pk_value_table_find(struct pk_value_table *table, uint32_t site, uint64_t value,
+#include "base/sort.h"
+
+struct pk_error *pk_value_table_find(struct pk_value_table *table, struct pk_value_row key,
                                      uint32_t *row) {
-    const uint64_t hash = pk_hash_pair(site, value);
+    const uint64_t hash = pk_hash_pair((uint64_t)key.rank << 32 | key.site, key.value);
     for (struct pk_lookup at = pk_index_lookup(&table->index, hash); pk_lookup_next(&at);) {
-        if (table->rows.items[at.row].site == site && table->rows.items[at.row].value == value) {
+        const struct pk_value_row *const known = &table->rows.items[at.row];
+        if (known->site == key.site && known->value == key.value && known->rank == key.rank) {
             *row = at.row;
             return NULL;
         }
     }
     *row = (uint32_t)table->rows.count;
-    PK_TRY(pk_vector_push(&table->rows, (struct pk_value_row){.value = value, .site = site}));
+    key.count = 0;
+    PK_TRY(pk_vector_push(&table->rows, key));
     return pk_index_insert(&table->index, hash, *row);
 }
 
-struct pk_error *pk_value_table_add(struct pk_value_table *table, uint32_t site, uint64_t value,
-                                    uint64_t count) {
+struct pk_error *pk_value_table_add(struct pk_value_table *table, struct pk_value_row added) {
     uint32_t row;
-    PK_TRY(pk_value_table_find(table, site, value, &row));
-    table->rows.items[row].count = pk_saturating_add(table->rows.items[row].count, count);
+    PK_TRY(pk_value_table_find(table, added, &row));
+    table->rows.items[row].count = pk_saturating_add(table->rows.items[row].count, added.count);
+    return NULL;
+}
+
+/* Leaves `ranks` null where every rank is zero, as at nearly all sites. */
+static struct pk_error *rank_unknown(struct pk_site site, uint32_t **ranks) {
+    size_t count = 0;
+    for (uint32_t i = 0; i < site.count; i++)
+        count += !site.values[i].value;
+    if (count < 2)
+        return NULL;
+    PK_AUTO_VECTOR(struct pk_pair) order = {0};
+    for (uint32_t i = 0; i < site.count; i++)
+        if (!site.values[i].value)
+            PK_TRY(pk_vector_push(&order, (struct pk_pair){~site.values[i].count, i}));
+    PK_TRY(pk_sort_pairs(order.items, order.count));
+    PK_TRY(pk_allocate(ranks, site.count));
+    for (uint32_t rank = 0; rank < order.count; rank++)
+        (*ranks)[order.items[rank].value] = rank;
+    return NULL;
+}
+
+struct pk_error *pk_value_table_add_site(struct pk_value_table *table, uint32_t site,
+                                         enum pk_value_kind kind, struct pk_site values,
+                                         uint64_t weight) {
+    PK_AUTO_FREE uint32_t *ranks = NULL;
+    if (kind != PK_VALUE_MEMOP_SIZE)
+        PK_TRY(rank_unknown(values, &ranks));
+    for (uint32_t i = 0; i < values.count; i++) {
+        const uint64_t count = pk_saturating_multiply(values.values[i].count, weight);
+        PK_TRY(pk_value_table_add(table, (struct pk_value_row){values.values[i].value, count, site,
+                                                               ranks ? ranks[i] : 0}));
+    }
     return NULL;
 }
 

@@ -1,4 +1,10 @@
-/* Exact sums of value profiles: a count for each value of each site, however many there are. */
+/*
+ * Exact sums of value profiles: a count for each value of each site, however many there are.
+ *
+ * Call targets and vtables outside the profile all have the value zero. Added up they could outrank
+ * a known target, so they are told apart by rank: the most frequent of one run joins the most
+ * frequent of the next, and so on. That does not depend on the order of additions.
+ */
 #ifndef PK_INSTR_VALUE_TABLE_H
 #define PK_INSTR_VALUE_TABLE_H
 
@@ -11,6 +17,7 @@ struct pk_value_row {
     uint64_t value;
     uint64_t count;
     uint32_t site;
+    uint32_t rank; /* Zero but for unknown targets. */
 };
 
 /* Rows stay in the order that they were first added. A zeroed table is empty. */
@@ -19,13 +26,19 @@ struct pk_value_table {
     struct pk_index index;
 };
 
-/* Finds the row of a value, adding one with a count of zero if there is none. */
-PK_NODISCARD struct pk_error *pk_value_table_find(struct pk_value_table *table, uint32_t site,
-                                                  uint64_t value, uint32_t *row);
+/* Finds the row that is like `key` but for its count, adding one with a count of zero if need be.
+ */
+PK_NODISCARD struct pk_error *pk_value_table_find(struct pk_value_table *table,
+                                                  struct pk_value_row key, uint32_t *row);
 
 /* The sum saturates. */
-PK_NODISCARD struct pk_error *pk_value_table_add(struct pk_value_table *table, uint32_t site,
-                                                 uint64_t value, uint64_t count);
+PK_NODISCARD struct pk_error *pk_value_table_add(struct pk_value_table *table,
+                                                 struct pk_value_row added);
+
+/* Adds `weight` times the values that one run had at a site. They must include all its zeros. */
+PK_NODISCARD struct pk_error *pk_value_table_add_site(struct pk_value_table *table, uint32_t site,
+                                                      enum pk_value_kind kind,
+                                                      struct pk_site values, uint64_t weight);
 
 /* Fills the empty value pools of `profile` with `site_count` sites, each in order of addition. */
 PK_NODISCARD struct pk_error *pk_value_table_export(const struct pk_value_table *table,

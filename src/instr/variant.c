@@ -27,6 +27,11 @@ struct pk_error *pk_variant_check_compatible(uint64_t variant, struct pk_place p
         {PK_VARIANT_IR, "front-end instrumentation", "IR instrumentation"},
         {PK_VARIANT_BYTE_COVERAGE, "counts", "single-byte coverage"},
         {PK_VARIANT_ENTRY_ONLY, "coverage of blocks", "coverage of function entries"},
+        /* These put the counters on other edges, under the same hashes. */
+        {PK_VARIANT_ENTRY_FIRST, "counters placed without -pgo-instrument-entry",
+         "counters placed by -pgo-instrument-entry"},
+        {PK_VARIANT_LOOP_ENTRIES, "counters placed without -pgo-instrument-loop-entries",
+         "counters placed by -pgo-instrument-loop-entries"},
     };
     for (size_t i = 0; i < PK_COUNT_OF(distinctions); i++) {
         const char *const kinds[] = {distinctions[i].without, distinctions[i].with};

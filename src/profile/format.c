@@ -1,6 +1,7 @@
 #include "profile/format.h"
 
 #include "base/lines.h"
+#include "base/number.h"
 #include "wire/leb128.h"
 #include "wire/raw_layout.h"
 
@@ -88,28 +89,48 @@ static bool has_control_characters(struct pk_str line) {
     return false;
 }
 
+static bool has_null_byte(struct pk_str text) {
+    return text.size && memchr(text.data, 0, text.size);
+}
+
+/* A first function may have any name, even another format's mark. What follows it still tells. */
+static enum pk_format detect_by_function(struct pk_str name, struct pk_lines rest) {
+    if (has_null_byte(name))
+        return PK_FORMAT_UNKNOWN;
+    struct pk_str hash, count;
+    if (pk_lines_next_content(&rest, &hash) && pk_parse_literal(hash, &(uint64_t){0}) &&
+        pk_lines_next_content(&rest, &count) && pk_str_is_digits(count))
+        return PK_FORMAT_INSTR_TEXT;
+    return is_sample_header(name) ? PK_FORMAT_SAMPLE_TEXT : PK_FORMAT_UNKNOWN;
+}
+
 enum pk_format pk_detect_format(struct pk_bytes bytes) {
+    enum { HEADER_SIZE = 16 };
     const enum pk_format binary = detect_binary(bytes);
-    if (binary != PK_FORMAT_UNKNOWN)
+    if (binary != PK_FORMAT_UNKNOWN &&
+        has_null_byte((struct pk_str){(const char *)bytes.data, pk_min(bytes.size, HEADER_SIZE)}))
         return binary;
 
     struct pk_lines lines;
     struct pk_error *const error = pk_lines_init(&lines, NULL, bytes);
     if (error) {
         pk_error_free(error);
-        return PK_FORMAT_UNKNOWN;
+        return binary;
     }
     struct pk_str line;
     if (!pk_lines_next_content(&lines, &line))
         return PK_FORMAT_EMPTY;
-    if (has_control_characters(line) || pk_str_starts_with(line, "\xff") ||
-        pk_str_starts_with(line, "\x81"))
-        return PK_FORMAT_UNKNOWN;
+    /* Binary samples start with a long number and their summary, which may hold any byte. */
+    const enum pk_format text =
+        binary == PK_FORMAT_SAMPLE_BINARY ? binary : detect_by_function(line, lines);
+    if (text != PK_FORMAT_UNKNOWN)
+        return text;
+    if (binary != PK_FORMAT_UNKNOWN || has_control_characters(line) ||
+        pk_str_starts_with(line, "\xff") || pk_str_starts_with(line, "\x81"))
+        return binary;
     if (pk_str_starts_with(line, "---") || pk_str_starts_with(line, "%YAML") ||
         pk_str_is(line, "header:"))
         return PK_FORMAT_BOLT_YAML;
-    if (is_sample_header(line))
-        return PK_FORMAT_SAMPLE_TEXT;
     return is_fdata_line(line) ? PK_FORMAT_BOLT_FDATA : PK_FORMAT_INSTR_TEXT;
 }
 
@@ -123,6 +144,16 @@ const char *pk_kind_name(enum pk_kind kind) {
                                         [PK_KIND_SAMPLE] = "sample",
                                         [PK_KIND_BOLT] = "BOLT"};
     return names[kind];
+}
+
+struct pk_error *pk_check_profile_end(const char *path, struct pk_bytes bytes, size_t end) {
+    while (end < bytes.size && !bytes.data[end])
+        end++;
+    if (end >= bytes.size)
+        return NULL;
+    return pk_error_new(PK_ERROR_MALFORMED, pk_at_byte(path, end),
+                        "merge profiles instead of joining their files",
+                        "%zu bytes follow the end of the profile", bytes.size - end);
 }
 
 struct pk_error *pk_error_wrong_format(const char *path, struct pk_bytes bytes,

@@ -39,6 +39,10 @@ const char *pk_format_description(enum pk_format format);
 /* An adjective: "instrumented". */
 const char *pk_kind_name(enum pk_kind kind);
 
+/* Fails if anything but padding follows a binary profile that ends at `end`. */
+PK_NODISCARD struct pk_error *pk_check_profile_end(const char *path, struct pk_bytes bytes,
+                                                   size_t end);
+
 /* Says what the file is instead of a profile of the `expected` kind, and what to do with it. */
 PK_NODISCARD PK_RETURNS_NONNULL struct pk_error *
 pk_error_wrong_format(const char *path, struct pk_bytes bytes, enum pk_kind expected);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/number.h"
+
 static const uint64_t default_cutoffs[] = {10000,  100000, 200000, 300000, 400000, 500000,
                                            600000, 700000, 800000, 900000, 950000, 990000,
                                            999000, 999900, 999990, 999999};
@@ -43,7 +45,9 @@ struct pk_error *pk_summary_finish(struct pk_summary *summary, const uint64_t *c
         while (sum < share_of(summary->total, entry->cutoff) && frequencies.count) {
             const struct pk_pair hottest = frequencies.items[--frequencies.count];
             min_count = hottest.key;
-            sum += hottest.key * hottest.value;
+            sum = summary->wraps
+                      ? sum + hottest.key * hottest.value
+                      : pk_saturating_add(sum, pk_saturating_multiply(hottest.key, hottest.value));
             seen += hottest.value;
         }
         entry->min_count = min_count;

@@ -24,7 +24,8 @@ struct pk_summary {
     uint64_t max_internal_count;
     uint64_t counts;
     uint64_t max_count;
-    uint64_t total; /* Modulo 2^64, as the formats store it. */
+    uint64_t total; /* It saturates: a total that wrapped would make nearly all code cold. */
+    bool wraps;     /* As LLVM's does, for equal bytes. */
     PK_VECTOR(struct pk_summary_entry) entries;
 
     uint64_t small_frequencies[1024]; /* Most counts are small, and need no hashing. */
@@ -34,7 +35,8 @@ struct pk_summary {
 PK_NODISCARD static inline struct pk_error *pk_summary_add(struct pk_summary *summary,
                                                            uint64_t count) {
     summary->counts++;
-    summary->total += count;
+    if (__builtin_add_overflow(summary->total, count, &summary->total) && !summary->wraps)
+        summary->total = UINT64_MAX;
     if (count > summary->max_count)
         summary->max_count = count;
     if (count >= PK_COUNT_OF(summary->small_frequencies))

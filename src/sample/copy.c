@@ -169,16 +169,36 @@ struct pk_error *pk_sample_warn_of_conflict(const struct pk_sample_copier *copie
     return NULL;
 }
 
+double pk_sample_total(const struct pk_sample *profile) {
+    double total = 0;
+    for (size_t i = 0; i < profile->functions.count; i++)
+        total += (double)profile->nodes.items[profile->functions.items[i]].total;
+    return total;
+}
+
+double pk_sample_conflict_share(const struct pk_sample_copier *copier) {
+    const struct pk_sample *const from = copier->from;
+    double left_out = 0;
+    for (size_t i = 0; i < copier->conflicts.count; i++)
+        left_out += (double)from->nodes.items[copier->conflicts.items[i].key].total;
+    if (left_out <= 0)
+        return 0;
+    const double total = pk_sample_total(from);
+    return left_out < total ? left_out / total : 1;
+}
+
 struct pk_error *pk_sample_warn_of_conflicts(const struct pk_sample_copier *copier,
                                              const struct pk_reporter *reporter) {
     for (size_t i = 0; i < copier->conflicts.count; i++)
         PK_TRY(pk_sample_warn_of_conflict(copier, i, NULL, NULL, reporter));
+    copier->to->left_out_share += pk_sample_conflict_share(copier);
     return NULL;
 }
 
 struct pk_error *pk_sample_replace(struct pk_sample *profile, struct pk_sample *rebuilt) {
     PK_TRY(pk_sample_freeze(rebuilt));
     rebuilt->traits = profile->traits;
+    rebuilt->left_out_share += profile->left_out_share;
     rebuilt->symbols = profile->symbols;
     profile->symbols = (struct pk_interner){0};
     pk_sample_move(profile, rebuilt);

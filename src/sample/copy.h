@@ -55,7 +55,13 @@ PK_NODISCARD struct pk_error *pk_sample_warn_of_conflict(const struct pk_sample_
                                                          const char *target_path,
                                                          const struct pk_reporter *reporter);
 
-/* For copies within one profile. */
+/* Of a frozen profile's functions. */
+double pk_sample_total(const struct pk_sample *profile);
+
+/* The share of the source's samples that conflicts left out. */
+double pk_sample_conflict_share(const struct pk_sample_copier *copier);
+
+/* For copies within one profile. The target's `left_out_share` tells of them from now on. */
 PK_NODISCARD struct pk_error *pk_sample_warn_of_conflicts(const struct pk_sample_copier *copier,
                                                           const struct pk_reporter *reporter);
 

@@ -48,6 +48,9 @@ static inline void pk_sample_encode_site(struct pk_writer *out, uint64_t site) {
     pk_write_uleb128(out, pk_site_discriminator(site));
 }
 
+/* Fails if a name would not be read back from text as it is. */
+PK_NODISCARD struct pk_error *pk_sample_check_text_names(const struct pk_sample *profile);
+
 typedef struct pk_error *pk_sample_write_fn(const struct pk_sample *profile,
                                             const struct pk_sample_write_options *options,
                                             struct pk_writer *out);

@@ -90,31 +90,35 @@ struct pk_error *pk_sample_check_alike(const char *path, struct pk_sample_traits
     return NULL;
 }
 
-static struct pk_error *merge_traits(struct merger *merger, const char *path,
-                                     const struct pk_sample *profile) {
+static struct pk_error *check_fit(const struct merger *merger, const char *path,
+                                  const struct pk_sample *profile) {
+    if (!merger->first_path || !profile->functions.count)
+        return NULL;
+    const struct pk_sample_traits own = profile->traits, all = merger->merged->traits;
+    PK_TRY(pk_sample_check_alike(path, own, merger->first_path, all));
+    if (own.has_fs_discriminators != all.has_fs_discriminators)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path),
+                            "use profiles of like builds; if LLVM's text lost the mark, pass "
+                            "--profile-isfs",
+                            "this profile %s flow-sensitive discriminators, unlike %s",
+                            own.has_fs_discriminators ? "has" : "lacks", merger->first_path);
+    return NULL;
+}
+
+static void merge_traits(struct merger *merger, const char *path, const struct pk_sample *profile) {
     struct pk_sample_traits *const all = &merger->merged->traits;
     const struct pk_sample_traits own = profile->traits;
     if (!merger->first_path) {
         *all = own;
         merger->first_path = profile->functions.count ? path : NULL;
-        return NULL;
+        return;
     }
     if (!profile->functions.count)
-        return NULL;
-    PK_TRY(pk_sample_check_alike(path, own, merger->first_path, *all));
-    if (own.has_fs_discriminators != all->has_fs_discriminators)
-        pk_warn(merger->job->reporter,
-                pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path),
-                             "use profiles of like builds; if LLVM's text lost the mark, pass "
-                             "--profile-isfs",
-                             "this profile %s flow-sensitive discriminators, unlike those before "
-                             "it, from %s on",
-                             own.has_fs_discriminators ? "has" : "lacks", merger->first_path));
-    all->has_fs_discriminators = all->has_fs_discriminators || own.has_fs_discriminators;
+        return;
     all->is_preinlined = all->is_preinlined || own.is_preinlined;
+    all->has_nested_attributes = all->has_nested_attributes || own.has_nested_attributes;
     all->has_unique_names = all->has_unique_names || own.has_unique_names;
     all->is_partial = all->is_partial && own.is_partial;
-    return NULL;
 }
 
 static struct pk_error *rename_hashed(struct merger *merger, struct pk_sample_copier *copier,
@@ -161,7 +165,21 @@ static struct pk_error *note_origins(struct merger *merger, size_t input,
     return NULL;
 }
 
-static struct pk_error *report_conflicts(const struct merger *merger, size_t input,
+static void add_conflicts(struct pk_losses *losses, const char *path, double share) {
+    pk_losses_add_part(
+        losses, (struct pk_partial_loss){
+                    path, share < 1 ? share : 1, "are of functions whose probe checksums conflict",
+                    "first carry the profiles of other builds over to one, with `profkit match`"});
+}
+
+struct pk_error *pk_sample_judge_conflicts(const struct pk_merge_job *job,
+                                           const struct pk_sample *profile) {
+    struct pk_losses losses = {job->loss_policy, job->reporter, job->input_count};
+    add_conflicts(&losses, NULL, profile->left_out_share);
+    return pk_losses_judge(&losses);
+}
+
+static struct pk_error *report_conflicts(struct merger *merger, size_t input,
                                          const struct pk_sample_copier *copier) {
     const struct pk_input *const inputs = merger->job->inputs;
     for (size_t i = 0; i < copier->conflicts.count; i++) {
@@ -172,6 +190,7 @@ static struct pk_error *report_conflicts(const struct merger *merger, size_t inp
             copier, i, inputs[input].path,
             origin == PK_NONE ? "an earlier input" : inputs[origin].path, merger->job->reporter));
     }
+    add_conflicts(&merger->losses, inputs[input].path, pk_sample_conflict_share(copier));
     return NULL;
 }
 
@@ -180,7 +199,7 @@ static struct pk_error *add_profile(struct merger *merger, size_t input,
     struct pk_sample *const merged = merger->merged;
     const uint64_t weight = merger->job->inputs[input].weight;
     const bool renames = pk_remap_is_set(merger->job->remap);
-    PK_TRY(merge_traits(merger, merger->job->inputs[input].path, profile));
+    merge_traits(merger, merger->job->inputs[input].path, profile);
     if (!merger->added++ && weight == 1 && !renames) {
         pk_sample_move(merged, profile);
         return note_origins(merger, input, (struct pk_sample_nodes){0});
@@ -208,6 +227,8 @@ static struct pk_error *add_batch(struct merger *merger) {
         struct loaded *const loaded = slot_of(merger, input);
         for (size_t i = 0; i < loaded->warnings.count; i++)
             pk_warn(merger->job->reporter, PK_TAKE(loaded->warnings.items[i]));
+        if (!loaded->error)
+            loaded->error = check_fit(merger, merger->job->inputs[input].path, &loaded->profile);
         if (loaded->error)
             PK_TRY(pk_losses_skip(&merger->losses, &merger->job->inputs[input],
                                   PK_TAKE(loaded->error)));
@@ -248,12 +269,15 @@ struct pk_error *pk_sample_merge(const struct pk_merge_job *job,
         PK_TRY(pk_parallel_for(threads, 1 + merger.reading_end - merger.reading_start, run_task,
                                &merger));
     }
-    PK_TRY(pk_losses_judge(&merger.losses));
+    PK_TRY(pk_losses_check(&merger.losses));
 
     /* A lone input that was taken over is frozen already. */
     if (merger.added > 1 || !sum.children)
         PK_TRY(pk_sample_freeze(&sum));
     PK_TRY(pk_sample_resolve_hashes(&sum, &sum, job->reporter));
+    add_conflicts(&merger.losses, NULL, sum.left_out_share);
+    sum.left_out_share = 0;
+    PK_TRY(pk_losses_judge(&merger.losses));
     if (sum.stated_summary)
         pk_summary_deinit(sum.stated_summary);
     pk_free_pointer((void *)&sum.stated_summary);

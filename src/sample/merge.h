@@ -28,4 +28,8 @@ PK_NODISCARD struct pk_error *pk_sample_resolve_hashes(struct pk_sample *profile
                                                        const struct pk_sample *names,
                                                        const struct pk_reporter *reporter);
 
+/* Holds what changes of layout left out of a merged profile against the job's policy. */
+PK_NODISCARD struct pk_error *pk_sample_judge_conflicts(const struct pk_merge_job *job,
+                                                        const struct pk_sample *profile);
+
 #endif

@@ -31,6 +31,17 @@ void pk_sample_move(struct pk_sample *to, struct pk_sample *from) {
     *from = (struct pk_sample){0};
 }
 
+bool pk_sample_has_counts(const struct pk_sample *profile) {
+    for (size_t i = 0; i < profile->nodes.count; i++)
+        if (profile->nodes.items[i].total || profile->nodes.items[i].head)
+            return true;
+    const struct pk_sample_table *const lines = &profile->tables[PK_SAMPLE_LINES];
+    for (size_t i = 0; i < lines->rows.count; i++)
+        if (lines->rows.items[i].count)
+            return true;
+    return false;
+}
+
 struct pk_error *pk_sample_expect_lines(struct pk_sample *profile, size_t lines) {
     PK_TRY(pk_vector_reserve_large(&profile->tables[PK_SAMPLE_LINES].rows, lines));
     PK_TRY(pk_vector_reserve_large(&profile->tables[PK_SAMPLE_CALLS].rows, lines / LINES_PER_NODE));

@@ -94,6 +94,7 @@ struct pk_sample_traits {
     bool has_probes;
     bool has_fs_discriminators;
     bool is_preinlined;
+    bool has_nested_attributes; /* An input without contexts had some, so they are written. */
     bool is_partial;
     bool has_unique_names; /* Needed only where the names are hashed, and so cannot show it. */
 };
@@ -105,6 +106,7 @@ struct pk_sample {
     struct pk_sample_table tables[PK_SAMPLE_TABLES];
     struct pk_interner symbols;        /* The symbol list: functions in the binary, run or not. */
     struct pk_summary *stated_summary; /* What a binary file said of itself, or null. */
+    double left_out_share; /* Of its samples, for their checksums, when it was rebuilt. */
 
     /* Once frozen: the roots or contexts that have a profile, in order of context. */
     PK_VECTOR(uint32_t) functions;
@@ -121,6 +123,9 @@ void pk_sample_deinit(struct pk_sample *profile);
 
 /* Moves `from` into `to`, releasing what that held. `from` is left empty. */
 void pk_sample_move(struct pk_sample *to, struct pk_sample *from);
+
+/* The profile must be frozen. */
+bool pk_sample_has_counts(const struct pk_sample *profile);
 
 /* Names */
 

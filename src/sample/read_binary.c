@@ -173,7 +173,15 @@ static struct pk_error *read_compact(struct pk_sample_decoder *decoder, struct p
     const uint64_t end = pk_read_u64(in);
     struct pk_cursor functions = pk_read_part(in, end - pk_cursor_offset(in));
     PK_TRY(pk_cursor_check(in, "the functions"));
-    return pk_sample_decode_functions(decoder, &functions);
+    PK_TRY(pk_sample_decode_functions(decoder, &functions));
+    /* A table of names and offsets follows. */
+    for (uint64_t left = pk_cursor_left(in) ? pk_read_uleb128(in) : 0; left && !in->failed;
+         left--) {
+        pk_read_uleb128(in);
+        pk_read_uleb128(in);
+    }
+    PK_TRY(pk_cursor_check(in, "the table of functions"));
+    return pk_check_profile_end(decoder->path, decoder->file->bytes, pk_cursor_offset(in));
 }
 
 struct pk_error *pk_sample_read_binary(struct pk_sample_decoder *decoder) {

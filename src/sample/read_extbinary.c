@@ -94,6 +94,8 @@ static struct pk_error *read_node_metadata(struct pk_sample_decoder *decoder, st
     if (node != PK_NONE) {
         profile->nodes.items[node].checksum = checksum;
         profile->nodes.items[node].attributes = (uint32_t)attributes;
+        if (attributes && !profile->traits.has_contexts)
+            profile->traits.has_nested_attributes = true;
     }
     if (profile->traits.has_contexts)
         return NULL;
@@ -153,6 +155,9 @@ static struct pk_error *read_compressed(struct pk_sample_decoder *decoder, struc
     const uint64_t size = pk_read_uleb128(in);
     const struct pk_bytes stream = pk_read_bytes(in, pk_read_uleb128(in));
     PK_TRY(pk_cursor_check(in, "a compressed section"));
+    if (pk_cursor_left(in))
+        return pk_error_damaged(pk_cursor_place(in), "a section has %zu bytes too many",
+                                pk_cursor_left(in));
     if (!pk_zlib_size_is_possible(stream.size, size))
         return pk_error_damaged(place, "%zu bytes cannot inflate to %" PRIu64, stream.size, size);
     PK_AUTO_FREE uint8_t *plain = NULL;
@@ -167,6 +172,44 @@ static struct pk_error *read_compressed(struct pk_sample_decoder *decoder, struc
     return read_content(decoder, &inner, section);
 }
 
+/* Zero for a type that we do not know. */
+static uint64_t known_flags(uint64_t type) {
+    const uint64_t common = PK_SECTION_COMPRESSED | PK_SECTION_FLAT;
+    switch (type) {
+    case PK_SECTION_SUMMARY:
+        return common | PK_SUMMARY_PARTIAL | PK_SUMMARY_CONTEXTS | PK_SUMMARY_FS_DISCRIMINATORS |
+               PK_SUMMARY_PREINLINED | PK_SUMMARY_VTABLES;
+    case PK_SECTION_NAMES:
+        return common | PK_NAMES_MD5 | PK_NAMES_FIXED_MD5 | PK_NAMES_UNIQUE;
+    case PK_SECTION_OFFSETS:
+        return common | PK_OFFSETS_ORDERED;
+    case PK_SECTION_METADATA:
+        return common | PK_METADATA_PROBES | PK_METADATA_ATTRIBUTES;
+    case PK_SECTION_SYMBOLS:
+    case PK_SECTION_CONTEXTS:
+    case PK_SECTION_FUNCTIONS:
+        return common;
+    default:
+        return 0;
+    }
+}
+
+/* What we do not know cannot be carried over: it may refer to names, which are numbered anew. */
+static struct pk_error *check_supported(const char *path, struct pk_sample_section section) {
+    static const char remedy[] = "use the llvm-profdata that wrote the file, or have it write text";
+    const uint64_t known = known_flags(section.type);
+    const struct pk_place place = pk_at_byte(path, section.offset);
+    if (!known && (section.size || section.flags & ~(PK_SECTION_COMPRESSED | PK_SECTION_FLAT)))
+        return pk_error_new(PK_ERROR_UNSUPPORTED, place, remedy,
+                            "a section of unknown type %" PRIu64 " is not supported", section.type);
+    if (known && section.flags & ~known)
+        return pk_error_new(PK_ERROR_UNSUPPORTED, place, remedy,
+                            "unknown flags %#" PRIx64 " on a section of type %" PRIu64
+                            " are not supported",
+                            section.flags & ~known, section.type);
+    return NULL;
+}
+
 static struct pk_error *read_section(struct pk_sample_decoder *decoder,
                                      struct pk_sample_section section) {
     struct pk_sample_traits *const traits = &decoder->profile->traits;
@@ -176,15 +219,6 @@ static struct pk_error *read_section(struct pk_sample_decoder *decoder,
         traits->has_unique_names = true;
     if (!section.size || section.type == PK_SECTION_OFFSETS)
         return NULL;
-    if (!section.type ||
-        (section.type > PK_SECTION_CONTEXTS && section.type != PK_SECTION_FUNCTIONS)) {
-        /* It cannot be carried over: it may refer to the name table, which is numbered anew. */
-        pk_warn(decoder->options->reporter,
-                pk_error_new(PK_ERROR_UNSUPPORTED, pk_at_byte(decoder->path, section.offset),
-                             "if it matters, use the tool that wrote the file",
-                             "skipping a section of unknown type %" PRIu64, section.type));
-        return NULL;
-    }
     struct pk_cursor file = pk_cursor_over(decoder->path, decoder->file->bytes);
     pk_read_bytes(&file, section.offset);
     struct pk_cursor in = pk_read_part(&file, section.size);
@@ -198,7 +232,16 @@ static struct pk_error *read_section(struct pk_sample_decoder *decoder,
 struct pk_error *pk_sample_read_extbinary(struct pk_sample_decoder *decoder) {
     PK_AUTO_FREE struct pk_sample_sections sections = {0};
     PK_TRY(pk_sample_read_sections(decoder->path, decoder->file->bytes, &sections));
+    struct pk_cursor header = pk_cursor_over(decoder->path, decoder->file->bytes);
+    PK_TRY(pk_sample_decode_header(&header, PK_SAMPLE_MAGIC_EXTBINARY));
+    pk_read_array(&header, pk_read_u64(&header), sizeof *sections.items);
+    uint64_t end = pk_cursor_offset(&header);
+    /* First, since an unknown flag may change the meaning of any section. */
+    for (size_t i = 0; i < sections.count; i++) {
+        PK_TRY(check_supported(decoder->path, sections.items[i]));
+        end = pk_max(end, sections.items[i].offset + sections.items[i].size);
+    }
     for (size_t i = 0; i < sections.count; i++)
         PK_TRY(read_section(decoder, sections.items[i]));
-    return NULL;
+    return pk_check_profile_end(decoder->path, decoder->file->bytes, end);
 }

@@ -8,6 +8,8 @@
 
 #define NAMES_TAG UINT32_C(0xaa000000)
 #define FUNCTIONS_TAG UINT32_C(0xac000000)
+#define MODULES_TAG UINT32_C(0xae000000)
+#define WORKING_SET_TAG UINT32_C(0xaf000000)
 
 enum {
     VERSION_GOOGLE = 0x3430372a, /* "407*" */
@@ -116,6 +118,28 @@ static struct pk_error *read_functions(struct pk_sample_decoder *decoder, struct
     return pk_cursor_check(in, "the functions");
 }
 
+static bool take_tag(struct pk_cursor *in, uint32_t tag) {
+    struct pk_cursor ahead = *in;
+    if (pk_read_u32(&ahead) != tag)
+        return false;
+    pk_read_u32(&ahead);
+    *in = ahead;
+    return true;
+}
+
+/* A list of modules may follow, and a working set, which is a summary that we work out again. */
+static struct pk_error *skip_trailer(struct pk_cursor *in) {
+    enum { WORKING_SET_SIZE = 128 * 12 };
+    const struct pk_place place = pk_cursor_place(in);
+    if (take_tag(in, MODULES_TAG) && pk_read_u32(in))
+        return pk_error_new(PK_ERROR_UNSUPPORTED, place,
+                            "write it again with a current create_gcov",
+                            "groups of modules, which only LIPO used, are not supported");
+    if (take_tag(in, WORKING_SET_TAG))
+        pk_read_bytes(in, pk_min(WORKING_SET_SIZE, pk_cursor_left(in)));
+    return pk_cursor_check(in, "the list of modules");
+}
+
 struct pk_error *pk_sample_read_gcc(struct pk_sample_decoder *decoder) {
     struct pk_cursor in = pk_cursor_over(decoder->path, decoder->file->bytes);
     pk_read_u32(&in); /* The magic number. */
@@ -129,5 +153,7 @@ struct pk_error *pk_sample_read_gcc(struct pk_sample_decoder *decoder) {
                             "instrumented programs are not sample profiles",
                             "gcov version %#" PRIx32 " is not supported", version);
     PK_TRY(read_names(decoder, &in, version == VERSION_BYTE_STRINGS ? 1 : 4));
-    return read_functions(decoder, &in);
+    PK_TRY(read_functions(decoder, &in));
+    PK_TRY(skip_trailer(&in));
+    return pk_check_profile_end(decoder->path, decoder->file->bytes, pk_cursor_offset(&in));
 }

@@ -69,6 +69,8 @@ static struct pk_error *add_to_instance(struct builder *builder, const struct pk
         return set_checksum(builder, token);
     case PK_TEXT_ATTRIBUTES:
         profile->nodes.items[row.node].attributes = (uint32_t)token->count;
+        if (token->count && !profile->traits.has_contexts)
+            profile->traits.has_nested_attributes = true;
         if (token->count & PK_SAMPLE_SHOULD_BE_INLINED)
             profile->traits.is_preinlined = true;
         return NULL;

@@ -57,6 +57,9 @@ struct pk_error *pk_sample_trim(struct pk_sample *profile,
         PK_CLEANUP(pk_sample_deinit) struct pk_sample shortened = {0};
         PK_TRY(shorten_cold(profile, trimming, reporter, &shortened));
         PK_TRY(add_shortened(&kept, &shortened, trimming, reporter));
+        /* The second step's share is of the cold samples alone. */
+        kept.left_out_share *= pk_sample_total(&shortened) / (pk_sample_total(profile) + 1);
+        kept.left_out_share += shortened.left_out_share;
     }
     return pk_sample_replace(profile, &kept);
 }

@@ -84,6 +84,9 @@ struct pk_error *pk_sample_write(const struct pk_sample *profile,
         return pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE, "write extbinary or text",
                             "the binary encoding cannot hold %s",
                             traits.has_contexts ? "calling contexts" : "probe checksums");
+    if (options->encoding == PK_SAMPLE_BINARY && pk_sample_has_hashed_names(profile))
+        return pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE, "write extbinary",
+                            "the binary encoding cannot hold MD5 names");
     warn_of_losses(profile, options);
     pk_sample_write_fn *const write = writers[options->encoding];
     return options->size_limit ? write_within_limit(profile, options, write, out)

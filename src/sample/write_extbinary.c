@@ -46,7 +46,8 @@ static void assembly_deinit(struct assembly *assembly) {
 }
 
 static bool has_attributes(const struct pk_sample *profile) {
-    return profile->traits.has_contexts || profile->traits.is_preinlined;
+    const struct pk_sample_traits traits = profile->traits;
+    return traits.has_contexts || traits.is_preinlined || traits.has_nested_attributes;
 }
 
 static void encode_frames(const struct pk_sample_encoder *encoder, uint32_t node, uint64_t site,

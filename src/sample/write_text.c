@@ -90,30 +90,10 @@ static void write_body(const struct pk_sample *profile, uint32_t node, size_t de
         write_metadata(out, depth, "!Attributes: ", nodes[node].attributes);
 }
 
-static struct pk_error *unwritable(struct pk_str name) {
-    return pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE, "write extbinary",
-                        "text cannot hold the name '%.*s'", PK_STR_ARG(name));
-}
-
-/* Text has no quoting, so some names would read back as something else. */
-static struct pk_error *check_names(const struct pk_sample *profile) {
-    for (uint32_t name = 0; name < pk_sample_name_count(profile); name++)
-        if (strpbrk(pk_sample_name_text(profile, name).data, "\r\n"))
-            return unwritable(pk_sample_name_text(profile, name));
-    for (size_t i = 0; !profile->traits.has_contexts && i < profile->functions.count; i++) {
-        const struct pk_str name =
-            pk_sample_name_text(profile, profile->nodes.items[profile->functions.items[i]].name);
-        if (name.size && (pk_is_blank(name.data[0]) || name.data[0] == '#' ||
-                          (name.data[0] == '[' && name.data[name.size - 1] == ']')))
-            return unwritable(name);
-    }
-    return NULL;
-}
-
 struct pk_error *pk_sample_write_text(const struct pk_sample *profile,
                                       const struct pk_sample_write_options *options,
                                       struct pk_writer *out) {
-    PK_TRY(check_names(profile));
+    PK_TRY(pk_sample_check_text_names(profile));
     PK_AUTO_FREE uint32_t *functions = NULL;
     PK_TRY(pk_sample_hottest_first(profile, &functions));
     if (profile->traits.has_fs_discriminators)

@@ -268,7 +268,8 @@ def test_fdata_of_another_build_is_suspected(files):
     moved = re.sub(r"(?m)^(1 (\S*duk_hobject_getprop\S*)) (\w+)",
                    lambda line: f"{line[1]} {int(line[3], 16) + 1:x}", text)
     first, second = files(text, moved)
-    done = profkit("merge", first, second)
+    assert "`profkit match`" in profkit("merge", first, second, status=1).err
+    done = profkit("merge", "--failure-mode=all", first, second)
     assert re.search(rf"{second}:\d+: probably of a different build .*hobject_getprop", done.err)
 
 
@@ -335,8 +336,9 @@ def test_the_output_of_merge_fdata_loses_only_its_probes(files):
     assert yaml_counts(done.out) == yaml_counts(SCHEMAS["22"])
 
 
-def test_yaml_cut_between_lines_gets_a_warning(files):
-    assert ":21: the profile lacks its closing '...'" in profkit("merge", *files(HEADER)).err
+def test_yaml_cut_between_lines_is_invalid(files):
+    assert ":21: the profile lacks its closing '...'" in \
+        profkit("merge", *files(HEADER), status=1).err
 
 
 def test_show(files):

@@ -32,6 +32,46 @@ def test_spellings_match_llvm(files, arguments):
         profdata("merge", "--dump-input-file-list", *arguments, cwd=files).out
 
 
+@pytest.mark.parametrize("repeated, last", [
+    (["--failure-mode=any", "-failure-mode=all"],
+     "--failure-mode=all overrides --failure-mode=any"),
+    (["-sparse", "-sparse=false"], "--sparse=false overrides --sparse"),
+    (["--binary", "--text"], "--text overrides --binary"),
+    (["-o", "other"], "--output=out overrides --output=other"),
+    (["-sparse", "--sparse=true", "-j", "2", "--num-threads=2", "--function=f", "--function=f"],
+     ""),
+])
+def test_a_later_setting_wins_as_in_llvm_but_says_so(files, repeated, last):
+    arguments = ["merge", "a", *repeated, "-o", "out"]
+    profdata(*arguments, cwd=files)
+    expected = (files / "out").read_bytes()
+    (files / "out").unlink()
+    assert profkit(*arguments, "--llvm=22", cwd=files).err == (last and f"warning: {last}\n")
+    assert (files / "out").read_bytes() == expected and not (files / "other").exists()
+
+
+@pytest.mark.parametrize("command, option", [
+    ("merge", "-r"), ("merge", "--function"), ("merge", "--prof-sym-list"),
+    ("merge", "--supplement-instr-with-sample"), ("show", "--function"), ("report", "--base"),
+    ("order", "--binary"),
+])
+def test_a_second_input_does_not_displace_the_first(files, command, option):
+    assert "has both 'a' and 'b c'" in \
+        profkit(command, "a", option, "a", option, "b c", cwd=files, status=1).err
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["a", "--prof-sym-list=a"], "does not apply to instrumented"),
+    (["-", "--supplement-instr-with-sample=a"], "does not apply to sample"),
+    (["-", "--binary-file=a"], "does not apply to sample"),
+    (["-", "--prof-sym-list=a", "--text"], "no place for --prof-sym-list"),
+    (["-", "--prof-sym-list=-"], "standard input is named twice"),
+    (["-", "--prof-sym-list=a", "-o", "a"], "would replace an input"),
+])
+def test_a_file_that_would_not_be_used_is_refused(files, arguments, message):
+    assert message in profkit("merge", *arguments, stdin="f:1:1\n 1: 1\n", cwd=files, status=1).err
+
+
 def test_lists_may_be_saved_on_windows_and_piped(files):
     assert listed("-f", "-", stdin="\ufeffa\r\n\r\n2,b c\r\nd,e", cwd=files) == \
         "1,a\n2,b c\n1,d,e\n"

@@ -49,6 +49,8 @@ def test_a_skipped_input_contributes_nothing(tmp_path):
     (text_profile([Function("f", [1])], ""), "front-end instrumentation with the IR"),
     (raw_profile([Function("f", [1])], flags=IR_FLAG | BYTE_FLAG),
      "single-byte coverage with the counts"),
+    (text_profile([Function("f", [1])], ":ir\n:entry_first"), "by -pgo-instrument-entry with"),
+    (raw_profile([Function("f", [1])], flags=IR_FLAG | 1 << 55), "-pgo-instrument-loop-entries"),
     (GOOD + raw_profile([Function("f", [1])], flags=0), "an earlier module in this file"),
     ("main:10:1\n 1: 10\n", "a sample profile in text, where instrumented"),
     (raw_profile([], version=4), "raw version 4 is not supported"),
@@ -84,7 +86,8 @@ def test_an_impossible_counter_costs_one_function(tmp_path):
         return [Function("f", [first] + [2] * 20, sizes=[{8: 1}]), Function("g", [3])]
 
     paths = write_all(tmp_path, [raw_profile(functions(first)) for first in (1, 2**60, 1)])
-    done = profkit("merge", "--text", *paths)
+    assert f"{paths[1]}: 95.5% of the counts" in profkit("merge", *paths, status=1).err
+    done = profkit("merge", "--text", "--max-lost=32", *paths)
     assert f"{paths[1]}: f: impossible counter value {2**60}" in done.err
     expected = [Function("f", [2] + [4] * 20, sizes=[{8: 2}]), Function("g", [9])]
     assert done.out == text_of("-", stdin=text_profile(expected))

@@ -28,7 +28,10 @@ def annotated(profile, version):
 def test_each_compiler_uses_our_merge_as_its_own(tmp_path, version, flags, is_named):
     raws = raw_profiles(*flags, version=version)
     ours = tmp_path / "ours.profdata"
-    assert profkit("merge", *raws, "-o", ours, *[f"--llvm={version}"] * is_named).err == ""
+    said = profkit("merge", *raws, "-o", ours, *[f"--llvm={version}"] * is_named).err
+    # The program has one function whose hash tells, and an older clang could have made it too.
+    is_a_guess = (version, flags, is_named) == (22, FRONT_END, False)
+    assert "pass --llvm=N" in said if is_a_guess else said == ""
     llvm_merged(tmp_path, *raws, version=version)
     assert annotated(ours, version) == annotated(tmp_path / "llvm.profdata", version)
 
@@ -38,7 +41,7 @@ def test_front_end_hashes_tell_clang_19_from_22():
     assert indexed_version(merged(*raw_profiles(*FRONT_END, version=22))) == 13
 
 
-@pytest.mark.parametrize("producer, reader", [(19, 22), (22, 19), (14, 11)])
+@pytest.mark.parametrize("producer, reader", [(19, 22), (14, 11)])
 def test_relabelling_front_end_hashes_is_warned_of(producer, reader):
     raws = raw_profiles(*FRONT_END, version=producer)
     assert "out of date" in profkit("merge", f"--llvm={reader}", *raws).err
@@ -57,7 +60,8 @@ def test_bytes_equal_llvms(tmp_path, flags, options):
     for inputs in (raws[:1], raws):
         assert merged("--llvm=22", *options, *inputs) == llvm_merged(tmp_path, *options, *inputs)
         expected = profdata("merge", "--text", "-j", 1, *options, *inputs).out
-        assert text_of(*options, *inputs) == expected
+        mark = "# Only function entries are covered\n"
+        assert text_of(*options, *inputs).replace(mark, "") == expected
 
 
 def test_context_sensitive_second_pass(tmp_path):
@@ -77,6 +81,33 @@ def test_context_sensitive_second_pass(tmp_path):
     # LLVM adds the records of both passes, and reports more than 100%.
     for options in ([], ["--cs"]):
         assert "Edge profile overlap: 100.000%" in profkit("overlap", *options, both, both).out
+
+
+def test_calls_outside_the_profile_do_not_hide_a_known_target(tmp_path):
+    (tmp_path / "app.c").write_text("""
+        #include <ctype.h>
+        int own(int x) { return x * 3; }
+        int (*volatile table[10])(int) = {own,     own,     own,     own,     isalpha,
+                                          isalpha, isdigit, isdigit, isspace, isspace};
+        int main(void) { for (int i = 0; i < 100000; i++) table[i % 10](i % 128); }""")
+    raws = runs_of(compiled("-O2", "-fprofile-generate", tmp_path / "app.c"), ([], []))
+    profkit("merge", "--llvm=22", *raws, "-o", tmp_path / "ours")
+    assert (tmp_path / "ours").read_bytes() == llvm_merged(tmp_path, *raws)
+    assert "call to own" in run(llvm("clang"), "-O2", "-fprofile-use=ours", "-c", "app.c",
+                                "-Rpass=pgo-icall-prom", cwd=tmp_path).err
+
+
+def test_builds_that_place_their_counters_differently_are_not_added():
+    usual, other = raw_profiles(*IR), raw_profiles(*IR, "-mllvm", "-pgo-instrument-entry")
+    assert "-pgo-instrument-entry" in profkit("merge", *usual, *other, status=1).err
+    assert merged("--failure-mode=all", *usual, *other) == merged(*usual)
+
+
+def test_text_keeps_coverage_of_entries_apart_from_that_of_blocks(tmp_path):
+    raws = raw_profiles(*IR, "-mllvm", "-pgo-function-entry-coverage")
+    text = text_of(*raws)
+    assert merged("--llvm=14", "-", stdin=text) == merged("--llvm=14", *raws)
+    assert "Total functions: 7" in profdata("show", *write_all(tmp_path, [text])).out
 
 
 def test_vtables(tmp_path):
@@ -172,7 +203,7 @@ def test_client_command_lines(tmp_path, command):
         shutil.copy(raw, tmp_path / "DIRECTORY" / f"{name}.profclangr")
     (tmp_path / "LIST").write_text("A\nB\n")
     outputs = []
-    for tool in (called_as("llvm-profdata", tmp_path), llvm("llvm-profdata")):
+    for tool in (called_as("llvm-profdata-22", tmp_path), llvm("llvm-profdata")):
         done = run(tool, *command.split(), stdin="A\nB\n", cwd=tmp_path)
         outputs.append((done.out, done.err, (tmp_path / "OUT").read_bytes()))
         (tmp_path / "OUT").unlink()

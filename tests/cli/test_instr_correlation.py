@@ -79,9 +79,20 @@ def test_objects_that_were_built_otherwise(tmp_path, flags, warning):
     run(llvm("llvm-strip"), "--strip-debug", "other.o", cwd=tmp_path)
     run(llvm("clang"), *IR, *DEBUG, PROGRAMS / "busy.c", "other.o", cwd=tmp_path)
     run("./a.out", env={"LLVM_PROFILE_FILE": "raw"}, cwd=tmp_path)
-    done = profkit("merge", "--text", "--debug-info=a.out", "raw", cwd=tmp_path)
+    done = profkit("merge", "--text", "--max-lost=10", "--debug-info=a.out", "raw", cwd=tmp_path)
+    assert ("parts of the others" in done.err) == bool(warning)
     assert "\nmain\n" in done.out and ("\nother\n" in done.out) == (done.err == "")
     assert warning in done.err and bool(warning) == bool(done.err)
+
+
+def test_a_program_that_is_partly_built_for_correlation_needs_its_binary(tmp_path):
+    (tmp_path / "other.c").write_text("__attribute__((constructor)) void other() {}")
+    run(llvm("clang"), *FRONT_END, *BINARY, "-c", PROGRAMS / "busy.c", cwd=tmp_path)
+    run(llvm("clang"), *FRONT_END, "other.c", "busy.o", cwd=tmp_path)
+    run("./a.out", env={"LLVM_PROFILE_FILE": "raw"}, cwd=tmp_path)
+    assert "name the binary" in profkit("merge", "raw", cwd=tmp_path, status=1).err
+    text = text_of("--binary-file=a.out", "raw", cwd=tmp_path)
+    assert "main\n" in text and "other\n" in text
 
 
 def test_binaries_that_cannot_serve(tmp_path):

@@ -6,8 +6,9 @@ import struct
 
 import pytest
 
-from instr_support import (BYTE_FLAG, IR_FLAG, Function, indexed_14, indexed_version, llvm_merged,
-                           merged, random_functions, raw_profile, text_of, text_profile, write_all)
+from instr_support import (BYTE_FLAG, IR_FLAG, TEMPORAL_FLAG, Function, indexed_14, indexed_version,
+                           llvm_merged, merged, random_functions, raw_profile, text_of,
+                           text_profile, write_all)
 from support import corpus_files, profdata, profkit
 
 LARGEST = 2**64 - 3
@@ -160,7 +161,7 @@ def test_hot_and_warm_marks(tmp_path):
     paths = write_all(tmp_path, [text_profile([Function("f", [mark, 0])])
                                  for mark in (warm, hot, 5)])
     assert text_of(paths[0], f"--weighted-input=9,{paths[1]}") == as_text([Function("f", [hot, 0])])
-    done = profkit("merge", "--text", paths[0], paths[2])
+    done = profkit("merge", "--text", "--failure-mode=all", paths[0], paths[2])
     assert done.out == as_text([Function("f", [warm, 0])]) and "mismatch" in done.err
 
 
@@ -172,13 +173,73 @@ def test_hot_and_warm_marks(tmp_path):
 def test_the_first_shape_wins(tmp_path, other, message):
     first = Function("f", [5, 6], bitmap=b"\1", sizes=[{4: 2}])
     paths = write_all(tmp_path, [raw_profile([f]) for f in (first, other, other, first)])
+    assert "% of the counts" in profkit("merge", *paths, status=1).err
     for threads in (1, 4):
-        done = profkit("merge", "--text", "-j", threads, *paths)
+        done = profkit("merge", "--text", "--max-lost=70", "-j", threads, *paths)
         assert f"{paths[1]}: f: {message} with {paths[0]}" in done.err
         counters = [10, 12] if "counter" in message else [12, 14]
         assert done.out == as_text([Function("f", counters,
                                              bitmap=b"\3" if "site" in message else b"\1",
                                              sizes=[{4: 6 if "bitmap" in message else 4}])])
+
+
+def test_a_small_conflict_is_counted_and_a_function_that_never_ran_loses_none(tmp_path):
+    busy = Function("busy", [97])
+    paths = write_all(tmp_path, [raw_profile([busy, Function("f", counters)])
+                                 for counters in ([0], [1, 1], [1, 1, 2])])
+    assert text_of(*paths[:2]) == as_text([Function("busy", [194]), Function("f", [1, 1])])
+    assert "lost 0.04 of 2 inputs (2%)" in profkit("merge", *paths[1:]).err
+    assert "more than --max-lost=1 " in profkit("merge", "--max-lost=1", *paths[1:], status=1).err
+
+
+def test_unknown_targets_are_added_by_rank(tmp_path):
+    """Their addresses and their order differ from run to run."""
+    runs = [{0x10: 5, "f": 12, 0x20: 9, 0x30: 1}, {0x50: 2, 0x60: 8, "f": 3}]
+    raws = write_all(tmp_path, [raw_profile([Function("f", [1], calls=[site])]) for site in runs])
+    shards = write_all(tmp_path, [merged(raws[0]), text_of(raws[1])], "shard")
+    unknown = "** External Symbol **"
+    for inputs in (raws, raws[::-1], shards, [shards[1], raws[0]]):
+        assert f"\n4\n{unknown}:17\nf:15\n{unknown}:7\n{unknown}:1\n" in text_of(*inputs)
+    assert merged("--llvm=22", *shards) == llvm_merged(tmp_path, *shards)
+    assert merged("--llvm=22", raws[0]) == llvm_merged(tmp_path, raws[0])
+    assert "IndirectCall profile overlap: 100.000%" in profkit("overlap", shards[0], raws[0]).out
+
+
+@pytest.mark.parametrize("functions, figure", [
+    ([Function("f", [7], hash=1 << 60), Function("g", [2])], 9),
+    ([Function("f", [2**63, 2**63, 5])], 2**64 - 1),
+], ids=["bit 60", "overflow"])
+def test_the_summary_covers_every_count(tmp_path, functions, figure):
+    """The total is the last of its six fields, after a header of version 7."""
+    indexed = merged("-", stdin=text_profile(functions, ":fe"))
+    assert struct.unpack_from("<Q", indexed, 40 + 16 + 40) == (figure,)
+    assert "Total functions" in profdata("show", *write_all(tmp_path, [indexed])).out
+
+
+def test_a_version_that_is_a_guess_says_so(tmp_path):
+    def narrow(count):
+        return [Function(f"f{i}", [1], hash=0x0fedcba987654321 + i) for i in range(count)]
+
+    def outcome(functions, *options):
+        done = profkit("merge", *options, "-", stdin=raw_profile(functions, flags=0))
+        return indexed_version(done.stdout), "pass --llvm" in done.err
+
+    twins = [Function(f"f{i}", [1], hash=0x0fedcba987654321) for i in range(9)]
+    assert outcome(narrow(1)) == outcome(narrow(3)) == outcome(twins) == (13, True)
+    assert outcome(narrow(4)) == outcome(narrow(1), "--llvm=22") == (13, False)
+    assert outcome(narrow(1), "--llvm=19") == outcome([Function("f", [1])]) == (12, False)
+    assert outcome(narrow(4), "--llvm=19") == (12, True)
+    # A function that is left out is evidence all the same.
+    assert outcome([*narrow(1), Function("idle", [0], hash=0xffedcba987654321)], "--sparse") == \
+        (12, False)
+
+
+def test_bitmaps_of_llvm_18_do_not_mix_with_later_ones(tmp_path):
+    old, new, plain = write_all(tmp_path, [
+        raw_profile([Function(name, [1], bitmap=bitmap)], version, flags=0)
+        for name, bitmap, version in (("f", b"\1", 9), ("g", b"\1", 10), ("h", b"", 9))])
+    assert "no llvm-cov could read them all" in profkit("merge", old, new, status=1).err
+    assert indexed_version(merged(plain, new)) == 12
 
 
 @pytest.mark.parametrize("options", [["--function=f1"], ["--no-function=^f[0-9]$"], ["--sparse"],
@@ -226,8 +287,9 @@ def test_corpus(tmp_path, path):
         assert ours.returncode == 1
     else:
         assert ours.stdout == (tmp_path / "llvm").read_bytes()
-        text = profdata("merge", "--text", path).out
-        assert "External Symbol" in text or text_of("--instr", path) == text
+        # From text we would keep more: the names of call targets that have no record.
+        source = tmp_path / "llvm" if path.suffix == ".proftext" else path
+        assert text_of("--instr", source) == profdata("merge", "--text", source).out
 
 
 @pytest.mark.parametrize("rust_hash", [0x45c2ed2bb33e01af, 0x05c2ed2bb33e01af])
@@ -239,3 +301,10 @@ def test_rusts_hashes_say_nothing_of_the_version(rust_hash):
         assert profkit("merge", f"--llvm={llvm}", "-", stdin=alone).err == ""
     with_clang_22 = raw_profile([rust, Function("f", [1], hash=0x0fedcba987654321)], flags=0)
     assert indexed_version(merged("-", stdin=with_clang_22)) == 13
+
+
+def test_sparse_keeps_the_names_that_a_trace_needs():
+    raw = raw_profile([Function("exits", [1, 0]), Function("idle", [0, 0])],
+                      flags=IR_FLAG | TEMPORAL_FLAG)
+    done = profkit("order", "-", stdin=merged("--sparse", "-", stdin=raw))
+    assert done.out.endswith("\nexits\n") and done.err == ""

@@ -47,7 +47,10 @@ def test_show_corpus(path):
                "--topn=9"]
     theirs = profdata("show", *options, path, status=None)
     ours = profkit("show", *options, path, status=theirs.returncode)
-    assert theirs.returncode or ours.out == theirs.out
+    if f"Total count: {2**64 - 1}" in ours.out:  # LLVM's total wraps, and its cutoffs with it.
+        assert ours.out.split("Total count")[0] == theirs.out.split("Total count")[0]
+    else:
+        assert theirs.returncode or ours.out == theirs.out
 
 
 @pytest.mark.parametrize("options", ["", "--value-cutoff=3000", "--function=f1"])

@@ -131,11 +131,12 @@ def test_flow_sensitive_discriminators_survive_text(tmp_path):
     assert llvm_dump(text) == llvm_dump(original)
 
 
-def test_a_mix_of_discriminator_kinds_is_reported(tmp_path):
+def test_a_mix_of_discriminator_kinds_is_refused(tmp_path):
     plain, = generated(tmp_path, "lines", 1)
     sensitive = saved(tmp_path, "fs", ours(plain, "--profile-isfs"))
-    done = profkit("merge", plain, sensitive, "-o", "-")
+    done = profkit("merge", plain, sensitive, "-o", "-", status=1)
     assert re.search(f"{sensitive}: .*flow-sensitive.*{plain}", done.err)
+    assert ours(plain, sensitive, "--profile-isfs") == ours(sensitive, sensitive)
 
 
 def test_a_profile_is_partial_if_every_input_is(tmp_path):
@@ -250,7 +251,7 @@ def test_differing_checksums_name_the_files_and_the_function(tmp_path):
     inputs = [saved(tmp_path, "other", "h:1:1\n 1: 1\n !CFGChecksum: 1\n")]
     inputs += [saved(tmp_path, name, text.format(*sums))
                for name, sums in (("old", (1, 2)), ("inner", (3, 2)), ("outer", (1, 4)))]
-    done = profkit("merge", "--text", *inputs)
+    done = profkit("merge", "--text", "--failure-mode=all", *inputs)
     assert done.stdout == theirs("--text", *inputs)
     mismatch = "Function hash mismatch: checksum"
     assert f"{inputs[2]}: f:2 @ g: {mismatch} 3, but 1 in {inputs[1]}" in done.err
@@ -312,3 +313,8 @@ def test_clang_finds_our_probe_checksums(tmp_path, version, title):
     text = f"{title}:99000:4321\n 1: 4321\n !CFGChecksum: {checksum}\n"
     profile = saved(tmp_path, "profile", ours("-", stdin=text))
     assert '"function_entry_count", i64 432' in run(*clang, f"-fprofile-sample-use={profile}").out
+
+
+def test_plain_binary_refuses_names_that_no_compiler_would_match():
+    hashed = ours("-", "--use-md5", stdin="f:9:1\n 1: 9\n")
+    assert "cannot hold MD5" in profkit("merge", "--binary", "-", stdin=hashed, status=1).err

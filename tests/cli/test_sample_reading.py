@@ -106,11 +106,25 @@ def test_each_name_table_serves_the_functions_after_it():
     assert as_text(profile) == llvm_dump(profile) == MAIN + MAIN.replace("main", "next")
 
 
-def test_an_unknown_section_is_skipped_with_a_warning():
-    profile = extbinary(SUMMARY, (77, 0, b"later"), NAMES, FUNCTION)
-    done = profkit("merge", "--text", "-", stdin=profile)
-    assert done.out == llvm_dump(profile) == MAIN
-    assert "unknown type 77" in done.err
+@pytest.mark.parametrize("sections, cause", [
+    ([SUMMARY, (77, 0, b"later"), NAMES, FUNCTION], "unknown type 77"),
+    ([SUMMARY, NAMES, FUNCTION, (3, 1 << 32, b"\xff" * 16)], "unknown flags 0x100000000"),
+    ([(1, 1 << 40, SUMMARY[2]), NAMES, FUNCTION], "unknown flags 0x10000000000"),
+    ([SUMMARY, NAMES, (32, 0, b"\xff"), (4, 4, b"")], "unknown flags 0x4"),
+], ids=["type", "symbols", "summary", "common"])
+def test_what_a_newer_llvm_wrote_is_unsupported_and_not_damaged(tmp_path, sections, cause):
+    message = refusal(tmp_path, extbinary(*sections))
+    assert cause in message and "not supported" in message and "damaged" not in message
+
+
+def test_an_unknown_section_that_is_empty_holds_nothing_to_lose():
+    assert ours("--text", "-", stdin=extbinary(SUMMARY, (77, 0, b""), NAMES, FUNCTION)) == \
+        MAIN.encode()
+
+
+def test_attributes_are_kept_in_every_layout():
+    text = "f:9:1\n 1: 5\n 2: g:4\n  1: 4\n  !Attributes: 5\n"
+    assert llvm_dump(ours("-", stdin=text)) == text
 
 
 @pytest.mark.parametrize("profile, cause", [

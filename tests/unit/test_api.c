@@ -1,8 +1,11 @@
 /* The public interface, with nothing but its own header. */
 #include <profkit/profkit.h>
+#include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "unit.h"
 
@@ -135,12 +138,112 @@ static void options_may_be_from_another_release(void **state) {
     pk_profile_free(profile);
 }
 
+static void opening_and_saving_keeps_every_trace(void **state) {
+    (void)state;
+    enum { TRACES = 150, LONGEST = 10050 };
+    char *text = NULL;
+    size_t text_size = 0;
+    FILE *const out = open_memstream(&text, &text_size);
+    fprintf(out, ":temporal_prof_traces\n# Num Temporal Profile Traces:\n%d\n", TRACES);
+    fprintf(out, "# Temporal Profile Trace Stream Size:\n%d\n", TRACES);
+    for (int trace = 0; trace < TRACES; trace++) {
+        fprintf(out, "# Weight:\n%d\n", trace + 1);
+        for (int i = 0; i < (trace ? 1 : LONGEST); i++)
+            fprintf(out, "f%d,", i);
+        fputc('\n', out);
+    }
+    fputc('\n', out);
+    fclose(out);
+
+    struct pk_profile *const profile = open_text(text);
+    void *data = NULL;
+    size_t size = 0;
+    const struct pk_save_options options = {sizeof options, PK_SAVE_TEXT};
+    assert_null(pk_profile_save_memory(profile, &options, &data, &size));
+    assert_int_equal(size, text_size);
+    assert_memory_equal(data, text, size);
+    free(data);
+    free(text);
+    pk_profile_free(profile);
+}
+
+struct shrinking {
+    int fd;
+    char *text;
+    size_t size;
+    _Atomic bool is_done;
+};
+
+static void *keep_truncating(void *context) {
+    struct shrinking *const file = context;
+    while (!file->is_done)
+        if (ftruncate(file->fd, 0) != 0 || pwrite(file->fd, file->text, file->size, 0) < 0)
+            break;
+    return NULL;
+}
+
+/* A mapped file would raise SIGBUS here. */
+static void a_file_may_shrink_while_it_is_read(void **state) {
+    (void)state;
+    enum { FUNCTIONS = 20000, ATTEMPTS = 20 };
+    char path[] = "shrinking-XXXXXX";
+    struct shrinking file = {.fd = mkstemp(path)};
+    FILE *const out = open_memstream(&file.text, &file.size);
+    for (int i = 0; i < FUNCTIONS; i++)
+        fprintf(out, "function_%d\n1\n1\n%d\n", i, i);
+    fclose(out);
+    struct pk_merger *merger = NULL;
+    assert_null(pk_merger_new(&merger));
+    assert_null(pk_merger_add_file(merger, path, 1));
+
+    assert_int_equal(write(file.fd, file.text, file.size), file.size);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, keep_truncating, &file), 0);
+    for (int i = 0; i < 2 * ATTEMPTS; i++) {
+        struct pk_profile *profile = NULL;
+        struct pk_error *const error =
+            i % 2 ? pk_profile_open(path, NULL, &profile) : pk_merger_run(merger, NULL, &profile);
+        assert_true(error ? strstr(pk_error_message(error), path) != NULL : profile != NULL);
+        pk_error_free(error);
+        pk_profile_free(profile);
+    }
+    file.is_done = true;
+    pthread_join(thread, NULL);
+
+    /* An open profile holds no lock that a running program would wait for. */
+    struct pk_profile *profile = NULL;
+    assert_null(pk_profile_open(path, NULL, &profile));
+    assert_int_equal(pk_profile_function_count(profile), FUNCTIONS);
+    assert_int_equal(lockf(file.fd, F_TLOCK, 0), 0);
+    pk_profile_free(profile);
+    pk_merger_free(merger);
+    close(file.fd);
+    free(file.text);
+    assert_int_equal(remove(path), 0);
+}
+
+static void saving_no_counts_does_not_replace_some(void **state) {
+    (void)state;
+    struct pk_profile *const good = open_text(instrumented), *const idle =
+                                                                 open_text("f\n1\n1\n0\n");
+    assert_null(pk_profile_save(idle, "saved.profdata", NULL));
+    assert_null(pk_profile_save(good, "saved.profdata", NULL));
+    expect_failure(pk_profile_save(idle, "saved.profdata", NULL), PK_CAUSE_INCOMPATIBLE,
+                   "no counts");
+    assert_int_equal(remove("saved.profdata"), 0);
+    pk_profile_free(good);
+    pk_profile_free(idle);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_is_merged_saved_and_opened_again),
         cmocka_unit_test(counters_are_lent),
         cmocka_unit_test(a_bad_input_is_named_or_skipped),
         cmocka_unit_test(options_may_be_from_another_release),
+        cmocka_unit_test(opening_and_saving_keeps_every_trace),
+        cmocka_unit_test(a_file_may_shrink_while_it_is_read),
+        cmocka_unit_test(saving_no_counts_does_not_replace_some),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,14 +2,17 @@
 
 #include <inttypes.h>
 
+#include "base/number.h"
 #include "instr/indexed/format.h"
 #include "instr/sections.h"
 #include "instr/variant.h"
+#include "profile/format.h"
 
 struct reader {
     struct pk_cursor file;
     uint64_t header[PK_INDEXED_WORDS];
     uint32_t version;
+    size_t end; /* Of the last section in the file, as far as it has been read. */
     struct pk_instr_profile *profile;
 };
 
@@ -55,6 +58,10 @@ static struct pk_cursor section_at(const struct reader *reader, enum pk_indexed_
         cursor.next = cursor.end;
     pk_read_bytes(&cursor, reader->header[word]);
     return cursor;
+}
+
+static void note_end(struct reader *reader, const struct pk_cursor *cursor) {
+    reader->end = pk_max(reader->end, pk_cursor_offset(cursor));
 }
 
 static struct pk_error *read_bitmap(const struct reader *reader, struct pk_cursor *data,
@@ -130,7 +137,7 @@ static struct pk_error *read_bucket(const struct reader *reader, struct pk_curso
 }
 
 /* The buckets lie one after another, so their offsets are not needed. */
-static struct pk_error *read_functions(const struct reader *reader, struct pk_cursor *cursor) {
+static struct pk_error *read_functions(struct reader *reader, struct pk_cursor *cursor) {
     enum { SMALLEST_NAME_ENTRY = 40 };
     struct pk_cursor table = section_at(reader, PK_INDEXED_WORD_TABLE);
     const struct pk_place place = pk_cursor_place(&table);
@@ -138,6 +145,7 @@ static struct pk_error *read_functions(const struct reader *reader, struct pk_cu
     uint64_t names_left = pk_read_u64(&table);
     pk_read_array(&table, bucket_count, 8);
     PK_TRY(pk_cursor_check(&table, "the table of functions"));
+    note_end(reader, &table);
     if (place.position < pk_cursor_offset(cursor))
         return pk_error_damaged(place, "the table of functions lies within the header");
 
@@ -150,7 +158,9 @@ static struct pk_error *read_functions(const struct reader *reader, struct pk_cu
     return NULL;
 }
 
-static struct pk_error *read_traces(struct pk_cursor cursor, struct pk_instr_profile *profile) {
+static struct pk_error *read_traces(struct reader *reader) {
+    struct pk_instr_profile *const profile = reader->profile;
+    struct pk_cursor cursor = section_at(reader, PK_INDEXED_WORD_TRACES);
     const struct pk_place place = pk_cursor_place(&cursor);
     const uint64_t count = pk_read_u64(&cursor);
     profile->trace_stream_size = pk_read_u64(&cursor);
@@ -163,6 +173,7 @@ static struct pk_error *read_traces(struct pk_cursor cursor, struct pk_instr_pro
             trace->functions.items[j] = pk_load_le64(functions.data + j * 8);
     }
     PK_TRY(pk_cursor_check(&cursor, "the temporal traces"));
+    note_end(reader, &cursor);
     if (count > profile->trace_stream_size)
         return pk_error_damaged(place, "%" PRIu64 " traces are said to be a sample of %" PRIu64,
                                 count, profile->trace_stream_size);
@@ -170,10 +181,11 @@ static struct pk_error *read_traces(struct pk_cursor cursor, struct pk_instr_pro
 }
 
 /* A section that starts with its size. */
-static struct pk_error *open_section(const struct reader *reader, enum pk_indexed_word word,
+static struct pk_error *open_section(struct reader *reader, enum pk_indexed_word word,
                                      const char *what, struct pk_cursor *section) {
     struct pk_cursor cursor = section_at(reader, word);
     *section = pk_read_part(&cursor, pk_read_u64(&cursor));
+    note_end(reader, &cursor);
     return pk_cursor_check(&cursor, what);
 }
 
@@ -193,6 +205,7 @@ struct pk_error *pk_indexed_read(const char *path, struct pk_bytes bytes,
         PK_TRY(pk_read_names(cursor, 1, &profile->arena, &profile->vtable_names));
     }
     if (reader.version >= PK_INDEXED_TRACES && (profile->variant & PK_VARIANT_TEMPORAL))
-        PK_TRY(read_traces(section_at(&reader, PK_INDEXED_WORD_TRACES), profile));
+        PK_TRY(read_traces(&reader));
+    PK_TRY(pk_check_profile_end(path, bytes, reader.end));
     return pk_instr_check_size(profile, path);
 }

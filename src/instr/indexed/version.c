@@ -23,9 +23,11 @@ unsigned pk_indexed_first_reader(uint32_t version) {
 struct contents {
     bool has_bitmaps;
     bool has_vtables;
-    bool has_wide_hash; /* Over 60 bits, which clang 22 and later never make. */
-    bool has_narrow_digest;
 };
+
+/* One digest in 16 of an older clang is narrow by chance, so this many are in one profile of
+ * 65,536. */
+enum { DIGESTS_BEYOND_DOUBT = 4 };
 
 /*
  * Clang's front end packs the statements of a small function into its hash, six bits each, and
@@ -48,20 +50,35 @@ static bool is_from_rustc(const struct pk_instr_record *record) {
     return pk_str_starts_with(record->name, "_R");
 }
 
+struct pk_front_end_hashes pk_study_front_end_hashes(const struct pk_instr_profile *profile) {
+    struct pk_front_end_hashes hashes = {0};
+    uint64_t seen[DIGESTS_BEYOND_DOUBT] = {0};
+    const bool is_front_end = !(profile->variant & PK_VARIANT_IR);
+    for (size_t i = 0; is_front_end && i < profile->records.count; i++) {
+        const struct pk_instr_record *const record = &profile->records.items[i];
+        /* The name is looked at last, as it lies elsewhere in memory. */
+        if (record->hash >> 60) {
+            if (!is_from_rustc(record))
+                return (struct pk_front_end_hashes){.has_wide = true};
+        } else if (hashes.narrow_digests < DIGESTS_BEYOND_DOUBT && is_digest(record->hash) &&
+                   !is_from_rustc(record)) {
+            size_t place = 0;
+            while (seen[place] && seen[place] != record->hash)
+                place++;
+            if (!seen[place])
+                hashes.narrow_digests++;
+            seen[place] = record->hash;
+        }
+    }
+    return hashes;
+}
+
 static struct contents inspect(const struct pk_instr_profile *profile) {
     struct contents contents = {0};
-    const bool is_front_end = !(profile->variant & PK_VARIANT_IR);
     for (size_t i = 0; i < profile->records.count; i++) {
         const struct pk_instr_record *const record = &profile->records.items[i];
         contents.has_bitmaps |= record->bitmap_size > 0;
         contents.has_vtables |= record->site_counts[PK_VALUE_VTABLE] > 0;
-        if (!is_front_end)
-            continue;
-        /* The name is looked at last, as it lies elsewhere in memory. */
-        if (record->hash >> 60)
-            contents.has_wide_hash = contents.has_wide_hash || !is_from_rustc(record);
-        else if (!contents.has_narrow_digest)
-            contents.has_narrow_digest = is_digest(record->hash) && !is_from_rustc(record);
     }
     return contents;
 }
@@ -121,14 +138,20 @@ static uint32_t front_end_generation(uint32_t version) {
 }
 
 static bool has_hashes_of_22(const struct pk_instr_profile *profile,
-                             const struct contents *contents, const struct producers *producers) {
-    return contents->has_narrow_digest && !contents->has_wide_hash &&
+                             const struct producers *producers) {
+    return profile->sources.hashes.narrow_digests &&
            (profile->sources.has_text || producers->newest >= PK_INDEXED_FRONT_END_HASH_4);
+}
+
+/* Clang 19 to 22 write the same raw files, and text has no version at all. */
+static bool is_in_doubt(const struct pk_instr_profile *profile, const struct producers *producers) {
+    return profile->sources.hashes.narrow_digests < DIGESTS_BEYOND_DOUBT &&
+           producers->newest_certain < PK_INDEXED_FRONT_END_HASH_4;
 }
 
 static uint32_t infer_version(const struct pk_instr_profile *profile,
                               const struct contents *contents, const struct producers *producers) {
-    if (has_hashes_of_22(profile, contents, producers) &&
+    if (has_hashes_of_22(profile, producers) &&
         (!producers->oldest || producers->oldest >= PK_INDEXED_VTABLES))
         return PK_INDEXED_FRONT_END_HASH_4;
     if (!producers->oldest)
@@ -140,11 +163,11 @@ static uint32_t infer_version(const struct pk_instr_profile *profile,
 }
 
 static bool misleads_front_end(const struct pk_instr_profile *profile,
-                               const struct contents *contents, const struct producers *producers,
-                               uint32_t version) {
+                               const struct producers *producers, uint32_t version) {
     const uint32_t generation = front_end_generation(version);
-    if (generation == PK_INDEXED_FRONT_END_HASH_4 ? contents->has_wide_hash
-                                                  : has_hashes_of_22(profile, contents, producers))
+    if (generation == PK_INDEXED_FRONT_END_HASH_4
+            ? profile->sources.hashes.has_wide
+            : has_hashes_of_22(profile, producers) && !is_in_doubt(profile, producers))
         return true;
     /* The earlier changes leave no mark on the records. */
     const uint32_t last = PK_INDEXED_LOGICAL_OPERATOR_COUNTERS;
@@ -156,8 +179,7 @@ static void warn_of_misreading(const struct pk_instr_profile *profile,
                                const struct contents *contents, const struct producers *producers,
                                uint32_t version, const struct pk_reporter *reporter) {
     const char *const remedy = "pass --llvm=N for the compiler that built the profiled program";
-    if (!(profile->variant & PK_VARIANT_IR) &&
-        misleads_front_end(profile, contents, producers, version))
+    if (!(profile->variant & PK_VARIANT_IR) && misleads_front_end(profile, producers, version))
         pk_warn(reporter,
                 pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE, remedy,
                              "version %" PRIu32 " implies other front-end hashes than some "
@@ -206,6 +228,19 @@ struct pk_error *pk_indexed_choose_version(const struct pk_instr_profile *profil
                             ") would lose the %s",
                             llvm, *version, needed.what);
     }
+    if (profile->sources.has_bitmaps_of_18 && profile->sources.has_later_bitmaps)
+        return pk_error_new(
+            PK_ERROR_INCOMPATIBLE, PK_NOWHERE,
+            "merge the profiles of LLVM 18 apart from those of later releases",
+            "MC/DC bitmaps changed after LLVM 18, so no llvm-cov could read them all");
+    if (!llvm && *version == PK_INDEXED_FRONT_END_HASH_4 && is_in_doubt(profile, &producers))
+        pk_warn(
+            reporter,
+            pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE,
+                         "pass --llvm=N for the compiler that built the profiled program",
+                         "too few functions tell whether this is from clang 22 or an older one; "
+                         "writing version %" PRIu32 ", which LLVM 21 and older refuse",
+                         *version));
     warn_of_misreading(profile, &contents, &producers, *version, reporter);
     return NULL;
 }

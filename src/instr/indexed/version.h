@@ -26,4 +26,7 @@ PK_NODISCARD struct pk_error *pk_indexed_choose_version(const struct pk_instr_pr
                                                         const struct pk_reporter *reporter,
                                                         uint32_t *version);
 
+/* A merge keeps this in the profile's sources, where pk_indexed_choose_version() looks for it. */
+struct pk_front_end_hashes pk_study_front_end_hashes(const struct pk_instr_profile *profile);
+
 #endif

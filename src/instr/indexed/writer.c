@@ -97,13 +97,16 @@ static struct pk_error *write_record(const struct plan *plan, const struct pk_in
     return NULL;
 }
 
-static struct pk_error *plan_summary(struct plan *plan, bool context_sensitive) {
+static struct pk_error *plan_summary(struct plan *plan, bool context_sensitive, bool mimic_llvm) {
     const struct pk_instr_profile *const profile = plan->profile;
-    PK_CLEANUP(pk_summary_deinit) struct pk_summary summary = {0};
-    /* Front-end hashes before version 13 may have this bit by chance. LLVM leaves those out too. */
-    for (size_t i = 0; i < profile->records.count; i++)
-        if (!!(profile->records.items[i].hash & PK_HASH_CONTEXT_SENSITIVE) == context_sensitive)
-            PK_TRY(pk_instr_summarize(profile, &profile->records.items[i], &summary));
+    PK_CLEANUP(pk_summary_deinit) struct pk_summary summary = {.wraps = mimic_llvm};
+    for (size_t i = 0; i < profile->records.count; i++) {
+        const struct pk_instr_record *const record = &profile->records.items[i];
+        /* Front-end hashes before version 13 have the bit by chance, and LLVM leaves those out. */
+        if (mimic_llvm ? !!(record->hash & PK_HASH_CONTEXT_SENSITIVE) == context_sensitive
+                       : pk_instr_is_of_pass(profile, record, context_sensitive))
+            PK_TRY(pk_instr_summarize(profile, record, &summary));
+    }
     PK_TRY(pk_summary_finish(&summary, NULL, 0));
 
     const uint64_t fields[] = {summary.functions,          summary.counts,
@@ -244,9 +247,9 @@ struct pk_error *pk_indexed_write(const struct pk_instr_profile *profile,
     struct plan plan = {.profile = profile,
                         .version = options->version,
                         .header = {PK_INDEXED_MAGIC, variant | options->version}};
-    PK_TRY(plan_summary(&plan, false));
+    PK_TRY(plan_summary(&plan, false, options->mimic_llvm));
     if (variant & PK_VARIANT_CONTEXT_SENSITIVE)
-        PK_TRY(plan_summary(&plan, true));
+        PK_TRY(plan_summary(&plan, true, options->mimic_llvm));
     PK_TRY(pk_indexed_order_init(&plan.order, profile, options->mimic_llvm));
     PK_TRY(plan_table(&plan));
     PK_TRY(plan_tail(&plan, options->keep_vtable_names));

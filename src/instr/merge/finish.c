@@ -2,7 +2,14 @@
 
 #include <inttypes.h>
 
+#include "instr/indexed/version.h"
+
 enum { MOST_WARNINGS = 100 };
+
+#define ONE_BINARY_REMEDY "make sure that all profile data to be merged comes from the same binary"
+
+/* Each is weighed against its own kind, as they have no common unit. */
+enum measure { COUNTS, BITMAP_BITS, VALUE_COUNTS, MEASURES };
 
 struct finisher {
     struct pk_instr_sum *sum;
@@ -13,11 +20,14 @@ struct finisher {
     PK_VECTOR(bool) is_summed_site;  /* By the result's site. */
     PK_VECTOR(struct pk_pair) scratch;
     size_t warnings;
+    double left_out[MEASURES];
+    bool *is_site_left_out; /* By the sum's site: for a conflict, and not by a filter. */
 };
 
 static void finisher_deinit(struct finisher *finisher) {
     pk_map_deinit(&finisher->new_md5s);
     free(finisher->new_sites);
+    free(finisher->is_site_left_out);
     pk_vector_deinit(&finisher->is_summed_site);
     pk_vector_deinit(&finisher->scratch);
 }
@@ -36,12 +46,11 @@ static const char *first_input(const struct finisher *finisher, uint32_t row) {
 
 static void warn_of_mismatch(struct finisher *finisher, uint32_t kept, uint32_t row,
                              const char *what, const char *lost) {
-    warn(finisher,
-         pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(first_input(finisher, row)),
-                      "make sure that all profile data to be merged comes from the same binary",
-                      "%.*s: %s mismatch with %s, under the same hash; its %s left out",
-                      PK_STR_ARG(record_at(finisher, row)->name), what, first_input(finisher, kept),
-                      lost));
+    warn(finisher, pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(first_input(finisher, row)),
+                                ONE_BINARY_REMEDY,
+                                "%.*s: %s mismatch with %s, under the same hash; its %s left out",
+                                PK_STR_ARG(record_at(finisher, row)->name), what,
+                                first_input(finisher, kept), lost));
 }
 
 static uint64_t renamed(const struct finisher *finisher, uint64_t md5) {
@@ -74,6 +83,17 @@ static struct pk_error *rename_functions(struct finisher *finisher) {
     return NULL;
 }
 
+static double total_of(const struct pk_instr_profile *profile, const struct pk_instr_record *record,
+                       enum measure measure) {
+    double total = 0;
+    if (measure == COUNTS && !pk_instr_is_pseudo(profile, record))
+        for (uint32_t i = 0; i < record->counter_count; i++)
+            total += (double)pk_instr_counters(profile, record)[i];
+    for (uint32_t i = 0; measure == BITMAP_BITS && i < record->bitmap_size; i++)
+        total += __builtin_popcount(pk_instr_bitmap(profile, record).data[i]);
+    return total;
+}
+
 /* Adds what it can of `row` to `kept`, an earlier record of the same name and hash. */
 static void fold(struct finisher *finisher, uint32_t kept, uint32_t row) {
     struct pk_instr_profile *const result = finisher->result;
@@ -84,6 +104,7 @@ static void fold(struct finisher *finisher, uint32_t kept, uint32_t row) {
     const bool is_pseudo = pk_instr_is_pseudo(result, to);
     if (to->counter_count != from->counter_count || is_pseudo != pk_instr_is_pseudo(result, from)) {
         warn_of_mismatch(finisher, kept, row, "counter", "counts are");
+        finisher->left_out[COUNTS] += total_of(result, from, COUNTS);
         return;
     }
     notes[kept].is_sum = true;
@@ -94,19 +115,24 @@ static void fold(struct finisher *finisher, uint32_t kept, uint32_t row) {
         notes[kept].overflowed |=
             pk_add_counters(sums, pk_instr_counters(result, from), to->counter_count, 1);
 
-    if (to->bitmap_size != from->bitmap_size)
+    if (to->bitmap_size != from->bitmap_size) {
         warn_of_mismatch(finisher, kept, row, "bitmap size", "bitmap is");
+        finisher->left_out[BITMAP_BITS] += total_of(result, from, BITMAP_BITS);
+    }
     for (uint32_t i = 0; to->bitmap_size == from->bitmap_size && i < to->bitmap_size; i++)
         result->bitmaps.items[to->first_bitmap_byte + i] |=
             result->bitmaps.items[from->first_bitmap_byte + i];
 
     for (enum pk_value_kind kind = 0; kind < PK_VALUE_KINDS; kind++) {
         const size_t size = to->site_counts[kind] * sizeof *finisher->new_sites;
-        if (to->site_counts[kind] != from->site_counts[kind])
+        const uint32_t first_site = from->first_site + pk_instr_sites_before(from, kind);
+        if (to->site_counts[kind] != from->site_counts[kind]) {
             warn_of_mismatch(finisher, kept, row, "value site count", "values of that kind are");
-        else
-            memcpy(finisher->new_sites + from->first_site + pk_instr_sites_before(from, kind),
+            memset(finisher->is_site_left_out + first_site, true, from->site_counts[kind]);
+        } else {
+            memcpy(finisher->new_sites + first_site,
                    finisher->new_sites + to->first_site + pk_instr_sites_before(to, kind), size);
+        }
     }
 }
 
@@ -126,12 +152,29 @@ static struct pk_error *sort_rows(struct finisher *finisher, uint32_t *rows, siz
     return NULL;
 }
 
+/* Of the rows that share the first one's hash, one that never ran must not push out one that did.
+ */
+static void put_winner_first(const struct finisher *finisher, uint32_t *rows, size_t count) {
+    const struct pk_instr_record *const first = record_at(finisher, rows[0]);
+    for (size_t i = 1; i < count && record_at(finisher, rows[i])->hash == first->hash; i++) {
+        if (pk_instr_has_run(finisher->result, record_at(finisher, rows[i]))) {
+            if (!pk_instr_has_run(finisher->result, first)) {
+                const uint32_t winner = rows[i];
+                memmove(rows + 1, rows, i * sizeof *rows);
+                rows[0] = winner;
+            }
+            return;
+        }
+    }
+}
+
 /* Moves the rows of one name into the result, one record for each hash. */
 static struct pk_error *take_name(struct finisher *finisher, uint32_t *rows, size_t count) {
     PK_TRY(sort_rows(finisher, rows, count, false));
     PK_TRY(sort_rows(finisher, rows, count, true));
     size_t kept_count = 0;
     for (size_t first = 0, end = 0; first < count; first = end) {
+        put_winner_first(finisher, rows + first, count - first);
         const uint32_t kept = rows[first];
         struct pk_instr_record *const record = record_at(finisher, kept);
         const uint32_t first_site = (uint32_t)finisher->is_summed_site.count;
@@ -168,6 +211,10 @@ static struct pk_error *choose_rows(struct finisher *finisher, bool sparse, uint
     for (size_t row = 0; sparse && row < total; row++)
         if (pk_instr_has_run(result, record_at(finisher, row)))
             PK_TRY(pk_map_add(&names_that_ran, record_at(finisher, row)->md5, 1));
+    /* A function that was entered and never returned may be in a trace, and have no counts. */
+    for (size_t i = 0; sparse && i < result->traces.count; i++)
+        for (size_t j = 0; j < result->traces.items[i].functions.count; j++)
+            PK_TRY(pk_map_add(&names_that_ran, result->traces.items[i].functions.items[j], 1));
     for (uint32_t row = 0; row < total; row++) {
         const struct pk_instr_record *const record = record_at(finisher, row);
         if ((!sparse || pk_map_find(&names_that_ran, record->md5)) &&
@@ -233,12 +280,15 @@ static struct pk_error *take_values(struct finisher *finisher) {
     PK_CLEANUP(pk_value_table_deinit) struct pk_value_table table = {0};
     PK_TRY(pk_index_reserve(&table.index, summed->rows.count));
     for (size_t i = 0; i < summed->rows.count; i++) {
-        const struct pk_value_row row = summed->rows.items[i];
-        const uint32_t site = finisher->new_sites[row.site];
-        if (site != PK_NONE)
-            PK_TRY(pk_value_table_add(&table, site,
-                                      is_call_site[site] ? renamed(finisher, row.value) : row.value,
-                                      row.count));
+        struct pk_value_row row = summed->rows.items[i];
+        if (finisher->is_site_left_out[row.site])
+            finisher->left_out[VALUE_COUNTS] += (double)row.count;
+        row.site = finisher->new_sites[row.site];
+        if (row.site == PK_NONE)
+            continue;
+        if (is_call_site[row.site])
+            row.value = renamed(finisher, row.value);
+        PK_TRY(pk_value_table_add(&table, row));
     }
     PK_TRY(pk_value_table_export(&table, site_count, result));
 
@@ -269,6 +319,30 @@ static struct pk_error *take_sorted(struct pk_instr_profile *result, struct pk_n
     return NULL;
 }
 
+static void add_losses(const struct finisher *finisher, struct pk_losses *losses) {
+    static const char *const causes[MEASURES] = {
+        "belong to functions that have other counters in another input",
+        "of MC/DC belong to functions that have another bitmap in another input",
+        "of values belong to functions that have other value sites in another input"};
+    const struct pk_instr_profile *const result = finisher->result;
+    struct pk_partial_loss worst = {.remedy = ONE_BINARY_REMEDY};
+    for (enum measure measure = 0; measure < MEASURES; measure++) {
+        const double left_out = finisher->left_out[measure];
+        if (left_out <= 0)
+            continue;
+        double total = left_out;
+        for (size_t i = 0; i < result->records.count; i++)
+            total += total_of(result, &result->records.items[i], measure);
+        for (size_t i = 0; measure == VALUE_COUNTS && i < result->values.count; i++)
+            total += (double)result->values.items[i].count;
+        if (left_out / total > worst.share) {
+            worst.share = left_out / total;
+            worst.cause = causes[measure];
+        }
+    }
+    pk_losses_add_part(losses, worst);
+}
+
 #define MOVE(to, from)                                                                             \
     do {                                                                                           \
         (to) = (from);                                                                             \
@@ -276,11 +350,14 @@ static struct pk_error *take_sorted(struct pk_instr_profile *result, struct pk_n
     } while (0)
 
 struct pk_error *pk_instr_sum_finish(struct pk_instr_sum *sum, const struct pk_merge_job *job,
-                                     bool sparse, struct pk_instr_profile *profile) {
+                                     bool sparse, struct pk_losses *losses,
+                                     struct pk_instr_profile *profile) {
     const bool is_bare = !sum->profile.records.count;
     profile->variant = is_bare ? sum->bare_variant
                                : sum->profile.variant | (sum->bare_variant & PK_VARIANT_TEMPORAL);
     profile->sources = is_bare ? sum->bare_sources : sum->profile.sources;
+    /* Before any is filtered out, as each is evidence. */
+    profile->sources.hashes = pk_study_front_end_hashes(&sum->profile);
     MOVE(profile->counters, sum->profile.counters);
     MOVE(profile->bitmaps, sum->profile.bitmaps);
     MOVE(profile->arena, sum->profile.arena);
@@ -291,6 +368,7 @@ struct pk_error *pk_instr_sum_finish(struct pk_instr_sum *sum, const struct pk_m
     PK_CLEANUP(finisher_deinit)
     struct finisher finisher = {.sum = sum, .job = job, .result = profile};
     PK_TRY(pk_allocate(&finisher.new_sites, sum->site_count));
+    PK_TRY(pk_allocate(&finisher.is_site_left_out, sum->site_count));
     memset(finisher.new_sites, 0xff, sum->site_count * sizeof *finisher.new_sites);
     if (pk_remap_is_set(job->remap))
         PK_TRY(rename_functions(&finisher));
@@ -300,5 +378,7 @@ struct pk_error *pk_instr_sum_finish(struct pk_instr_sum *sum, const struct pk_m
         pk_warn(job->reporter, pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE, NULL,
                                             "%zu more mismatches and overflows are not listed",
                                             finisher.warnings - MOST_WARNINGS));
+    if (losses)
+        add_losses(&finisher, losses);
     return NULL;
 }

@@ -21,6 +21,7 @@ struct outcome {
     struct pk_error *error; /* Why the input is skipped. */
     PK_VECTOR(struct pk_error *) warnings;
     bool is_empty;
+    double skipped_share; /* Of a raw input's counters that counted something. */
 };
 
 struct merger {
@@ -85,6 +86,7 @@ struct intake {
     struct pk_instr_profile profile; /* Of a raw input it holds only the file and the trace. */
     uint64_t variant;
     bool has_records;
+    size_t skipped_counts;
 };
 
 static void intake_deinit(struct intake *intake) { pk_instr_profile_deinit(&intake->profile); }
@@ -95,41 +97,36 @@ static struct pk_error *check_kind(struct intake *intake, uint64_t variant, bool
     intake->has_records = has_records;
     if (!has_records || !merger->first_path)
         return NULL;
-    const struct pk_place place = pk_in_file(intake->input->path);
-    PK_TRY(pk_variant_check_compatible(variant, place, merger->first_variant, merger->first_path));
-    if ((variant ^ merger->first_variant) & (PK_VARIANT_ENTRY_FIRST | PK_VARIANT_LOOP_ENTRIES))
-        pk_warn(&intake->reporter,
-                pk_error_new(PK_ERROR_INCOMPATIBLE, place,
-                             "build with the same -pgo-instrument-entry and "
-                             "-pgo-instrument-loop-entries throughout",
-                             "its counters are placed differently from those of %s",
-                             merger->first_path));
-    return NULL;
+    return pk_variant_check_compatible(variant, pk_in_file(intake->input->path),
+                                       merger->first_variant, merger->first_path);
 }
 
-static void drop_impossible_records(const struct intake *intake, struct pk_instr_profile *profile) {
+static void drop_impossible_records(struct intake *intake, struct pk_instr_profile *profile) {
     size_t kept = 0;
     for (size_t i = 0; i < profile->records.count; i++) {
         const struct pk_instr_record record = profile->records.items[i];
         const uint64_t largest = pk_instr_largest_counter(profile, &record);
-        if (largest <= PK_LARGEST_RAW_COUNT)
+        if (largest <= PK_LARGEST_RAW_COUNT) {
             profile->records.items[kept++] = record;
-        else
-            pk_warn(&intake->reporter,
-                    pk_error_new(PK_ERROR_MALFORMED, pk_in_file(intake->input->path),
-                                 "the program may have overwritten its own counters, or updated "
-                                 "them from several threads without -fprofile-update=atomic",
-                                 "%.*s: impossible counter value %" PRIu64
-                                 "; the function is skipped",
-                                 PK_STR_ARG(record.name), largest));
+            continue;
+        }
+        for (uint32_t j = 0; j < record.counter_count; j++)
+            intake->skipped_counts += pk_instr_counters(profile, &record)[j] != 0;
+        pk_warn(&intake->reporter,
+                pk_error_new(PK_ERROR_MALFORMED, pk_in_file(intake->input->path),
+                             "the program may have overwritten its own counters, or updated "
+                             "them from several threads without -fprofile-update=atomic",
+                             "%.*s: impossible counter value %" PRIu64 "; the function is skipped",
+                             PK_STR_ARG(record.name), largest));
     }
     profile->records.count = kept;
 }
 
-static struct pk_error *add_run(const struct intake *intake, const struct pk_raw_run *run,
+static struct pk_error *add_run(struct intake *intake, const struct pk_raw_run *run,
                                 struct pk_cached_tally *cached, uint64_t origin) {
     if (!cached->tally.runs)
         cached->origin = origin;
+    intake->skipped_counts += pk_raw_module_count_skipped(run->module, &run->part);
     bool added;
     PK_TRY(pk_raw_tally_add(&cached->tally, &run->part, intake->input->weight, &added));
     if (added)
@@ -152,6 +149,13 @@ static struct pk_error *add_raw(struct intake *intake, struct pk_tally_cache *ca
     for (size_t i = 0; i < file.runs.count; i++) {
         PK_TRY(add_run(intake, &file.runs.items[i], cache->of_runs.items[i], origin));
         origin += file.runs.items[i].module->shape.records.count;
+    }
+    if (intake->skipped_counts) {
+        size_t used = 0;
+        for (size_t i = 0; i < file.runs.count; i++)
+            used += pk_raw_count_used(&file.runs.items[i].part);
+        intake->merger->outcomes[intake->number].skipped_share =
+            (double)intake->skipped_counts / (double)pk_max(used, intake->skipped_counts);
     }
     return pk_raw_append_trace(&file, &intake->profile);
 }
@@ -240,20 +244,24 @@ static struct pk_error *add_all_inputs(struct merger *merger,
     return NULL;
 }
 
-static struct pk_error *report_outcomes(const struct merger *merger) {
+static struct pk_error *report_outcomes(const struct merger *merger, struct pk_losses *losses) {
     const struct pk_merge_job *const job = merger->job;
-    struct pk_losses losses = {job->loss_policy, job->reporter, job->input_count};
     for (size_t i = 0; i < job->input_count; i++) {
         struct outcome *const outcome = &merger->outcomes[i];
-        if (outcome->is_empty)
-            pk_losses_add_empty(&losses, job->inputs[i].path);
-        else if (outcome->error)
-            PK_TRY(pk_losses_skip(&losses, &job->inputs[i], PK_TAKE(outcome->error)));
-        else
+        if (outcome->is_empty) {
+            pk_losses_add_empty(losses, job->inputs[i].path);
+        } else if (outcome->error) {
+            PK_TRY(pk_losses_skip(losses, &job->inputs[i], PK_TAKE(outcome->error)));
+        } else {
             for (size_t j = 0; j < outcome->warnings.count; j++)
                 pk_warn(job->reporter, PK_TAKE(outcome->warnings.items[j]));
+            pk_losses_add_part(losses,
+                               (struct pk_partial_loss){job->inputs[i].path, outcome->skipped_share,
+                                                        "are in functions that cannot be used",
+                                                        "see the warnings about this file"});
+        }
     }
-    return pk_losses_judge(&losses);
+    return pk_losses_check(losses);
 }
 
 struct pk_error *pk_instr_merge(const struct pk_merge_job *job,
@@ -267,7 +275,9 @@ struct pk_error *pk_instr_merge(const struct pk_merge_job *job,
                             .reservoir.options = options->reservoir};
     PK_TRY(pk_allocate(&merger.outcomes, job->input_count));
     PK_TRY(add_all_inputs(&merger, options));
-    PK_TRY(report_outcomes(&merger));
+    struct pk_losses losses = {job->loss_policy, job->reporter, job->input_count};
+    PK_TRY(report_outcomes(&merger, &losses));
     PK_TRY(pk_reservoir_finish(&merger.reservoir, job->reporter, profile));
-    return pk_instr_sum_finish(&merger.sum, job, options->sparse, profile);
+    PK_TRY(pk_instr_sum_finish(&merger.sum, job, options->sparse, &losses, profile));
+    return pk_losses_judge(&losses);
 }

@@ -4,7 +4,7 @@
 #include "base/pages.h"
 #include "base/parallel.h"
 
-enum { LOOKAHEAD = 8, NEARBY_ROWS = 4, NAMES_PER_TASK = 2048 };
+enum { LOOKAHEAD = 8, NEARBY_ROWS = 4, NAMES_PER_TASK = 2048, FIRST_RAW_WITH_BITMAPS = 9 };
 
 bool pk_add_counters(uint64_t *sums, const uint64_t *counters, size_t count, uint64_t weight) {
     bool overflowed = false;
@@ -138,14 +138,12 @@ static struct pk_error *add_empty_record(struct pk_instr_sum *sum,
 static struct pk_error *add_sites(struct pk_instr_sum *sum, const struct pk_instr_record *to,
                                   const struct pk_addend *addend,
                                   const struct pk_instr_record *from) {
-    const uint32_t site_count = pk_instr_sites_before(from, PK_VALUE_KINDS);
-    for (uint32_t s = 0; s < site_count; s++) {
-        const struct pk_site site = pk_instr_site_at(addend->profile, from->first_site + s);
-        for (uint32_t v = 0; v < site.count; v++)
-            PK_TRY(
-                pk_value_table_add(&sum->values, to->first_site + s, site.values[v].value,
-                                   pk_saturating_multiply(site.values[v].count, addend->weight)));
-    }
+    uint32_t site = 0;
+    for (enum pk_value_kind kind = 0; kind < PK_VALUE_KINDS; kind++)
+        for (const uint32_t end = site + from->site_counts[kind]; site < end; site++)
+            PK_TRY(pk_value_table_add_site(
+                &sum->values, to->first_site + site, kind,
+                pk_instr_site_at(addend->profile, from->first_site + site), addend->weight));
     return NULL;
 }
 
@@ -217,6 +215,14 @@ static struct pk_error *add(struct pk_instr_sum *sum, const struct addition *add
     PK_TRY(intern_all(&sum->vtable_names, &profile->vtable_names));
     PK_TRY(intern_all(&sum->build_ids, &profile->build_ids));
 
+    for (size_t i = 0; profile->sources.raw_versions && i < profile->records.count; i++) {
+        if (profile->records.items[i].bitmap_size) {
+            const bool is_of_18 = profile->sources.raw_versions >> FIRST_RAW_WITH_BITMAPS & 1;
+            sum->profile.sources.has_bitmaps_of_18 |= is_of_18;
+            sum->profile.sources.has_later_bitmaps |= !is_of_18;
+            break;
+        }
+    }
     const bool is_bare = !profile->records.count;
     *(is_bare ? &sum->bare_variant : &sum->profile.variant) |= profile->variant;
     add_sources(is_bare ? &sum->bare_sources : &sum->profile.sources, profile->sources);

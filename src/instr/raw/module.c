@@ -110,6 +110,12 @@ void pk_raw_functions_deinit(struct pk_raw_functions *functions) {
 }
 
 static struct pk_error *find_gaps(struct pk_raw_module *module, const struct pk_raw_part *part) {
+    /* As a rule, each function's counters follow those of the one before. */
+    uint64_t next = 0;
+    for (size_t i = 0; i < module->rows.count && module->rows.items[i].counters == next; i++)
+        next += module->rows.items[i].counter_count * sizeof(uint64_t);
+    if (next == part->counters.size)
+        return NULL;
     PK_AUTO_VECTOR(struct pk_pair) claims = {0};
     for (size_t i = 0; i < module->rows.count; i++) {
         const struct pk_raw_row *const row = &module->rows.items[i];
@@ -166,7 +172,7 @@ struct pk_error *pk_raw_module_init(struct pk_raw_module *module, const struct p
     PK_TRY(take_correlated_records(module, part, options->correlator, &names));
     PK_TRY(check_rows(module, part));
     /* With single-byte counters, padding cannot be told from coverage. */
-    if (module->rows.count > part->records.count && pk_raw_counter_size(part->variant) > 1)
+    if (pk_raw_counter_size(part->variant) > 1)
         PK_TRY(find_gaps(module, part));
     PK_TRY(add_records(module, &names, options->threads));
     PK_TRY(pk_read_names(part->vtable_names, 1, &shape->arena, &shape->vtable_names));
@@ -235,19 +241,52 @@ static struct pk_error *check_value_blocks(const struct pk_raw_module *module,
     return NULL;
 }
 
+static size_t count_used(const struct pk_raw_part *part, uint64_t start, uint64_t end) {
+    const unsigned size = pk_raw_counter_size(part->variant);
+    size_t used = 0;
+    for (uint64_t at = start; at + size <= end; at += size)
+        used += size == 1 ? !part->counters.data[at] : !!pk_load64(part->counters.data + at, false);
+    return used;
+}
+
+size_t pk_raw_count_used(const struct pk_raw_part *part) {
+    return count_used(part, 0, part->counters.size);
+}
+
+static size_t count_unclaimed(const struct pk_raw_module *module, const struct pk_raw_part *part) {
+    size_t unclaimed = 0;
+    for (size_t i = 0; i < module->gaps.count; i++)
+        unclaimed += count_used(part, module->gaps.items[i].key, module->gaps.items[i].value);
+    return unclaimed;
+}
+
+size_t pk_raw_module_count_skipped(const struct pk_raw_module *module,
+                                   const struct pk_raw_part *part) {
+    size_t skipped = count_unclaimed(module, part);
+    const size_t named = module->shape.records.count;
+    const uint64_t size = pk_raw_counter_size(part->variant);
+    /* The records are the named rows, in their order. */
+    for (size_t i = 0, next = 0; named < module->rows.count && i < module->rows.count; i++) {
+        const struct pk_raw_row *const row = &module->rows.items[i];
+        if (next < named && module->shape.records.items[next].md5 == row->md5)
+            next++;
+        else
+            skipped += count_used(part, row->counters, row->counters + row->counter_count * size);
+    }
+    return skipped;
+}
+
 static void warn_of_unclaimed_counts(const struct pk_raw_module *module,
                                      const struct pk_raw_part *part,
                                      const struct pk_reporter *reporter) {
-    size_t unclaimed = 0;
-    for (size_t i = 0; i < module->gaps.count; i++)
-        for (uint64_t at = module->gaps.items[i].key; at < module->gaps.items[i].value; at += 8)
-            unclaimed += pk_load64(part->counters.data + at, false) != 0;
+    const size_t unclaimed = count_unclaimed(module, part);
     if (unclaimed)
-        pk_warn(reporter, pk_error_new(PK_ERROR_INCOMPATIBLE, part->place,
-                                       "keep the debug information of every instrumented object",
-                                       "%zu counts are skipped: the binary describes no function "
-                                       "for them",
-                                       unclaimed));
+        pk_warn(reporter,
+                pk_error_new(PK_ERROR_INCOMPATIBLE, part->place,
+                             "if some objects were built for correlation, name the binary, and "
+                             "keep their debug information",
+                             "%zu counts are skipped: no record describes a function for them",
+                             unclaimed));
 }
 
 struct pk_error *pk_raw_module_find_values(const struct pk_raw_module *module,

@@ -46,7 +46,7 @@ struct pk_raw_module {
     PK_VECTOR(uint32_t) first_sites; /* For each of those; PK_NONE if it lacks a name. */
     uint32_t site_count;
     bool has_call_sites;
-    /* With correlation, the starts and ends of the counters that no record claims. */
+    /* The starts and ends of the counters that no record claims, as for want of correlation. */
     PK_VECTOR(struct pk_pair) gaps;
 
     /* Functions move between runs, but as a rule all together. Offsets count from `anchor_row`. */
@@ -71,6 +71,13 @@ PK_NODISCARD struct pk_error *pk_raw_module_find_values(const struct pk_raw_modu
                                                         struct pk_cursor *file,
                                                         struct pk_raw_part *part,
                                                         const struct pk_reporter *reporter);
+
+/* How many of the part's counters have counted something. */
+size_t pk_raw_count_used(const struct pk_raw_part *part);
+
+/* How many of those belong to no record, or to one without a name. */
+size_t pk_raw_module_count_skipped(const struct pk_raw_module *module,
+                                   const struct pk_raw_part *part);
 
 /* Roughly, in bytes. */
 size_t pk_raw_module_memory(const struct pk_raw_module *module);

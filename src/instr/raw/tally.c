@@ -56,10 +56,11 @@ struct pk_value_memo {
     uint32_t row_plus_one;
 };
 
+/* A target outside the module is not added: it only sets `is_unknown`. */
 static inline struct pk_error *add_value(struct pk_raw_tally *tally,
                                          const struct pk_raw_addresses *addresses,
                                          enum pk_value_kind kind, uint32_t site,
-                                         struct pk_value value) {
+                                         struct pk_value value, bool *is_unknown) {
     const bool is_call = kind == PK_VALUE_CALL_TARGET;
     const int64_t key = (int64_t)(value.value - (is_call ? addresses->anchor : 0));
     const bool means_the_same_in_every_run =
@@ -71,14 +72,32 @@ static inline struct pk_error *add_value(struct pk_raw_tally *tally,
             memo++;
     }
     if (!memo->row_plus_one || memo->key != key) {
+        const uint64_t resolved = pk_raw_resolve(addresses, kind, value.value);
+        *is_unknown = !resolved && kind != PK_VALUE_MEMOP_SIZE;
+        if (*is_unknown)
+            return NULL;
         uint32_t row;
-        PK_TRY(pk_value_table_find(&tally->values, site,
-                                   pk_raw_resolve(addresses, kind, value.value), &row));
+        PK_TRY(pk_value_table_find(&tally->values,
+                                   (struct pk_value_row){.value = resolved, .site = site}, &row));
         *memo = (struct pk_value_memo){(int32_t)key, row + 1};
     }
     uint64_t *const count = &tally->values.rows.items[memo->row_plus_one - 1].count;
     *count = pk_saturating_add(*count, value.count);
     return NULL;
+}
+
+/* Unknown targets are ranked among each other, so from the first of them on a site goes as one. */
+static struct pk_error *add_rest_of_site(struct pk_raw_tally *tally,
+                                         const struct pk_raw_addresses *addresses,
+                                         enum pk_value_kind kind, uint32_t site,
+                                         const uint8_t *stored, unsigned count, uint64_t weight) {
+    struct pk_value values[PK_MOST_VALUES_PER_SITE];
+    for (unsigned i = 0; i < count; i++) {
+        values[i] = pk_next_stored_value(&stored, addresses->part->records.target.swap);
+        values[i].value = pk_raw_resolve(addresses, kind, values[i].value);
+    }
+    return pk_value_table_add_site(&tally->values, site, kind, (struct pk_site){values, count},
+                                   weight);
 }
 
 static struct pk_error *add_sites(struct pk_raw_tally *tally, const struct pk_stored_block *block,
@@ -89,9 +108,16 @@ static struct pk_error *add_sites(struct pk_raw_tally *tally, const struct pk_st
         const uint8_t *stored = sites.values;
         for (uint32_t i = 0; i < sites.site_count; i++, site++) {
             for (unsigned left = sites.value_counts[i]; left; left--) {
+                const uint8_t *const start = stored;
                 struct pk_value value = pk_next_stored_value(&stored, block->swap);
                 value.count = pk_saturating_multiply(value.count, weight);
-                PK_TRY(add_value(tally, addresses, kind, site, value));
+                bool is_unknown = false;
+                PK_TRY(add_value(tally, addresses, kind, site, value, &is_unknown));
+                if (PK_UNLIKELY(is_unknown)) {
+                    PK_TRY(add_rest_of_site(tally, addresses, kind, site, start, left, weight));
+                    stored = start + left * sizeof value;
+                    break;
+                }
             }
         }
     }

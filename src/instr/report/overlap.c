@@ -1,6 +1,7 @@
 #include "instr/report/overlap.h"
 
 #include "base/number.h"
+#include "instr/value_table.h"
 
 struct comparison {
     const struct pk_instr_profile *base, *test;
@@ -47,16 +48,23 @@ static void add_pair(struct pk_overlap *program, struct pk_overlap *function, si
     function->common.of[measure] += smaller_share(function, measure, base_count, test_count);
 }
 
+/* Values are paired as a merge would pair them. */
 static struct pk_error *compare_site(struct pk_overlap *program, struct pk_overlap *function,
                                      enum pk_value_kind kind, struct pk_site base,
                                      struct pk_site test) {
-    PK_CLEANUP(pk_map_deinit) struct pk_map test_counts = {0};
-    for (uint32_t i = 0; base.count && i < test.count; i++)
-        PK_TRY(pk_map_add(&test_counts, test.values[i].value, test.values[i].count));
-    for (uint32_t i = 0; i < base.count; i++) {
-        const uint64_t *const count = pk_map_find(&test_counts, base.values[i].value);
-        if (count)
-            add_pair(program, function, 1 + kind, base.values[i].count, *count);
+    if (!base.count || !test.count)
+        return NULL;
+    enum { BASE, TEST };
+    PK_CLEANUP(pk_value_table_deinit) struct pk_value_table table = {0};
+    PK_TRY(pk_value_table_add_site(&table, BASE, kind, base, 1));
+    const size_t base_rows = table.rows.count;
+    PK_TRY(pk_value_table_add_site(&table, TEST, kind, test, 1));
+    for (size_t i = 0; i < base_rows; i++) {
+        struct pk_value_row key = table.rows.items[i];
+        key.site = TEST;
+        uint32_t row;
+        PK_TRY(pk_value_table_find(&table, key, &row));
+        add_pair(program, function, 1 + kind, key.count, table.rows.items[row].count);
     }
     return NULL;
 }

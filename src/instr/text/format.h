@@ -17,6 +17,12 @@
 /* Stands for a call target or vtable whose name is not known. */
 #define PK_EXTERNAL_SYMBOL "** External Symbol **"
 
+/* LLVM has no flag for this, so it is a comment that follows `:single_byte_coverage`. */
+#define PK_ENTRY_ONLY_COMMENT "# Only function entries are covered"
+
+/* Whether a line would be read as one of the flags, and so cannot be a function's name. */
+bool pk_instr_text_is_flag(struct pk_str line);
+
 /* Names are borrowed from `bytes`. */
 PK_NODISCARD struct pk_error *pk_instr_text_read(const char *path, struct pk_bytes bytes,
                                                  struct pk_instr_profile *profile);

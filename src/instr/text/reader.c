@@ -75,7 +75,7 @@ static struct pk_error *refer_to(struct reader *reader, struct pk_str name, bool
 static struct pk_error *read_trace(struct reader *reader, struct pk_trace *trace) {
     PK_TRY(read_literal(reader, "the weight of a trace", UINT64_MAX, &trace->weight));
     uint64_t number;
-    if (!reader->line.size || reader->line.data[0] == ':' ||
+    if (!reader->line.size || pk_instr_text_is_flag(reader->line) ||
         pk_parse_decimal(reader->line, &number))
         return unexpected(reader, "the functions of a trace, with commas between");
     for (struct pk_str name, rest = reader->line; rest.size;) {
@@ -106,11 +106,13 @@ static struct pk_error *read_traces(struct reader *reader) {
     return NULL;
 }
 
-static struct pk_error *read_flag(struct reader *reader) {
-    static const struct {
-        const char *name;
-        uint64_t sets, clears;
-    } flags[] = {
+struct flag {
+    const char *name;
+    uint64_t sets, clears;
+};
+
+static const struct flag *find_flag(struct pk_str line) {
+    static const struct flag flags[] = {
         {":fe", 0, 0},
         {":ir", PK_VARIANT_IR, 0},
         {":csir", PK_VARIANT_IR | PK_VARIANT_CONTEXT_SENSITIVE, 0},
@@ -120,17 +122,36 @@ static struct pk_error *read_flag(struct reader *reader) {
         {":single_byte_coverage", PK_VARIANT_BYTE_COVERAGE, 0},
         {":temporal_prof_traces", PK_VARIANT_TEMPORAL, 0},
     };
-    const struct pk_str line = reader->line;
-    for (size_t i = 0; i < PK_COUNT_OF(flags); i++) {
+    for (size_t i = 0; pk_str_starts_with(line, ":") && i < PK_COUNT_OF(flags); i++)
         if (line.size == strlen(flags[i].name) &&
-            strncasecmp(line.data, flags[i].name, line.size) == 0) {
-            reader->profile->variant =
-                (reader->profile->variant | flags[i].sets) & ~flags[i].clears;
-            advance(reader);
-            return flags[i].sets == PK_VARIANT_TEMPORAL ? read_traces(reader) : NULL;
-        }
-    }
-    return unexpected(reader, "a flag such as :ir, :fe or :csir");
+            strncasecmp(line.data, flags[i].name, line.size) == 0)
+            return &flags[i];
+    return NULL;
+}
+
+bool pk_instr_text_is_flag(struct pk_str line) { return find_flag(line) != NULL; }
+
+static bool is_marked_entry_only(struct pk_lines lines) {
+    struct pk_str line = {0};
+    while (!line.size && pk_lines_next(&lines, &line))
+        line = pk_str_trim(line);
+    return pk_str_is(line, PK_ENTRY_ONLY_COMMENT);
+}
+
+static struct pk_error *read_flag(struct reader *reader, const struct flag *flag) {
+    reader->profile->variant = (reader->profile->variant | flag->sets) & ~flag->clears;
+    if (flag->sets == PK_VARIANT_BYTE_COVERAGE && is_marked_entry_only(reader->lines))
+        reader->profile->variant |= PK_VARIANT_ENTRY_ONLY;
+    advance(reader);
+    return flag->sets == PK_VARIANT_TEMPORAL ? read_traces(reader) : NULL;
+}
+
+/* A name may start with a colon too, but then its hash follows. */
+static bool is_unknown_flag(const struct reader *reader) {
+    struct pk_lines ahead = reader->lines;
+    struct pk_str next;
+    return pk_str_starts_with(reader->line, ":") &&
+           !(pk_lines_next_content(&ahead, &next) && pk_parse_literal(next, &(uint64_t){0}));
 }
 
 static struct pk_error *read_value(struct reader *reader, uint64_t kind, struct pk_value *value) {
@@ -227,7 +248,7 @@ static struct pk_error *read_record(struct reader *reader) {
     struct pk_instr_profile *const profile = reader->profile;
     const struct pk_str name = reader->line;
     /* Files that were joined with cat would otherwise yield a function called ":ir". */
-    if (name.data[0] == ':' && memchr(name.data + 1, ':', name.size - 1) == NULL)
+    if (find_flag(name))
         return unexpected(reader, "a function's name (flags come only at the top)");
     advance(reader);
     uint64_t hash, count;
@@ -254,8 +275,10 @@ struct pk_error *pk_instr_text_read(const char *path, struct pk_bytes bytes,
     PK_TRY(pk_lines_init(&reader.lines, path, bytes));
     profile->sources.has_text = true;
     advance(&reader);
-    while (pk_str_starts_with(reader.line, ":"))
-        PK_TRY(read_flag(&reader));
+    for (const struct flag *flag; (flag = find_flag(reader.line));)
+        PK_TRY(read_flag(&reader, flag));
+    if (is_unknown_flag(&reader))
+        return unexpected(&reader, "a flag such as :ir, :fe or :csir");
     while (reader.line.size)
         PK_TRY(read_record(&reader));
     return pk_instr_check_size(profile, path);

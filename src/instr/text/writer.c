@@ -1,5 +1,6 @@
 #include "base/number.h"
 #include "instr/text/format.h"
+#include "profile/format.h"
 
 static void write_number_line(struct pk_writer *out, const char *comment, uint64_t number) {
     pk_write_text(out, comment);
@@ -81,6 +82,8 @@ static void write_flags(uint64_t variant, struct pk_writer *out) {
         pk_write_text(out, "# Always instrument the loop entry blocks\n:instrument_loop_entries\n");
     if (variant & PK_VARIANT_BYTE_COVERAGE)
         pk_write_text(out, "# Instrument block coverage\n:single_byte_coverage\n");
+    if (variant & PK_VARIANT_ENTRY_ONLY)
+        pk_write_text(out, PK_ENTRY_ONLY_COMMENT "\n");
 }
 
 static void write_traces(const struct pk_instr_profile *profile, const struct pk_name_table *names,
@@ -106,13 +109,45 @@ static struct pk_error *unwritable(struct pk_str name, const char *why) {
                         "text cannot hold the name '%.*s', which %s", PK_STR_ARG(name), why);
 }
 
-static struct pk_error *check_name(struct pk_str name) {
-    uint64_t number;
+/* Any name may start a line, and lines are trimmed. */
+static struct pk_error *check_line_start(struct pk_str name) {
     if (!name.size || pk_str_trim(name).size != name.size || memchr(name.data, '\n', name.size) ||
-        memchr(name.data, '\r', name.size))
-        return unwritable(name, "is empty, has a line break, or has blanks at an end");
-    if (name.data[0] == '#' || pk_parse_literal(pk_str_skip(name, name.data[0] == '$'), &number))
-        return unwritable(name, "would be read as a comment or a number");
+        memchr(name.data, '\r', name.size) || memchr(name.data, '\0', name.size))
+        return unwritable(name,
+                          "is empty, has a line break or a null byte, or has blanks at an end");
+    return name.data[0] == '#' ? unwritable(name, "would be read as a comment") : NULL;
+}
+
+static struct pk_error *check_function_name(struct pk_str name) {
+    PK_TRY(check_line_start(name));
+    if (pk_parse_literal(pk_str_trim(pk_str_skip(name, name.data[0] == '$')), &(uint64_t){0}) ||
+        pk_instr_text_is_flag(name))
+        return unwritable(name, "would be read as a number or a flag");
+    return NULL;
+}
+
+/* Without flags, the first name starts the file. */
+static struct pk_error *check_first_name(struct pk_str name) {
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer start = {0};
+    pk_write_str(&start, name);
+    pk_write_text(&start, "\n1\n1\n");
+    PK_TRY(pk_writer_flush(&start));
+    if (pk_str_starts_with(name, "\xef\xbb\xbf") ||
+        pk_detect_format(pk_writer_bytes(&start)) != PK_FORMAT_INSTR_TEXT)
+        return unwritable(name, "starts as another encoding does");
+    return NULL;
+}
+
+static struct pk_error *check_targets(struct pk_site site, const struct pk_name_table *names,
+                                      size_t *nameless) {
+    for (uint32_t i = 0; i < site.count; i++) {
+        const struct pk_str name = pk_name_table_find(names, site.values[i].value);
+        *nameless += site.values[i].value && !name.size;
+        if (name.size)
+            PK_TRY(check_line_start(name));
+        if (pk_str_is(name, PK_EXTERNAL_SYMBOL))
+            return unwritable(name, "stands for an unknown target");
+    }
     return NULL;
 }
 
@@ -121,22 +156,21 @@ static struct pk_error *check_names(const struct pk_instr_profile *profile,
                                     const struct pk_name_table *names, size_t *nameless) {
     for (size_t i = 0; i < profile->records.count; i++) {
         const struct pk_instr_record *const record = &profile->records.items[i];
-        PK_TRY(check_name(record->name));
-        for (enum pk_value_kind kind = 0; kind < PK_VALUE_KINDS; kind++) {
-            for (uint32_t s = 0; kind != PK_VALUE_MEMOP_SIZE && s < record->site_counts[kind];
-                 s++) {
-                const struct pk_site site = stored_part(pk_instr_site(profile, record, kind, s));
-                for (uint32_t v = 0; v < site.count; v++)
-                    *nameless += site.values[v].value &&
-                                 !pk_name_table_find(names, site.values[v].value).size;
-            }
-        }
+        PK_TRY(check_function_name(record->name));
+        if (!i && !profile->variant)
+            PK_TRY(check_first_name(record->name));
+        for (enum pk_value_kind kind = 0; kind < PK_VALUE_KINDS; kind++)
+            for (uint32_t s = 0; kind != PK_VALUE_MEMOP_SIZE && s < record->site_counts[kind]; s++)
+                PK_TRY(check_targets(stored_part(pk_instr_site(profile, record, kind, s)), names,
+                                     nameless));
     }
     for (size_t i = 0; i < profile->traces.count; i++) {
         const struct pk_trace *const trace = &profile->traces.items[i];
         for (size_t j = 0; j < trace->functions.count; j++) {
             const struct pk_str name = pk_name_table_find(names, trace->functions.items[j]);
             *nameless += !name.size;
+            if (name.size)
+                PK_TRY(check_line_start(name));
             if (pk_str_contains(name, pk_str_of(",")))
                 return unwritable(name, "has a comma and is in a trace");
         }
@@ -167,16 +201,12 @@ struct pk_error *pk_instr_text_write(const struct pk_instr_profile *profile,
         PK_TRY(pk_name_table_add_profile(&names, profile));
     size_t nameless = 0;
     PK_TRY(check_names(profile, &names, &nameless));
-    const char *const remedy = "an indexed profile keeps it";
     if (nameless)
         pk_warn(reporter,
-                pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE, remedy,
+                pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE, "an indexed profile keeps it",
                              "the text loses the identity of %zu call targets, vtables or "
                              "traced functions whose names no input has",
                              nameless));
-    if (profile->variant & PK_VARIANT_ENTRY_ONLY)
-        pk_warn(reporter, pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE, remedy,
-                                       "text has no flag for coverage of function entries only"));
     write_flags(profile->variant, out);
     if (profile->variant & PK_VARIANT_TEMPORAL)
         write_traces(profile, &names, out);
