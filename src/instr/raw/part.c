@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "instr/variant.h"
+#include "wire/pool_layout.h"
 
 bool pk_raw_has_part(struct pk_cursor *file) {
     while (pk_cursor_left(file) && *file->next == 0)
@@ -81,8 +82,16 @@ static void align_counters(struct pk_raw_part *part) {
     }
 }
 
+static uint64_t owner_in(struct pk_bytes padding, bool swap) {
+    const uint8_t *const end = padding.data + padding.size;
+    if (padding.size < PK_POOL_OWNER_AT ||
+        !pk_pool_has_tag(pk_load64(end - PK_POOL_MARK_AT, swap), PK_POOL_MARK_TAG))
+        return 0;
+    return pk_load64(end - PK_POOL_OWNER_AT, swap);
+}
+
 struct pk_error *pk_raw_read_part(struct pk_cursor *file, struct pk_raw_part *part) {
-    *part = (struct pk_raw_part){.place = pk_cursor_place(file)};
+    *part = (struct pk_raw_part){pk_cursor_place(file), file->next};
     uint64_t header[PK_RAW_WORD_KINDS] = {0};
     PK_TRY(read_header(file, part, header));
     if (header[PK_RAW_UNIFORM_COUNT])
@@ -96,7 +105,7 @@ struct pk_error *pk_raw_read_part(struct pk_cursor *file, struct pk_raw_part *pa
     records->bytes = pk_read_part(file, records->count * records->layout.size);
     PK_TRY(pk_cursor_check(file, "the function records"));
 
-    pk_read_bytes(file, header[PK_RAW_PADDING_BEFORE_COUNTERS]);
+    part->owner = owner_in(pk_read_bytes(file, header[PK_RAW_PADDING_BEFORE_COUNTERS]), file->swap);
     part->counters =
         pk_read_array(file, header[PK_RAW_COUNTER_COUNT], pk_raw_counter_size(part->variant));
     pk_read_bytes(file, header[PK_RAW_PADDING_AFTER_COUNTERS]);

@@ -22,12 +22,15 @@ struct pk_raw_records {
 
 struct pk_raw_part {
     struct pk_place place;
+    const uint8_t *start;
     uint32_t version;
     uint64_t variant;
     struct pk_raw_records records;
     struct pk_bytes counters, bitmap, vtables;
     struct pk_cursor build_ids, names, vtable_names;
     struct pk_cursor values; /* Set by pk_raw_module_find_values(), as it takes the records. */
+    uint64_t owner;          /* As in wire/pool_layout.h. Zero if another runtime wrote the part. */
+    struct pk_bytes box;     /* Set by pk_raw_find_box(). */
 };
 
 /* A record with its pointers made offsets. Two runs of a module give the same rows. */

@@ -1,9 +1,26 @@
 #include "instr/raw/reader.h"
 
-#include "base/number.h"
 #include "instr/raw/addresses.h"
+#include "instr/raw/traces.h"
 #include "instr/sections.h"
 #include "instr/variant.h"
+
+/* A segment that has an owner may be changing. */
+static struct pk_error *find_values(struct pk_raw_file *file, struct pk_raw_run *run,
+                                    struct pk_cursor *cursor, const struct pk_reporter *reporter) {
+    const size_t block_count = run->module->rows_with_sites.count;
+    if (!run->part.owner || !block_count)
+        return pk_raw_module_find_values(run->module, cursor, &run->part, reporter);
+    PK_TRY(pk_vector_extend(&file->copies, 1));
+    struct pk_live_copy *const copy = &file->copies.items[file->copies.count - 1];
+    PK_TRY(pk_copy_live_blocks(*cursor, block_count, copy));
+    struct pk_cursor copied =
+        pk_cursor_over(cursor->path, (struct pk_bytes){copy->bytes.items, copy->bytes.count});
+    copied.swap = cursor->swap;
+    pk_read_bytes(cursor, copy->bytes.count);
+    return pk_raw_module_find_values(run->module, copy->bytes.count ? &copied : cursor, &run->part,
+                                     reporter);
+}
 
 struct pk_error *pk_raw_file_init(struct pk_raw_file *file, const char *path, struct pk_bytes bytes,
                                   pk_find_module_fn *find_module, void *context,
@@ -13,7 +30,8 @@ struct pk_error *pk_raw_file_init(struct pk_raw_file *file, const char *path, st
         struct pk_raw_run run;
         PK_TRY(pk_raw_read_part(&cursor, &run.part));
         PK_TRY(find_module(context, &run.part, &run.module));
-        PK_TRY(pk_raw_module_find_values(run.module, &cursor, &run.part, reporter));
+        PK_TRY(find_values(file, &run, &cursor, reporter));
+        PK_TRY(pk_raw_find_box(&run.part, &cursor));
         PK_TRY(pk_vector_push(&file->runs, run));
 
         /* A module without functions carries the runtime's default flags, which say nothing. */
@@ -94,39 +112,17 @@ struct pk_error *pk_raw_append_run(const struct pk_raw_run *run, struct pk_instr
     return pk_instr_check_size(profile, run->part.place.path);
 }
 
-static int by_key_then_value(const void *left, const void *right) {
-    const struct pk_pair *const a = left, *const b = right;
-    return a->key != b->key ? pk_compare(a->key, b->key) : pk_compare(a->value, b->value);
-}
-
 struct pk_error *pk_raw_append_trace(const struct pk_raw_file *file,
                                      struct pk_instr_profile *profile) {
-    PK_AUTO_VECTOR(struct pk_pair) times = {0};
-    for (size_t i = 0; i < file->runs.count; i++) {
-        const struct pk_raw_part *const part = &file->runs.items[i].part;
-        const struct pk_instr_profile *const shape = &file->runs.items[i].module->shape;
-        const size_t counter_size = pk_raw_counter_size(part->variant);
-        for (size_t j = 0; (part->variant & PK_VARIANT_TEMPORAL) && j < shape->records.count; j++) {
-            const struct pk_instr_record *const record = &shape->records.items[j];
-            const uint64_t time = pk_load64(
-                part->counters.data + record->first_counter * counter_size - PK_RAW_TIMESTAMP_SIZE,
-                part->records.target.swap);
-            if (time != 0 && time != UINT64_MAX)
-                PK_TRY(pk_vector_push(&times, (struct pk_pair){time, record->md5}));
-        }
-    }
-    if (!times.count)
-        return NULL;
-    qsort(times.items, times.count, sizeof *times.items, by_key_then_value);
-    PK_TRY(pk_vector_push(&profile->traces, (struct pk_trace){.weight = 1}));
-    struct pk_trace *const trace = &profile->traces.items[profile->traces.count - 1];
-    for (size_t i = 0; i < times.count; i++)
-        PK_TRY(pk_vector_push(&trace->functions, times.items[i].value));
-    profile->trace_stream_size++;
-    return NULL;
+    return pk_raw_read_traces(file, profile);
 }
 
-void pk_raw_file_deinit(struct pk_raw_file *file) { pk_vector_deinit(&file->runs); }
+void pk_raw_file_deinit(struct pk_raw_file *file) {
+    for (size_t i = 0; i < file->copies.count; i++)
+        pk_vector_deinit(&file->copies.items[i].bytes);
+    pk_vector_deinit(&file->copies);
+    pk_vector_deinit(&file->runs);
+}
 
 /* The modules of one file, each made afresh. */
 struct fresh_modules {

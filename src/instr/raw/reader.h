@@ -2,6 +2,7 @@
 #ifndef PK_INSTR_RAW_READER_H
 #define PK_INSTR_RAW_READER_H
 
+#include "instr/raw/live.h"
 #include "instr/raw/module.h"
 
 /* A part that has been checked from end to end, with its module. */
@@ -12,6 +13,7 @@ struct pk_raw_run {
 
 struct pk_raw_file {
     PK_VECTOR(struct pk_raw_run) runs;
+    PK_VECTOR(struct pk_live_copy) copies;
     uint64_t variant;
     bool has_records;
 };
@@ -30,7 +32,7 @@ PK_NODISCARD struct pk_error *pk_raw_file_init(struct pk_raw_file *file, const c
 PK_NODISCARD struct pk_error *pk_raw_append_run(const struct pk_raw_run *run,
                                                 struct pk_instr_profile *profile);
 
-/* Gives `profile` the one trace of the file, if any function has a timestamp. */
+/* Gives `profile` the traces of the file, if any function has a timestamp. */
 PK_NODISCARD struct pk_error *pk_raw_append_trace(const struct pk_raw_file *file,
                                                   struct pk_instr_profile *profile);
 
