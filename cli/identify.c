@@ -42,6 +42,32 @@ static void describe_binary_sample(struct pk_cursor in, struct pk_writer *out) {
                     is_compact ? "compact" : encoding);
 }
 
+static bool has_symbol(const struct pk_symbols *symbols, const char *name) {
+    return pk_symbols_find(symbols, name) != NULL;
+}
+
+/* Ours has a note, which outlasts strip. compiler-rt's has only its messages to show then. */
+static struct pk_error *describe_runtime(const struct pk_elf *elf, struct pk_writer *out) {
+    if (elf->type == ET_REL ||
+        (!pk_elf_section(elf, "__llvm_prf_cnts") && !pk_elf_section(elf, ".note.profkit")))
+        return NULL;
+    PK_CLEANUP(pk_symbols_deinit) struct pk_symbols symbols = {0};
+    PK_TRY(pk_elf_read_symbols(elf, &symbols));
+    const struct pk_section *const constants = pk_elf_section(elf, ".rodata");
+    const char *runtime = "it shows no sign of a profile runtime";
+    if (pk_elf_section(elf, ".note.profkit"))
+        runtime = "it links profkit's runtime";
+    else if (has_symbol(&symbols, "profkit_write_profile"))
+        runtime = "it links profkit's freestanding runtime";
+    else if (has_symbol(&symbols, "lprofWriteData") ||
+             (constants && pk_str_contains((struct pk_str){(const char *)constants->bytes.data,
+                                                           constants->bytes.size},
+                                           pk_str_of("LLVM Profile "))))
+        runtime = "it links compiler-rt's runtime";
+    pk_write_format(out, "; %s", runtime);
+    return NULL;
+}
+
 static struct pk_error *describe_elf(const char *path, struct pk_writer *out) {
     static const struct {
         const char *section, *meaning;
@@ -60,7 +86,7 @@ static struct pk_error *describe_elf(const char *path, struct pk_writer *out) {
     for (size_t i = 0; i < PK_COUNT_OF(signs); i++)
         if (pk_elf_section(&elf, signs[i].section))
             pk_write_format(out, "; %s", signs[i].meaning);
-    return NULL;
+    return describe_runtime(&elf, out);
 }
 
 /* Its first line may be a bare address, so only a mapping or a branch further on tells. */

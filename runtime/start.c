@@ -1,12 +1,17 @@
 /*
- * Starts the runtime. It is an archive member of its own, which the linker takes for this variable,
- * so a program that defines the variable itself is in charge of starting and writing.
+ * Starts the runtime. The link asks for it by a name that compiler-rt does not have, so that a copy
+ * of compiler-rt earlier on the line, as in a Rust static library, cannot take its place.
  */
 #include "runtime/core/interface.h"
 #include "runtime/hosted/system.h"
 
-__attribute__((weak)) const int __llvm_profile_runtime = 0;
+extern const int profkit_runtime;
+const int profkit_runtime = 0;
+extern const int __llvm_profile_runtime __attribute__((weak, alias("profkit_runtime")));
 
+/* A program that defines the variable itself is in charge of starting and writing. */
 __attribute__((constructor(PK_RT_OUTERMOST))) static void start(void) {
-    __llvm_profile_initialize();
+    const int *volatile const chosen = &__llvm_profile_runtime;
+    if (chosen == &profkit_runtime)
+        profkit_start();
 }

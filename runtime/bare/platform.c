@@ -3,25 +3,17 @@
 #include "runtime/core/writer.h"
 #include "runtime/include/profkit_bare.h"
 
-/* Compilers call these two for plain C. They are private to the runtime, like all its symbols. */
-/* NOLINTBEGIN(misc-use-internal-linkage) */
-void *memcpy(void *to, const void *from, size_t size);
-void *memset(void *to, int byte, size_t size);
-/* NOLINTEND(misc-use-internal-linkage) */
-
-void *memcpy(void *to, const void *from, size_t size) {
-    for (size_t i = 0; i < size; i++)
-        ((volatile uint8_t *)to)[i] = ((const uint8_t *)from)[i];
-    return to;
-}
-
-void *memset(void *to, int byte, size_t size) {
-    for (size_t i = 0; i < size; i++)
-        ((volatile uint8_t *)to)[i] = (uint8_t)byte;
-    return to;
-}
-
 __attribute__((weak)) const int __llvm_profile_runtime = 0;
+
+/*
+ * Where there is no operating system, older compilers announce the sections that we find anyway.
+ * They may declare these two names in this very file, and would rename a definition in C.
+ */
+__attribute__((used)) static void ignore_announcement(void) __asm__("profkit_ignore");
+static void ignore_announcement(void) {}
+__asm__(".weak __llvm_profile_register_function, __llvm_profile_register_names_function\n"
+        ".set __llvm_profile_register_function, profkit_ignore\n"
+        ".set __llvm_profile_register_names_function, profkit_ignore");
 
 /* A block of memory that is not yet in use. */
 struct gift {
@@ -32,9 +24,8 @@ struct gift {
 static struct gift *gifts;
 
 static void keep(struct gift *gift) {
-    gift->next = __atomic_load_n(&gifts, __ATOMIC_RELAXED);
-    while (!__atomic_compare_exchange_n(&gifts, &gift->next, gift, true, __ATOMIC_RELEASE,
-                                        __ATOMIC_RELAXED))
+    gift->next = PK_RT_LOAD(&gifts);
+    while (!PK_RT_PUBLISH(&gifts, &gift->next, gift))
         continue;
 }
 
@@ -48,26 +39,28 @@ void profkit_give_memory(void *memory, size_t size) {
 }
 
 /* The nodes that clang sets aside for compiler-rt, and a few more for a small program. */
-PK_DECLARE_SECTION(vnds);
 static uint64_t own_memory[1024];
 
 struct pk_rt_span pk_rt_get_memory(size_t size) {
     static int has_started;
-    if (!__atomic_exchange_n(&has_started, 1, __ATOMIC_RELAXED)) {
+    int had_started = 0;
+    if (PK_RT_PUBLISH(&has_started, &had_started, 1)) {
         profkit_give_memory(own_memory, sizeof own_memory);
         profkit_give_memory(vnds_start, PK_SECTION(vnds).size);
     }
     /* Taking the whole list leaves no room for another thread to change it underfoot. */
     struct pk_rt_span found = {0};
-    for (struct gift *gift = __atomic_exchange_n(&gifts, NULL, __ATOMIC_ACQUIRE), *next; gift;
-         gift = next) {
+    struct gift *gift = NULL;
+    while (!PK_RT_PUBLISH(&gifts, &gift, NULL))
+        continue;
+    for (struct gift *next; gift; gift = next) {
         next = gift->next;
         if (!found.data && gift->size >= size)
             found = (struct pk_rt_span){(uint8_t *)gift, gift->size};
         else
             keep(gift);
     }
-    memset(found.data, 0, found.size);
+    __builtin_memset(found.data, 0, found.size);
     return found;
 }
 

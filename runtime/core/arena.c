@@ -9,17 +9,16 @@ struct pk_rt_chunk {
 };
 
 static void *take_from(struct pk_rt_chunk *chunk, size_t size) {
-    size_t used = __atomic_load_n(&chunk->used, __ATOMIC_RELAXED);
+    size_t used = PK_RT_LOAD(&chunk->used);
     while (size <= chunk->size - used)
-        if (__atomic_compare_exchange_n(&chunk->used, &used, used + size, true, __ATOMIC_RELAXED,
-                                        __ATOMIC_RELAXED))
+        if (PK_RT_PUBLISH(&chunk->used, &used, used + size))
             return (uint8_t *)chunk + used;
     return NULL;
 }
 
 void *pk_rt_allocate(struct pk_rt_arena *arena, size_t size) {
     size += pk_padding_to_8(size);
-    struct pk_rt_chunk *chunk = __atomic_load_n(&arena->newest, __ATOMIC_ACQUIRE);
+    struct pk_rt_chunk *chunk = PK_RT_LOAD(&arena->newest);
     void *const taken = chunk ? take_from(chunk, size) : NULL;
     if (taken)
         return taken;
@@ -30,7 +29,8 @@ void *pk_rt_allocate(struct pk_rt_arena *arena, size_t size) {
     chunk = (struct pk_rt_chunk *)memory.data;
     chunk->size = memory.size;
     chunk->used = sizeof *chunk + size;
-    chunk->older = __atomic_exchange_n(&arena->newest, chunk, __ATOMIC_ACQ_REL);
+    while (!PK_RT_PUBLISH(&arena->newest, &chunk->older, chunk))
+        continue;
     return chunk->memory;
 }
 

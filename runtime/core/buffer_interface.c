@@ -57,7 +57,7 @@ int __llvm_profile_merge_from_buffer(const char *buffer, uint64_t size) {
         return 1;
     struct pk_rt_values *const module = pk_rt_module();
     pk_rt_lock();
-    pk_rt_add_counts(module->profile, &profile, false);
+    pk_rt_add_counts(module->profile, &profile);
     pk_rt_add_values(module, &profile, profile.values);
     pk_rt_all_values_changed();
     pk_rt_unlock();
@@ -66,7 +66,9 @@ int __llvm_profile_merge_from_buffer(const char *buffer, uint64_t size) {
 
 uint64_t __llvm_profile_get_magic(void) { return PK_RT_MAGIC; }
 
-uint64_t __llvm_profile_get_version(void) { return __llvm_profile_raw_version; }
+uint64_t __llvm_profile_get_version(void) {
+    return pk_rt_module() ? pk_rt_module()->profile->version : __llvm_profile_raw_version;
+}
 
 size_t __llvm_profile_counter_entry_size(void) {
     return __llvm_profile_raw_version & PK_VARIANT_BYTE_COVERAGE ? 1 : 8;
@@ -76,10 +78,11 @@ uint8_t __llvm_profile_get_num_padding_bytes(uint64_t size) {
     return (uint8_t)pk_padding_to_8(size);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define DEFINE_BOUNDS(name, section)                                                               \
-    PK_DECLARE_SECTION(section);                                                                   \
     void *__llvm_profile_begin_##name(void) { return section##_start; }                            \
     void *__llvm_profile_end_##name(void) { return section##_stop; }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 DEFINE_BOUNDS(data, data)
 DEFINE_BOUNDS(counters, cnts)

@@ -5,16 +5,16 @@
 #ifndef PK_RUNTIME_INTERFACE_H
 #define PK_RUNTIME_INTERFACE_H
 
-#include <stddef.h>
-#include <stdint.h>
-#if __STDC_HOSTED__
+#include "runtime/core/platform.h"
+
+#if PK_RT_IS_HOSTED
 #include <stdio.h>
 #endif
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 #pragma GCC visibility push(hidden)
 
-/* Clang defines this, except with plain front-end instrumentation. */
+/* Clang defines this, except with plain front-end instrumentation. Then the link does. */
 extern const uint64_t __llvm_profile_raw_version;
 /* Clang defines this for -fprofile-generate, and when either flag is given a path. */
 extern const char __llvm_profile_filename[] __attribute__((weak));
@@ -57,7 +57,8 @@ uint64_t __llvm_profile_get_name_size(const char *begin, const char *end);
 uint64_t __llvm_profile_get_vtable_section_size(const char *begin, const char *end);
 uint64_t __llvm_profile_get_num_vtable(const char *begin, const char *end);
 
-#if __STDC_HOSTED__
+#if PK_RT_IS_HOSTED
+int profkit_start(void); /* The next call, by a name that only this runtime has. */
 void __llvm_profile_initialize(void);
 void __llvm_profile_initialize_file(void);
 int __llvm_profile_register_write_file_atexit(void);
@@ -72,6 +73,12 @@ int __llvm_profile_is_continuous_mode_enabled(void);
 void __llvm_profile_set_dir_mode(unsigned mode);
 unsigned __llvm_profile_get_dir_mode(void);
 #endif
+
+/*
+ * The link flags divert three calls with --wrap. An archive earlier on the line that has
+ * compiler-rt's definitions, as a Rust static library does, is then never asked for them.
+ */
+#define PK_RT_TAKE_WRAPPED(name) extern __typeof__(name) __wrap_##name __attribute__((alias(#name)))
 
 #pragma GCC visibility pop
 /* NOLINTEND(bugprone-reserved-identifier) */

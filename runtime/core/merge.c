@@ -3,12 +3,8 @@
 /* The two values above this mean "hot" and "warm" to LLVM. */
 #define MOST_COUNT (UINT64_MAX - 2)
 
-static uint64_t saturating_sum(uint64_t a, uint64_t b) {
+uint64_t pk_rt_saturating_sum(uint64_t a, uint64_t b) {
     return a + b < a || a + b > MOST_COUNT ? MOST_COUNT : a + b;
-}
-
-static uint8_t blank_byte(const struct pk_rt_profile *profile) {
-    return profile->version & PK_VARIANT_BYTE_COVERAGE ? 0xff : 0;
 }
 
 static void fill(struct pk_rt_span span, uint8_t byte) {
@@ -22,55 +18,62 @@ static void fill(struct pk_rt_span span, uint8_t byte) {
 }
 
 void pk_rt_clear_counts(const struct pk_rt_profile *profile) {
-    fill(profile->counters, blank_byte(profile));
+    fill(profile->counters, pk_rt_blank_byte(profile));
     fill(profile->bitmap, 0);
 }
 
-static void add_counters(const struct pk_rt_profile *to, const struct pk_rt_profile *from,
-                         size_t start, size_t end, bool is_move) {
-    uint8_t *const sums = to->counters.data, *const counts = from->counters.data;
-    if (blank_byte(to)) {
-        for (size_t at = start; at < end; at++)
-            if (sums[at] & ~counts[at])
-                sums[at] &= counts[at];
-        return;
-    }
-    for (size_t at = start; at + 8 <= end; at += 8) {
-        const uint64_t count = pk_load64(counts + at, false);
-        if (!count)
-            continue;
-        pk_store64(sums + at, saturating_sum(pk_load64(sums + at, false), count), false);
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
-        if (is_move)
-            pk_store64(counts + at, 0, false);
-    }
+static void add_marks(uint8_t *sums, const uint8_t *marks, size_t size) {
+    for (size_t at = 0; at < size; at++)
+        if (sums[at] & ~marks[at])
+            sums[at] &= marks[at];
 }
 
-static void add_timed_counters(const struct pk_rt_profile *to, const struct pk_rt_profile *from,
-                               size_t index, bool is_move) {
-    const size_t start = pk_rt_counters_offset(to, index);
-    const size_t size = pk_rt_counter_size(to) *
-                        pk_load32(pk_rt_record(to, index) + to->fields->counter_count, false);
-    if (size < PK_RAW_TIMESTAMP_SIZE || start > to->counters.size ||
-        size > to->counters.size - start)
-        return;
-    /* Zero and all ones both mean never, and are the two largest once one is taken away. */
-    const uint64_t stamp = pk_load64(from->counters.data + start, false);
-    if (stamp - 1 < pk_load64(to->counters.data + start, false) - 1)
-        pk_store64(to->counters.data + start, stamp, false);
-    add_counters(to, from, start + PK_RAW_TIMESTAMP_SIZE, start + size, is_move);
-}
-
-void pk_rt_add_counts(const struct pk_rt_profile *to, const struct pk_rt_profile *from,
-                      bool is_move) {
-    if (to->version & PK_VARIANT_TEMPORAL)
-        for (size_t i = 0; i < to->record_count; i++)
-            add_timed_counters(to, from, i, is_move);
+static void add_range(const struct pk_rt_profile *to, const struct pk_rt_profile *from,
+                      struct pk_rt_span counts, pk_rt_counter_adder *add, void *context) {
+    uint8_t *const sums = to->counters.data + (counts.data - from->counters.data);
+    if (pk_rt_blank_byte(to))
+        add_marks(sums, counts.data, counts.size);
     else
-        add_counters(to, from, 0, to->counters.size, is_move);
+        add(context, sums, counts);
+}
+
+void pk_rt_add_counts_with(const struct pk_rt_profile *to, const struct pk_rt_profile *from,
+                           pk_rt_counter_adder *add, void *context) {
+    const bool has_stamps = from->version & PK_VARIANT_TEMPORAL;
+    for (size_t i = 0; has_stamps && i < from->record_count; i++) {
+        const struct pk_rt_span counts = pk_rt_counters_of(from, i);
+        if (counts.size > PK_RAW_TIMESTAMP_SIZE)
+            add_range(to, from, pk_rt_skip(counts, PK_RAW_TIMESTAMP_SIZE), add, context);
+    }
+    if (!has_stamps)
+        add_range(to, from, from->counters, add, context);
     for (size_t at = 0; at < to->bitmap.size; at++)
         if (from->bitmap.data[at] & ~to->bitmap.data[at])
             to->bitmap.data[at] |= from->bitmap.data[at];
+}
+
+static void add_counters(void *context, uint8_t *sums, struct pk_rt_span counts) {
+    (void)context;
+    for (size_t at = 0; at + 8 <= counts.size; at += 8) {
+        const uint64_t count = pk_load64(counts.data + at, false);
+        if (count)
+            pk_store64(sums + at, pk_rt_saturating_sum(pk_load64(sums + at, false), count), false);
+    }
+}
+
+void pk_rt_add_timestamps(const struct pk_rt_profile *to, const struct pk_rt_profile *from) {
+    for (size_t i = 0; to->version & PK_VARIANT_TEMPORAL && i < to->record_count; i++) {
+        /* Zero means never, and is the largest once one is taken away. */
+        const uint64_t stamp = pk_rt_timestamp_of(from, i);
+        const struct pk_rt_span place = pk_rt_counters_of(to, i);
+        if (place.data && place.size >= sizeof stamp && stamp - 1 < pk_rt_timestamp_of(to, i) - 1)
+            pk_store64(place.data, stamp, false);
+    }
+}
+
+void pk_rt_add_counts(const struct pk_rt_profile *to, const struct pk_rt_profile *from) {
+    pk_rt_add_timestamps(to, from);
+    pk_rt_add_counts_with(to, from, add_counters, NULL);
 }
 
 /*
@@ -156,45 +159,50 @@ static size_t find_target(const struct target_index *index, uint64_t address) {
 
 struct value_merge {
     struct pk_rt_values *to;
-    struct target_index from; /* Empty if there is nothing to translate. */
+    struct target_index from; /* It is made for the first target. */
+    struct pk_rt_arena arena;
     size_t record;
+    uint32_t site, strangers; /* How many targets without a record the site has had so far. */
 };
 
-static uint64_t translate(const struct value_merge *merge, uint64_t address) {
+static uint64_t translate(struct value_merge *merge, uint32_t site, uint64_t address) {
+    if (!merge->from.target_count)
+        merge->from = index_targets(merge->from.profile, &merge->arena);
+    if (site != merge->site)
+        merge->strangers = 0;
+    merge->site = site;
     const size_t target = find_target(&merge->from, address);
     if (target == SIZE_MAX)
-        return 0;
+        return ++merge->strangers;
     return address - target_range(merge->from.profile, target).start +
            target_range(merge->to->profile, target).start;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): other visitors write to the entry. */
 static void add_value(void *context, enum pk_value_kind kind, uint32_t site, uint8_t *entry) {
-    const struct value_merge *const merge = context;
+    struct value_merge *const merge = context;
     struct pk_value value;
     __builtin_memcpy(&value, entry, sizeof value);
     if (kind != PK_VALUE_MEMOP_SIZE && merge->from.profile)
-        value.value = translate(merge, value.value);
+        value.value = translate(merge, site, value.value);
     struct pk_rt_node *const node = pk_rt_node_for(merge->to, merge->record, site, value.value);
     if (node)
-        PK_RT_POKE(node->count, saturating_sum(PK_RT_PEEK(node->count), value.count));
+        PK_RT_POKE(node->count, pk_rt_saturating_sum(PK_RT_PEEK(node->count), value.count));
 }
 
 void pk_rt_add_values(struct pk_rt_values *to, const struct pk_rt_profile *from,
                       struct pk_rt_span blocks) {
     if (!blocks.size)
         return;
-    struct pk_rt_arena arena = {0};
-    struct value_merge merge = {to};
-    if (from != to->profile)
-        merge.from = index_targets(from, &arena);
-    for (; merge.record < from->record_count; merge.record++) {
+    struct value_merge merge = {to, {from}};
+    for (; merge.record < to->profile->record_count; merge.record++) {
         const uint8_t *const record = pk_rt_record(to->profile, merge.record);
+        merge.strangers = 0;
         if (pk_rt_all_sites(to->profile, record))
             blocks = pk_rt_skip(blocks,
                                 pk_rt_visit_block(to->profile, record, blocks, add_value, &merge));
     }
-    pk_rt_arena_deinit(&arena);
+    pk_rt_arena_deinit(&merge.arena);
 }
 
 bool pk_rt_parse_for_merging(struct pk_rt_profile *profile, struct pk_rt_span bytes,

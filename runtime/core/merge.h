@@ -7,20 +7,35 @@
 /* Makes counters and bitmap say that nothing has run. It writes only where they say otherwise. */
 void pk_rt_clear_counts(const struct pk_rt_profile *profile);
 
+uint64_t pk_rt_saturating_sum(uint64_t a, uint64_t b);
+
+/* Of two timestamps it keeps the earlier. */
+void pk_rt_add_timestamps(const struct pk_rt_profile *to, const struct pk_rt_profile *from);
+
+/* Adds counters, bitmap and timestamps. */
+void pk_rt_add_counts(const struct pk_rt_profile *to, const struct pk_rt_profile *from);
+
 /*
- * Adds counters and bitmap. Of two timestamps it keeps the earlier. With `is_move` it takes each
- * count out of `from` as it goes, so that a kill leaves every count in one place or the other.
+ * Adds no timestamps, and leaves the 64-bit counters to `add`. The rest are marks, which mean the
+ * same however often they are added.
  */
-void pk_rt_add_counts(const struct pk_rt_profile *to, const struct pk_rt_profile *from,
-                      bool is_move);
+typedef void pk_rt_counter_adder(void *context, uint8_t *sums, struct pk_rt_span counts);
+void pk_rt_add_counts_with(const struct pk_rt_profile *to, const struct pk_rt_profile *from,
+                           pk_rt_counter_adder *add, void *context);
 
 /*
  * Adds value blocks that have been checked. The two profiles may have been loaded at different
- * addresses, so call targets and vtables are matched through their records. A target that has no
- * record becomes zero, which is what a reader would make of it.
+ * addresses, so call targets and vtables are matched through their records. A site's targets that
+ * have no record are numbered 1, 2, 3 and so on. Added into one, they would outrank known targets.
+ * `from` is null if the addresses are known to be the same.
  */
 void pk_rt_add_values(struct pk_rt_values *to, const struct pk_rt_profile *from,
                       struct pk_rt_span blocks);
+
+/* Without records, timestamps cannot be told from counts. */
+static inline bool pk_rt_can_be_added(const struct pk_rt_profile *profile) {
+    return profile->record_count || !(profile->version & PK_VARIANT_TEMPORAL);
+}
 
 /* Views `bytes` if they start with a sound profile that can be added to `module`. */
 bool pk_rt_parse_for_merging(struct pk_rt_profile *profile, struct pk_rt_span bytes,

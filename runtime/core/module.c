@@ -3,28 +3,26 @@
 
 #include "runtime/core/merge.h"
 
-PK_DECLARE_SECTION(data);
-PK_DECLARE_SECTION(cnts);
-PK_DECLARE_SECTION(bits);
-PK_DECLARE_SECTION(names);
-PK_DECLARE_SECTION(vtab);
-PK_DECLARE_SECTION(vns);
+static struct pk_rt_profile module_profile;
+/* A hosted module's records may share a page with its counters, and so with other processes. */
+static struct pk_rt_values module_values = {&module_profile, .is_in_records = !PK_RT_IS_HOSTED};
+static enum module_state { UNSEEN, SOUND, UNSOUND } module_state;
+static bool is_released;
+static uint32_t module_clock;
 
-static struct pk_rt_profile profile;
-static struct pk_rt_values values;
-/* Where a record points at its sites. Zero until the module has been found sound. */
-static uint8_t sites_field;
-
-static bool has_counters_in_range(const struct pk_rt_profile *found, size_t index) {
-    const size_t start = pk_rt_counters_offset(found, index);
-    const size_t count =
-        pk_load32(pk_rt_record(found, index) + found->fields->counter_count, false);
-    return count && start < found->counters.size &&
-           count <= (found->counters.size - start) / pk_rt_counter_size(found);
+static bool records_fit(const struct pk_rt_profile *found) {
+    if (found->records.size % found->fields->size)
+        return false;
+    for (size_t i = 0; i < found->record_count; i++)
+        if (!pk_rt_counters_of(found, i).size ||
+            (!(found->version & PK_VARIANT_IR) &&
+             pk_rt_sites(found, pk_rt_record(found, i), PK_VALUE_VTABLE)))
+            return false;
+    return true;
 }
 
-static bool find_profile(struct pk_rt_profile *found) {
-    if (!pk_rt_profile_init(found, __llvm_profile_raw_version))
+static bool view_as(struct pk_rt_profile *found, uint64_t version) {
+    if (!pk_rt_profile_init(found, version))
         return false;
     found->build_id = pk_rt_build_id();
     found->counters = PK_SECTION(cnts);
@@ -38,45 +36,80 @@ static bool find_profile(struct pk_rt_profile *found) {
     found->record_count = found->records.size / found->fields->size;
     found->counters_delta = (uintptr_t)found->counters.data - (uintptr_t)found->records.data;
     found->bitmap_delta = (uintptr_t)found->bitmap.data - (uintptr_t)found->records.data;
-    return found->records.size % found->fields->size == 0 &&
-           (!found->record_count || (has_counters_in_range(found, 0) &&
-                                     has_counters_in_range(found, found->record_count - 1)));
+    return records_fit(found);
+}
+
+/* What version.ld falls back on. */
+extern const uint64_t profkit_usual_raw_version;
+const uint64_t profkit_usual_raw_version = PK_RT_USUAL_RAW_VERSION;
+
+/* A version with flags is the compiler's word. Any other comes from the link, and may be wrong. */
+static bool find_profile(struct pk_rt_profile *found) {
+    const uint64_t linked = __llvm_profile_raw_version;
+    if (view_as(found, linked))
+        return true;
+    if (linked & ~PK_VERSION_MASK)
+        return false;
+    /* The usual one goes first, since the version before it has records of the same size. */
+    if (view_as(found, *(const volatile uint64_t *)&profkit_usual_raw_version))
+        return true;
+    for (uint64_t version = PK_RAW_OLDEST_VERSION; version <= PK_RAW_NEWEST_VERSION; version++)
+        if (view_as(found, version))
+            return true;
+    return false;
 }
 
 struct pk_rt_values *pk_rt_module(void) {
-    if (__atomic_load_n(&sites_field, __ATOMIC_ACQUIRE))
-        return &values;
-    /* Threads that meet here all store the same. */
-    struct pk_rt_profile found;
-    if (!find_profile(&found))
-        return NULL;
-    profile = found;
-    values.profile = &profile;
-    __atomic_store_n(&sites_field, profile.fields->values, __ATOMIC_RELEASE);
-    return &values;
+    enum module_state state = PK_RT_LOAD(&module_state);
+    if (state == UNSEEN) {
+        /* Threads that meet here all store the same. */
+        struct pk_rt_profile found;
+        state = find_profile(&found) ? SOUND : UNSOUND;
+        if (state == SOUND)
+            module_profile = found;
+        PK_RT_STORE(&module_state, state);
+    }
+    return state == SOUND ? &module_values : NULL;
+}
+
+uint64_t pk_rt_module_fingerprint(void) {
+    static uint64_t fingerprint;
+    if (!fingerprint)
+        fingerprint = pk_rt_profile_fingerprint(&module_profile);
+    return fingerprint;
 }
 
 size_t pk_rt_module_sites(void) {
     static size_t sites, records_seen;
-    for (; records_seen < profile.record_count; records_seen++)
-        sites += pk_rt_all_sites(&profile, pk_rt_record(&profile, records_seen));
+    for (; records_seen < module_profile.record_count; records_seen++)
+        sites += pk_rt_all_sites(&module_profile, pk_rt_record(&module_profile, records_seen));
     return sites;
 }
 
 void pk_rt_module_clear(void) {
     if (!pk_rt_module())
         return;
-    pk_rt_clear_counts(&profile);
-    pk_rt_values_clear(&values);
+    pk_rt_clear_counts(&module_profile);
+    pk_rt_values_clear(&module_values);
 }
 
-#if __STDC_HOSTED__ && __GCC_ATOMIC_LLONG_LOCK_FREE == 2
-extern const char is_single_threaded __asm__("__libc_single_threaded")
-    __attribute__((weak, visibility("default")));
+void pk_rt_module_forget_values(void) {
+    PK_RT_STORE(&module_values.by_record, NULL);
+    module_values.has_had_some = module_values.has_lost_some = false;
+}
 
+void pk_rt_module_release(void) {
+    is_released = true;
+    pk_rt_module_forget_values();
+    pk_rt_arena_deinit(&module_values.arena);
+}
+
+uint32_t pk_rt_module_clock(void) { return PK_RT_LOAD(&module_clock); }
+
+#if PK_RT_IS_HOSTED && __GCC_ATOMIC_LLONG_LOCK_FREE == 2
 /* Exact under threads, without the cost of an atomic addition in a program that has none. */
 static inline uint64_t add(uint64_t *sum, uint64_t count) {
-    if (__builtin_expect(&is_single_threaded && is_single_threaded, 1))
+    if (__builtin_expect(pk_rt_is_single_threaded(), 1))
         return *sum += count;
     return __atomic_add_fetch(sum, count, __ATOMIC_RELAXED);
 }
@@ -92,22 +125,32 @@ static inline void count_in(struct pk_rt_node *node, const uint8_t *record, uint
 __attribute__((noinline, cold)) static void count_new_value(uint64_t value, const uint8_t *record,
                                                             uint32_t site, uint64_t count) {
     const size_t offset = (uintptr_t)record - (uintptr_t)data_start;
-    if (!pk_rt_module() || offset >= profile.records.size)
+    if (is_released || !pk_rt_module() || offset >= module_profile.records.size)
         return;
     struct pk_rt_node *const node =
-        pk_rt_node_for(&values, offset / profile.fields->size, site, value);
+        pk_rt_node_for(&module_values, offset / module_profile.fields->size, site, value);
     if (node)
         count_in(node, record, count);
 }
 
+/* pk_rt_sites_of(), from what the compiler passes and with no division. */
+static inline struct pk_rt_site **sites_by_record(const uint8_t *record) {
+    if (!PK_RT_IS_HOSTED)
+        return PK_RT_LOAD(&module_state) == SOUND
+                   ? PK_RT_LOAD(
+                         (struct pk_rt_site * *const *)(record + module_profile.fields->values))
+                   : NULL;
+    struct pk_rt_site ***const table = PK_RT_LOAD(&module_values.by_record);
+    const size_t offset = (uintptr_t)record - (uintptr_t)module_profile.records.data;
+    return table && offset < module_profile.records.size
+               ? PK_RT_LOAD(&table[pk_rt_table_index(offset)])
+               : NULL;
+}
+
 static inline void count_value(uint64_t value, const uint8_t *record, uint32_t site,
                                uint64_t count) {
-    const size_t field = __atomic_load_n(&sites_field, __ATOMIC_RELAXED);
-    struct pk_rt_site **const sites =
-        field ? __atomic_load_n((struct pk_rt_site * *const *)(record + field), __ATOMIC_ACQUIRE)
-              : NULL;
-    struct pk_rt_node *const node =
-        sites ? pk_rt_find_node(__atomic_load_n(&sites[site], __ATOMIC_ACQUIRE), value) : NULL;
+    struct pk_rt_site **const sites = sites_by_record(record);
+    struct pk_rt_node *const node = sites ? pk_rt_find_node(PK_RT_LOAD(&sites[site]), value) : NULL;
     if (__builtin_expect(node != NULL, 1))
         count_in(node, record, count);
     else
@@ -140,9 +183,17 @@ void __llvm_profile_instrument_memop(uint64_t size, void *record, uint32_t site)
         count_value(size_bucket(size), record, site, 1);
 }
 
+#if PK_RT_IS_HOSTED
+PK_RT_TAKE_WRAPPED(__llvm_profile_instrument_target);
+PK_RT_TAKE_WRAPPED(__llvm_profile_instrument_memop);
+#endif
+
 void __llvm_profile_set_timestamp(uint8_t *stamp) {
-    static uint32_t clock;
     const uint64_t old = pk_load64(stamp, false);
-    if (old == 0 || old == UINT64_MAX)
-        pk_store64(stamp, __atomic_add_fetch(&clock, 1, __ATOMIC_RELAXED), false);
+    if (old != 0 && old != UINT64_MAX)
+        return;
+    uint32_t time = PK_RT_LOAD(&module_clock);
+    while (!PK_RT_PUBLISH(&module_clock, &time, time + 1))
+        continue;
+    pk_store64(stamp, time + 1, false);
 }

@@ -106,8 +106,24 @@ static size_t offset_in_section(const struct pk_rt_profile *profile, size_t inde
            index * profile->fields->size - delta;
 }
 
-size_t pk_rt_counters_offset(const struct pk_rt_profile *profile, size_t index) {
+static size_t counters_offset(const struct pk_rt_profile *profile, size_t index) {
     return offset_in_section(profile, index, profile->fields->counters, profile->counters_delta);
+}
+
+struct pk_rt_span pk_rt_counters_of(const struct pk_rt_profile *profile, size_t index) {
+    struct pk_rt_span rest = profile->counters;
+    take(&rest, counters_offset(profile, index), 1);
+    const uint8_t *const count = pk_rt_record(profile, index) + profile->fields->counter_count;
+    return pk_rt_counter_size(profile) == 1 ? take(&rest, pk_load32(count, false), 1)
+                                            : take(&rest, pk_load32(count, false), 8);
+}
+
+uint64_t pk_rt_timestamp_of(const struct pk_rt_profile *profile, size_t index) {
+    const struct pk_rt_span counters = pk_rt_counters_of(profile, index);
+    if (!(profile->version & PK_VARIANT_TEMPORAL) || counters.size < PK_RAW_TIMESTAMP_SIZE)
+        return 0;
+    const uint64_t stamp = pk_load64(counters.data, false);
+    return stamp == UINT64_MAX ? 0 : stamp;
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word) {
@@ -118,8 +134,8 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
 static uint64_t record_fingerprint(const struct pk_rt_profile *profile, size_t index) {
     const struct pk_raw_record_layout *const fields = profile->fields;
     const uint8_t *const record = pk_rt_record(profile, index);
-    uint64_t hash = mix(pk_load64(record + PK_RAW_RECORD_NAME_MD5, false),
-                        pk_rt_counters_offset(profile, index));
+    uint64_t hash =
+        mix(pk_load64(record + PK_RAW_RECORD_NAME_MD5, false), counters_offset(profile, index));
     hash = mix(hash, pk_load64(record + PK_RAW_RECORD_HASH, false));
     /* The counts of counters, sites and bitmap bytes end the record. */
     for (size_t at = fields->counter_count; at + 8 <= fields->size; at += 8)

@@ -41,8 +41,11 @@ uint64_t pk_rt_profile_fingerprint(const struct pk_rt_profile *profile);
 /* A quick test, which passes whenever the fingerprints are equal. */
 bool pk_rt_profiles_look_alike(const struct pk_rt_profile *a, const struct pk_rt_profile *b);
 
-/* Where a record's counters start, in bytes from the first counter. */
-size_t pk_rt_counters_offset(const struct pk_rt_profile *profile, size_t index);
+/* A record's counters, with its timestamp if it has one. Empty if they are out of range. */
+struct pk_rt_span pk_rt_counters_of(const struct pk_rt_profile *profile, size_t index);
+
+/* When the record's function first ran, or zero if it has not. */
+uint64_t pk_rt_timestamp_of(const struct pk_rt_profile *profile, size_t index);
 
 /* `site` counts on from one kind to the next. `entry` is a struct pk_value, maybe unaligned. */
 typedef void pk_rt_value_visitor(void *context, enum pk_value_kind kind, uint32_t site,
@@ -84,6 +87,11 @@ static inline size_t pk_rt_counter_size(const struct pk_rt_profile *profile) {
     return profile->version & PK_VARIANT_BYTE_COVERAGE ? 1 : 8;
 }
 
+/* What every byte of a counter holds until it has run. */
+static inline uint8_t pk_rt_blank_byte(const struct pk_rt_profile *profile) {
+    return profile->version & PK_VARIANT_BYTE_COVERAGE ? 0xff : 0;
+}
+
 static inline size_t pk_rt_header_size(const struct pk_rt_profile *profile) {
     return profile->layout->word_count * sizeof(uint64_t);
 }
@@ -94,6 +102,19 @@ static inline uintptr_t pk_rt_load_pointer(const uint8_t *from) {
 
 static inline struct pk_rt_span pk_rt_skip(struct pk_rt_span span, size_t count) {
     return (struct pk_rt_span){span.data + count, span.size - count};
+}
+
+/* Steps over the first of some value blocks, and returns it. It is empty if it does not fit. */
+static inline struct pk_rt_span pk_rt_take_block(struct pk_rt_span *blocks) {
+    const size_t size =
+        blocks->size < PK_VALUE_BLOCK_HEADER_SIZE ? 0 : pk_load32(blocks->data, false);
+    const struct pk_rt_span block = {blocks->data, size <= blocks->size ? size : 0};
+    *blocks = pk_rt_skip(*blocks, block.size);
+    return block;
+}
+
+static inline bool pk_rt_holds(struct pk_rt_span span, const void *address) {
+    return (uintptr_t)address - (uintptr_t)span.data < span.size;
 }
 
 /* `alignment` is a power of two. */

@@ -1,22 +1,28 @@
 #include "runtime/core/values.h"
 
-#define LOAD(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
-
-/* Stores `desired` if `*place` is what `*expected` holds; if not, `*expected` learns what is. */
-#define PUBLISH(place, expected, desired)                                                          \
-    __atomic_compare_exchange_n(place, expected, desired, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
-
-bool pk_rt_values_init(struct pk_rt_values *values, const struct pk_rt_profile *profile) {
-    *values = (struct pk_rt_values){profile};
-    values->by_record =
-        pk_rt_allocate(&values->arena, profile->record_count * sizeof *values->by_record);
-    return values->by_record != NULL;
+static void *allocate(struct pk_rt_values *values, size_t size) {
+    void *const memory = pk_rt_allocate(&values->arena, size);
+    if (!memory)
+        values->has_lost_some = true;
+    return memory;
 }
 
+bool pk_rt_values_prepare(struct pk_rt_values *values) {
+    struct pk_rt_site ***table = PK_RT_LOAD(&values->by_record);
+    if (table || values->is_in_records)
+        return true;
+    struct pk_rt_site ***const made =
+        allocate(values, pk_rt_table_index(values->profile->records.size) * sizeof *made);
+    return made && (PK_RT_PUBLISH(&values->by_record, &table, made) || table);
+}
+
+/* Null until the table is made. */
 static struct pk_rt_site ***sites_pointer(const struct pk_rt_values *values, size_t index) {
-    if (values->by_record)
-        return &values->by_record[index];
-    return (void *)(pk_rt_record(values->profile, index) + values->profile->fields->values);
+    const struct pk_rt_profile *const profile = values->profile;
+    if (values->is_in_records)
+        return (void *)(pk_rt_record(profile, index) + profile->fields->values);
+    struct pk_rt_site ***const table = PK_RT_LOAD(&values->by_record);
+    return table ? &table[pk_rt_table_index(index * profile->fields->size)] : NULL;
 }
 
 static uint32_t site_total(const struct pk_rt_values *values, size_t index) {
@@ -24,14 +30,8 @@ static uint32_t site_total(const struct pk_rt_values *values, size_t index) {
 }
 
 struct pk_rt_site **pk_rt_sites_of(const struct pk_rt_values *values, size_t index) {
-    return LOAD(sites_pointer(values, index));
-}
-
-static void *allocate(struct pk_rt_values *values, size_t size) {
-    void *const memory = pk_rt_allocate(&values->arena, size);
-    if (!memory)
-        values->has_lost_some = true;
-    return memory;
+    struct pk_rt_site ***const sites = sites_pointer(values, index);
+    return sites ? PK_RT_LOAD(sites) : NULL;
 }
 
 /* A new site starts with `value`. */
@@ -40,20 +40,21 @@ static struct pk_rt_site *site_for(struct pk_rt_values *values, size_t index, ui
     struct pk_rt_site **sites = pk_rt_sites_of(values, index);
     if (!sites) {
         struct pk_rt_site **const made = allocate(values, site_total(values, index) * sizeof *made);
-        if (!made)
+        if (!made || !pk_rt_values_prepare(values))
             return NULL;
-        if (PUBLISH(sites_pointer(values, index), &sites, made))
+        if (PK_RT_PUBLISH(sites_pointer(values, index), &sites, made))
             sites = made;
     }
-    struct pk_rt_site *site = LOAD(&sites[number]);
+    struct pk_rt_site *site = PK_RT_LOAD(&sites[number]);
     if (site)
         return site;
     struct pk_rt_site *const made = allocate(values, sizeof *made);
     if (!made)
         return NULL;
+    PK_RT_STORE(&values->has_had_some, true);
     made->root.value = value;
     made->newest = &made->root;
-    return PUBLISH(&sites[number], &site, made) ? made : site;
+    return PK_RT_PUBLISH(&sites[number], &site, made) ? made : site;
 }
 
 struct pk_rt_node *pk_rt_node_for(struct pk_rt_values *values, size_t index, uint32_t site,
@@ -62,13 +63,13 @@ struct pk_rt_node *pk_rt_node_for(struct pk_rt_values *values, size_t index, uin
     struct pk_rt_node *node = tree ? &tree->root : NULL, *made = NULL;
     for (uint64_t path = pk_rt_hash(value); node && node->value != value; path <<= 1) {
         struct pk_rt_node **const link = &node->children[path >> 63];
-        if ((node = LOAD(link)))
+        if ((node = PK_RT_LOAD(link)))
             continue;
         if (!made && !(made = allocate(values, sizeof *made)))
             return NULL;
         made->value = value;
-        if (PUBLISH(link, &node, made)) {
-            while (!PUBLISH(&tree->newest, &made->older, made))
+        if (PK_RT_PUBLISH(link, &node, made)) {
+            while (!PK_RT_PUBLISH(&tree->newest, &made->older, made))
                 continue;
             return made;
         }
@@ -77,11 +78,11 @@ struct pk_rt_node *pk_rt_node_for(struct pk_rt_values *values, size_t index, uin
 }
 
 static struct pk_rt_site *site_at(struct pk_rt_site **sites, uint32_t number) {
-    return sites ? LOAD(&sites[number]) : NULL;
+    return sites ? PK_RT_LOAD(&sites[number]) : NULL;
 }
 
 static struct pk_rt_node *newest_node(struct pk_rt_site *site) {
-    return site ? LOAD(&site->newest) : NULL;
+    return site ? PK_RT_LOAD(&site->newest) : NULL;
 }
 
 size_t pk_rt_visit_nodes(const struct pk_rt_values *values, size_t index,
@@ -99,7 +100,7 @@ size_t pk_rt_visit_nodes(const struct pk_rt_values *values, size_t index,
 static void clear_node(struct pk_rt_node *node) { PK_RT_POKE(node->count, 0); }
 
 void pk_rt_values_clear(const struct pk_rt_values *values) {
-    for (size_t i = 0; values->arena.newest && i < values->profile->record_count; i++)
+    for (size_t i = 0; values->has_had_some && i < values->profile->record_count; i++)
         pk_rt_visit_nodes(values, i, clear_node);
 }
 

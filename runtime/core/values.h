@@ -33,17 +33,23 @@ struct pk_rt_site {
     uint8_t chosen;            /* How many values are about to be written. */
 };
 
-/* The sites of all the records of one profile. */
+/* The sites of all the records of one profile. Set `profile`, and release it by its arena. */
 struct pk_rt_values {
     const struct pk_rt_profile *profile;
-    struct pk_rt_site ***by_record; /* If null, the records themselves point at their sites. */
+    /* Indexed by pk_rt_table_index(). It is made for the first value. */
+    struct pk_rt_site ***by_record;
+    bool is_in_records; /* Then the records themselves point at their sites, which saves memory. */
     struct pk_rt_arena arena;
     uint8_t site_limit; /* The most values to write for a site; zero for all that fit. */
+    bool has_had_some;
     bool has_lost_some; /* For want of memory. */
 };
 
-/* Makes a table that is apart from the profile's records. Release it by its arena. */
-bool pk_rt_values_init(struct pk_rt_values *values, const struct pk_rt_profile *profile);
+/* Makes `by_record`, unless it is there. False if memory is lacking. */
+bool pk_rt_values_prepare(struct pk_rt_values *values);
+
+/* No record is shorter than 32 bytes, and a shift is faster than dividing by the true size. */
+static inline size_t pk_rt_table_index(size_t record_offset) { return record_offset / 32; }
 
 /* A record's sites. The array, and any site in it, is null until it has a value. */
 struct pk_rt_site **pk_rt_sites_of(const struct pk_rt_values *values, size_t index);
@@ -82,7 +88,7 @@ static inline uint64_t pk_rt_hash(uint64_t value) { return value * UINT64_C(0x9e
 static inline struct pk_rt_node *pk_rt_find_node(struct pk_rt_site *site, uint64_t value) {
     struct pk_rt_node *node = site ? &site->root : NULL;
     for (uint64_t path = pk_rt_hash(value); node && node->value != value; path <<= 1)
-        node = __atomic_load_n(&node->children[path >> 63], __ATOMIC_ACQUIRE);
+        node = PK_RT_LOAD(&node->children[path >> 63]);
     return node;
 }
 

@@ -1,11 +1,13 @@
 /* The part of compiler-rt's interface that deals with files, and the hooks for fork and exit. */
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/core/module.h"
-#include "runtime/hosted/process.h"
+#include "runtime/hosted/guard.h"
 #include "runtime/hosted/session.h"
+#include "runtime/hosted/unloading.h"
 
 static int serve(enum pk_rt_request request) {
     int error = 0;
@@ -28,8 +30,21 @@ static int serve(enum pk_rt_request request) {
     return error;
 }
 
-static struct pk_rt_member member = {serve};
+static struct pk_rt_member member = {serve, pk_rt_session_rescue, pk_rt_handle_bus_error};
 static bool has_joined;
+
+static void before_fork(void) {
+    pk_rt_lock();
+    pk_rt_session_before_fork();
+    errno = 0; /* Nothing else tells a handler that the fork has failed. */
+}
+
+static void after_fork_in_parent(void) {
+    const int error = errno;
+    pk_rt_session_after_fork(error == EAGAIN || error == ENOMEM);
+    pk_rt_unlock();
+    errno = error ? error : errno;
+}
 
 static void after_fork_in_child(void) {
     pk_rt_process()->mutex.is_held = false; /* By a thread that the child does not have. */
@@ -39,7 +54,7 @@ static void after_fork_in_child(void) {
 
 static void limit_values_by_environment(void) {
     const char *const text = getenv("LLVM_VP_MAX_NUM_VALS_PER_SITE");
-    const unsigned long limit = text ? strtoul(text, NULL, 10) : 0;
+    const uint64_t limit = text ? pk_rt_number_at(text) : 0;
     if (pk_rt_module() && limit <= PK_MOST_VALUES_PER_SITE)
         pk_rt_module()->site_limit = (uint8_t)limit;
 }
@@ -61,7 +76,7 @@ static void take_given_name(void) {
 static void enter_process(const char *pattern) {
     pk_rt_mutex_lock(&pk_rt_process()->mutex);
     if (!has_joined)
-        pthread_atfork(pk_rt_lock, pk_rt_unlock, after_fork_in_child);
+        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     pk_rt_lock();
     if (pattern)
         pk_rt_session_name(pattern, PK_RT_NAMED_BY_MODULE);
@@ -98,25 +113,37 @@ static void lock_as_member(void) {
     pk_rt_lock();
 }
 
-int __llvm_profile_register_write_file_atexit(void) {
-    lock_as_member();
+int profkit_start(void) {
+    enter_process(NULL);
+    pk_rt_guard_join(&member);
+    leave_process();
+    pk_rt_lock();
     pk_rt_session_start();
     pk_rt_unlock();
     return 0;
 }
 
-void __llvm_profile_initialize(void) { __llvm_profile_register_write_file_atexit(); }
+int __llvm_profile_register_write_file_atexit(void) { return profkit_start(); }
+
+void __llvm_profile_initialize(void) { profkit_start(); }
+PK_RT_TAKE_WRAPPED(__llvm_profile_initialize);
 
 /* After the module's atexit() handlers and other destructors, so that they are counted too. */
 __attribute__((destructor(PK_RT_OUTERMOST))) static void finish(void) {
-    if (!has_joined)
-        return;
-    enter_process(NULL);
-    pk_rt_process_leave(&member);
-    pk_rt_lock();
-    pk_rt_session_finish();
-    pk_rt_unlock();
-    leave_process();
+    const bool may_free = pk_rt_may_free_memory();
+    if (has_joined) {
+        enter_process(NULL);
+        pk_rt_lock();
+        pk_rt_session_finish(may_free);
+        pk_rt_unlock();
+        pk_rt_process_leave(&member);
+        pk_rt_guard_leave(&member);
+        leave_process();
+    }
+    if (may_free) {
+        pk_rt_module_release();
+        pk_rt_process_release();
+    }
 }
 
 int __llvm_profile_write_file(void) { return ask_all(PK_RT_WRITE); }

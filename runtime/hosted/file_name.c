@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "runtime/core/module.h"
-#include "runtime/hosted/fold.h"
 #include "runtime/hosted/system.h"
 
 unsigned pk_rt_directory_mode = 0755;
@@ -35,9 +34,9 @@ static void add_text(struct expansion *out, const char *text) {
 }
 
 static void add_number(struct expansion *out, uint64_t number) {
-    if (number >= 10)
-        add_number(out, number / 10);
-    add_char(out, (char)('0' + number % 10));
+    char digits[PK_RT_NUMBER_SIZE];
+    pk_rt_put_number(digits, number);
+    add_text(out, digits);
 }
 
 static void add_host(struct expansion *out) {
@@ -76,10 +75,11 @@ static size_t add_pool(struct expansion *out, const char *specifier) {
     if (out->place->is_pool)
         out->complaint = "has %m more than once";
     out->place->is_pool = true;
-    const unsigned long size = digits ? strtoul(specifier, NULL, 10) : 1;
+    const uint64_t size = digits ? pk_rt_number_at(specifier) : 1;
     add_number(out, pk_rt_module() ? pk_rt_module_fingerprint() : 0);
     add_char(out, '_');
-    add_number(out, size ? (unsigned long)getpid() % size : 0);
+    add_number(out, size ? (uint64_t)getpid() % size : 0);
+    out->place->pool_end = out->size;
     return digits + 1;
 }
 
@@ -136,19 +136,31 @@ static void start_in_working_directory(struct pk_rt_place *place) {
     }
 }
 
-int pk_rt_place_init(struct pk_rt_place *place, const char *pattern, bool keeps_directory) {
-    if (!keeps_directory)
-        start_in_working_directory(place);
+int pk_rt_place_init(struct pk_rt_place *place, const char *pattern) {
+    start_in_working_directory(place);
     struct expansion out = expand(place, pattern);
     if (out.complaint) {
-        if (!keeps_directory)
-            pk_rt_say("LLVM Profile Warning: The file name \"", pattern, "\" ", out.complaint,
-                      ". Using " PK_RT_DEFAULT_NAME ".", NULL);
+        pk_rt_say("LLVM Profile Warning: The file name \"", pattern, "\" ", out.complaint,
+                  ". Using " PK_RT_DEFAULT_NAME ".", NULL);
         out = expand(place, PK_RT_DEFAULT_NAME);
     }
     if (out.size == place->name_start)
         return ENOENT;
     return out.size < PK_RT_PATH_SIZE ? 0 : ENAMETOOLONG;
+}
+
+bool pk_rt_place_choose_own_pool(struct pk_rt_place *place) {
+    char suffix[PK_RT_NUMBER_SIZE + 2] = "_u";
+    const size_t size = (size_t)(pk_rt_put_number(suffix + 2, geteuid()) - suffix);
+    const size_t length = strlen(place->path);
+    if (!place->is_pool || length + size >= PK_RT_PATH_SIZE)
+        return false;
+    char *const rest = place->path + place->pool_end;
+    if (strncmp(rest, suffix, size) == 0)
+        return false;
+    memmove(rest + size, rest, length - place->pool_end + 1);
+    memcpy(rest, suffix, size);
+    return true;
 }
 
 const char *pk_rt_place_path(const struct pk_rt_place *place) {

@@ -11,15 +11,16 @@ struct pk_rt_place {
     /* The working directory, if the name is relative, and then the name. */
     char path[PK_RT_PATH_SIZE];
     size_t name_start;
+    size_t pool_end;    /* Where what %m became ends. */
     bool is_pool;       /* %m */
     bool is_continuous; /* %c */
 };
 
-/*
- * Expands `pattern` for this process. A pattern that cannot be used gets a warning and the default
- * name. With `keeps_directory`, a relative name stays in the directory that `place` had.
- */
-int pk_rt_place_init(struct pk_rt_place *place, const char *pattern, bool keeps_directory);
+/* Expands `pattern` for this process. One that cannot be used gets a warning and the default. */
+int pk_rt_place_init(struct pk_rt_place *place, const char *pattern);
+
+/* For when a pool's file is another user's: names one beside it. False if there is no other. */
+bool pk_rt_place_choose_own_pool(struct pk_rt_place *place);
 
 /* A path that leads to the place even if the program has changed directory. */
 const char *pk_rt_place_path(const struct pk_rt_place *place);

@@ -5,28 +5,12 @@
 #ifndef PK_RUNTIME_FOLD_H
 #define PK_RUNTIME_FOLD_H
 
-#include "runtime/hosted/shared_file.h"
+#include "runtime/hosted/absorb.h"
 
-struct pk_rt_fold {
-    struct pk_rt_file *file;
-    bool is_pool; /* Then every segment must be the module's. */
-    /* The segment whose lease is ending, if any, and blocks to use in place of its own. */
-    bool has_own;
-    size_t own_start;
-    struct pk_rt_span own_values;
-    /* Set by pk_rt_fold_survey(). */
-    struct pk_rt_segment *own;
-    struct pk_rt_segment **members;
-    size_t member_count;
-};
-
-/* Scans the file, and finds and checks what is to be folded. EBADMSG means that it is damaged. */
-int pk_rt_fold_survey(struct pk_rt_fold *fold);
-
-/* Folds the members that are neither leased nor vacant by now, and trims the file. */
-int pk_rt_fold_run(struct pk_rt_fold *fold);
-
-/* The module's fingerprint, which is also the number in a pool's name. */
-uint64_t pk_rt_module_fingerprint(void);
+/*
+ * Set `total->file` and its own segment. The segment that is left gets `owner`.
+ * EBADMSG means that the file is damaged, and then nothing has been changed.
+ */
+int pk_rt_fold(struct pk_rt_total *total, uint64_t owner);
 
 #endif

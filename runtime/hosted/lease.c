@@ -1,93 +1,166 @@
 #include "runtime/hosted/lease.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "runtime/core/merge.h"
 #include "runtime/core/module.h"
+#include "runtime/hosted/confinement.h"
 #include "runtime/hosted/fold.h"
 #include "runtime/hosted/mirror.h"
+#include "runtime/hosted/owner.h"
 #include "runtime/hosted/pages.h"
+#include "runtime/hosted/replace.h"
 #include "runtime/hosted/system.h"
 
-/* Room in the file for values yet to come: plenty for a small module, and a little for any. */
-static size_t spare_values_per_site(size_t sites) {
-    enum { SPARE_IN_ALL = 8192, FEWEST = 4 };
-    const size_t share = sites ? SPARE_IN_ALL / sites : 0;
-    if (share < FEWEST)
-        return FEWEST;
-    return share > PK_MOST_VALUES_PER_SITE ? PK_MOST_VALUES_PER_SITE : share;
+/* NOLINTNEXTLINE(readability-non-const-parameter): the built-in writes to the sums. */
+static void move_counters(void *context, uint8_t *sums, struct pk_rt_span counts) {
+    (void)context;
+    for (size_t at = 0; at + 8 <= counts.size; at += 8) {
+        const uint64_t count = pk_load64(counts.data + at, false);
+        if (count) {
+            pk_store64(counts.data + at, 0, false);
+            __atomic_add_fetch((uint64_t *)(sums + at), count, __ATOMIC_RELAXED);
+        }
+    }
 }
 
-static int add_segment(struct pk_rt_file *file, bool has_blank_counts,
-                       struct pk_rt_segment *segment) {
-    const struct pk_rt_values *const module = pk_rt_module();
-    const size_t sites = pk_rt_module_sites(), spare = spare_values_per_site(sites);
-    size_t budget = SIZE_MAX;
-    const size_t values_size =
-        sites ? pk_rt_choose_all_values(module, &budget) + sites * spare * sizeof(struct pk_value)
-              : 0;
-    return pk_rt_file_add(file, &(struct pk_rt_contents){module, spare, has_blank_counts},
-                          pk_rt_segment_length_for(module->profile, values_size), false, segment);
+void pk_rt_move_live_counts(const struct pk_rt_profile *to, const struct pk_rt_profile *from) {
+    pk_rt_add_timestamps(to, from);
+    pk_rt_add_counts_with(to, from, move_counters, NULL);
+}
+
+static void drop_handle(struct pk_rt_lease *lease) {
+    if (lease->is_handle_borrowed)
+        lease->handle.fd = 0;
+    lease->is_handle_borrowed = false;
+    pk_rt_handle_close(&lease->handle);
+}
+
+static int open_by_name(struct pk_rt_file *file, struct pk_rt_lease *lease) {
+    pk_rt_file_unlock(file);
+    drop_handle(lease);
+    const int error = pk_rt_file_open(file, &lease->handle, &lease->place, true);
+    if (error != EACCES || !lease->place.is_pool || access(pk_rt_place_path(&lease->place), F_OK) ||
+        !pk_rt_place_choose_own_pool(&lease->place))
+        return error;
+    return open_by_name(file, lease);
+}
+
+/* A file that has been open before is reached without its name if possible. */
+static int reach_file(struct pk_rt_file *file, struct pk_rt_lease *lease,
+                      struct pk_rt_lease *previous) {
+    if (!previous->handle.inode || strcmp(previous->place.path, lease->place.path) != 0)
+        return open_by_name(file, lease);
+    struct stat status;
+    const bool is_displaced = pk_rt_handle_is_displaced(&previous->handle, &lease->place);
+    if (!is_displaced && pk_rt_handle_is_held(&previous->handle, &status)) {
+        lease->handle = previous->handle;
+        lease->is_handle_borrowed = true;
+        return pk_rt_file_lock(file, &lease->handle, &lease->place);
+    }
+    if (pk_rt_is_confined())
+        return is_displaced ? ENOENT : EBADF;
+    return open_by_name(file, lease);
 }
 
 /* Checks the file, and folds what killed processes have left, in case none ever finishes. */
-static int prepare(struct pk_rt_file *file, const struct pk_rt_place *place) {
-    PK_RT_TRY(pk_rt_file_open(file, place, true));
-    struct pk_rt_fold fold = {file, place->is_pool};
-    PK_RT_TRY(pk_rt_fold_survey(&fold));
-    if (fold.member_count < 2)
-        return 0;
-    pk_rt_fold_run(&fold); /* If it fails, the file is only larger than it need be. */
-    return pk_rt_file_scan(file);
+static int tidy(struct pk_rt_file *file) {
+    const int error = pk_rt_fold(&(struct pk_rt_total){file, .own_start = PK_RT_NO_OFFSET}, 0);
+    /* After any other failure the file is only larger than it need be. */
+    return error == EBADMSG ? error : pk_rt_file_remap(file);
 }
 
-static int begin_in(struct pk_rt_file *file, struct pk_rt_lease *lease, bool maps_counters,
-                    const struct pk_rt_lease *previous) {
-    const struct pk_rt_profile *const module = pk_rt_module()->profile;
-    const bool takes_over = maps_counters && previous && previous->has_counters;
-    struct pk_rt_segment segment;
-    PK_RT_TRY(add_segment(file, takes_over, &segment));
-    int error = pk_rt_file_claim(file, &segment, &lease->claim);
-    if (!error && maps_counters)
-        error = pk_rt_pages_map(file->fd, segment.start, pk_rt_segment_plan(module));
-    if (error) {
-        pk_rt_segment_vacate(file->fd, &segment, module);
-        pk_rt_claim_release(&lease->claim);
+static int make_ready(struct pk_rt_file *file, struct pk_rt_lease *lease) {
+    if (pk_rt_file_has_lease(file, file->bytes.size, 0) && !pk_rt_is_confined() &&
+        pk_rt_leave_to_its_users(file) == 0)
+        PK_RT_TRY(open_by_name(file, lease));
+    const int error = tidy(file);
+    if (error != EBADMSG || pk_rt_is_confined())
         return error;
+    PK_RT_TRY(pk_rt_set_aside(file));
+    PK_RT_TRY(open_by_name(file, lease));
+    return tidy(file);
+}
+
+/*
+ * A child that is made without fork handlers goes on counting in this segment. If the mapping has
+ * an open file of its own, with a lease of its own, that lasts until the last such child is gone.
+ */
+static int open_again(const struct pk_rt_lease *lease, const struct pk_rt_segment *segment) {
+    int fd;
+    struct stat status;
+    if (pk_rt_is_confined() || pk_rt_open(pk_rt_place_path(&lease->place), O_RDWR, &fd))
+        return 0;
+    if (fstat(fd, &status) == 0 && pk_rt_handle_is_on(&lease->handle, &status)) {
+        pk_rt_take_lease(fd, segment);
+        return fd;
     }
-    lease->start = segment.start;
-    lease->has_counters = maps_counters;
-    pk_rt_profile_parse(&lease->profile, lease->claim.mapping);
-    /* Moving the counts only now means that other threads lose none in the meantime. */
-    if (takes_over)
-        pk_rt_add_counts(module, &previous->profile, true);
-    pk_rt_mirror_detach();
-    if (maps_counters && pk_rt_module_sites())
-        pk_rt_mirror_attach(lease->profile.values);
+    close(fd);
     return 0;
 }
 
-int pk_rt_lease_begin(struct pk_rt_lease *lease, bool maps_counters,
-                      const struct pk_rt_lease *previous) {
-    struct pk_rt_file file;
-    int error = prepare(&file, &lease->place);
-    if (error == EBADMSG && !(error = pk_rt_file_set_aside(&file))) {
-        pk_rt_file_close(&file);
-        error = prepare(&file, &lease->place);
+static int claim(struct pk_rt_lease *lease, const struct pk_rt_segment *segment, int second_fd,
+                 bool maps_counters) {
+    const int fd = lease->handle.fd;
+    PK_RT_TRY(pk_rt_take_lease(fd, segment));
+    void *const data = mmap(NULL, segment->length, PROT_READ | PROT_WRITE, MAP_SHARED,
+                            second_fd ? second_fd : fd, (off_t)segment->start);
+    if (data == MAP_FAILED)
+        return errno;
+    lease->mapping = (struct pk_rt_span){data, segment->length};
+    lease->start = segment->start;
+    pk_rt_profile_parse(&lease->profile, lease->mapping);
+    pk_rt_set_owner(&lease->profile, lease->owner = pk_rt_this_owner());
+    if (maps_counters) {
+        PK_RT_TRY(pk_rt_pages_prepare(fd, segment->start));
+        PK_RT_TRY(pk_rt_pages_map(fd, segment->start));
     }
-    if (!error)
-        error = begin_in(&file, lease, maps_counters && pk_rt_pages_can_be_mapped(), previous);
-    pk_rt_file_close(&file);
-    return error;
+    lease->has_counters = maps_counters;
+    return 0;
 }
 
-bool pk_rt_lease_is_in_place(const struct pk_rt_lease *lease) {
-    struct stat status;
-    if (stat(pk_rt_place_path(&lease->place), &status))
-        return errno != ENOENT;
-    return pk_rt_claim_is_on(&lease->claim, &status);
+static int begin_in(struct pk_rt_file *file, struct pk_rt_lease *lease, bool maps_counters,
+                    const struct pk_rt_lease *previous, int *second_fd) {
+    struct pk_rt_values *const module = pk_rt_module();
+    const bool takes_over = maps_counters && previous->has_counters;
+    const struct pk_rt_contents contents = {module, true, takes_over};
+    struct pk_rt_segment segment;
+    PK_RT_TRY(pk_rt_file_add(file, 0, &contents, pk_rt_contents_choose(&contents), &segment));
+    *second_fd = maps_counters ? open_again(lease, &segment) : 0;
+    const int error = claim(lease, &segment, *second_fd, maps_counters);
+    if (error) {
+        pk_rt_segment_vacate(file->fd, &segment, module->profile);
+        pk_rt_drop_lease(file->fd, &segment);
+        pk_rt_lease_abandon(lease, true);
+        return error;
+    }
+    /* Moving the counts only now means that other threads lose none in the meantime. */
+    if (takes_over)
+        pk_rt_move_live_counts(module->profile, &previous->profile);
+    pk_rt_mirror_detach();
+    if (maps_counters)
+        pk_rt_mirror_attach(lease->profile.values, NULL);
+    return 0;
+}
+
+int pk_rt_lease_begin(struct pk_rt_lease *lease, bool maps_counters, struct pk_rt_lease *previous) {
+    struct pk_rt_file file = {0};
+    int second_fd = 0;
+    int error = reach_file(&file, lease, previous);
+    if (!error && !(error = make_ready(&file, lease)))
+        error = begin_in(&file, lease, maps_counters && pk_rt_pages_can_be_mapped(), previous,
+                         &second_fd);
+    pk_rt_file_unlock(&file);
+    if (second_fd)
+        close(second_fd);
+    if (error)
+        drop_handle(lease);
+    pk_rt_handle_rest(&lease->handle);
+    return error;
 }
 
 void pk_rt_lease_abandon(struct pk_rt_lease *lease, bool keeps_counts) {
@@ -95,65 +168,45 @@ void pk_rt_lease_abandon(struct pk_rt_lease *lease, bool keeps_counts) {
         pk_rt_mirror_detach();
         pk_rt_pages_unmap(keeps_counts);
     }
-    pk_rt_claim_release(&lease->claim);
     lease->has_counters = false;
+    const struct pk_rt_span mapping = lease->mapping;
+    lease->mapping = (struct pk_rt_span){0};
+    pk_rt_mirror_unmap(mapping);
 }
 
-static int reopen(const struct pk_rt_lease *lease, struct pk_rt_fold *fold) {
-    int error = pk_rt_file_open(fold->file, &lease->place, false);
-    if (error == ENOENT || (!error && !pk_rt_claim_is_on(&lease->claim, &fold->file->status)))
-        return ESTALE;
-    if (!error && (error = pk_rt_fold_survey(fold)) == EBADMSG)
-        return pk_rt_file_set_aside(fold->file) ? EBADMSG : ESTALE;
-    return error;
-}
-
-static void copy(struct pk_rt_span to, struct pk_rt_span from) {
-    if (from.size)
-        memcpy(to.data, from.data, from.size);
-}
-
-/* Through the mapping, which works even if the program has lost the right to open the file. */
-static void leave_counts(const struct pk_rt_lease *lease, const struct pk_rt_profile *kept) {
-    if (!kept) {
-        pk_rt_clear_counts(&lease->profile);
-    } else if (kept->counters.data) {
-        copy(lease->profile.counters, kept->counters);
-        copy(lease->profile.bitmap, kept->bitmap);
-        pk_rt_mirror_restore(lease->profile.values, kept->values);
-    }
-}
-
-static int settle(struct pk_rt_fold *fold, bool is_kept) {
-    struct pk_rt_file *const file = fold->file;
-    fold->own->is_leased = pk_rt_file_is_leased(file, fold->own->start, 1);
-    if (!is_kept)
-        PK_RT_TRY(pk_rt_segment_vacate(file->fd, fold->own, pk_rt_module()->profile));
-    PK_RT_TRY(pk_rt_fold_run(fold));
-    if (!file->segments)
-        unlink(file->path);
-    return 0;
-}
-
-int pk_rt_lease_end(struct pk_rt_lease *lease, const struct pk_rt_profile *kept,
-                    bool keeps_counts) {
-    struct pk_rt_file file;
-    struct pk_rt_fold fold = {&file, lease->place.is_pool, true, lease->start};
-    if (kept)
-        fold.own_values = kept->values;
-    int error = reopen(lease, &fold);
-    /* If the file cannot be opened again, the mirror may yet hold all that there is to write. */
-    const bool is_up_to_date =
-        error && error != ESTALE && error != EBADMSG &&
-        (!kept || !pk_rt_module_sites() || (lease->has_counters && pk_rt_mirror_flush()));
+static void cut_loose(struct pk_rt_lease *lease) {
+    if (__atomic_exchange_n(&lease->is_cut, true, __ATOMIC_ACQ_REL))
+        return;
     if (lease->has_counters)
-        pk_rt_pages_unmap(keeps_counts || error == ESTALE);
-    leave_counts(lease, kept);
-    if (lease->claim.fd)
-        pk_rt_segment_set_owner(lease->claim.mapping, 0);
-    pk_rt_lease_abandon(lease, keeps_counts);
-    if (!error)
-        error = settle(&fold, kept != NULL);
-    pk_rt_file_close(&file);
-    return is_up_to_date ? 0 : error;
+        pk_rt_pages_unmap(false);
+    pk_rt_blank_out(lease->mapping);
+}
+
+bool pk_rt_lease_rescue(struct pk_rt_lease *lease, const void *address) {
+    if (!pk_rt_holds(lease->mapping, address) &&
+        !(lease->has_counters && pk_rt_pages_hold(address)))
+        return false;
+    cut_loose(lease);
+    return true;
+}
+
+bool pk_rt_lease_check(struct pk_rt_lease *lease) {
+    struct stat status;
+    const bool is_held = pk_rt_handle_is_held(&lease->handle, &status);
+    /* The file may have grown again since, and then the mapping shows another's bytes. */
+    if (!lease->is_cut &&
+        ((is_held && (size_t)status.st_size < lease->start + lease->mapping.size) ||
+         pk_rt_owner_of(&lease->profile) != lease->owner))
+        cut_loose(lease);
+    if (!lease->is_cut)
+        return true;
+    if (is_held)
+        pk_rt_drop_lease(lease->handle.fd,
+                         &(struct pk_rt_segment){lease->start, lease->mapping.size});
+    pk_rt_lease_abandon(lease, true);
+    struct pk_rt_seat *const seat = pk_rt_seat_of(lease->self);
+    if (seat)
+        pk_rt_seat_give_up(seat, PK_RT_EMPTY);
+    lease->self = (struct pk_rt_kin){0};
+    return false;
 }

@@ -10,12 +10,14 @@
 enum { EXACT_UP_TO = 1024, STEPS_PER_DOUBLING = 64, CHEAP_REWRITE = 128, MOST_NAPS = 2000 };
 
 struct block {
-    uint8_t *start;
+    struct pk_rt_span bytes;
     size_t reports_to_ignore; /* Spreads the cost of rewriting a large block. */
 };
 
 /* A child that was made without fork handlers finds this zeroed, and leaves the blocks alone. */
 static struct table {
+    struct pk_rt_span unindexed; /* All the blocks, until the first value comes. */
+    bool *has_changed;
     struct pk_rt_span draft; /* Room for any block. Only what is used takes up memory. */
     struct block blocks[];   /* One for each record. */
 } *table;
@@ -55,22 +57,39 @@ static void forget_entry(struct pk_rt_node *node) {
     PK_RT_POKE(node->report_at, 0);
 }
 
-void pk_rt_mirror_attach(struct pk_rt_span blocks) {
-    const struct pk_rt_values *const module = pk_rt_module();
-    const struct pk_rt_profile *const profile = module->profile;
-    const size_t size = sizeof *table + profile->record_count * sizeof(struct block);
-    table_memory = pk_rt_get_memory(size + blocks.size);
-    if (!(table = (struct table *)table_memory.data))
+/* This is put off because many a child calls exec before it has a value. */
+static void index_blocks(struct table *current) {
+    if (!current->unindexed.data)
         return;
-    madvise(table, table_memory.size, MADV_WIPEONFORK);
-    table->draft = pk_rt_skip(table_memory, size);
-    for (size_t i = 0; i < profile->record_count; i++) {
-        if (!pk_rt_all_sites(profile, pk_rt_record(profile, i)))
-            continue;
-        table->blocks[i].start = blocks.data;
-        blocks = pk_rt_skip(blocks, pk_load32(blocks.data, false));
+    if (current->has_changed)
+        *current->has_changed = true;
+    const struct pk_rt_profile *const profile = pk_rt_module()->profile;
+    for (size_t i = 0; i < profile->record_count; i++)
+        if (pk_rt_all_sites(profile, pk_rt_record(profile, i)))
+            current->blocks[i].bytes = pk_rt_take_block(&current->unindexed);
+    current->unindexed.data = NULL;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): it is written to later. */
+void pk_rt_mirror_attach(struct pk_rt_span blocks, bool *has_changed) {
+    if (!pk_rt_module_sites())
+        return;
+    struct pk_rt_values *const module = pk_rt_module();
+    const size_t records = module->profile->record_count;
+    for (size_t i = 0; module->has_had_some && i < records; i++)
         pk_rt_visit_nodes(module, i, forget_entry);
+    pk_rt_values_prepare(module); /* Now, since a sandbox may forbid asking for memory later. */
+    const size_t size = sizeof *table + records * sizeof(struct block);
+    table_memory = pk_rt_get_memory(size + blocks.size);
+    if (!(table = (struct table *)table_memory.data)) {
+        if (has_changed)
+            *has_changed = true;
+        return;
     }
+    madvise(table, table_memory.size, MADV_WIPEONFORK);
+    table->unindexed = blocks;
+    table->has_changed = has_changed;
+    table->draft = pk_rt_skip(table_memory, size);
 }
 
 void pk_rt_mirror_detach(void) {
@@ -100,33 +119,67 @@ static void bind_entry(void *sites, enum pk_value_kind kind, uint32_t site, uint
     }
 }
 
-/* All but the size, which stays the block's own. */
-static void publish(struct pk_rt_span block, struct pk_rt_span draft) {
+/* A block of no kinds can be read whatever follows. Other processes may be reading it. */
+static void set_kind_count(struct pk_rt_span block, uint32_t count) {
+    __atomic_store_n((uint32_t *)block.data + 1, count, __ATOMIC_RELEASE);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+}
+
+/* All but the size, which stays the block's own. False if it does not fit. */
+static bool publish(struct pk_rt_span block, struct pk_rt_span draft) {
     if (draft.size > block.size)
-        return;
-    /* A block of no kinds can be read whatever follows, but keep that state short: fault first. */
+        return false;
+    if (memcmp(block.data + sizeof(uint32_t), draft.data + sizeof(uint32_t),
+               draft.size - sizeof(uint32_t)) == 0)
+        return true;
+    /* Keep the block's time without kinds short: fault first. */
     volatile uint8_t *const last = block.data + draft.size - 1;
     *last = *last;
-    volatile uint32_t *const kinds = (uint32_t *)block.data + 1;
-    *kinds = 0;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    set_kind_count(block, 0);
     memcpy(block.data + PK_VALUE_BLOCK_HEADER_SIZE, draft.data + PK_VALUE_BLOCK_HEADER_SIZE,
            draft.size - PK_VALUE_BLOCK_HEADER_SIZE);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    *kinds = pk_load32(draft.data + sizeof(uint32_t), false);
+    set_kind_count(block, pk_load32(draft.data + sizeof(uint32_t), false));
+    return true;
 }
 
-static struct pk_rt_span take_block(struct pk_rt_span *blocks) {
-    const size_t size =
-        blocks->size < PK_VALUE_BLOCK_HEADER_SIZE ? 0 : pk_load32(blocks->data, false);
-    const struct pk_rt_span block = {blocks->data, size <= blocks->size ? size : 0};
-    *blocks = pk_rt_skip(*blocks, block.size);
-    return block;
-}
-
-void pk_rt_mirror_restore(struct pk_rt_span blocks, struct pk_rt_span packed) {
+bool pk_rt_mirror_restore(struct pk_rt_span blocks, struct pk_rt_span packed) {
+    bool fits = true;
     while (packed.size)
-        publish(take_block(&blocks), take_block(&packed));
+        fits &= publish(pk_rt_take_block(&blocks), pk_rt_take_block(&packed));
+    return fits;
+}
+
+static size_t blank_kind_size(uint32_t sites) { return sites ? 8 + pk_rt_round_up(sites, 8) : 0; }
+
+size_t pk_rt_blank_body_size(const struct pk_rt_profile *profile, const uint8_t *record) {
+    size_t size = 0;
+    for (enum pk_value_kind kind = 0; kind < PK_VALUE_KINDS; kind++)
+        size += blank_kind_size(pk_rt_sites(profile, record, kind));
+    return size;
+}
+
+void pk_rt_write_blank_body(const struct pk_rt_profile *profile, const uint8_t *record,
+                            uint8_t *to) {
+    for (enum pk_value_kind kind = 0; kind < PK_VALUE_KINDS; kind++) {
+        const uint32_t words[] = {kind, pk_rt_sites(profile, record, kind)};
+        if (words[1])
+            memcpy(memset(to, 0, blank_kind_size(words[1])), words, sizeof words);
+        to += blank_kind_size(words[1]);
+    }
+}
+
+void pk_rt_mirror_clear(struct pk_rt_span blocks) {
+    const struct pk_rt_profile *const profile = pk_rt_module()->profile;
+    for (size_t i = 0; pk_rt_module_sites() && i < profile->record_count; i++) {
+        const uint8_t *const record = pk_rt_record(profile, i);
+        const size_t size = pk_rt_blank_body_size(profile, record);
+        const struct pk_rt_span block = size ? pk_rt_take_block(&blocks) : (struct pk_rt_span){0};
+        if (block.size < PK_VALUE_BLOCK_HEADER_SIZE + size)
+            continue;
+        set_kind_count(block, 0);
+        pk_rt_write_blank_body(profile, record, block.data + PK_VALUE_BLOCK_HEADER_SIZE);
+        set_kind_count(block, pk_rt_kinds_with_sites(profile, record));
+    }
 }
 
 /* False if some values did not fit. */
@@ -134,8 +187,7 @@ static bool rewrite(struct table *current, size_t index) {
     struct block *const block = &current->blocks[index];
     const struct pk_rt_values *const module = pk_rt_module();
     const uint8_t *const record = pk_rt_record(module->profile, index);
-    struct pk_rt_span whole = {block->start};
-    whole.size = whole.data ? pk_load32(whole.data, false) : 0;
+    const struct pk_rt_span whole = block->bytes;
     size_t budget = 0;
     const size_t empty_size = pk_rt_choose_values(module, index, &budget);
     if (!whole.data || whole.size < empty_size)
@@ -158,13 +210,18 @@ static bool rewrite(struct table *current, size_t index) {
 bool pk_rt_mirror_flush(void) {
     const struct pk_rt_values *const module = pk_rt_module();
     bool fits = table != NULL;
+    if (table)
+        index_blocks(table);
     for (size_t i = 0; table && i < module->profile->record_count; i++)
-        if (table->blocks[i].start && pk_rt_sites_of(module, i))
+        if (table->blocks[i].bytes.data && pk_rt_sites_of(module, i))
             fits &= rewrite(table, i);
     return fits;
 }
 
-void pk_rt_all_values_changed(void) { pk_rt_mirror_flush(); }
+void pk_rt_all_values_changed(void) {
+    if (pk_rt_module()->has_had_some)
+        pk_rt_mirror_flush();
+}
 
 static void update(const uint8_t *record, struct pk_rt_node *node) {
     struct table *const current = table;
@@ -177,6 +234,7 @@ static void update(const uint8_t *record, struct pk_rt_node *node) {
     } else {
         const struct pk_rt_profile *const profile = pk_rt_module()->profile;
         const size_t index = (size_t)(record - profile->records.data) / profile->fields->size;
+        index_blocks(current);
         if (!current->blocks[index].reports_to_ignore--)
             rewrite(current, index);
     }

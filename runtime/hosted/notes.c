@@ -1,6 +1,7 @@
 #include "runtime/hosted/notes.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "runtime/core/profile.h"
 
@@ -35,6 +36,10 @@ struct pk_rt_span pk_rt_find_note(const struct dl_phdr_info *module, const char 
 
 extern const ElfW(Ehdr) own_header __asm__("__ehdr_start")
     __attribute__((weak, visibility("hidden")));
+
+bool pk_rt_module_is_program(void) {
+    return !&own_header || getauxval(AT_PHDR) == (uintptr_t)&own_header + own_header.e_phoff;
+}
 
 struct pk_rt_span pk_rt_build_id(void) {
     enum { LONGEST_ID = 1024 }; /* It must fit in a segment's first page. */

@@ -10,4 +10,7 @@
 struct pk_rt_span pk_rt_find_note(const struct dl_phdr_info *module, const char *owner,
                                   uint32_t type);
 
+/* Whether this copy of the runtime is the program's, and not a shared library's. */
+bool pk_rt_module_is_program(void);
+
 #endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/core/profile.h"
+#include "runtime/core/writer.h"
 
 static uint8_t buffer[32 * 1024];
 
@@ -41,4 +41,14 @@ static bool write_buffered(void *context, const void *bytes, size_t size) {
 
 struct pk_value_sink pk_rt_output_sink(struct pk_rt_output *output) {
     return (struct pk_value_sink){write_buffered, output};
+}
+
+void pk_rt_output_skip(struct pk_rt_output *output, size_t size) {
+    const struct pk_value_sink sink = pk_rt_output_sink(output);
+    const size_t zeros = size < output->head.size + sizeof buffer ? size : output->head.size;
+    pk_rt_write_zeros(&sink, zeros);
+    if (zeros < size) {
+        pk_rt_output_flush(output);
+        output->offset += size - zeros;
+    }
 }

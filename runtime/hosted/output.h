@@ -15,6 +15,9 @@ struct pk_rt_output {
 
 struct pk_value_sink pk_rt_output_sink(struct pk_rt_output *output);
 
+/* For bytes that nobody reads. Many are left as they are, and a few become zeros. */
+void pk_rt_output_skip(struct pk_rt_output *output, size_t size);
+
 /* Writes what is buffered, and returns the first failure so far. */
 int pk_rt_output_flush(struct pk_rt_output *output);
 

@@ -3,13 +3,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "runtime/hosted/confinement.h"
+#include "runtime/hosted/system.h"
+
 /* The word is the ID, above the low bits of the start time; those are zero if /proc is absent. */
-enum { TIME_BITS = 40, STATE_FIELD = 3, START_TIME_FIELD = 22 };
+enum { TIME_BITS = 40, LARGEST_ID = 1 << 22, STATE_FIELD = 3, START_TIME_FIELD = 22 };
 #define TIME_MASK ((UINT64_C(1) << TIME_BITS) - 1)
+
+/* A child looks at the clock a little after it has started. */
+enum { LONGEST_BIRTH_IN_TICKS = 200 };
 
 struct process_status {
     uint64_t start_time;
@@ -18,7 +24,7 @@ struct process_status {
 
 static struct process_status status_in(const char *path) {
     char text[512] = "";
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const int fd = pk_rt_is_confined() ? -1 : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return (struct process_status){0};
     /* The second field is the program's name in brackets, which may hold anything. */
@@ -29,29 +35,54 @@ static struct process_status status_in(const char *path) {
         if (field == STATE_FIELD)
             status.is_zombie = space[1] == 'Z';
         else if (field == START_TIME_FIELD)
-            status.start_time = strtoull(space, NULL, 10) & TIME_MASK;
+            status.start_time = pk_rt_number_at(space + 1) & TIME_MASK;
     }
     return status;
 }
 
 static struct process_status status_of(pid_t pid) {
-    char digits[16] = "", *first = digits + sizeof digits - 1, path[32];
-    for (; pid; pid /= 10)
-        *--first = (char)('0' + pid % 10);
-    stpcpy(stpcpy(stpcpy(path, "/proc/"), first), "/stat");
+    char path[32];
+    stpcpy(pk_rt_put_number(stpcpy(path, "/proc/"), (uint64_t)pid), "/stat");
     return status_in(path);
 }
 
+static uint64_t nanoseconds(void) {
+    struct timespec now = {0};
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t pk_rt_ticks(void) { return nanoseconds() / 10000000; }
+
+uint64_t pk_rt_new_token(void) { return (nanoseconds() & TIME_MASK) | 1; }
+
+static uint64_t this_owner;
+
 uint64_t pk_rt_this_owner(void) {
-    return (uint64_t)getpid() << TIME_BITS | status_of(getpid()).start_time;
+    const uint64_t pid = (uint64_t)getpid();
+    if (this_owner >> TIME_BITS != pid)
+        this_owner = pid << TIME_BITS | status_in("/proc/self/stat").start_time;
+    return this_owner;
+}
+
+void pk_rt_owner_was_born(void) {
+    this_owner = (uint64_t)getpid() << TIME_BITS | (pk_rt_ticks() & TIME_MASK);
+}
+
+static bool could_have_started(uint64_t owner, uint64_t start_time) {
+    const uint64_t noted = owner & TIME_MASK;
+    return !noted || !start_time || noted - start_time <= LONGEST_BIRTH_IN_TICKS;
+}
+
+bool pk_rt_owner_is_this_process(uint64_t owner) {
+    return owner >> TIME_BITS == pk_rt_this_owner() >> TIME_BITS &&
+           could_have_started(owner, pk_rt_this_owner() & TIME_MASK);
 }
 
 bool pk_rt_owner_is_running(uint64_t owner) {
     const pid_t pid = (pid_t)(owner >> TIME_BITS);
-    if (!pid || (kill(pid, 0) && errno == ESRCH))
+    if (!pid || pid > LARGEST_ID || (kill(pid, 0) && errno == ESRCH))
         return false;
     const struct process_status status = status_of(pid);
-    const uint64_t start_time = owner & TIME_MASK;
-    return !status.is_zombie &&
-           (!start_time || !status.start_time || start_time == status.start_time);
+    return !status.is_zombie && could_have_started(owner, status.start_time);
 }

@@ -6,12 +6,15 @@
 #ifndef PK_RUNTIME_PAGES_H
 #define PK_RUNTIME_PAGES_H
 
-#include "runtime/core/writer.h"
+#include "runtime/core/platform.h"
 
 bool pk_rt_pages_can_be_mapped(void);
 
-/* `start` is where the profile that `plan` describes begins in the file. */
-int pk_rt_pages_map(int fd, size_t start, struct pk_rt_plan plan);
+/* `start` is where a filled segment begins in the file. It must be prepared first. */
+int pk_rt_pages_prepare(int fd, size_t start);
+int pk_rt_pages_map(int fd, size_t start);
+
+bool pk_rt_pages_hold(const void *address);
 
 /* Makes the pages private again, if they were mapped, with the counts as they are or blank. */
 void pk_rt_pages_unmap(bool keeps_counts);

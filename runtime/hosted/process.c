@@ -24,21 +24,34 @@ static int ask_module(struct dl_phdr_info *module, size_t size, void *found) {
     return (*(struct pk_rt_process **)found = __atomic_load_n(theirs, __ATOMIC_ACQUIRE)) != NULL;
 }
 
+static struct pk_rt_process own, *chosen;
+
 struct pk_rt_process *pk_rt_process(void) {
-    static struct pk_rt_process own, *chosen;
     struct pk_rt_process *process = __atomic_load_n(&chosen, __ATOMIC_ACQUIRE);
     if (process)
         return process;
     dl_iterate_phdr(ask_module, (void *)&process);
-    if (!process)
-        process = (struct pk_rt_process *)pk_rt_get_memory(sizeof *process).data;
+    if (!process) {
+        const struct pk_rt_span memory = pk_rt_get_memory(sizeof *process);
+        if ((process = (struct pk_rt_process *)memory.data))
+            process->size = memory.size;
+    }
     /* Our own memory goes away if the module is unloaded, so it is never offered to others. */
     struct pk_rt_process *earlier = NULL;
     if (!__atomic_compare_exchange_n(&chosen, &earlier, process ? process : &own, false,
                                      __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
         return earlier;
+    __atomic_add_fetch(&chosen->user_count, 1, __ATOMIC_RELAXED);
     __atomic_store_n(&pk_rt_shared_state, process, __ATOMIC_RELEASE);
     return chosen;
+}
+
+void pk_rt_process_release(void) {
+    struct pk_rt_process *const process = __atomic_exchange_n(&chosen, &own, __ATOMIC_ACQ_REL);
+    __atomic_store_n(&pk_rt_shared_state, NULL, __ATOMIC_RELEASE);
+    if (process && process != &own &&
+        !__atomic_sub_fetch(&process->user_count, 1, __ATOMIC_ACQ_REL))
+        pk_rt_put_memory((struct pk_rt_span){(uint8_t *)process, process->size});
 }
 
 static struct pk_rt_member **link_to(const struct pk_rt_member *member) {

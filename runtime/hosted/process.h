@@ -1,7 +1,7 @@
 /*
  * What the copies of the runtime in one process share, so that a call in one module reaches them
  * all. They export no symbols. Each has an ELF note that leads to its pointer to the shared state,
- * which the first to start allocates and nobody frees.
+ * which the first to start allocates and the last to be unloaded frees.
  */
 #ifndef PK_RUNTIME_PROCESS_H
 #define PK_RUNTIME_PROCESS_H
@@ -10,24 +10,33 @@
 #include "runtime/hosted/system.h"
 
 /* Copies from different releases may meet. Any change to these types needs a new note type. */
-#define PK_RT_NOTE_TYPE 1
+#define PK_RT_NOTE_TYPE 2
 
 enum pk_rt_request { PK_RT_WRITE, PK_RT_DUMP, PK_RT_RESET, PK_RT_TAKE_SHARED_NAME };
 
 struct pk_rt_member {
     int (*serve)(enum pk_rt_request request);
+    bool (*rescue)(const void *address); /* These two are for guard.h. */
+    void (*handle_bus_error)(int number, siginfo_t *info, void *context);
     struct pk_rt_member *next;
 };
 
 struct pk_rt_process {
     struct pk_rt_mutex mutex; /* Taken before any module's lock. */
     struct pk_rt_member *members;
+    bool is_changing_file;   /* A lock, taken after all others. */
+    size_t size, user_count; /* Of its memory, and how many modules have found it. */
+    const struct pk_rt_member *guard;
+    struct sigaction before_guard;
     bool has_reported_error;
     char pattern[PK_RT_PATH_SIZE + 1]; /* The name that the program last set, if any. */
 };
 
 /* Finds or makes the shared state. The first call needs the loader's lock, so hold no other. */
 struct pk_rt_process *pk_rt_process(void);
+
+/* For a module that is being unloaded, and holds no lock. */
+void pk_rt_process_release(void);
 
 /* These need the process's mutex. */
 void pk_rt_process_join(struct pk_rt_member *member);

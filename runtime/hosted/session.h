@@ -39,10 +39,14 @@ void pk_rt_session_stop(void);
 
 void pk_rt_session_reset(void);
 
-/* In the child of a fork: leaves what has been counted to the parent. */
-void pk_rt_session_forked(void);
+void pk_rt_session_before_fork(void);
+void pk_rt_session_after_fork(bool has_failed);
+void pk_rt_session_forked(void); /* In the child. */
+
+/* For the guard against truncation. It takes no lock. */
+bool pk_rt_session_rescue(const void *address);
 
 /* At exit, or when the module is unloaded. */
-void pk_rt_session_finish(void);
+void pk_rt_session_finish(bool may_be_unloading);
 
 #endif

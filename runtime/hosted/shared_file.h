@@ -1,71 +1,71 @@
 /*
  * A profile file that many modules and processes use at once. Two kinds of lock keep them apart,
- * both on open file descriptions, so the kernel drops them when their owner dies. One is held while
- * the file's structure changes. The other is a lease on one segment, whose counters its holder is
- * changing. A mapping keeps a description open, so a lease needs no file descriptor, which the
- * program might close, and ends when the last mapping goes.
+ * and the kernel drops both when their holders die.
  *
- * On overlayfs a mapping holds only the file underneath. There a lease does keep a descriptor, and
- * in case the program closes it, also names its process in the segment.
+ * The first byte is locked while the file's structure changes, and readers that share that lock see
+ * no step half done. Children share their parent's open file, so this lock belongs to the process.
+ *
+ * A segment in use is leased, by a lock on its bytes that belongs to the open file. A mapping keeps
+ * a file open, so a lease outlasts the descriptor, which the program might close. On overlayfs it
+ * does not, and there the segment's owner word stands in for it.
  */
 #ifndef PK_RUNTIME_SHARED_FILE_H
 #define PK_RUNTIME_SHARED_FILE_H
 
-#include <sys/stat.h>
-
-#include "runtime/hosted/file_name.h"
+#include "runtime/hosted/handle.h"
 #include "runtime/hosted/segment.h"
 
 struct pk_rt_file {
-    const char *path;
     int fd;
-    struct stat status;
+    const struct pk_rt_place *place;
+    struct pk_rt_span bytes; /* Views of segments last until this is next mapped. */
     /* Set by pk_rt_file_scan(). */
-    struct pk_rt_span bytes;
     struct pk_rt_segment *segments;
     struct pk_rt_arena arena;
 };
 
 /*
- * Opens the file and waits for its lock. Close it whatever the result. ENODEV means that it is not
- * a regular file, or lies where files cannot be locked or mapped.
+ * Waits for the lock, and maps the file. Unlock it whatever the result, and close no descriptor of
+ * the file until then. ENODEV means that it lies where files cannot be locked or mapped.
  */
-int pk_rt_file_open(struct pk_rt_file *file, const struct pk_rt_place *place, bool may_create);
-void pk_rt_file_close(struct pk_rt_file *file);
+int pk_rt_file_lock(struct pk_rt_file *file, const struct pk_rt_handle *handle,
+                    const struct pk_rt_place *place);
+void pk_rt_file_unlock(struct pk_rt_file *file);
 
-/* Lists the segments afresh. EBADMSG means that the file is damaged. */
+/* Opens the file that is at `place` once its lock has been had. */
+int pk_rt_file_open(struct pk_rt_file *file, struct pk_rt_handle *handle,
+                    const struct pk_rt_place *place, bool may_create);
+
+/* Maps the file again if its size has changed. */
+int pk_rt_file_remap(struct pk_rt_file *file);
+
+/* Views the segment at `start`. EBADMSG means that there is none, or that it is damaged. */
+int pk_rt_file_view(const struct pk_rt_file *file, size_t start, struct pk_rt_segment *segment);
+
+/* Lists the segments afresh. */
 int pk_rt_file_scan(struct pk_rt_file *file);
 
-/* What keeps a segment leased. */
-struct pk_rt_claim {
-    struct pk_rt_span mapping; /* Of the whole segment. */
-    int fd;                    /* Zero if none is needed. */
-    dev_t device;
-    ino_t inode;
-};
+/* `fd` is any descriptor of the file. */
+int pk_rt_take_lease(int fd, const struct pk_rt_segment *segment);
+void pk_rt_drop_lease(int fd, const struct pk_rt_segment *segment);
 
-/* On failure the claim is left empty. */
-int pk_rt_file_claim(const struct pk_rt_file *file, const struct pk_rt_segment *segment,
-                     struct pk_rt_claim *claim);
-bool pk_rt_claim_is_on(const struct pk_rt_claim *claim, const struct stat *file);
+/* Whether any of the `length` bytes at `start` is leased. Zero stands for all that follow. */
+bool pk_rt_file_has_lease(const struct pk_rt_file *file, size_t start, size_t length);
 
-/* Does not change the file. The lease ends once no child has a copy of the claim either. */
-void pk_rt_claim_release(struct pk_rt_claim *claim);
+/* Whether another process, or another lease of this one, may be using the segment. */
+bool pk_rt_file_segment_is_busy(const struct pk_rt_file *file, const struct pk_rt_segment *segment);
 
-/* Whether a lease's lock is held on any of the `length` bytes at `start`. */
-bool pk_rt_file_is_leased(const struct pk_rt_file *file, size_t start, size_t length);
+/* Appends a vacant segment, which is all zeros. */
+int pk_rt_file_append(struct pk_rt_file *file, size_t length, struct pk_rt_segment *added);
 
-/* Finds or appends a vacant segment of at least `length` bytes, and fills it. Scan again after. */
-int pk_rt_file_add(struct pk_rt_file *file, const struct pk_rt_contents *contents, size_t length,
-                   bool must_be_last, struct pk_rt_segment *added);
+/* Fills the first vacant segment from `start` on that has `length` bytes, or else a new one. */
+int pk_rt_file_add(struct pk_rt_file *file, size_t start, const struct pk_rt_contents *contents,
+                   size_t length, struct pk_rt_segment *added);
 
-/* Empties a file that an earlier run left, unless it is in use. */
-void pk_rt_file_discard(const struct pk_rt_place *place);
-
-/* Cuts off the vacant segments that end the file. Scan again before adding to it. */
+/* Cuts off the vacant segments that end the file. */
 void pk_rt_file_trim(struct pk_rt_file *file);
 
-/* Renames a damaged file to PATH.damaged, and says so. */
-int pk_rt_file_set_aside(const struct pk_rt_file *file);
+/* For the guard against truncation: whether `address` is in the locked file, and now harmless. */
+bool pk_rt_file_rescue(const void *address);
 
 #endif

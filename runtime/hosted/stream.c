@@ -51,7 +51,7 @@ static int add_old_profile(int fd) {
     struct pk_rt_profile old;
     const bool is_ours = pk_rt_parse_for_merging(&old, bytes, module->profile);
     if (is_ours) {
-        pk_rt_add_counts(module->profile, &old, false);
+        pk_rt_add_counts(module->profile, &old);
         pk_rt_add_values(module, &old, old.values);
     }
     pk_rt_put_memory(bytes);

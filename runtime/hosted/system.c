@@ -16,7 +16,8 @@ size_t pk_rt_page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 struct pk_rt_span pk_rt_get_memory(size_t size) {
     enum { GRAIN = 256 * 1024 };
     const int saved_errno = errno;
-    size = pk_rt_round_up(size + !size, GRAIN);
+    /* The rest serves an arena's next requests, which may come where mmap() is forbidden. */
+    size = pk_rt_round_up(size + GRAIN / 2, GRAIN);
     void *const data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     errno = saved_errno;
     return data == MAP_FAILED ? (struct pk_rt_span){0} : (struct pk_rt_span){data, size};
@@ -42,7 +43,13 @@ int pk_rt_without_its_signal(int error) {
     return error;
 }
 
+static volatile bool are_writes_forbidden;
+
+void pk_rt_forbid_writes(bool are_forbidden) { are_writes_forbidden = are_forbidden; }
+
 int pk_rt_write_at(int fd, const void *bytes, size_t size, size_t offset) {
+    if (are_writes_forbidden)
+        return ESTALE;
     for (size_t done = 0; done < size;) {
         const uint8_t *const rest = (const uint8_t *)bytes + done;
         const ssize_t count = offset == PK_RT_NO_OFFSET
@@ -56,7 +63,24 @@ int pk_rt_write_at(int fd, const void *bytes, size_t size, size_t offset) {
 }
 
 int pk_rt_resize(int fd, size_t size) {
+    if (are_writes_forbidden)
+        return ESTALE;
     return ftruncate(fd, (off_t)size) ? pk_rt_without_its_signal(errno) : 0;
+}
+
+uint64_t pk_rt_number_at(const char *text) {
+    uint64_t number = 0;
+    for (; *text >= '0' && *text <= '9'; text++)
+        number = number > UINT64_MAX / 16 ? UINT64_MAX : 10 * number + (uint64_t)(*text - '0');
+    return number;
+}
+
+char *pk_rt_put_number(char *to, uint64_t number) {
+    if (number >= 10)
+        to = pk_rt_put_number(to, number / 10);
+    *to++ = (char)('0' + number % 10);
+    *to = '\0';
+    return to;
 }
 
 static struct iovec piece_of(const char *text) {
@@ -79,15 +103,24 @@ void pk_rt_say(const char *first, ...) {
 
 void pk_rt_nap(void) { nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL); }
 
+/* NOLINTBEGIN(readability-non-const-parameter): the built-ins write to it. */
+void pk_rt_spin_lock(bool *is_held) {
+    while (__atomic_test_and_set(is_held, __ATOMIC_ACQUIRE))
+        pk_rt_nap();
+}
+
+void pk_rt_spin_unlock(bool *is_held) { __atomic_clear(is_held, __ATOMIC_RELEASE); }
+/* NOLINTEND(readability-non-const-parameter) */
+
 void pk_rt_mutex_lock(struct pk_rt_mutex *mutex) {
     const int saved_errno = errno;
     int cancel_state;
     sigset_t all, signals;
     sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &signals);
+    sigdelset(&all, SIGBUS); /* For guard.h. */
+    pthread_sigmask(SIG_SETMASK, &all, &signals);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    while (__atomic_test_and_set(&mutex->is_held, __ATOMIC_ACQUIRE))
-        pk_rt_nap();
+    pk_rt_spin_lock(&mutex->is_held);
     mutex->saved_errno = saved_errno;
     mutex->saved_cancel_state = cancel_state;
     mutex->saved_signals = signals;
@@ -97,7 +130,7 @@ void pk_rt_mutex_unlock(struct pk_rt_mutex *mutex) {
     const int saved_errno = mutex->saved_errno;
     int cancel_state = mutex->saved_cancel_state;
     const sigset_t signals = mutex->saved_signals;
-    __atomic_clear(&mutex->is_held, __ATOMIC_RELEASE);
+    pk_rt_spin_unlock(&mutex->is_held);
     pthread_setcancelstate(cancel_state, &cancel_state);
     pthread_sigmask(SIG_SETMASK, &signals, NULL);
     errno = saved_errno;

@@ -43,8 +43,19 @@ int pk_rt_without_its_signal(int error);
 int pk_rt_write_at(int fd, const void *bytes, size_t size, size_t offset);
 int pk_rt_resize(int fd, size_t size);
 
+/* Makes those two fail, or work again. */
+void pk_rt_forbid_writes(bool are_forbidden);
+
+/* Decimal numbers. libc's functions for these go by other names in other libcs. */
+uint64_t pk_rt_number_at(const char *text);
+char *pk_rt_put_number(char *to, uint64_t number); /* As stpcpy(). */
+enum { PK_RT_NUMBER_SIZE = 21 };
+
 /* Prints its arguments, up to a null one, as one line on standard error. */
 __attribute__((sentinel)) void pk_rt_say(const char *first, ...);
+
+void pk_rt_spin_lock(bool *is_held);
+void pk_rt_spin_unlock(bool *is_held);
 
 /* A lock whose holder cannot be interrupted or cancelled, and which leaves errno as it was. */
 struct pk_rt_mutex {

@@ -9,8 +9,8 @@ static size_t offset_of(const struct pk_rt_segment *segment, const uint8_t *part
 }
 
 static const uint8_t *last_block_of(struct pk_rt_span blocks) {
-    while (pk_load32(blocks.data, false) < blocks.size)
-        blocks = pk_rt_skip(blocks, pk_load32(blocks.data, false));
+    for (size_t size; (size = pk_load32(blocks.data, false)) && size < blocks.size;)
+        blocks = pk_rt_skip(blocks, size);
     return blocks.data;
 }
 
@@ -48,22 +48,34 @@ static int end_block_at(int fd, const struct pk_rt_segment *segment, size_t bloc
     return pk_rt_write_at(fd, &size, sizeof size, segment->start + block);
 }
 
-static int point_header_at(int fd, const struct pk_rt_segment *segment, size_t tail_offset) {
-    const struct pk_rt_profile *const profile = &segment->profile;
+/* Where the header has the size of the padding before the tail. */
+static size_t padding_word(const struct pk_rt_profile *profile) {
     const enum pk_raw_word wanted =
         profile->fields->bitmap ? PK_RAW_PADDING_AFTER_BITMAP : PK_RAW_PADDING_AFTER_COUNTERS;
     size_t word = 0;
     while (profile->layout->words[word] != wanted)
         word++;
-    const uint64_t padding = tail_offset - counts_end(segment);
-    return pk_rt_write_at(fd, &padding, sizeof padding, segment->start + word * sizeof padding);
+    return word * sizeof(uint64_t);
 }
 
-int pk_rt_tail_publish(const struct pk_rt_tail *tail, int fd, const struct pk_rt_segment *segment) {
+static int point_header_at(int fd, const struct pk_rt_segment *segment, size_t tail_offset) {
+    const uint64_t padding = tail_offset - counts_end(segment);
+    return pk_rt_write_at(fd, &padding, sizeof padding,
+                          segment->start + padding_word(&segment->profile));
+}
+
+int pk_rt_tail_hide_away(const struct pk_rt_tail *tail, int fd,
+                         const struct pk_rt_segment *segment) {
     const size_t old_last = offset_of(segment, last_block_of(segment->profile.values));
     PK_RT_TRY(end_block_at(fd, segment, old_last, tail->end));
-    PK_RT_TRY(pk_rt_write_at(fd, tail->memory.data, tail->size, segment->start + tail->away));
-    return point_header_at(fd, segment, tail->away);
+    return pk_rt_write_at(fd, tail->memory.data, tail->size, segment->start + tail->away);
+}
+
+void pk_rt_tail_publish(const struct pk_rt_tail *tail, struct pk_rt_change *change,
+                        const struct pk_rt_segment *segment) {
+    uint8_t *const word = segment->header + padding_word(&segment->profile);
+    pk_store64(pk_rt_change_add(change, word, sizeof(uint64_t)), tail->away - counts_end(segment),
+               false);
 }
 
 int pk_rt_tail_bring_home(const struct pk_rt_tail *tail, int fd,

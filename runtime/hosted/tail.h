@@ -6,7 +6,7 @@
 #ifndef PK_RUNTIME_TAIL_H
 #define PK_RUNTIME_TAIL_H
 
-#include "runtime/hosted/segment.h"
+#include "runtime/hosted/change.h"
 
 struct pk_rt_tail {
     struct pk_rt_span memory;
@@ -18,8 +18,12 @@ struct pk_rt_tail {
 int pk_rt_tail_init(struct pk_rt_tail *tail, const struct pk_rt_segment *segment,
                     const struct pk_rt_values *values);
 
-/* Once this succeeds, readers see the new values. */
-int pk_rt_tail_publish(const struct pk_rt_tail *tail, int fd, const struct pk_rt_segment *segment);
+int pk_rt_tail_hide_away(const struct pk_rt_tail *tail, int fd,
+                         const struct pk_rt_segment *segment);
+
+/* Once `change` is committed, readers see the new values. */
+void pk_rt_tail_publish(const struct pk_rt_tail *tail, struct pk_rt_change *change,
+                        const struct pk_rt_segment *segment);
 
 /* Moves the published tail home, and leaves zeros after it. */
 int pk_rt_tail_bring_home(const struct pk_rt_tail *tail, int fd,

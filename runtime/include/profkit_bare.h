@@ -1,6 +1,7 @@
 /*
  * The freestanding profile runtime, for firmware and kernels. Link it with the flags that
- * `profkit link-flags --freestanding` prints. It does nothing until it is called.
+ * `profkit link-flags --freestanding` prints, with `--sources` for another processor. It does
+ * nothing until it is called.
  */
 #ifndef PROFKIT_BARE_H
 #define PROFKIT_BARE_H
@@ -15,7 +16,7 @@ enum profkit_write_result {
     PROFKIT_WRITTEN = 0,
     PROFKIT_WRITTEN_WITHOUT_SOME_VALUES = 1, /* Valid, but see profkit_give_memory(). */
     PROFKIT_WRITE_FAILED = -1,               /* The callback said so. */
-    PROFKIT_WRONG_VERSION = -2               /* The archive is for another LLVM. */
+    PROFKIT_WRONG_VERSION = -2               /* The objects mix raw versions. */
 };
 
 /*

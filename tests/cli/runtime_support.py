@@ -1,15 +1,22 @@
 """Building programs with profkit's runtime, and reading what they write with LLVM's own tool."""
 
+import contextlib
 import functools
 import os
+import re
+import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from support import PROGRAMS, compiled, llvm, profdata, profkit, run
+import pytest
+
+from support import BUILD, PROGRAMS, cached, compiled, llvm, profdata, profkit, run
 
 SOURCES = PROGRAMS / "runtime"
 IR = ("-O1", "-fprofile-generate", "-mllvm", "-pgo-instrument-entry")
+TEMPORAL = (*IR, "-mllvm", "-pgo-temporal-instrumentation")
 FRONT_END = ("-fprofile-instr-generate", "-fcoverage-mapping")
 # A program that finds this set takes itself for the child of an instrumented one.
 os.environ.pop("__LLVM_PROFILE_RT_INIT_ONCE", None)
@@ -17,8 +24,8 @@ os.environ.pop("LLVM_PROFILE_FILE", None)
 
 
 @functools.cache
-def link_flags(version=22, *options):
-    words = profkit("link-flags", f"--llvm={version}", *options).out.split()
+def link_flags(*options):
+    words = profkit("link-flags", *options).out.split()
     return [Path(word) if word.startswith("/") else word for word in words]
 
 
@@ -34,13 +41,19 @@ def object_file(*flags, source="actions.c", version=22):
 def build(*flags, source="actions.c", version=22, ours=True, link=(), name="program"):
     """Compiles once, for both runtimes and every linker."""
     return compiled(*flags, "-w", object_file(*flags, source=source, version=version), *link,
-                    *(link_flags(version) if ours else ()), compiler=driver(source, version),
+                    *(link_flags() if ours else ()), compiler=driver(source, version),
                     name=name)
 
 
-def library(unit, ours=True, version=22):
-    return build(*IR, "-fPIC", f"-DUNIT={unit}", source="library.c", link=["-shared"], ours=ours,
+def library(unit, ours=True, version=22, flags=IR):
+    return build(*flags, "-fPIC", f"-DUNIT={unit}", source="library.c", link=["-shared"], ours=ours,
                  version=version, name="library.so")
+
+
+def rust_build(*arguments, name="program"):
+    """rustc is given the runtime by its folder, so the cache is told what it holds."""
+    key = [*arguments, BUILD / "lib" / "profkit" / "libprofkit_rt.a"]
+    return cached(key, lambda folder: run("rustc", *arguments, "-o", name, cwd=folder)) / name
 
 
 def act(program, actions, pattern, status=0, env=None, **options):
@@ -103,12 +116,47 @@ def functions(*paths, version=22, options=()):
 
 def work_in(*paths, **options):
     """How often actions.c's unit() ran, having checked that its value profiles say the same."""
+    has_values = ":ir" in as_text(*paths, **options) and "options" not in options
     unit = functions(*paths, **options)["unit"]
     half = unit.counts[0] // 2
-    if unit.sites:
+    assert bool(unit.sites) == has_values
+    if has_values:
         assert unit.sites == ({0: [{"even": half, "odd": half}], 1: [{"4": half, "65": half}]}
                               if half else {0: [{}], 1: [{}]})
     return unit.counts[0]
+
+
+def line_counts(program, source, profile, version=22):
+    """What stock llvm-cov makes of the raw files in `profile`, by line of `source`."""
+    indexed = profile.with_suffix(".profdata")
+    assert profdata("merge", profile, "-o", indexed, version=version).err == ""
+    report = run(llvm("llvm-cov", version), "export", "--format=lcov", program,
+                 f"-instr-profile={indexed}", source).out
+    return {int(line): int(count) for line, count in re.findall(r"^DA:(\d+),(\d+)", report, re.M)}
+
+
+def marked_lines(source, mark):
+    return [number for number, line in enumerate(source.read_text().splitlines(), 1)
+            if re.search(mark, line)]
+
+
+def rust_llvm():
+    version = int(re.search(r"LLVM version: (\d+)", run("rustc", "-vV").out)[1])
+    if not shutil.which(llvm("llvm-profdata", version)):
+        pytest.skip(f"llvm-profdata {version} is not installed")
+    return version
+
+
+@contextlib.contextmanager
+def public_folder(mode=0o777):
+    """One that a process can still reach once it has dropped root, unlike pytest's."""
+    with tempfile.TemporaryDirectory() as name:
+        os.chmod(name, mode)
+        yield Path(name)
+
+
+def size_of(directory):
+    return sum(path.stat().st_size for path in directory.iterdir())
 
 
 def spread_of(count, times=1):

@@ -14,12 +14,33 @@ RECIPES = dict(re.findall(r"^## ([^\n]*)\n.*?```sh\n(.*?)```",
 # For each: a command that shows the result, and what the recipe or that command must print.
 CHECKS = {
     "PGO with Clang and CMake": ("llvm-readelf -S release/CMakeFiles/*/*.o", r"\.text\.hot"),
+    "C and C++ coverage with CMake": (
+        "profkit show build/libshapes.so; profkit show --function=sides coverage.profdata",
+        r"(?s)app: [^\n]*profkit's runtime.*so: [^\n]*profkit's runtime.*Function count: 1\n"),
+    "cargo-llvm-cov": ("cat coverage.info", r"DA:2,1\n"),
     "Rust coverage": ("", r"TOTAL +\d+ +[1-9]\d* +\d\d\.\d+%"),
     "Rust PGO": ("rustc -O -Cprofile-use=app.profdata --emit=llvm-ir=app.ll app.rs; cat app.ll",
                  "function_entry_count"),
     "Sample PGO on a cloud machine": ("llvm-profdata show --sample app.afdo", "Function: tangle"),
     "BOLT with a stale profile": ("./app", r"BOLT-INFO: [1-9]\d* out of \d+ functions .* profile"),
     "Sharded CI": ("profkit show --function=main coverage.profdata", "Function count: 3\n"),
+}
+
+# In these, what is counted happens in a process that ends without its exit handlers.
+PROJECTS = {
+    "C and C++ coverage with CMake": {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(app C CXX)\n"
+                          "add_library(shapes SHARED shapes.cc)\nadd_executable(app app.cc)\n"
+                          "target_link_libraries(app shapes)\n"
+                          "enable_testing()\nadd_test(NAME app COMMAND app)\n",
+        "shapes.cc": "int sides() { return 3; }\n",
+        "app.cc": "#include <cstdlib>\nint sides();\nint main() { std::_Exit(sides() - 3); }\n"},
+    "cargo-llvm-cov": {
+        "Cargo.toml": '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n',
+        "src/main.rs": "fn main() {\n    std::process::abort();\n}\n",
+        "tests/crash.rs": "use std::process::Command;\n#[test]\nfn crashes() {\n"
+                          '    let mut app = Command::new(env!("CARGO_BIN_EXE_app"));\n'
+                          "    assert!(!app.status().unwrap().success());\n}\n"},
 }
 
 
@@ -31,9 +52,14 @@ def test_recipe(tmp_path, title):
     shutil.copy(PROGRAMS / "coverage.rs", tmp_path / "app.rs")
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.16)\nproject(app C)\nadd_executable(app app.c)\n")
+    for name, text in PROJECTS.get(title, {}).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    path = f"{BUILD}:{llvm('')}:{os.environ['PATH']}:{ROOT / 'build' / 'tools' / 'bin'}"
+    if title == "cargo-llvm-cov" and not shutil.which(title, path=path):
+        pytest.skip("cargo-llvm-cov is not installed")
     check, expected = CHECKS[title]
-    done = run("sh", "-ec", RECIPES[title] + check, cwd=tmp_path,
-               env={"PATH": f"{BUILD}:{llvm('')}:{os.environ['PATH']}"})
+    done = run("sh", "-ec", RECIPES[title] + check, cwd=tmp_path, env={"PATH": path})
     assert re.search(expected, done.out)
     complaints = r"warning: .*(mismatch|out of date)|invalid \(possibly stale\)"
     assert not re.search(complaints, done.out + done.err)

@@ -10,7 +10,7 @@ import pytest
 
 from runtime_support import (FRONT_END, IR, act, build, functions, library, spread_of, start_paused,
                              work_in)
-from support import profdata
+from support import profdata, profkit
 
 KILLED = -signal.SIGKILL
 
@@ -48,6 +48,67 @@ def test_a_new_run_replaces_the_file_but_exec_adds_to_it(program, raw):
     assert work_in(raw) == 110
 
 
+@pytest.mark.parametrize("before", ["", "dump", "close_all", "fork=1", "exec clear_environment"])
+def test_exec_with_a_fresh_environment_adds_too(tmp_path, before):
+    for _ in range(2):
+        act(build(*FRONT_END[:1]), f"work=10 {before} clear_environment exec work=100", "",
+            cwd=tmp_path)
+    assert work_in(tmp_path / "default.profraw") == 110
+
+
+@pytest.mark.parametrize("version", [14, 22])
+def test_a_program_with_no_instrumented_function_replaces_the_file(tmp_path, raw, version):
+    (tmp_path / "list").write_text("fun:absent\n")
+    empty = build(*FRONT_END, f"-fprofile-list={tmp_path / 'list'}", source="nothing.c",
+                  version=version)
+    act(build(*FRONT_END, version=version), "work=2", raw)
+    assert act(empty, "", raw).err == ""
+    assert "Total functions: 0" in profkit("show", raw).out
+
+
+@pytest.mark.parametrize("flags", [IR, FRONT_END], ids=["ir", "front-end"])
+@pytest.mark.parametrize("after", ["work=10", "work=10 write _exit", "fork=2 work=4 parent work=2",
+                                   "open={library} call=1 close work=10"])
+def test_truncation_costs_only_the_counts_so_far(raw, flags, after):
+    after = after.format(library=library("a", flags=flags))
+    done = act(build(*flags), f"work=1000 truncate={raw} {after}", raw)
+    assert done.err.count("\n") == 1 and "was truncated" in done.err
+    assert functions(raw)["unit"].counts[0] == 10
+
+
+def test_truncation_by_a_program_with_compiler_rt(program, raw):
+    ours = start_paused(program, "work=1000 pause work=10", raw)
+    theirs = start_paused(build(*IR, ours=False), "work=100 pause", raw)
+    assert b"was truncated" in ours.communicate()[1] and ours.returncode == 0
+    theirs.communicate()
+    assert functions(raw)["unit"].counts[0] == 110
+
+
+def test_a_new_run_stays_clear_of_one_whose_file_was_truncated(program, raw):
+    first = start_paused(program, "work=1000 pause work=10", raw)
+    os.truncate(raw, 0)
+    second = start_paused(program, "work=100 pause", raw)
+    first.communicate()
+    second.communicate()
+    assert functions(raw)["unit"].counts[0] == 110
+
+
+@pytest.mark.parametrize("cause", ["bus_error", f"kill={int(signal.SIGBUS)}"])
+@pytest.mark.parametrize("ours", [True, False], ids=["program", "unloaded-library"])
+def test_other_bus_errors_are_still_fatal(raw, cause, ours):
+    act(build(*IR, ours=ours), f"open={library('a')} close {cause}", raw, status=-signal.SIGBUS)
+
+
+@pytest.mark.parametrize("threads", ["", "idle_thread"])
+@pytest.mark.parametrize("ours", [True, False], ids=["ours", "theirs"])
+def test_unloading_leaks_nothing(tmp_path, threads, ours):
+    cycle = f"open={library('a')} call=1 fork=1 parent close"
+    done = act(build(*IR, ours=ours), f"{threads} {cycle} holdings {cycle} {cycle} holdings",
+               tmp_path / "%m")
+    before, after = done.out.split()
+    assert before == after and functions(tmp_path)["a"].counts[0] == 3
+
+
 @pytest.mark.parametrize("habit", ["", "close_all"])
 def test_a_file_in_use_is_not_replaced(program, raw, habit):
     first = start_paused(program, f"work=10 {habit} pause work=100", raw)
@@ -56,12 +117,12 @@ def test_a_file_in_use_is_not_replaced(program, raw, habit):
     assert work_in(raw) == 1110
 
 
-@pytest.mark.parametrize("name,files", [("raw", 1), ("%p", 4), ("%m", 1)])
+@pytest.mark.parametrize("name", ["raw", "%p", "%m"])
 @pytest.mark.parametrize("ending", ["", "kill=9", "exec"])
-def test_work_before_a_fork_is_counted_once(program, tmp_path, name, files, ending):
+def test_work_before_a_fork_is_counted_once(program, tmp_path, name, ending):
     act(program, f"work=1000 fork=3 work=500 {ending}", tmp_path / name)
     assert work_in(tmp_path) == 2500
-    assert len(list(tmp_path.iterdir())) == files
+    assert len(list(tmp_path.iterdir())) == (4 if (name, ending) == ("%p", "exec") else 1)
 
 
 def test_busy_children_lose_no_counts(program, raw):
@@ -228,7 +289,10 @@ def test_a_file_that_cannot_grow(program, raw, limit):
 
 
 def test_a_file_that_stops_growing_keeps_what_it_has(program, raw):
-    assert_one_error(act(program, "file_limit=0 work=10", raw).err, "File too large")
+    assert act(program, "file_limit=0 work=10", raw).err == ""
+    assert work_in(raw) == 10
+    done = act(build(*IR, "-DWIDE"), "file_limit=0 work=10 wide=200", raw)
+    assert_one_error(done.err, "File too large")
     assert work_in(raw) == 10
 
 

@@ -28,9 +28,9 @@ static struct pk_rt_span copy_of(const uint8_t *data, size_t size) {
 
 /* Whatever is accepted must add up to something that is accepted too. */
 static void add_and_write(const struct pk_rt_profile *to, const struct pk_rt_profile *from) {
-    struct pk_rt_values values;
-    if (pk_rt_values_init(&values, to)) {
-        pk_rt_add_counts(to, from, true);
+    struct pk_rt_values values = {to};
+    if (pk_rt_values_prepare(&values)) {
+        pk_rt_add_counts(to, from);
         pk_rt_add_values(&values, to, to->values);
         pk_rt_add_values(&values, from, from->values);
         size_t budget = SIZE_MAX;

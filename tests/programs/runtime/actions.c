@@ -1,13 +1,20 @@
 /* Does what its arguments say, in order: `work=1000 fork=3 kill=9`. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -145,6 +152,73 @@ static int use_interface(const char *action, const char *text) {
     return 1;
 }
 
+/* From here on, the process is killed if it uses a file's name. */
+static void forbid_names(void) {
+#define FORBID(call)                                                                               \
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),                                               \
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        FORBID(SYS_openat),
+        FORBID(SYS_getcwd),
+#ifdef SYS_open
+        FORBID(SYS_open),
+        FORBID(SYS_mkdir),
+        FORBID(SYS_rename),
+        FORBID(SYS_unlink),
+#endif
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+              &(struct sock_fprog){sizeof filter / sizeof *filter, filter}))
+        abort();
+}
+
+static int confine(const char *action, const char *text, long number) {
+    int failed = 0;
+    if (IS("setuid"))
+        failed = setgid((gid_t)number) || setuid((uid_t)number);
+    else if (IS("chroot"))
+        failed = chroot(text) || chdir("/");
+    else if (IS("umask"))
+        umask(0777);
+    else if (IS("no_files"))
+        failed = setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0});
+    else if (IS("seccomp"))
+        forbid_names();
+    else
+        return 0;
+    if (failed)
+        abort();
+    return 1;
+}
+
+static void *fork_and_end(void *unused) {
+    if (fork() == 0)
+        _exit(0);
+    wait(NULL);
+    return unused;
+}
+
+static void *sleep_on(void *unused) {
+    pause();
+    return unused;
+}
+
+/* Prints the pages that are mapped, and the descriptors that are open. */
+static void print_holdings(void) {
+    char text[64] = "";
+    FILE *const file = fopen("/proc/self/statm", "r");
+    if (!file || !fgets(text, sizeof text, file))
+        abort();
+    fclose(file);
+    int open_count = 0;
+    for (int fd = 0; fd < 1024; fd++)
+        open_count += fcntl(fd, F_GETFD) >= 0;
+    printf("%ld,%d\n", atol(text), open_count);
+}
+
 static int use_system(const char *action, const char *text, long number) {
     static void *library;
     if (IS("kill"))
@@ -157,7 +231,20 @@ static int use_system(const char *action, const char *text, long number) {
         printf("%d\n", errno);
     else if (IS("pause"))
         sink = (int)(write(1, "paused\n", 7) + read(0, to, 1));
-    else if (IS("chdir"))
+    else if (IS("holdings"))
+        print_holdings();
+    else if (IS("bus_error"))
+        sink = *(char *)mmap(NULL, 1, PROT_READ, MAP_SHARED, memfd_create("empty", 0), 0);
+    else if (IS("truncate"))
+        sink = truncate(text, 0);
+    else if (IS("clear_environment"))
+        clearenv();
+    else if (IS("idle_thread"))
+        pthread_create(&threads[0], NULL, sleep_on, NULL);
+    else if (IS("fork_in_thread")) {
+        pthread_create(&threads[0], NULL, fork_and_end, NULL);
+        pthread_join(threads[0], NULL);
+    } else if (IS("chdir"))
         sink = chdir(text);
     else if (IS("unlink"))
         unlink(text);
@@ -177,8 +264,22 @@ static int use_system(const char *action, const char *text, long number) {
     else if (IS("close") && library)
         dlclose(library);
     else
-        return 0;
+        return confine(action, text, number);
     return 1;
+}
+
+/* True in that many children, one after another if `is_in_turn`. The parent waits for them all. */
+static int is_child(long count, pid_t (*make)(void), int is_in_turn) {
+    for (; count; count--) {
+        const pid_t child = make();
+        if (child <= 0)
+            return child == 0;
+        if (is_in_turn)
+            wait(NULL);
+    }
+    while (wait(NULL) > 0)
+        continue;
+    return 0;
 }
 
 int main(int argc, char **argv) {
@@ -204,16 +305,13 @@ int main(int argc, char **argv) {
         } else if (IS("join")) {
             for (int k = 0; k < 4; k++)
                 pthread_join(threads[k], NULL);
-        } else if (IS("fork") || IS("bare_fork")) {
-            /* That many children go on with the next actions, and the parent waits for them. */
-            long left = number;
-            while (left && (IS("fork") ? fork() : _Fork()))
-                left--;
-            if (!left) {
-                while (wait(NULL) > 0)
-                    continue;
-                return 0;
-            }
+        } else if (IS("fork") || IS("bare_fork") || IS("fork_in_turn")) {
+            /* The children go on with the next actions. The parent skips to any `parent`. */
+            if (!is_child(number, IS("bare_fork") ? _Fork : fork, IS("fork_in_turn")))
+                while (i < argc && strcmp(argv[i], "parent") != 0)
+                    i++;
+        } else if (IS("parent")) {
+            break;
         } else if (IS("exec")) {
             argv[i] = *text ? text : argv[0];
             execv(argv[i], argv + i);

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static int is_time(void) {
@@ -22,7 +23,7 @@ static int stop(void) {
     return -1;
 }
 
-ssize_t pwrite64(int fd, const void *bytes, size_t size, off64_t offset) {
+ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset) {
     if (!is_time())
         return syscall(SYS_pwrite64, fd, bytes, size, offset);
     const size_t rest_of_page = 4096 - (size_t)offset % 4096;
@@ -31,6 +32,14 @@ ssize_t pwrite64(int fd, const void *bytes, size_t size, off64_t offset) {
     return stop();
 }
 
-int ftruncate64(int fd, off64_t size) {
+int ftruncate(int fd, off_t size) {
     return is_time() ? stop() : (int)syscall(SYS_ftruncate, fd, size);
+}
+
+/* The runtime reads into its mapping to change several places at once. That needs no disk space. */
+ssize_t preadv(int fd, const struct iovec *places, int count, off_t offset) {
+    if (!getenv("FAIL") && is_time())
+        stop();
+    const ssize_t size = syscall(SYS_preadv, fd, places, count, offset, 0);
+    return !getenv("FAIL") && is_time() ? stop() : size;
 }

@@ -1,0 +1,35 @@
+/*
+ * What the child of a fork starts with in a coverage build.
+ *
+ * llvm-cov works most counts out by subtraction: an `else` ran as often as its function was
+ * entered, less the `then`. A child resumes in the middle of functions, so for the sums to hold it
+ * must inherit their earlier counts. Nothing says which functions those are, so it inherits all
+ * counts, as with compiler-rt.
+ *
+ * A process that ends by exec, _exit or a signal leaves functions unfinished, and each copy of
+ * their counts makes an `else` that never ran look covered. So a child's segment also keeps the
+ * inheritance itself, by which a survivor can later take out the copies that came to nothing.
+ */
+#ifndef PK_RUNTIME_INHERITANCE_H
+#define PK_RUNTIME_INHERITANCE_H
+
+#include "runtime/hosted/segment.h"
+
+bool pk_rt_children_inherit(void);
+
+/* How much room a segment keeps for it. Without records there is no telling functions apart. */
+size_t pk_rt_inheritance_size(void);
+
+/* Gives a blank segment what a child is to start with. That includes the start of its trace. */
+int pk_rt_bequeath(int fd, const struct pk_rt_segment *child);
+
+/* Whether some function in `own` went on after the fork that made `child`, and was not called. */
+bool pk_rt_has_resumed(const struct pk_rt_profile *own, const struct pk_rt_profile *child);
+
+/* Clears the functions in `own` that have not counted since the fork that made `child`. */
+void pk_rt_drop_unchanged(const struct pk_rt_profile *own, const struct pk_rt_profile *child);
+
+/* Clears a trace that has gained nothing since `time`, and so is only the start of another. */
+void pk_rt_drop_trace_up_to(const struct pk_rt_profile *own, uint32_t time);
+
+#endif

@@ -1,0 +1,33 @@
+// Forks three children, which end as the argument says: by `exit`, `_exit` or `abort`.
+extern "C" {
+    fn fork() -> i32;
+    fn wait(status: *mut i32) -> i32;
+    fn _exit(status: i32) -> !;
+}
+
+fn leave(how: &str) -> ! {
+    match how {
+        "exit" => std::process::exit(0),
+        "_exit" => unsafe { _exit(0) },
+        _ => std::process::abort(),
+    }
+}
+
+fn spawn(how: &str) {
+    for round in 0..3 {
+        if unsafe { fork() } == 0 {
+            if round > 5 {
+                println!("late"); // never
+            }
+            leave(how); // ran
+        }
+        unsafe { wait(std::ptr::null_mut()) }; // ran
+    }
+    println!("spawned"); // ran
+}
+
+fn main() {
+    let how = std::env::args().nth(1).unwrap();
+    spawn(&how); // ran
+    println!("done"); // ran
+}
