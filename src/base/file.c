@@ -11,11 +11,12 @@
 /* Below this, copying costs less than setting up and tearing down a mapping. */
 enum { SMALLEST_MAPPED_SIZE = 128 << 10, PIPE_READ_SIZE = 64 << 10, MOST_OPENINGS = 100 };
 
+/* `expected` is the size of a regular file, or else zero. */
 static struct pk_error *read_all(struct pk_file *file, int fd, const char *path, size_t expected) {
     PK_AUTO_VECTOR(uint8_t) bytes = {0};
-    /* One byte more lets the read that finds the end fit as well. */
-    PK_TRY(pk_vector_reserve(&bytes, expected + 1));
-    for (;;) {
+    /* With room for a byte more, a read that stops at the expected size has found the end. */
+    PK_TRY(pk_vector_reserve(&bytes, expected ? expected + 1 : PIPE_READ_SIZE));
+    while (!expected || bytes.count != expected) {
         PK_TRY(pk_vector_reserve(&bytes, 1));
         const ssize_t got = read(fd, bytes.items + bytes.count, bytes.capacity - bytes.count);
         if (got == 0)
@@ -81,7 +82,7 @@ static struct pk_error *read_regular(struct pk_file *file, int fd, const char *p
 static struct pk_error *load(struct pk_file *file, int fd, const char *path,
                              const struct stat *status, bool may_map) {
     if (!S_ISREG(status->st_mode))
-        return read_all(file, fd, path, PIPE_READ_SIZE);
+        return read_all(file, fd, path, 0);
     const size_t size = (size_t)status->st_size;
     void *const mapping = may_map && size >= SMALLEST_MAPPED_SIZE
                               ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0)
@@ -95,7 +96,7 @@ static struct pk_error *load(struct pk_file *file, int fd, const char *path,
 /* It may stand anywhere in a file, so it is read and never mapped. */
 static struct pk_error *read_standard_input(struct pk_file *file) {
     wait_for_writers(STDIN_FILENO);
-    struct pk_error *const error = read_all(file, STDIN_FILENO, "standard input", PIPE_READ_SIZE);
+    struct pk_error *const error = read_all(file, STDIN_FILENO, "standard input", 0);
     lock_first_byte(STDIN_FILENO, F_OFD_SETLK, F_UNLCK);
     return error;
 }
@@ -110,8 +111,8 @@ static struct pk_error *open_file(struct pk_file *file, const char *path, bool m
         error = load(file, fd, path, &status, may_map);
     if (fd < 0)
         return error;
-    /* A mapping keeps the lock until it is unmapped. So would a child that our caller forked. */
-    if (error || !file->mapping)
+    /* The lock goes with the last descriptor or mapping, and a library's caller may have forked. */
+    if (!may_map)
         lock_first_byte(fd, F_OFD_SETLK, F_UNLCK);
     close(fd);
     return error;

@@ -2,30 +2,22 @@
 
 #include "base/sort.h"
 
-struct pk_error *pk_value_table_find(struct pk_value_table *table, struct pk_value_row key,
-                                     uint32_t *row) {
-    const uint64_t hash = pk_hash_pair((uint64_t)key.rank << 32 | key.site, key.value);
+struct pk_error *pk_value_table_find(struct pk_value_table *table, uint32_t site, uint64_t value,
+                                     uint32_t rank, uint32_t *row) {
+    const uint64_t hash = pk_hash_pair((uint64_t)rank << 32 | site, value);
     for (struct pk_lookup at = pk_index_lookup(&table->index, hash); pk_lookup_next(&at);) {
         const struct pk_value_row *const known = &table->rows.items[at.row];
-        if (known->site == key.site && known->value == key.value && known->rank == key.rank) {
+        if (known->site == site && known->value == value && known->rank == rank) {
             *row = at.row;
             return NULL;
         }
     }
     *row = (uint32_t)table->rows.count;
-    key.count = 0;
-    PK_TRY(pk_vector_push(&table->rows, key));
+    PK_TRY(pk_vector_push(&table->rows, (struct pk_value_row){value, 0, site, rank}));
     return pk_index_insert(&table->index, hash, *row);
 }
 
-struct pk_error *pk_value_table_add(struct pk_value_table *table, struct pk_value_row added) {
-    uint32_t row;
-    PK_TRY(pk_value_table_find(table, added, &row));
-    table->rows.items[row].count = pk_saturating_add(table->rows.items[row].count, added.count);
-    return NULL;
-}
-
-/* Leaves `ranks` null where every rank is zero, as at nearly all sites. */
+/* Leaves `ranks` null where every rank is zero. */
 static struct pk_error *rank_unknown(struct pk_site site, uint32_t **ranks) {
     size_t count = 0;
     for (uint32_t i = 0; i < site.count; i++)
@@ -43,12 +35,10 @@ static struct pk_error *rank_unknown(struct pk_site site, uint32_t **ranks) {
     return NULL;
 }
 
-struct pk_error *pk_value_table_add_site(struct pk_value_table *table, uint32_t site,
-                                         enum pk_value_kind kind, struct pk_site values,
-                                         uint64_t weight) {
+struct pk_error *pk_value_table_add_ranked(struct pk_value_table *table, uint32_t site,
+                                           struct pk_site values, uint64_t weight) {
     PK_AUTO_FREE uint32_t *ranks = NULL;
-    if (kind != PK_VALUE_MEMOP_SIZE)
-        PK_TRY(rank_unknown(values, &ranks));
+    PK_TRY(rank_unknown(values, &ranks));
     for (uint32_t i = 0; i < values.count; i++) {
         const uint64_t count = pk_saturating_multiply(values.values[i].count, weight);
         PK_TRY(pk_value_table_add(table, (struct pk_value_row){values.values[i].value, count, site,

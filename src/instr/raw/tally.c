@@ -56,48 +56,69 @@ struct pk_value_memo {
     uint32_t row_plus_one;
 };
 
-/* A target outside the module is not added: it only sets `is_unknown`. */
-static inline struct pk_error *add_value(struct pk_raw_tally *tally,
-                                         const struct pk_raw_addresses *addresses,
-                                         enum pk_value_kind kind, uint32_t site,
-                                         struct pk_value value, bool *is_unknown) {
-    const bool is_call = kind == PK_VALUE_CALL_TARGET;
-    const int64_t key = (int64_t)(value.value - (is_call ? addresses->anchor : 0));
-    const bool means_the_same_in_every_run =
-        is_call ? addresses->functions == &tally->module->functions : kind == PK_VALUE_MEMOP_SIZE;
-    struct pk_value_memo unused = {0}, *memo = &unused;
-    if (means_the_same_in_every_run && key == (int32_t)key) {
-        memo = &tally->memos[(size_t)site * MEMOS_PER_SITE];
-        for (unsigned i = 1; i < MEMOS_PER_SITE && memo->row_plus_one && memo->key != key; i++)
-            memo++;
-    }
-    if (!memo->row_plus_one || memo->key != key) {
-        const uint64_t resolved = pk_raw_resolve(addresses, kind, value.value);
-        *is_unknown = !resolved && kind != PK_VALUE_MEMOP_SIZE;
-        if (*is_unknown)
-            return NULL;
-        uint32_t row;
-        PK_TRY(pk_value_table_find(&tally->values,
-                                   (struct pk_value_row){.value = resolved, .site = site}, &row));
-        *memo = (struct pk_value_memo){(int32_t)key, row + 1};
-    }
-    uint64_t *const count = &tally->values.rows.items[memo->row_plus_one - 1].count;
-    *count = pk_saturating_add(*count, value.count);
-    return NULL;
+/* Null for a value that cannot be remembered. */
+static inline struct pk_value_memo *find_memo(const struct pk_raw_tally *tally, uint32_t site,
+                                              int64_t key) {
+    if (key != (int32_t)key)
+        return NULL;
+    struct pk_value_memo *memo = &tally->memos[(size_t)site * MEMOS_PER_SITE];
+    for (unsigned i = 1; i < MEMOS_PER_SITE && memo->row_plus_one && memo->key != key; i++)
+        memo++;
+    return memo;
 }
 
+/* A site's values in a run, from `stored` on. */
+struct stored_site {
+    const uint8_t *stored;
+    unsigned count;
+    uint32_t number;
+};
+
 /* Unknown targets are ranked among each other, so from the first of them on a site goes as one. */
-static struct pk_error *add_rest_of_site(struct pk_raw_tally *tally,
-                                         const struct pk_raw_addresses *addresses,
-                                         enum pk_value_kind kind, uint32_t site,
-                                         const uint8_t *stored, unsigned count, uint64_t weight) {
+static __attribute__((noinline)) struct pk_error *
+add_rest_of_site(struct pk_raw_tally *tally, const struct pk_raw_addresses *addresses,
+                 enum pk_value_kind kind, struct stored_site site, uint64_t weight) {
     struct pk_value values[PK_MOST_VALUES_PER_SITE];
-    for (unsigned i = 0; i < count; i++) {
-        values[i] = pk_next_stored_value(&stored, addresses->part->records.target.swap);
+    for (unsigned i = 0; i < site.count; i++) {
+        values[i] = pk_next_stored_value(&site.stored, addresses->part->records.target.swap);
         values[i].value = pk_raw_resolve(addresses, kind, values[i].value);
     }
-    return pk_value_table_add_site(&tally->values, site, kind, (struct pk_site){values, count},
-                                   weight);
+    return pk_value_table_add_ranked(&tally->values, site.number,
+                                     (struct pk_site){values, site.count}, weight);
+}
+
+static inline struct pk_error *add_site(struct pk_raw_tally *tally,
+                                        const struct pk_raw_addresses *addresses,
+                                        enum pk_value_kind kind, struct stored_site site, bool swap,
+                                        uint64_t weight) {
+    const bool is_call = kind == PK_VALUE_CALL_TARGET;
+    const uint64_t anchor = is_call ? addresses->anchor : 0;
+    const bool means_the_same_in_every_run =
+        is_call ? addresses->functions == &tally->module->functions : kind == PK_VALUE_MEMOP_SIZE;
+    for (; site.count; site.count--) {
+        const uint8_t *next = site.stored;
+        const struct pk_value value = pk_next_stored_value(&next, swap);
+        const int64_t key = (int64_t)(value.value - anchor);
+        struct pk_value_memo *const memo =
+            means_the_same_in_every_run ? find_memo(tally, site.number, key) : NULL;
+        uint32_t row;
+        if (memo && memo->row_plus_one && memo->key == key) {
+            row = memo->row_plus_one - 1;
+        } else {
+            const uint64_t resolved = pk_raw_resolve(addresses, kind, value.value);
+            if (PK_UNLIKELY(!resolved) && kind != PK_VALUE_MEMOP_SIZE)
+                return add_rest_of_site(tally, addresses, kind, site, weight);
+            uint32_t found;
+            PK_TRY(pk_value_table_find(&tally->values, site.number, resolved, 0, &found));
+            row = found;
+            if (memo)
+                *memo = (struct pk_value_memo){(int32_t)key, row + 1};
+        }
+        uint64_t *const count = &tally->values.rows.items[row].count;
+        *count = pk_saturating_add(*count, pk_saturating_multiply(value.count, weight));
+        site.stored = next;
+    }
+    return NULL;
 }
 
 static struct pk_error *add_sites(struct pk_raw_tally *tally, const struct pk_stored_block *block,
@@ -107,18 +128,12 @@ static struct pk_error *add_sites(struct pk_raw_tally *tally, const struct pk_st
         const struct pk_stored_sites sites = block->kinds[kind];
         const uint8_t *stored = sites.values;
         for (uint32_t i = 0; i < sites.site_count; i++, site++) {
-            for (unsigned left = sites.value_counts[i]; left; left--) {
-                const uint8_t *const start = stored;
-                struct pk_value value = pk_next_stored_value(&stored, block->swap);
-                value.count = pk_saturating_multiply(value.count, weight);
-                bool is_unknown = false;
-                PK_TRY(add_value(tally, addresses, kind, site, value, &is_unknown));
-                if (PK_UNLIKELY(is_unknown)) {
-                    PK_TRY(add_rest_of_site(tally, addresses, kind, site, start, left, weight));
-                    stored = start + left * sizeof value;
-                    break;
-                }
-            }
+            const unsigned count = sites.value_counts[i];
+            if (!count)
+                continue;
+            PK_TRY(add_site(tally, addresses, kind, (struct stored_site){stored, count, site},
+                            block->swap, weight));
+            stored += count * sizeof(struct pk_value);
         }
     }
     return NULL;

@@ -60,10 +60,9 @@ static struct pk_error *compare_site(struct pk_overlap *program, struct pk_overl
     const size_t base_rows = table.rows.count;
     PK_TRY(pk_value_table_add_site(&table, TEST, kind, test, 1));
     for (size_t i = 0; i < base_rows; i++) {
-        struct pk_value_row key = table.rows.items[i];
-        key.site = TEST;
+        const struct pk_value_row key = table.rows.items[i];
         uint32_t row;
-        PK_TRY(pk_value_table_find(&table, key, &row));
+        PK_TRY(pk_value_table_find(&table, TEST, key.value, key.rank, &row));
         add_pair(program, function, 1 + kind, key.count, table.rows.items[row].count);
     }
     return NULL;
