@@ -78,7 +78,7 @@ struct pk_error *pk_losses_check(const struct pk_losses *losses) {
         return pk_error_new(PK_ERROR_MALFORMED, PK_NOWHERE, NULL,
                             "no profile can be merged: none of the inputs can be used");
     const struct pk_partial_loss worst = losses->worst;
-    if (is_strict && 100 * worst.share > MOST_PARTLY_LOST_PERCENT)
+    if (is_strict && 100 * worst.share > (double)MOST_PARTLY_LOST_PERCENT)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(worst.path), worst.remedy,
                             "%.3g%% of the counts %s; only --max-lost or --failure-mode lets a "
                             "merge lose over %d%%",
