@@ -66,7 +66,8 @@ static uint32_t write_text(const struct pk_probes *probes, uint32_t index, size_
         pk_write_decimal(out, probe->id);
         if (probe->discriminator)
             pk_write_format(out, ".%" PRIu32, probe->discriminator);
-        pk_write_format(out, ": %s at 0x%" PRIx64 "\n", type_names[probe->type], probe->address);
+        pk_write_format(out, ": %s at 0x%" PRIx64 "%s\n", type_names[probe->type], probe->address,
+                        pk_probe_is_dangling(probe) ? ", dangling" : "");
     }
     uint32_t next = index + 1;
     for (uint32_t i = 0; i < node->child_count; i++)
@@ -93,6 +94,8 @@ static uint32_t write_json(const struct pk_probes *probes, uint32_t index, struc
         pk_json_number(json, "discriminator", probe->discriminator);
         pk_json_string(json, "type", pk_str_of(type_names[probe->type]));
         pk_json_number(json, "address", probe->address);
+        if (pk_probe_is_dangling(probe))
+            pk_json_bool(json, "dangling", true);
         pk_json_end_object(json);
     }
     pk_json_end_array(json);

@@ -8,6 +8,7 @@
 
 #include "base/writer.h"
 #include "cli/command.h"
+#include "cli/process_ids.h"
 #include "record/clock.h"
 #include "record/permission.h"
 
@@ -17,7 +18,7 @@ struct record_options {
     uint64_t frequency;
     struct optional_number burst;
     bool call_stacks;
-    struct optional_number process;
+    struct string_list processes;
     struct optional_real duration;
 };
 
@@ -37,8 +38,8 @@ static const struct option options[] = {
      FIELD(burst), .most = 1 << 20},
     {"call-stacks", "Give each sample its call stack, for context-sensitive profiles",
      FIELD(call_stacks), .alias = "g"},
-    {"pid", "Record a running process and its descendants, instead of a command", FIELD(process),
-     .alias = "p", .value_name = "PID", .most = INT32_MAX},
+    {"pid", "Record running processes and their descendants, instead of a command",
+     FIELD(processes), .alias = "p", .value_name = "PID,..."},
     {"duration", "Stop recording after this long; the target runs on", FIELD(duration),
      .value_name = "SECONDS", .most = INT32_MAX},
     {0},
@@ -49,10 +50,10 @@ static const struct record_options defaults = {.frequency = 25};
 static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
 
 static struct pk_error *check_options(const struct record_options *given, bool has_command) {
-    if (has_command && given->process.given)
+    if (has_command && given->processes.count)
         return usage_error("to record for a set time, use --duration",
                            "both a command and -p were given");
-    if (!has_command && !given->process.given)
+    if (!has_command && !given->processes.count)
         return usage_error("put a command after --, or name a running process with -p",
                            "nothing to record");
     if (!given->frequency)
@@ -148,11 +149,14 @@ static struct pk_error *run(struct invocation *invocation) {
     const bool has_command = command->count > 0;
     PK_TRY(check_options(given, has_command));
     PK_TRY(pk_vector_push(command, NULL));
+    PK_AUTO_FREE struct process_ids processes = {0};
+    PK_TRY(parse_process_ids(&given->processes, &processes));
     const char *const usual_name =
         given->format == PK_RECORD_PERF_SCRIPT ? "perf.script" : "perf.data";
     const struct pk_record_options request = {
         .command = has_command ? command->items : NULL,
-        .process = (pid_t)given->process.value,
+        .processes = processes.items,
+        .process_count = processes.count,
         .duration = (uint64_t)(given->duration.value * (double)PK_SECOND),
         .frequency = given->frequency,
         .burst_size = given->burst.value,

@@ -7,12 +7,14 @@
 #include "base/output.h"
 #include "cli/bolt/graphs.h"
 #include "cli/inputs.h"
+#include "cli/process_ids.h"
 #include "gen/bolt.h"
 #include "gen/bolt_aggregated.h"
+#include "gen/fit.h"
 #include "gen/target.h"
 
 struct fdata_options {
-    bool wants_plain_samples;
+    struct optional_flag plain_samples;
     bool is_aggregated;
     bool imputes_ends;
     bool prints_graphs;
@@ -23,9 +25,9 @@ struct fdata_options {
 #define FIELD(name) STORED_IN(struct fdata_options, name)
 
 static const struct option options[] = {
-    {"basic-events", "Count the sampled addresses, and not branches", FIELD(wants_plain_samples),
+    {"basic-events", "Count the sampled addresses, and not branches", FIELD(plain_samples),
      .alias = "ba"},
-    {"nl", "The same as --basic-events", FIELD(wants_plain_samples)},
+    {"nl", "The same as --basic-events", FIELD(plain_samples)},
     {"pa", "The recording is BOLT's pre-aggregated text", FIELD(is_aggregated)},
     {"impute-trace-fall-through", "Guess how far the code ran after each sample's last branch",
      FIELD(imputes_ends)},
@@ -46,6 +48,10 @@ struct conversion {
     const struct pk_reporter *reporter;
     struct pk_elf elf;
     struct pk_image image;
+    struct pk_code code;
+    struct pk_event_target target;
+    struct process_ids pids;
+    struct pk_recording_kinds kinds;
     struct pk_event_counts counts;
     struct pk_fdata profile;
     struct pk_bolt_tally tally;
@@ -54,28 +60,27 @@ struct conversion {
 static void conversion_deinit(struct conversion *conversion) {
     pk_fdata_deinit(&conversion->profile);
     pk_event_counts_deinit(&conversion->counts);
+    pk_vector_deinit(&conversion->pids);
+    pk_event_target_deinit(&conversion->target);
+    pk_code_deinit(&conversion->code);
     pk_image_deinit(&conversion->image);
     pk_elf_close(&conversion->elf);
 }
 
-static struct pk_error *read_aggregated(struct conversion *conversion) {
-    const struct fdata_request *const request = conversion->request;
-    if (request->pid.given)
+static struct pk_error *read_aggregated(struct conversion *conversion, const char *path,
+                                        struct pk_event_counts *counts) {
+    if (conversion->pids.count)
         return usage_error("leave out --pid", "pre-aggregated input does not name processes");
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(pk_file_open(&file, request->recording));
-    const struct pk_bytes build_id =
-        request->ignores_build_id ? (struct pk_bytes){0} : conversion->elf.build_id;
-    struct pk_event_counts *const counts = &conversion->counts;
-    PK_TRY(pk_bolt_read_aggregated(request->recording, file.bytes, build_id, counts,
+    PK_TRY(pk_file_open(&file, path));
+    PK_TRY(pk_bolt_read_aggregated(path, file.bytes, &conversion->target, counts,
                                    &conversion->profile.events));
-    if (counts->traces.count && counts->addresses.count)
-        pk_warn(
-            conversion->reporter,
-            pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(request->recording),
-                         "--basic-events chooses between the two",
-                         "fdata cannot hold both branches and plain samples: the %s are left out",
-                         conversion->options->wants_plain_samples ? "branches" : "samples"));
+    if (counts->traces.count && counts->addresses.count &&
+        !conversion->options->plain_samples.given)
+        return pk_error_new(
+            PK_ERROR_INCOMPATIBLE, pk_in_file(path),
+            "keep the samples with -ba, or the branches with -ba=false",
+            "it has both branches and plain samples, and fdata holds only one kind");
     return NULL;
 }
 
@@ -90,7 +95,7 @@ static struct pk_error *note_events(struct conversion *conversion,
         PK_TRY(pk_intern(&conversion->profile.events, pk_str_of(spelled), &number));
         if (pk_str_contains(name, pk_str_of("mem-loads")))
             pk_warn(conversion->reporter,
-                    pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(conversion->request->recording),
+                    pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(recording->stream.path),
                                  "for BOLT's --reorder-data, use LLVM's perf2bolt",
                                  "the addresses of the data that was loaded are left out"));
     }
@@ -111,73 +116,70 @@ static struct pk_error *refuse_aggregated(const char *path) {
                : NULL;
 }
 
-static struct pk_error *read_recording(struct conversion *conversion) {
-    const struct fdata_request *const request = conversion->request;
-    PK_TRY(refuse_aggregated(request->recording));
-    PK_CLEANUP(pk_event_target_deinit) struct pk_event_target target = {0};
-    PK_TRY(pk_event_target_init(&target, &conversion->elf,
-                                request->is_kernel ? &conversion->image.symbols : NULL));
-    if (request->ignores_build_id)
-        target.build_id = (struct pk_bytes){0};
-    const struct pk_event_request events = {&target, request->pid.given,
-                                            (uint32_t)request->pid.value, request->threads,
-                                            conversion->reporter};
+static struct pk_error *read_recording(struct conversion *conversion, const char *path,
+                                       struct pk_event_counts *counts) {
+    PK_TRY(refuse_aggregated(path));
+    const struct pk_event_request events = {.target = &conversion->target,
+                                            .pids = conversion->pids.items,
+                                            .pid_count = conversion->pids.count,
+                                            .may_be_idle =
+                                                conversion->request->recordings.count > 1,
+                                            .threads = conversion->request->threads,
+                                            .reporter = conversion->reporter};
     PK_CLEANUP(pk_recording_close) struct pk_recording recording = {0};
-    PK_TRY(pk_recording_open(&recording, request->recording));
-    PK_TRY(pk_count_events(&recording, &events, &conversion->counts));
+    PK_TRY(pk_recording_open(&recording, path));
+    PK_TRY(pk_count_events(&recording, &events, counts));
     return note_events(conversion, &recording);
+}
+
+static struct pk_error *add_input(struct conversion *conversion, const char *path) {
+    const struct fdata_options *const given = conversion->options;
+    PK_CLEANUP(pk_event_counts_deinit) struct pk_event_counts counts = {0};
+    PK_TRY((given->is_aggregated ? read_aggregated : read_recording)(conversion, path, &counts));
+    const bool uses_branches = counts.traces.count && !given->plain_samples.value;
+    if (!uses_branches && counts.traces.count && !counts.addresses.count)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path), "leave out --basic-events",
+                            "there are branches, but no sampled addresses");
+    if (uses_branches || counts.addresses.count)
+        PK_TRY(pk_note_recording_kind(&conversion->kinds, path, uses_branches));
+    struct pk_recording_fit fit = {0};
+    PK_TRY(pk_fit_add_counts(&fit, &conversion->code, &counts, !uses_branches));
+    PK_TRY(pk_judge_fit(&fit, &conversion->code, path, conversion->reporter));
+    return pk_event_counts_add(&conversion->counts, &counts);
+}
+
+static struct pk_error *read_inputs(struct conversion *conversion) {
+    const struct fdata_request *const request = conversion->request;
+    const struct pk_symbols *const symbols = &conversion->image.symbols;
+    PK_TRY(parse_process_ids(&request->pids, &conversion->pids));
+    PK_TRY(pk_code_init(&conversion->code, &conversion->elf, symbols));
+    PK_TRY(
+        pk_event_target_init(&conversion->target, &conversion->elf, symbols, request->is_kernel));
+    if (request->ignores_build_id)
+        conversion->target.build_id = (struct pk_bytes){0};
+    for (size_t i = 0; i < request->recordings.count; i++)
+        PK_TRY(add_input(conversion, request->recordings.items[i]));
+    pk_code_deinit(&conversion->code);
+    return NULL;
 }
 
 static struct pk_error *convert(struct conversion *conversion) {
     const struct fdata_options *const given = conversion->options;
     struct pk_event_counts *const counts = &conversion->counts;
-    if (!given->wants_plain_samples && counts->traces.count) {
+    if (conversion->kinds.with_branches) {
         if (given->imputes_ends)
             pk_bolt_impute_ends(&conversion->image, counts);
         return pk_bolt_from_traces(&conversion->image, counts, conversion->request->threads,
                                    &conversion->profile, &conversion->tally);
     }
-    if (!given->wants_plain_samples && counts->addresses.count)
+    if (!given->plain_samples.value && conversion->kinds.without_branches)
         pk_warn(conversion->reporter,
-                pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(conversion->request->recording),
+                pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(conversion->kinds.without_branches),
                              "record with `profkit record` or `perf record -j any,u`, or pass -ba",
                              "there are no branch records, so the profile has only plain samples, "
                              "from which BOLT gains less"));
     return pk_bolt_from_samples(&conversion->image, counts, &conversion->profile,
                                 &conversion->tally);
-}
-
-static double percent(uint64_t part, uint64_t whole) {
-    return whole ? 100.0 * (double)part / (double)whole : 0;
-}
-
-/* Hardware gets a few records wrong. Another build gets most of them wrong. */
-static struct pk_error *judge(const struct conversion *conversion) {
-    const double most_quiet_percent = 1, most_usable_percent = 50;
-    const struct pk_bolt_tally *const tally = &conversion->tally;
-    const struct pk_place place = pk_in_file(conversion->request->recording);
-    const char *const remedy = "pass the very binary that was recorded";
-    const double branches = percent(tally->misfit_branches, tally->branches);
-    const double runs = percent(tally->misfit_runs, tally->runs);
-    if (branches > most_quiet_percent || runs > most_quiet_percent) {
-        struct pk_error *const misfit = pk_error_new(
-            PK_ERROR_INCOMPATIBLE, place, remedy,
-            "%.1f%% of the branches and %.1f%% of the runs between them do not fit the "
-            "code of %s",
-            branches, runs, conversion->request->binary);
-        if (branches > most_usable_percent)
-            return misfit;
-        pk_warn(conversion->reporter, misfit);
-    }
-    if (conversion->profile.code.records.count)
-        return NULL;
-    if (conversion->options->wants_plain_samples && conversion->counts.traces.count &&
-        !conversion->counts.addresses.count)
-        return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "leave out --basic-events",
-                            "there are branches, but no sampled addresses");
-    return pk_error_new(PK_ERROR_INCOMPATIBLE, place, remedy,
-                        "the profile would be empty: nothing was recorded in a function of %s",
-                        conversion->request->binary);
 }
 
 static void print_summary(const struct conversion *conversion) {
@@ -221,12 +223,12 @@ static struct pk_error *refuse_yaml(const struct fdata_request *request, const c
 }
 
 static struct pk_error *check_request(const struct fdata_request *request) {
-    if (!request->recording)
+    if (!request->recordings.count)
         return usage_error("name it with --perfdata", "no recording given");
     if (!request->output)
         return usage_error("name it with -o", "no output file given");
-    const char *const inputs[] = {request->binary, request->recording};
-    return refuse_to_replace(request->output, inputs, PK_COUNT_OF(inputs));
+    PK_TRY(refuse_to_replace(request->output, &request->binary, 1));
+    return refuse_to_replace(request->output, request->recordings.items, request->recordings.count);
 }
 
 static struct pk_error *write_profile(const struct conversion *conversion) {
@@ -239,7 +241,7 @@ static struct pk_error *write_profile(const struct conversion *conversion) {
 struct pk_error *generate_fdata(const struct fdata_request *request) {
     const struct fdata_options *const given =
         options_values(&request->invocation->options, &fdata_group);
-    const bool only_prints = given->prints_graphs && !request->recording;
+    const bool only_prints = given->prints_graphs && !request->recordings.count;
     if (!only_prints)
         PK_TRY(check_request(request));
     PK_CLEANUP(conversion_deinit)
@@ -257,9 +259,13 @@ struct pk_error *generate_fdata(const struct fdata_request *request) {
     if (only_prints)
         return NULL;
 
-    PK_TRY(given->is_aggregated ? read_aggregated(&conversion) : read_recording(&conversion));
+    PK_TRY(read_inputs(&conversion));
     PK_TRY(convert(&conversion));
-    PK_TRY(judge(&conversion));
+    if (!conversion.profile.code.records.count)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(request->recordings.items[0]),
+                            "pass the very binary that was recorded",
+                            "the profile would be empty: nothing was recorded in a function of %s",
+                            request->binary);
     PK_TRY(write_profile(&conversion));
     print_summary(&conversion);
     return given->yaml ? refuse_yaml(request, given->yaml) : NULL;

@@ -10,9 +10,9 @@ extern const struct option_group fdata_group;
 struct fdata_request {
     const struct invocation *invocation;
     const char *binary;
-    const char *recording; /* perf.data, perf script text or pre-aggregated text. May be null. */
-    const char *output;    /* May be null. Both are checked here, as --print-cfg needs neither. */
-    struct optional_number pid;
+    struct string_list recordings; /* perf.data, perf script text or pre-aggregated text. */
+    const char *output; /* May be null. Both are checked here, as --print-cfg needs neither. */
+    struct string_list pids;
     uint64_t threads;
     bool ignores_build_id;
     bool is_kernel;

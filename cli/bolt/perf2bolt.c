@@ -14,13 +14,15 @@ struct perf2bolt_options {
 static const struct option_choice formats[] = {{"fdata", FORMAT_FDATA}, {"yaml", FORMAT_YAML}, {0}};
 
 static const struct option options[] = {
-    {"perfdata", "Read the recording from FILE: perf.data, or perf script text",
-     FIELD(request.recording), .alias = "p", .value_name = "FILE"},
+    {"perfdata", "Read a recording: perf.data, or perf script text; several add up",
+     FIELD(request.recordings), .alias = "p", .value_name = "FILE"},
     {"output", "Write to FILE", FIELD(request.output), .alias = "o", .value_name = "FILE"},
-    {"pid", "Use only the samples of this process", FIELD(request.pid), .most = UINT32_MAX},
+    {"pid", "Use only the samples of these processes", FIELD(request.pids),
+     .value_name = "PID,..."},
     {"ignore-build-id", "Find the binary in the recording by its name alone",
      FIELD(request.ignores_build_id)},
-    {"kernel", "The binary is the Linux kernel", FIELD(request.is_kernel)},
+    {"kernel", "The binary is the Linux kernel (default: if it has a kernel's addresses)",
+     FIELD(request.is_kernel)},
     {"thread-count", "Threads to use (default: one for each processor)", FIELD(request.threads),
      .alias = "j"},
     {"profile-format", "Only fdata can be written", FIELD(format), .choices = formats},

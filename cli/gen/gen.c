@@ -8,6 +8,7 @@
 #include "cli/gen/options.h"
 #include "cli/inputs.h"
 #include "cli/kinds.h"
+#include "cli/process_ids.h"
 #include "gen/generate.h"
 
 struct request {
@@ -29,23 +30,27 @@ static struct pk_error *check_groups(const struct parsed_options *options, unsig
     return NULL;
 }
 
-static struct pk_error *choose_input(struct request *request) {
+static struct pk_error *choose_inputs(struct request *request) {
+    const struct gen_samples *const samples = request->samples;
     const struct {
-        const char *path;
+        const char *const *paths;
+        size_t count;
         enum pk_gen_input kind;
-    } inputs[] = {{request->files->perf_data, PK_GEN_RECORDING},
-                  {request->files->perf_script, PK_GEN_RECORDING},
-                  {request->samples->unsymbolized, PK_GEN_UNSYMBOLIZED},
-                  {request->samples->profile, PK_GEN_PROFILE}};
+    } inputs[] = {
+        {request->files->recordings.items, request->files->recordings.count, PK_GEN_RECORDING},
+        {samples->unsymbolized.items, samples->unsymbolized.count, PK_GEN_UNSYMBOLIZED},
+        {&samples->profile, samples->profile != NULL, PK_GEN_PROFILE}};
+    struct pk_gen_options *const library = &request->library;
     for (size_t i = 0; i < PK_COUNT_OF(inputs); i++) {
-        if (!inputs[i].path)
+        if (!inputs[i].count)
             continue;
-        if (request->library.input)
+        if (library->input_count)
             return usage_error("make a profile of each, and add them up with `profkit merge`",
-                               "two inputs were given: %s and %s", request->library.input,
-                               inputs[i].path);
-        request->library.input = inputs[i].path;
-        request->library.input_kind = inputs[i].kind;
+                               "two inputs were given that are of different kinds: %s and %s",
+                               library->inputs[0], inputs[i].paths[0]);
+        library->inputs = inputs[i].paths;
+        library->input_count = inputs[i].count;
+        library->input_kind = inputs[i].kind;
     }
     return NULL;
 }
@@ -92,23 +97,25 @@ static struct pk_error *check_package(const struct request *request) {
 static struct pk_error *check_request(const struct request *request) {
     const struct pk_gen_options *const library = &request->library;
     const char *const output = request->files->output;
-    if (!library->input)
+    if (!library->input_count)
         return usage_error("name it with --perfdata, --perfscript or --unsymbolized-profile",
                            "no recording given");
     if (!output)
         return usage_error("name it with -o, or give -o - for standard output", "no output given");
     if (request->files->format == FORMAT_GCC)
         return usage_error("use create_gcov from AutoFDO", "GCC's encoding cannot be written");
-    if (library->input_kind != PK_GEN_RECORDING && (library->events.has_pid || library->loads))
+    if (library->input_kind != PK_GEN_RECORDING && (library->events.pid_count || library->loads))
         return usage_error("give the recording itself",
                            "--%s needs samples, but %s has only their sums",
-                           library->loads ? "data-access-perftrace" : "pid", library->input);
+                           library->loads ? "data-access-perftrace" : "pid", library->inputs[0]);
     if (request->samples->skips_symbols &&
         (library->input_kind == PK_GEN_PROFILE || library->loads))
         return usage_error("leave out --skip-symbolization",
                            "the unsymbolized form holds only ranges and branches");
+    if (library->input_kind != PK_GEN_PROFILE)
+        PK_TRY(refuse_to_replace(output, library->inputs, library->input_count));
     const char *const sources[] = {library->binary, library->debug_binary, library->loads,
-                                   library->input_kind == PK_GEN_PROFILE ? NULL : library->input};
+                                   request->samples->package};
     return refuse_to_replace(output, sources, PK_COUNT_OF(sources));
 }
 
@@ -133,7 +140,8 @@ static struct pk_error *write_sample_profile(struct request *request, struct pk_
                 usage_error("write --format=extbinary to use it", "--use-md5 is ignored"));
     PK_CLEANUP(pk_sample_deinit) struct pk_sample profile = {0};
     PK_TRY(pk_generate(&request->library, &profile, report));
-    PK_TRY(check_density(&profile, &samples->density, writing.reporter, &request->remarks));
+    if (report->ranges || request->library.input_kind == PK_GEN_PROFILE)
+        PK_TRY(check_density(&profile, &samples->density, writing.reporter, &request->remarks));
     return pk_sample_write(&profile, &writing, out);
 }
 
@@ -148,7 +156,7 @@ static struct pk_error *generate(struct request *request) {
     PK_TRY(skips_symbols ? pk_generate_unsymbolized(&request->library, &output.writer, &report)
                          : write_sample_profile(request, &report, &output.writer));
     PK_TRY(pk_output_commit(&output));
-    print_summary(&request->library, &report);
+    print_summary(&report);
     return NULL;
 }
 
@@ -176,21 +184,23 @@ static struct pk_error *run(struct invocation *invocation) {
     if (!files->binary)
         return usage_error("name the program or library that was recorded with --binary",
                            "no binary given");
-    PK_TRY(choose_input(&request));
+    PK_TRY(choose_inputs(&request));
     if (files->format == FORMAT_FDATA) {
         PK_TRY(check_groups(options, FILES_BIT | FDATA_BIT, "it is for sample profiles"));
-        return generate_fdata(&(struct fdata_request){invocation, files->binary, library->input,
-                                                      files->output, files->pid, files->threads,
+        return generate_fdata(&(struct fdata_request){invocation, files->binary, files->recordings,
+                                                      files->output, files->pids, files->threads,
                                                       files->ignores_build_id, files->is_kernel});
     }
     PK_TRY(check_groups(options, FILES_BIT | SAMPLES_BIT | CONTEXTS_BIT, "add --format=fdata"));
 
+    PK_AUTO_FREE struct process_ids pids = {0};
+    PK_TRY(parse_process_ids(&files->pids, &pids));
     library->binary = files->binary;
     library->is_kernel = files->is_kernel;
     library->ignores_build_id = files->ignores_build_id;
     library->events =
-        (struct pk_event_request){.has_pid = files->pid.given,
-                                  .pid = (uint32_t)files->pid.value,
+        (struct pk_event_request){.pids = pids.items,
+                                  .pid_count = pids.count,
                                   .threads = files->threads,
                                   .reporter = invocation->reporter,
                                   .on_mapping = samples->shows_mappings ? note_mapping : NULL,

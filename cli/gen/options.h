@@ -12,10 +12,10 @@ enum { FORMAT_GCC = PK_SAMPLE_BINARY + 1, FORMAT_FDATA };
 /* What fdata needs too. */
 struct gen_files {
     const char *binary;
-    const char *perf_data, *perf_script;
+    struct string_list recordings;
     const char *output;
     int format;
-    struct optional_number pid;
+    struct string_list pids;
     uint64_t threads;
     bool ignores_build_id, is_kernel;
     bool has_no_effect;
@@ -23,7 +23,8 @@ struct gen_files {
 
 struct gen_samples {
     struct pk_gen_options library;
-    const char *unsymbolized, *profile;
+    struct string_list unsymbolized;
+    const char *profile;
     const char *package;
     bool skips_symbols, uses_md5, shows_mappings;
     struct optional_flag vtables;

@@ -5,9 +5,6 @@
 
 #include "gen/finish.h"
 
-/* Interrupts make a few records start at an ordinary instruction. */
-static const double misfit_percent_to_warn_of = 10;
-
 static double percent(uint64_t part, uint64_t whole) { return 100 * (double)part / (double)whole; }
 
 static void print_loss(uint64_t part, uint64_t whole, const char *what, const char *reason) {
@@ -16,7 +13,7 @@ static void print_loss(uint64_t part, uint64_t whole, const char *what, const ch
                 part, reason);
 }
 
-void print_summary(const struct pk_gen_options *options, const struct pk_gen_report *report) {
+void print_summary(const struct pk_gen_report *report) {
     const struct pk_event_totals *const events = &report->events;
     const uint64_t all = pk_saturating_add(events->samples, events->lost);
     const struct {
@@ -27,7 +24,6 @@ void print_summary(const struct pk_gen_options *options, const struct pk_gen_rep
         {events->other_process, "from other processes"},
         {events->outside, "outside the binary"},
         {report->without_branches, "no branch stack"},
-        {report->without_stack, "no call stack"},
         {report->in_prologue, "in a prologue or epilogue, where the stack is unreliable"},
     };
     uint64_t used = all;
@@ -37,21 +33,13 @@ void print_summary(const struct pk_gen_options *options, const struct pk_gen_rep
         fprintf(stderr, "used %" PRIu64 " of %" PRIu64 " samples\n", used, all);
     for (size_t i = 0; i < PK_COUNT_OF(losses); i++)
         print_loss(losses[i].count, all, "samples", losses[i].reason);
-    print_loss(report->misaligned, report->branches, "branches",
-               "they start inside an instruction");
+    print_loss(report->misfit_branches, report->branches, "branches", "they do not fit the code");
     print_loss(report->broken_ranges, report->ranges, "ranges",
                "they run backwards or across a jump");
     print_loss(report->ranges_without_source, report->ranges, "ranges",
                "no debug information, or no probes");
     print_loss(report->counts_not_inlined, report->counts, "counts",
                "recursive or cold calls that the pre-inliner declined");
-    if (report->not_branches &&
-        percent(report->not_branches, report->branches) > misfit_percent_to_warn_of)
-        pk_warn(options->events.reporter,
-                pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(options->input),
-                             "use the very build that was recorded",
-                             "%.0f%% of its branches do not start at a branch instruction of %s",
-                             percent(report->not_branches, report->branches), options->binary));
 }
 
 struct pk_error *check_density(const struct pk_sample *profile,

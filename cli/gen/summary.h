@@ -11,8 +11,7 @@ struct density_options {
     uint64_t cutoff;
 };
 
-/* Warns if the samples do not seem to be this binary's. */
-void print_summary(const struct pk_gen_options *options, const struct pk_gen_report *report);
+void print_summary(const struct pk_gen_report *report);
 
 /* Warns of a thin profile. Prints its density to `out` if asked to. */
 PK_NODISCARD struct pk_error *check_density(const struct pk_sample *profile,

@@ -27,6 +27,8 @@ static struct pk_error *add_regions(struct pk_code *code, const struct pk_sectio
 
 struct pk_error *pk_code_init(struct pk_code *code, const struct pk_elf *elf,
                               const struct pk_symbols *symbols) {
+    code->path = elf->path;
+    code->is_kernel = pk_elf_is_kernel(elf);
     PK_TRY(pk_decoder_init(&code->decoder, elf));
     PK_AUTO_VECTOR(struct pk_pair) cuts = {0};
     for (size_t i = 0; i < symbols->count; i++)

@@ -25,6 +25,8 @@ struct pk_code_region {
 };
 
 struct pk_code {
+    const char *path;
+    bool is_kernel;
     struct pk_decoder decoder;
     PK_VECTOR(struct pk_pair) starts; /* Each region's address and index, rising. */
     PK_VECTOR(struct pk_code_region) regions;

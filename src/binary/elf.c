@@ -182,6 +182,13 @@ bool pk_elf_code_address(const struct pk_elf *elf, uint64_t file_offset, uint64_
     return false;
 }
 
+bool pk_elf_is_kernel(const struct pk_elf *elf) {
+    for (size_t i = 0; i < elf->segments.count; i++)
+        if (elf->segments.items[i].is_executable)
+            return elf->segments.items[i].address >> 63;
+    return false;
+}
+
 struct pk_cursor pk_elf_cursor(const struct pk_elf *elf, struct pk_bytes part) {
     struct pk_cursor cursor = pk_cursor_over(elf->path, part);
     cursor.swap = elf->is_big_endian != PK_HOST_IS_BIG_ENDIAN;

@@ -85,6 +85,9 @@ struct pk_bytes pk_elf_bytes_at(const struct pk_elf *elf, uint64_t address);
 /* Where the byte at `file_offset` is loaded. False if no executable segment holds it. */
 bool pk_elf_code_address(const struct pk_elf *elf, uint64_t file_offset, uint64_t *address);
 
+/* Whether its code is linked in the upper half of the addresses, as only a kernel's is. */
+bool pk_elf_is_kernel(const struct pk_elf *elf);
+
 /* A cursor over `part` of the file, in its byte order, whose errors give file offsets. */
 struct pk_cursor pk_elf_cursor(const struct pk_elf *elf, struct pk_bytes part);
 

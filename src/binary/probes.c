@@ -92,7 +92,7 @@ static struct pk_probe decode_probe(struct decoding *decoding, uint32_t node) {
     const uint8_t packed = pk_read_u8(in);
     probe.type = packed & TYPE_MASK;
     probe.attributes = (packed >> ATTRIBUTE_SHIFT) & ATTRIBUTE_MASK;
-    if (probe.type > PK_PROBE_DIRECT_CALL || (probe.attributes & IS_SENTINEL))
+    if (probe.type > PK_PROBE_DIRECT_CALL || ((probe.attributes & IS_SENTINEL) && !probe.id))
         pk_cursor_fail(in);
     if (packed & IS_DELTA) {
         const uint8_t *const start = in->next;
@@ -177,8 +177,9 @@ static struct pk_error *decode_tree(struct decoding *decoding, const struct pk_m
         node->descriptor = descriptor ? (uint32_t)*descriptor : PK_NONE;
     }
     for (size_t i = first_probe; tree.is_placed && i < probes->probes.count; i++)
-        PK_TRY(pk_vector_push(&probes->by_address,
-                              (struct pk_pair){probes->probes.items[i].address, i}));
+        if (!pk_probe_is_dangling(&probes->probes.items[i]))
+            PK_TRY(pk_vector_push(&probes->by_address,
+                                  (struct pk_pair){probes->probes.items[i].address, i}));
     return pk_vector_push(&probes->trees, tree);
 }
 
@@ -195,6 +196,8 @@ struct pk_error *pk_probes_decode(struct pk_probes *probes, struct pk_cursor des
         PK_TRY(decode_tree(&decoding, guids));
     return pk_sort_pairs(probes->by_address.items, probes->by_address.count);
 }
+
+bool pk_probe_is_dangling(const struct pk_probe *probe) { return probe->attributes & IS_SENTINEL; }
 
 bool pk_has_probes(const struct pk_elf *elf) {
     return pk_elf_section(elf, ".pseudo_probe") && pk_elf_section(elf, ".pseudo_probe_desc");

@@ -66,6 +66,12 @@ struct pk_probes {
     struct pk_map descriptor_by_guid;
 };
 
+/*
+ * Clang 12 gave the attribute of today's sentinels to a probe whose block was optimized away. Its
+ * address is another block's, so it is not placed, and its count is unknown.
+ */
+bool pk_probe_is_dangling(const struct pk_probe *probe);
+
 bool pk_has_probes(const struct pk_elf *elf);
 
 /* Keeps the trees whose root is a key of `guids`, or with null all. `elf` must outlive `probes`. */

@@ -75,16 +75,56 @@ static int compare_traces(const void *left, const void *right) {
     return a->to != b->to ? pk_compare(a->to, b->to) : pk_compare(a->end, b->end);
 }
 
+struct pk_error *pk_event_counts_sort(struct pk_event_counts *counts) {
+    struct pk_trace *const traces = counts->traces.items;
+    if (counts->traces.count)
+        qsort(traces, counts->traces.count, sizeof *traces, compare_traces);
+    size_t kept = 0;
+    for (size_t i = 0; i < counts->traces.count; i++) {
+        if (kept && !compare_traces(&traces[kept - 1], &traces[i]))
+            add_counts(&traces[kept - 1], traces[i].count, traces[i].mispredicted);
+        else
+            traces[kept++] = traces[i];
+    }
+    counts->traces.count = kept;
+
+    struct pk_pair *const addresses = counts->addresses.items;
+    PK_TRY(pk_sort_pairs(addresses, counts->addresses.count));
+    kept = 0;
+    for (size_t i = 0; i < counts->addresses.count; i++) {
+        if (kept && addresses[kept - 1].key == addresses[i].key)
+            addresses[kept - 1].value =
+                pk_saturating_add(addresses[kept - 1].value, addresses[i].value);
+        else
+            addresses[kept++] = addresses[i];
+    }
+    counts->addresses.count = kept;
+    return NULL;
+}
+
+struct pk_error *pk_event_counts_add(struct pk_event_counts *sum, struct pk_event_counts *part) {
+    part->without_branches = pk_saturating_add(sum->without_branches, part->without_branches);
+    if (!sum->traces.count && !sum->addresses.count) {
+        pk_event_counts_deinit(sum);
+        *sum = *part;
+        *part = (struct pk_event_counts){0};
+        return NULL;
+    }
+    sum->without_branches = part->without_branches;
+    PK_TRY(pk_vector_append(&sum->traces, part->traces.items, part->traces.count));
+    PK_TRY(pk_vector_append(&sum->addresses, part->addresses.items, part->addresses.count));
+    return pk_event_counts_sort(sum);
+}
+
 static struct pk_error *sum_up(struct tally *tallies, unsigned count,
                                struct pk_event_counts *counts) {
     for (unsigned i = 1; i < count; i++)
         PK_TRY(add_tally(tallies, &tallies[i]));
     PK_TRY(pk_vector_append(&counts->traces, tallies->traces.items, tallies->traces.count));
-    qsort(counts->traces.items, counts->traces.count, sizeof(struct pk_trace), compare_traces);
     PK_TRY(pk_vector_append(&counts->addresses, tallies->addresses.pairs.items,
                             tallies->addresses.pairs.count));
     counts->without_branches = tallies->without_branches;
-    return pk_sort_pairs(counts->addresses.items, counts->addresses.count);
+    return pk_event_counts_sort(counts);
 }
 
 struct pk_error *pk_count_events(struct pk_recording *recording,

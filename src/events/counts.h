@@ -37,6 +37,13 @@ PK_NODISCARD struct pk_error *pk_count_events(struct pk_recording *recording,
                                               const struct pk_event_request *request,
                                               struct pk_event_counts *counts);
 
+/* Puts traces and addresses that were appended in order, and sums the repeats. */
+PK_NODISCARD struct pk_error *pk_event_counts_sort(struct pk_event_counts *counts);
+
+/* Adds `part` to `sum`, and may empty it. */
+PK_NODISCARD struct pk_error *pk_event_counts_add(struct pk_event_counts *sum,
+                                                  struct pk_event_counts *part);
+
 void pk_event_counts_deinit(struct pk_event_counts *counts);
 
 #endif

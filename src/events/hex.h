@@ -2,6 +2,7 @@
 #ifndef PK_EVENTS_HEX_H
 #define PK_EVENTS_HEX_H
 
+#include "base/attributes.h"
 #include "base/number.h"
 
 #ifdef __x86_64__

@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 
-enum { LONGEST_RECORDED_BUILD_ID = 20, PAGE_SIZE = 4096 };
+enum { LONGEST_RECORDED_BUILD_ID = 20, PAGE_SIZE = 4096, HUGE_PAGE_SIZE = 2 << 20 };
 
 /* perf keeps 20 bytes of an ID, and used to pad shorter ones with zeros. */
 static struct pk_str significant_part(struct pk_bytes id) {
@@ -155,28 +155,115 @@ static uint64_t kernel_bias(const struct pk_event_target *target,
     return event->start - target->segments.items[0].address / PAGE_SIZE * PAGE_SIZE;
 }
 
-static struct pk_error *map_target(struct pk_mappings *mappings, uint64_t time, uint32_t pid,
-                                   const struct pk_mmap_event *event) {
-    const struct pk_event_request *const request = mappings->request;
-    const struct pk_event_target *const target = request->target;
+/* What was assumed gives way to the first mapping. */
+static void note_target(struct pk_mappings *mappings) {
     if (!mappings->has_target)
         mappings->anywhere.count = 0;
     mappings->has_target = true;
+}
+
+static struct pk_error *add_mapping(struct pk_mappings *mappings, uint64_t time, uint32_t pid,
+                                    struct pk_mapping added) {
+    if (added.start >= added.end)
+        return NULL;
+    PK_TRY(change_process(mappings, time, pid, added, true));
+    return pk_wants_process(mappings->request, pid) ? add_anywhere(mappings, added) : NULL;
+}
+
+static uint64_t round_down(uint64_t address, uint64_t unit) { return address / unit * unit; }
+
+static uint64_t round_up(uint64_t address, uint64_t unit) {
+    return round_down(pk_saturating_add(address, unit - 1), unit);
+}
+
+/* The names that Linux and libhugetlbfs give to memory that a program has filled itself. */
+static bool is_anonymous(struct pk_str path) {
+    static const char *const starts[] = {"//anon",  "/anon_hugepage", "[anon",          "/dev/zero",
+                                         "/memfd:", "/SYSV",          "/dev/hugepages/"};
+    for (size_t i = 0; i < PK_COUNT_OF(starts); i++)
+        if (pk_str_starts_with(path, starts[i]))
+            return true;
+    return !path.size || pk_str_starts_with(file_name(path), "libhugetlbfs.tmp.");
+}
+
+/*
+ * To get huge pages, servers copy their code to anonymous memory at the same address. A copy lies
+ * within the code's pages, unlike what a JIT puts where a library used to be. The result is empty
+ * unless `memory` can be such a copy of the segment, loaded with `bias`.
+ */
+static struct pk_mapping as_copy(const struct pk_event_target *target,
+                                 const struct pk_code_segment *segment, uint64_t bias,
+                                 struct pk_anonymous_code memory) {
+    const uint64_t start = segment->address + bias, end = pk_saturating_add(start, segment->size);
+    const bool is_huge = (memory.start | memory.end) % HUGE_PAGE_SIZE == 0;
+    const uint64_t page = is_huge || target->is_fixed ? HUGE_PAGE_SIZE : PAGE_SIZE;
+    if (memory.start < round_down(start, page) || memory.end > round_up(end, page))
+        return (struct pk_mapping){0};
+    return (struct pk_mapping){pk_max(memory.start, start), pk_min(memory.end, end), bias};
+}
+
+/* If all of the code had moved before the recording began, only its place or its size tells. */
+static struct pk_mapping find_copy(const struct pk_event_target *target,
+                                   const struct pk_code_segment *segment, struct pk_space space,
+                                   struct pk_anonymous_code memory) {
+    if (space.count || target->is_fixed) {
+        const size_t near = first_past(space, memory.start);
+        const uint64_t bias = space.count ? space.mappings[near - (near == space.count)].bias : 0;
+        const struct pk_mapping copy = as_copy(target, segment, bias, memory);
+        return copy.start < copy.end || !near
+                   ? copy
+                   : as_copy(target, segment, space.mappings[near - 1].bias, memory);
+    }
+    const uint64_t first = round_down(segment->address, PAGE_SIZE);
+    const uint64_t past = round_up(pk_saturating_add(segment->address, segment->size), PAGE_SIZE);
+    return memory.end - memory.start == past - first
+               ? as_copy(target, segment, memory.start - first, memory)
+               : (struct pk_mapping){0};
+}
+
+static struct pk_error *map_anonymous(struct pk_mappings *mappings, uint64_t time,
+                                      struct pk_anonymous_code memory) {
+    const struct pk_event_target *const target = mappings->request->target;
+    struct pk_anonymous_code *const last = &mappings->last_anonymous;
+    const bool is_next = last->pid == memory.pid && last->end == memory.start;
+    *last =
+        (struct pk_anonymous_code){is_next ? last->start : memory.start, memory.end, memory.pid};
+
+    struct pk_space space = {0};
+    pk_mappings_of(mappings, time, memory.pid, &space);
+    PK_TRY(change_process(mappings, time, memory.pid, (struct pk_mapping){memory.start, memory.end},
+                          false));
+    for (size_t i = 0; i < target->segments.count; i++) {
+        const struct pk_mapping copy = find_copy(target, &target->segments.items[i], space, memory);
+        if (copy.start < copy.end)
+            note_target(mappings);
+        PK_TRY(add_mapping(mappings, time, memory.pid, copy));
+    }
+    return NULL;
+}
+
+static struct pk_error *map_target(struct pk_mappings *mappings, uint64_t time, uint32_t pid,
+                                   const struct pk_mmap_event *event) {
+    const struct pk_event_target *const target = mappings->request->target;
+    note_target(mappings);
+    mappings->has_target_file = true;
     if (target->is_kernel)
         return add_segments(mappings, kernel_bias(target, event));
+    const struct pk_anonymous_code before = mappings->last_anonymous;
     for (size_t i = 0; i < target->segments.count; i++) {
         const struct pk_code_segment *const segment = &target->segments.items[i];
         const uint64_t first = pk_max(segment->file_offset, event->file_offset);
         const uint64_t last = pk_min(pk_saturating_add(segment->file_offset, segment->size),
                                      pk_saturating_add(event->file_offset, event->size));
         const uint64_t shift = event->start - event->file_offset;
-        const struct pk_mapping added = {first + shift, last + shift,
-                                         shift + segment->file_offset - segment->address};
-        if (first >= last || added.start >= added.end)
+        const uint64_t bias = shift + segment->file_offset - segment->address;
+        if (first >= last)
             continue;
-        PK_TRY(change_process(mappings, time, pid, added, true));
-        if (!request->has_pid || request->pid == pid)
-            PK_TRY(add_anywhere(mappings, added));
+        PK_TRY(add_mapping(mappings, time, pid,
+                           (struct pk_mapping){first + shift, last + shift, bias}));
+        /* A running process's mappings come by address, so a copy precedes the rest of the file. */
+        if (before.pid == pid && before.end == event->start)
+            PK_TRY(add_mapping(mappings, time, pid, as_copy(target, segment, bias, before)));
     }
     return NULL;
 }
@@ -191,7 +278,39 @@ struct pk_error *pk_mappings_map(struct pk_mappings *mappings, uint64_t time, ui
     uint32_t number;
     PK_TRY(pk_intern(&mappings->others, event->path, &number));
     const struct pk_mapping hole = {event->start, pk_saturating_add(event->start, event->size), 0};
-    return hole.start < hole.end ? change_process(mappings, time, pid, hole, false) : NULL;
+    if (hole.start >= hole.end)
+        return NULL;
+    return is_anonymous(event->path) && !request->target->is_kernel
+               ? map_anonymous(mappings, time,
+                               (struct pk_anonymous_code){hole.start, hole.end, pid})
+               : change_process(mappings, time, pid, hole, false);
+}
+
+struct pk_error *pk_mappings_note_thread(struct pk_mappings *mappings, uint32_t pid,
+                                         uint32_t thread) {
+    const uint32_t ids[] = {pid, thread};
+    for (size_t i = 0; i < PK_COUNT_OF(ids); i++) {
+        PK_TRY(pk_map_add(&mappings->pid_by_thread, ids[i], 0));
+        *pk_map_find(&mappings->pid_by_thread, ids[i]) = pid;
+    }
+    return NULL;
+}
+
+bool pk_mappings_are_shared(const struct pk_mappings *mappings) {
+    for (size_t i = 0; i < mappings->process_by_pid.pairs.count; i++) {
+        const struct pk_pair entry = mappings->process_by_pid.pairs.items[i];
+        const struct pk_process *const process = &mappings->processes.items[entry.value];
+        if (pk_wants_process(mappings->request, (uint32_t)entry.key))
+            continue;
+        for (size_t j = 0; j < process->versions.count; j++) {
+            const struct pk_space space = process->versions.items[j].space;
+            for (size_t k = 0; k < space.count; k++)
+                if (overlaps(pk_mappings_anywhere(mappings), space.mappings[k].start,
+                             space.mappings[k].end))
+                    return true;
+        }
+    }
+    return false;
 }
 
 struct pk_error *pk_mappings_fork(struct pk_mappings *mappings, uint64_t time, uint32_t pid,
@@ -261,6 +380,7 @@ void pk_mappings_deinit(struct pk_mappings *mappings) {
         pk_vector_deinit(&mappings->processes.items[i].versions);
     pk_vector_deinit(&mappings->processes);
     pk_map_deinit(&mappings->process_by_pid);
+    pk_map_deinit(&mappings->pid_by_thread);
     pk_vector_deinit(&mappings->anywhere);
     pk_vector_deinit(&mappings->scratch);
     pk_arena_deinit(&mappings->arena);

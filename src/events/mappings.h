@@ -41,6 +41,12 @@ struct pk_mmap_event {
     struct pk_bytes build_id; /* Empty if not known. */
 };
 
+/* Executable memory that no file of a program backs. */
+struct pk_anonymous_code {
+    uint64_t start, end;
+    uint32_t pid;
+};
+
 /* Set `request` and `path` in a zeroed one. Changes must come in order of time. */
 struct pk_mappings {
     const struct pk_event_request *request;
@@ -51,7 +57,11 @@ struct pk_mappings {
     PK_VECTOR(struct pk_mapping) scratch;
     struct pk_arena arena;
 
-    bool has_target;           /* Some process has mapped the binary. */
+    struct pk_map pid_by_thread; /* From text, for each process and thread that a record names. */
+    struct pk_anonymous_code last_anonymous;
+
+    bool has_target;           /* Some process has mapped the binary, or a copy of its code. */
+    bool has_target_file;      /* Not only a copy. */
     bool has_rebuilt_target;   /* A file of its name had another build ID. */
     struct pk_interner others; /* The paths of the other files. */
 };
@@ -62,6 +72,12 @@ PK_NODISCARD struct pk_error *pk_mappings_fork(struct pk_mappings *mappings, uin
                                                uint32_t pid, uint32_t parent);
 PK_NODISCARD struct pk_error *pk_mappings_exec(struct pk_mappings *mappings, uint64_t time,
                                                uint32_t pid);
+
+PK_NODISCARD struct pk_error *pk_mappings_note_thread(struct pk_mappings *mappings, uint32_t pid,
+                                                      uint32_t thread);
+
+/* Whether a process that is not wanted has the binary at the same addresses as one that is. */
+bool pk_mappings_are_shared(const struct pk_mappings *mappings);
 
 /* Until a process maps the binary, takes it to lie at its link-time addresses in all of them. */
 PK_NODISCARD struct pk_error *pk_mappings_assume_unmoved(struct pk_mappings *mappings);

@@ -9,12 +9,8 @@
 enum { HEADER_ATTR = 64, HEADER_BUILD_ID = 67, HEADER_FEATURE = 80 };
 enum { FEATURE_BUILD_ID = 2, FEATURE_EVENT_DESC = 12, FEATURE_DIRECTORY = 24 };
 enum { PIPE_HEADER_SIZE = 16, BUILD_ID_SIZE = 20, MISC_BUILD_ID_SIZE = 1 << 15 };
+enum { FEATURE_WORDS = 4 };
 enum { SAMPLE_ID_ALL_BIT = 18, BRANCH_SAMPLE_TYPE_OFFSET = 72 };
-
-bool pk_is_perf_data(struct pk_bytes start) {
-    const struct pk_str text = pk_bytes_as_str(start);
-    return pk_str_starts_with(text, "PERFILE2") || pk_str_starts_with(text, "2ELIFREP");
-}
 
 static bool holds_every_branch(uint64_t filter) {
     const uint64_t kinds = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
@@ -243,44 +239,60 @@ static struct pk_error *read_records(struct pk_recording *recording) {
     }
     pk_perf_records_release(&records);
     data->is_cut = records.in.failed;
-    data->has_hardware_trace = records.has_hardware_trace;
     return data->is_unfinished ? NULL : pk_cursor_check(&records.in, "the last record");
 }
 
-/* Reads an offset and a size, and returns that part of `file`. */
-static struct pk_cursor read_section(struct pk_cursor *in, struct pk_cursor file) {
+struct sections {
+    struct pk_cursor file;
+    const uint8_t *end; /* Of the last one so far. */
+};
+
+/* Reads an offset and a size, and returns that part of the file. */
+static struct pk_cursor read_section(struct pk_cursor *in, struct sections *sections) {
+    struct pk_cursor file = sections->file;
     pk_read_bytes(&file, pk_read_u64(in));
-    return pk_read_part(&file, pk_read_u64(in));
+    const struct pk_cursor section = pk_read_part(&file, pk_read_u64(in));
+    if (!section.failed && section.end > sections->end)
+        sections->end = section.end;
+    return section;
 }
 
-static struct pk_error *read_features(struct pk_recording *recording, uint64_t features,
-                                      struct pk_cursor file) {
-    struct pk_cursor table = file;
+static struct pk_error *read_features(struct pk_recording *recording,
+                                      const uint64_t features[FEATURE_WORDS],
+                                      struct sections *sections) {
+    struct pk_cursor table = sections->file;
     table.next = recording->perf_data->records.end;
-    for (uint64_t feature = 0; feature <= FEATURE_DIRECTORY; feature++) {
-        if (!((features >> feature) & 1))
+    for (unsigned feature = 0; feature < 64 * FEATURE_WORDS; feature++) {
+        if (!((features[feature / 64] >> (feature % 64)) & 1))
             continue;
-        const struct pk_cursor section = read_section(&table, file);
+        const struct pk_cursor section = read_section(&table, sections);
         PK_TRY(pk_cursor_check(table.failed ? &table : &section, "the sections after the records"));
         PK_TRY(read_feature(recording, feature, section));
     }
-    return NULL;
+    struct pk_cursor rest = sections->file;
+    rest.next = table.next > sections->end ? table.next : sections->end;
+    while (rest.next < rest.end && !*rest.next)
+        rest.next++;
+    return pk_cursor_left(&rest) ? pk_error_past_recording(&rest) : NULL;
 }
 
 static struct pk_error *read_file_header(struct pk_recording *recording, struct pk_cursor in,
                                          struct pk_cursor file) {
     struct pk_perf_data *const data = recording->perf_data;
+    struct sections sections = {file, file.next};
     const uint64_t entry_size = pk_read_u64(&in);
-    struct pk_cursor events = read_section(&in, file);
-    data->records = read_section(&in, file);
-    read_section(&in, file);
-    const uint64_t features = pk_read_u64(&in);
+    struct pk_cursor events = read_section(&in, &sections);
+    data->records = read_section(&in, &sections);
+    read_section(&in, &sections);
+    uint64_t features[FEATURE_WORDS];
+    for (size_t i = 0; i < FEATURE_WORDS; i++)
+        features[i] = pk_read_u64(&in);
     PK_TRY(pk_cursor_check(events.failed ? &events : &in, "the header"));
     PK_TRY(pk_cursor_check(&data->records, "the records"));
     size_t id_bytes = 0;
     while (pk_cursor_left(&events)) {
         const struct pk_cursor attributes = pk_read_part(&events, entry_size - 16);
-        const struct pk_cursor ids = read_section(&events, file);
+        const struct pk_cursor ids = read_section(&events, &sections);
         id_bytes += pk_cursor_left(&ids);
         if (ids.failed || id_bytes > pk_cursor_left(&file))
             pk_cursor_fail(&events);
@@ -288,7 +300,7 @@ static struct pk_error *read_file_header(struct pk_recording *recording, struct 
         PK_TRY(add_event(recording, attributes, ids));
     }
     if (pk_cursor_left(&data->records))
-        return read_features(recording, features, file);
+        return read_features(recording, features, &sections);
     /* perf writes the size and the features as it exits, so a killed one leaves neither. */
     data->is_unfinished = true;
     data->records.end = file.end;

@@ -32,7 +32,6 @@ struct pk_perf_data {
     struct pk_cursor records;
     bool is_unfinished; /* Nothing gave its length, so the last record may be cut. */
     bool is_cut;
-    bool has_hardware_trace;
     PK_VECTOR(struct pk_perf_layout) layouts;
     struct pk_map layout_by_id;
     bool has_one_layout;

@@ -3,6 +3,15 @@
 enum { TRACING_DATA = 66, AUXTRACE = 71, COMPRESSED = 81, COMPRESSED_PADDED = 83 };
 enum { HEADER_SIZE = 8, INFLATED_SIZE = 256 << 10 };
 
+struct pk_error *pk_error_past_recording(const struct pk_cursor *rest) {
+    return pk_error_new(PK_ERROR_MALFORMED, pk_cursor_place(rest),
+                        "recordings cannot be joined with cat: give each its own --perfdata",
+                        "%s follows the end of the recording",
+                        pk_is_perf_data((struct pk_bytes){rest->next, pk_cursor_left(rest)})
+                            ? "another recording"
+                            : "other data");
+}
+
 /* Leaves `in` failed if the record does not fit. */
 static struct pk_error *take_record(struct pk_cursor *in, struct pk_perf_record *record) {
     record->type = pk_read_u32(in);
@@ -76,14 +85,18 @@ struct pk_error *pk_perf_records_next(struct pk_perf_records *records,
         if (!pk_cursor_left(in))
             break;
         record->offset = pk_cursor_offset(in);
+        if (pk_is_perf_data((struct pk_bytes){in->next, pk_cursor_left(in)}))
+            return pk_error_past_recording(in);
         PK_TRY(take_record(in, record));
         if (in->failed)
             break;
-        records->has_hardware_trace |= record->type == AUXTRACE;
+        if (record->type == AUXTRACE)
+            return pk_error_new(
+                PK_ERROR_UNSUPPORTED, pk_at_byte(in->path, record->offset),
+                "turn it into samples first, with perf inject --itrace=i100usl --strip",
+                "its hardware trace (Intel PT, Arm ETM or SPE) cannot be decoded");
         if (record->type == COMPRESSED || record->type == COMPRESSED_PADDED)
             PK_TRY(start_inflating(records, record));
-        else if (record->type == AUXTRACE)
-            pk_read_bytes(in, pk_read_u64(&record->body));
         else if (record->type == TRACING_DATA)
             pk_read_array(in, ((uint64_t)pk_read_u32(&record->body) + 7) / 8, 8);
         else

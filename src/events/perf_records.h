@@ -24,7 +24,6 @@ struct pk_perf_records {
     const struct pk_file *file;
     struct pk_cursor in; /* Has failed if the last record is cut short. */
     const uint8_t *released;
-    bool has_hardware_trace; /* One has been skipped. */
 
     ZSTD_DStream *zstd;
     ZSTD_inBuffer compressed;
@@ -33,6 +32,14 @@ struct pk_perf_records {
     PK_VECTOR(uint8_t) inflated;
     size_t inflated_used;
 };
+
+static inline bool pk_is_perf_data(struct pk_bytes start) {
+    const struct pk_str text = pk_bytes_as_str(start);
+    return pk_str_starts_with(text, "PERFILE2") || pk_str_starts_with(text, "2ELIFREP");
+}
+
+/* For a file that goes on with `rest`, where it should end. */
+PK_NODISCARD struct pk_error *pk_error_past_recording(const struct pk_cursor *rest);
 
 /* `record->type` is zero at the end. */
 PK_NODISCARD struct pk_error *pk_perf_records_next(struct pk_perf_records *records,

@@ -153,12 +153,6 @@ struct pk_error *pk_perf_data_read(const struct pk_reading *reading) {
             pk_error_new(PK_ERROR_MALFORMED, pk_in_file(recording->stream.path),
                          "end the recorder with Ctrl-C or SIGTERM to keep everything",
                          "the recording was cut short; it is read up to its last whole record"));
-    if (data->has_hardware_trace)
-        pk_warn(
-            reading->request->reporter,
-            pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(recording->stream.path),
-                         "turn it into samples first, with perf inject --itrace=i100usl --strip",
-                         "its hardware trace (Intel PT, Arm ETM or SPE) is not decoded"));
 
     PK_CLEANUP(window_deinit) struct window window = {.reading = reading};
     PK_CLEANUP(pk_perf_records_deinit)

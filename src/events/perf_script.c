@@ -7,6 +7,7 @@
 #include "base/lines.h"
 #include "base/number.h"
 #include "base/parallel.h"
+#include "events/script_heading.h"
 #include "events/script_line.h"
 
 static const char how_to_print[] =
@@ -18,6 +19,7 @@ struct piece {
     uint64_t lines;
     uint64_t bad_lines;
     uint64_t first_bad_line;
+    bool is_binary; /* A bad line is no text at all. */
 };
 
 struct script {
@@ -35,9 +37,10 @@ struct parser {
     struct pk_sample_origin origin;
 };
 
+/* A thread's name may start like a comment. */
 static bool is_blank_or_comment(struct pk_str line) {
-    line = pk_str_trim(line);
-    return !line.size || line.data[0] == '#';
+    const struct pk_str content = pk_str_trim(line);
+    return !content.size || (content.data[0] == '#' && !pk_script_starts_with_name(line));
 }
 
 static bool has_branches(struct pk_str line) { return pk_script_find_branches(line) < line.size; }
@@ -53,18 +56,19 @@ static struct pk_error *finish_sample(struct parser *parser) {
     return pk_deliver_sample(parser->reading, parser->worker, &origin);
 }
 
-static void take_heading(struct parser *parser, struct pk_str text, bool expects_ip) {
-    const struct pk_script_heading heading = pk_script_parse_heading(text, expects_ip);
+static void take_heading(struct parser *parser, struct pk_str text, enum pk_heading_place place) {
+    const struct pk_script_heading heading = pk_script_parse_heading(text, place);
     parser->origin.ip = heading.ip;
     if (heading.has_pid) {
         parser->origin.has_pid = true;
         parser->origin.pid = heading.pid;
+        parser->origin.may_be_thread = heading.may_be_thread;
     }
 }
 
 /* Above a stack, a line with the process alone would pass for a frame, but for the tabs. */
 static bool heads_stack(struct pk_str line, const struct pk_lines *lines) {
-    return line.data[0] != '\t' && pk_str_starts_with(lines->rest, "\t");
+    return line.size && line.data[0] != '\t' && pk_str_starts_with(lines->rest, "\t");
 }
 
 static struct pk_error *parse_line(struct parser *parser, struct pk_str line, bool *is_whole) {
@@ -72,26 +76,34 @@ static struct pk_error *parse_line(struct parser *parser, struct pk_str line, bo
     struct pk_reading_worker *const own = &parser->reading->workers[parser->worker];
     if (!own->stack.count && parse_weight(line, &parser->origin.weight))
         return NULL;
+    const bool is_above_stack = has_stacks && heads_stack(line, &parser->lines);
     uint64_t frame;
-    if (has_stacks && pk_script_parse_frame(line, &frame) && !heads_stack(line, &parser->lines))
-        return pk_vector_push(&own->stack, frame);
-    if (is_blank_or_comment(line))
+    if (has_stacks && !is_above_stack && pk_script_parse_frame(line, &frame))
+        return pk_script_is_inlined_frame(line, parser->lines.rest)
+                   ? NULL
+                   : pk_vector_push(&own->stack, frame);
+    if (!is_above_stack && is_blank_or_comment(line))
         return own->stack.count ? finish_sample(parser) : NULL;
 
     const size_t branches = pk_script_find_branches(line);
     if (branches < line.size) {
-        take_heading(parser, (struct pk_str){line.data, branches}, true);
+        take_heading(parser, (struct pk_str){line.data, branches}, PK_BEFORE_BRANCHES);
         PK_TRY(pk_script_parse_branches(pk_str_skip(line, branches), own, is_whole));
         return finish_sample(parser);
     }
-    if (has_stacks) {
-        if (own->stack.count)
-            PK_TRY(finish_sample(parser));
-        take_heading(parser, line, false);
-        *is_whole = heads_stack(line, &parser->lines) || parser->origin.has_pid;
+    if (own->stack.count)
+        PK_TRY(finish_sample(parser));
+    if (is_above_stack) {
+        take_heading(parser, line, PK_ABOVE_STACK);
         return NULL;
     }
-    take_heading(parser, line, true);
+    if (has_stacks) {
+        /* perf prints a heading above a stack that is empty, too. */
+        take_heading(parser, line, PK_ABOVE_STACK);
+        if (parser->origin.has_pid)
+            return NULL;
+    }
+    take_heading(parser, line, PK_ALONE);
     *is_whole = parser->origin.ip || parser->origin.has_pid;
     return *is_whole ? finish_sample(parser) : NULL;
 }
@@ -113,6 +125,7 @@ static struct pk_error *parse_piece(void *context, size_t task, unsigned worker)
             PK_TRY(parse_line(&parser, line, &is_whole));
         if (!is_whole && !piece->bad_lines++)
             piece->first_bad_line = parser.lines.number;
+        piece->is_binary |= !is_whole && memchr(line.data, 0, line.size);
     }
     piece->lines = parser.lines.number;
     return own->stack.count ? finish_sample(&parser) : NULL;
@@ -162,6 +175,7 @@ static struct pk_error *parse_pieces(struct script *script) {
             script->whole.first_bad_line = script->whole.lines + pieces[i].first_bad_line;
         script->whole.bad_lines += pieces[i].bad_lines;
         script->whole.lines += pieces[i].lines;
+        script->whole.is_binary |= pieces[i].is_binary;
     }
     return NULL;
 }
@@ -183,6 +197,30 @@ static struct pk_error *parse_window(struct script *script) {
 
 static void script_deinit(struct script *script) { pk_vector_deinit(&script->pieces); }
 
+/* A killed perf cuts one line, and its warnings may be mixed in. More than that is lost data. */
+static struct pk_error *judge_damage(const struct script *script) {
+    enum { LINES_FOR_EACH_BAD_ONE = 100 };
+    const struct piece *const whole = &script->whole;
+    if (!whole->bad_lines)
+        return NULL;
+    const struct pk_place place =
+        pk_at_line(script->reading->recording->stream.path, whole->first_bad_line);
+    if (whole->is_binary)
+        return pk_error_new(PK_ERROR_MALFORMED, place,
+                            "text and perf.data cannot be joined with cat: give each its own "
+                            "--perfdata",
+                            "the text has binary data in it, here or further on");
+    const bool is_usable = whole->bad_lines <= 1 + whole->lines / LINES_FOR_EACH_BAD_ONE;
+    struct pk_error *const damage = pk_error_new(
+        PK_ERROR_MALFORMED, place, how_to_print,
+        "this line is cut short or is not a sample%s (%" PRIu64 " of %" PRIu64 " lines)",
+        is_usable ? ", and was skipped from there on" : "", whole->bad_lines, whole->lines);
+    if (!is_usable)
+        return damage;
+    pk_warn(script->reading->request->reporter, damage);
+    return NULL;
+}
+
 struct pk_error *pk_perf_script_read(const struct pk_reading *reading) {
     struct pk_recording *const recording = reading->recording;
     PK_CLEANUP(script_deinit) struct script script = {.reading = reading};
@@ -192,15 +230,7 @@ struct pk_error *pk_perf_script_read(const struct pk_reading *reading) {
     PK_TRY(parse_pieces(&script));
     while (recording->stream.window.size)
         PK_TRY(parse_window(&script));
-    if (script.whole.bad_lines)
-        pk_warn(reading->request->reporter,
-                pk_error_new(
-                    PK_ERROR_MALFORMED,
-                    pk_at_line(recording->stream.path, script.whole.first_bad_line), how_to_print,
-                    "this line is cut short or is not a sample, and was skipped from there "
-                    "on (%" PRIu64 " in all)",
-                    script.whole.bad_lines));
-    return NULL;
+    return judge_damage(&script);
 }
 
 /* The first sample with branches shows the layout. Without one, tabs show stacks. */
@@ -214,16 +244,19 @@ static struct pk_error *detect_layout(struct pk_recording *recording, struct pk_
             continue;
         const size_t branches = pk_script_find_branches(line);
         const struct pk_str before = {line.data, branches};
-        const struct pk_script_heading heading = pk_script_parse_heading(before, true);
+        enum pk_heading_place place = heads_stack(line, &lines) ? PK_ABOVE_STACK : PK_ALONE;
         if (branches < line.size) {
+            place = PK_BEFORE_BRANCHES;
             recording->has_branches = true;
             recording->has_stacks = follows_frame && !pk_str_trim(before).size;
         }
+        const struct pk_script_heading heading = pk_script_parse_heading(before, place);
         follows_frame = pk_script_parse_frame(line, &number);
         recording->has_stacks |= follows_frame && line.data[0] == '\t';
-        *has_samples |= recording->has_branches || follows_frame || (heading.ip && heading.has_pid);
+        *has_samples |= recording->has_branches || follows_frame ||
+                        (heading.ip && (heading.has_pid || heading.is_padded));
         uint32_t name;
-        if (heading.event.size && heading.has_pid && !follows_frame)
+        if (heading.event.size && (heading.has_pid || heading.is_padded) && !follows_frame)
             PK_TRY(pk_intern(&recording->event_names, heading.event, &name));
     }
     return NULL;
@@ -248,9 +281,8 @@ struct pk_error *pk_perf_script_open(struct pk_recording *recording) {
         PK_TRY(pk_vector_append(&recording->preamble, text.data, text.size));
         PK_TRY(pk_stream_advance(stream, text.size));
     }
-    if (recording->preamble.count)
+    if (recording->preamble.count || recording->is_empty)
         return NULL;
-    return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(stream->path), how_to_print, "%s",
-                        stream->window.size ? "neither perf.data nor the samples of perf script"
-                                            : "the file is empty");
+    return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(stream->path), how_to_print,
+                        "neither perf.data nor the samples of perf script");
 }

@@ -12,6 +12,8 @@ struct pk_reading_worker {
     PK_VECTOR(struct pk_taken_branch) branches;
     PK_VECTOR(uint64_t) stack;
     struct pk_event_totals totals;
+    /* For a request that names processes: samples in the binary whose process is in doubt. */
+    bool saw_no_pid, saw_unknown_thread;
     char apart[64]; /* Keeps the next worker off these cache lines. */
 };
 
@@ -31,13 +33,13 @@ struct pk_sample_origin {
     uint64_t time;
     uint32_t pid;
     bool has_pid;
+    bool may_be_thread; /* Text prints a lone process or thread in the same way. */
 };
 
 /* Counts, translates and passes on the worker's sample, and empties it. */
 PK_NODISCARD struct pk_error *pk_deliver_sample(const struct pk_reading *reading, unsigned worker,
-                                                const struct pk_sample_origin *origin);
+                                                const struct pk_sample_origin *recorded);
 
-bool pk_is_perf_data(struct pk_bytes start);
 PK_NODISCARD struct pk_error *pk_perf_data_open(struct pk_recording *recording);
 PK_NODISCARD struct pk_error *pk_perf_data_read(const struct pk_reading *reading);
 void pk_perf_data_free(struct pk_perf_data *data);

@@ -5,11 +5,13 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "base/writer.h"
+#include "events/perf_records.h"
 #include "events/readers.h"
 
 enum { MOST_FILES_LISTED = 12 };
 
 static struct pk_error *open_format(struct pk_recording *recording) {
+    recording->is_empty = !recording->stream.window.size;
     return pk_is_perf_data(recording->stream.window) ? pk_perf_data_open(recording)
                                                      : pk_perf_script_open(recording);
 }
@@ -43,26 +45,66 @@ static struct pk_space space_of(const struct pk_reading *reading,
     return space;
 }
 
+/*
+ * A return from the kernel is no call, wherever it lands. Without both ways, the code before and
+ * after an interrupt is one run again.
+ */
+static void drop_kernel(struct pk_event_sample *sample) {
+    for (; sample->stack_depth > 1 && pk_is_kernel_address(sample->stack[0]); sample->stack++)
+        sample->stack_depth--;
+    size_t kept = 0;
+    struct pk_taken_branch *const branches = sample->branches;
+    for (size_t i = 0; i < sample->branch_count; i++) {
+        if (PK_UNLIKELY(pk_is_kernel_address(branches[i].from) ||
+                        pk_is_kernel_address(branches[i].to)))
+            continue;
+        if (PK_UNLIKELY(kept < i))
+            branches[kept] = branches[i];
+        kept++;
+    }
+    sample->branch_count = kept;
+}
+
+/* Replaces a thread by its process, if a record has told which that is. */
+static struct pk_sample_origin with_process(const struct pk_mappings *mappings,
+                                            struct pk_sample_origin origin) {
+    const uint64_t *const pid =
+        origin.may_be_thread ? pk_map_find(&mappings->pid_by_thread, origin.pid) : NULL;
+    if (pid) {
+        origin.pid = (uint32_t)*pid;
+        origin.may_be_thread = false;
+    }
+    return origin;
+}
+
 struct pk_error *pk_deliver_sample(const struct pk_reading *reading, unsigned worker,
-                                   const struct pk_sample_origin *origin) {
+                                   const struct pk_sample_origin *recorded) {
+    const struct pk_mappings *const mappings = &reading->recording->mappings;
+    const struct pk_sample_origin origin = with_process(mappings, *recorded);
     struct pk_reading_worker *const own = &reading->workers[worker];
     struct pk_event_sample sample = {
-        .weight = origin->weight,
-        .ip = origin->ip || !own->stack.count ? origin->ip : own->stack.items[0],
+        .weight = origin.weight,
+        .ip = origin.ip || !own->stack.count ? origin.ip : own->stack.items[0],
         .branches = own->branches.items,
         .branch_count = own->branches.count,
         .stack = own->stack.items,
         .stack_depth = own->stack.count,
     };
     own->branches.count = own->stack.count = 0;
+    if (!reading->request->target->is_kernel)
+        drop_kernel(&sample);
     struct pk_event_totals *const totals = &own->totals;
     totals->samples = pk_saturating_add(totals->samples, sample.weight);
-    if (reading->request->has_pid && origin->has_pid && origin->pid != reading->request->pid)
+    if (origin.has_pid && !pk_wants_process(reading->request, origin.pid)) {
         totals->other_process = pk_saturating_add(totals->other_process, sample.weight);
-    else if (!pk_space_translate(space_of(reading, origin), &sample))
+        own->saw_unknown_thread |= origin.may_be_thread && mappings->has_target &&
+                                   pk_space_translate(pk_mappings_anywhere(mappings), &sample);
+    } else if (!pk_space_translate(space_of(reading, &origin), &sample)) {
         totals->outside = pk_saturating_add(totals->outside, sample.weight);
-    else if (sample.weight)
+    } else if (sample.weight) {
+        own->saw_no_pid |= !origin.has_pid;
         return reading->on_sample(reading->context, worker, &sample);
+    }
     return NULL;
 }
 
@@ -101,39 +143,65 @@ static struct pk_error *wrong_binary(const struct pk_recording *recording,
     list_files(&mappings->others, &files);
     PK_TRY(pk_writer_flush(&files));
     return pk_error_new(PK_ERROR_INCOMPATIBLE, place,
-                        target->is_kernel
-                            ? "record with perf record -a, as root"
-                            : "name one of those as the binary; a kernel needs --kernel",
+                        target->is_kernel ? "record with perf record -a, as root"
+                                          : "name one of those as the binary",
                         "%s was not recorded; it has %.*s", target->path,
                         PK_STR_ARG(pk_bytes_as_str(pk_writer_bytes(&files))));
+}
+
+/* A choice of processes that cannot be followed would keep or drop the wrong samples. */
+static struct pk_error *check_processes(const struct pk_reading *reading) {
+    const struct pk_mappings *const mappings = &reading->recording->mappings;
+    bool is_in_doubt = false;
+    for (unsigned i = 0; reading->request->pid_count && i < reading->worker_count; i++)
+        is_in_doubt |= reading->workers[i].saw_unknown_thread ||
+                       (reading->workers[i].saw_no_pid &&
+                        (!mappings->has_target || reading->request->target->is_kernel ||
+                         pk_mappings_are_shared(mappings)));
+    return is_in_doubt ? pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(mappings->path),
+                                      "run perf script with both of the fields pid and tid, or "
+                                      "leave out --pid",
+                                      "it does not say which process each sample is from")
+                       : NULL;
+}
+
+static struct pk_error *idle(const struct pk_event_request *request, struct pk_error *reason) {
+    if (!request->may_be_idle)
+        return reason;
+    pk_warn(request->reporter, reason);
+    return NULL;
 }
 
 static struct pk_error *check_outcome(const struct pk_recording *recording,
                                       const struct pk_event_request *request) {
     const struct pk_event_totals *const totals = &recording->totals;
+    const struct pk_mappings *const mappings = &recording->mappings;
     const struct pk_event_target *const target = request->target;
     const struct pk_place place = pk_in_file(recording->stream.path);
     if (!totals->samples)
-        return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "record for longer, or at a higher rate",
-                            "it holds no samples");
+        return idle(
+            request,
+            pk_error_new(PK_ERROR_INCOMPATIBLE, place, "record for longer, or at a higher rate",
+                         "%s", recording->is_empty ? "the file is empty" : "it holds no samples"));
     if (totals->other_process == totals->samples && totals->samples != UINT64_MAX)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "perf script -F comm,pid lists them",
-                            "none of its samples is from process %" PRIu32, request->pid);
+                            "none of its samples is from process %" PRIu32 "%s", request->pids[0],
+                            request->pid_count > 1 ? " or the others that were named" : "");
     const bool is_empty = totals->samples - totals->other_process == totals->outside;
-    if (!recording->mappings.has_target) {
-        if (is_empty || target->is_kernel || recording->mappings.has_rebuilt_target)
-            return wrong_binary(recording, target);
+    if ((is_empty || mappings->has_rebuilt_target) && !mappings->has_target_file)
+        return wrong_binary(recording, target);
+    if (is_empty)
+        return idle(request,
+                    pk_error_new(PK_ERROR_INCOMPATIBLE, place,
+                                 "record a workload that spends time in it",
+                                 "%s was loaded, but none of the %" PRIu64 " samples is in it",
+                                 target->path, totals->samples - totals->other_process));
+    if (!mappings->has_target)
         pk_warn(request->reporter,
                 pk_error_new(PK_ERROR_INCOMPATIBLE, place,
                              "run perf script with --show-mmap-events, and keep the binary's name",
                              "no mapping of %s is recorded, so its link-time addresses are assumed",
                              target->path));
-    } else if (is_empty) {
-        return pk_error_new(PK_ERROR_INCOMPATIBLE, place,
-                            "record a workload that spends time in it",
-                            "%s was loaded, but none of the %" PRIu64 " samples is in it",
-                            target->path, totals->samples - totals->other_process);
-    }
     return NULL;
 }
 
@@ -145,14 +213,13 @@ struct pk_error *pk_recording_read(struct pk_recording *recording,
     struct pk_reading reading = {recording, request, on_sample, context,
                                  .worker_count = pk_recording_workers(request)};
     PK_TRY(pk_allocate(&reading.workers, reading.worker_count));
-    struct pk_error *const error =
+    struct pk_error *error =
         recording->perf_data ? pk_perf_data_read(&reading) : pk_perf_script_read(&reading);
-    struct pk_event_totals *const sum = &recording->totals;
+    if (!error)
+        error = check_processes(&reading);
     for (unsigned i = 0; i < reading.worker_count; i++) {
         struct pk_reading_worker *const worker = &reading.workers[i];
-        sum->samples = pk_saturating_add(sum->samples, worker->totals.samples);
-        sum->other_process = pk_saturating_add(sum->other_process, worker->totals.other_process);
-        sum->outside = pk_saturating_add(sum->outside, worker->totals.outside);
+        pk_event_totals_add(&recording->totals, worker->totals);
         pk_vector_deinit(&worker->branches);
         pk_vector_deinit(&worker->stack);
     }

@@ -19,6 +19,7 @@ struct pk_recording {
     PK_VECTOR(char) preamble;       /* Text that was passed in search of the first sample. */
 
     /* Known once it is open. */
+    bool is_empty;
     bool has_branches; /* Samples carry the last taken branches, of every kind. */
     bool has_stacks;
     bool has_filtered_branches;     /* Only of some kinds: no trace, so they are not delivered. */
@@ -40,8 +41,9 @@ PK_NODISCARD struct pk_error *pk_recording_open_bytes(struct pk_recording *recor
 unsigned pk_recording_workers(const struct pk_event_request *request);
 
 /*
- * Delivers each sample that touches the binary. Can be called once. If there is none, fails with
- * the reason, and lists the binaries that were recorded.
+ * Delivers each sample that touches the binary, without the branches of interrupts and system
+ * calls. Can be called once. If there is none, fails with the reason, and lists the binaries that
+ * were recorded.
  */
 PK_NODISCARD struct pk_error *pk_recording_read(struct pk_recording *recording,
                                                 const struct pk_event_request *request,

@@ -5,6 +5,7 @@
 #ifndef PK_EVENTS_SAMPLE_H
 #define PK_EVENTS_SAMPLE_H
 
+#include "base/number.h"
 #include "base/reporter.h"
 #include "base/span.h"
 #include "base/vector.h"
@@ -24,6 +25,7 @@ struct pk_event_target {
     char *real_path;          /* With links followed, as the kernel reports it. May be null. */
     struct pk_bytes build_id; /* If empty, only the name is compared. */
     PK_VECTOR(struct pk_code_segment) segments;
+    bool is_fixed; /* It can be loaded only at its link-time addresses. */
     bool is_kernel;
     uint64_t kernel_text, kernel_stext; /* The symbols _text and _stext, or zero. */
 };
@@ -49,14 +51,25 @@ typedef struct pk_error *pk_event_sample_fn(void *context, unsigned worker,
 
 struct pk_event_request {
     const struct pk_event_target *target;
-    bool has_pid; /* Read only the samples of process `pid`. */
-    uint32_t pid;
+    const uint32_t *pids; /* If there are any, only these processes' samples are read. */
+    size_t pid_count;
+    bool may_be_idle; /* A recording without samples in the binary gets only a warning. */
     uint64_t threads; /* Zero for one on each processor. */
     const struct pk_reporter *reporter;
     /* Told of each executable mapping of any file, in order. May be null. */
     void (*on_mapping)(void *context, struct pk_str path, uint64_t address);
     void *mapping_context;
 };
+
+static inline bool pk_wants_process(const struct pk_event_request *request, uint32_t pid) {
+    for (size_t i = 0; i < request->pid_count; i++)
+        if (request->pids[i] == pid)
+            return true;
+    return !request->pid_count;
+}
+
+/* Kernels have the upper half of the addresses. Where perf may not show one, it gives zero. */
+static inline bool pk_is_kernel_address(uint64_t address) { return (int64_t)address <= 0; }
 
 /* What became of the samples. Those in `other_process` and `outside` were not delivered. */
 struct pk_event_totals {
@@ -65,5 +78,12 @@ struct pk_event_totals {
     uint64_t outside;       /* None of their addresses is in the binary. */
     uint64_t lost;          /* By the kernel, so not among `samples`. */
 };
+
+static inline void pk_event_totals_add(struct pk_event_totals *sum, struct pk_event_totals part) {
+    sum->samples = pk_saturating_add(sum->samples, part.samples);
+    sum->other_process = pk_saturating_add(sum->other_process, part.other_process);
+    sum->outside = pk_saturating_add(sum->outside, part.outside);
+    sum->lost = pk_saturating_add(sum->lost, part.lost);
+}
 
 #endif

@@ -1,11 +1,17 @@
 #include "events/script_line.h"
 
 #include "events/hex.h"
+#include "events/script_heading.h"
 
-/* perf pads a process ID to 7 columns and an address to 16. */
-enum { PID_COLUMNS = 7, SHORTEST_BRANCH = sizeof "0x1/0x2", LONGEST_BUILD_ID = 20 };
+enum { SHORTEST_BRANCH = sizeof "0x1/0x2", LONGEST_BUILD_ID = 20 };
 
 static const char record_mark[] = "PERF_RECORD_";
+
+/* The dso field adds `(FILE)` to both addresses, in newer releases after a space. */
+static bool continues_branch(struct pk_str rest) {
+    return pk_str_starts_with(rest, "/") || pk_str_starts_with(rest, "(") ||
+           (pk_str_starts_with(rest, " (") && pk_str_contains(rest, pk_str_of(")/0x")));
+}
 
 size_t pk_script_find_branches(struct pk_str line) {
     for (size_t at = 1; at < line.size; at++) {
@@ -15,8 +21,8 @@ size_t pk_script_find_branches(struct pk_str line) {
         at = (size_t)(x - line.data);
         uint64_t from;
         const size_t slash = at + 1 + pk_scan_hex(x + 1, line.size - at - 1, &from);
-        if (x[-1] == '0' && (at == 1 || pk_is_blank(x[-2])) && slash < line.size &&
-            (line.data[slash] == '/' || line.data[slash] == '('))
+        if (x[-1] == '0' && (at == 1 || pk_is_blank(x[-2])) &&
+            continues_branch(pk_str_skip(line, slash)))
             return at - 1;
     }
     return line.size;
@@ -26,58 +32,14 @@ static bool parse_address(struct pk_str word, uint64_t *address) {
     return word.size && pk_scan_hex(word.data, word.size, address) == word.size;
 }
 
-/* PID or PID/TID. The kernel is process -1. */
-static bool parse_pid(struct pk_str word, uint32_t *pid) {
-    struct pk_str process, thread;
-    pk_str_split(word, '/', &process, &thread);
-    uint64_t value = UINT32_MAX;
-    if (!pk_str_is(process, "-1") && !(pk_parse_decimal(process, &value) && value <= UINT32_MAX))
-        return false;
-    *pid = (uint32_t)value;
-    return true;
-}
-
-static bool ends_in_colon(struct pk_str word) {
-    return word.size && word.data[word.size - 1] == ':';
-}
-
-struct pk_script_heading pk_script_parse_heading(struct pk_str text, bool expects_ip) {
-    struct pk_script_heading heading = {0};
-    struct pk_str rest = text;
-    struct pk_str next = pk_str_take_word(&rest);
-    bool is_past_pid = false;
-    while (next.size) {
-        const struct pk_str word = next;
-        next = pk_str_take_word(&rest);
-        uint64_t number;
-        /* The time and the event end in a colon. What looked like an address before was not one. */
-        if (ends_in_colon(word)) {
-            if (word.data[0] < '0' || word.data[0] > '9')
-                heading.event = (struct pk_str){word.data, word.size - 1};
-            heading.ip = 0;
-            is_past_pid = true;
-            continue;
-        }
-        const bool may_be_pid = !expects_ip || ends_in_colon(next) ||
-                                pk_str_starts_with(next, "[") || parse_address(next, &number) ||
-                                word.data + word.size <= text.data + PID_COLUMNS;
-        if (!is_past_pid && may_be_pid && parse_pid(word, &heading.pid)) {
-            heading.has_pid = is_past_pid = true;
-            heading.ip = 0;
-        } else if (!heading.ip && parse_address(word, &number)) {
-            heading.ip = number;
-        }
-    }
-    return heading;
-}
-
 /* Moves `at` past `0xDIGITS`, and past the `(FILE)` that the dso field adds. */
 static inline bool take_address(const char **at, const char *end, uint64_t *address) {
     if (PK_UNLIKELY(end - *at < 3 || memcmp(*at, "0x", 2) != 0))
         return false;
     const unsigned length = pk_scan_hex(*at + 2, (size_t)(end - *at - 2), address);
     *at += 2 + length;
-    if (PK_UNLIKELY(*at < end && **at == '(')) {
+    if (PK_UNLIKELY(*at < end && **at != '/') &&
+        (**at == '(' || (end - *at > 1 && memcmp(*at, " (", 2) == 0))) {
         const char *const close = memmem(*at, (size_t)(end - *at), ")/", 2);
         if (!close)
             return false;
@@ -129,6 +91,12 @@ bool pk_script_parse_frame(struct pk_str line, uint64_t *address) {
            (line.data[0] == '\t' || !pk_str_trim(rest).size);
 }
 
+bool pk_script_is_inlined_frame(struct pk_str line, struct pk_str following) {
+    const struct pk_str mark = pk_str_of(" (inlined)");
+    return line.size > mark.size && pk_str_equal(pk_str_skip(line, line.size - mark.size), mark) &&
+           pk_str_equal(pk_str_take_word(&line), pk_str_take_word(&following));
+}
+
 const char *pk_script_find_record(struct pk_str text) {
     /* No address or common flag holds an F, and memchr() is several times faster than memmem(). */
     enum { F_AT = 3 };
@@ -158,9 +126,9 @@ static bool take_number(struct pk_str *text, uint64_t *value) {
     return length > 0;
 }
 
-static bool take_pid(struct pk_str *text, char terminator, uint32_t *pid) {
+static bool take_task(struct pk_str *text, char terminator, uint32_t *pid, uint32_t *thread) {
     struct pk_str word;
-    return pk_str_split(*text, terminator, &word, text) && parse_pid(word, pid);
+    return pk_str_split(*text, terminator, &word, text) && pk_script_parse_task(word, pid, thread);
 }
 
 /* `<HEX>`, which stands for the device and inode under perf record --buildid-mmap. */
@@ -180,36 +148,55 @@ static struct pk_error *apply_mmap(struct pk_str text, struct pk_mappings *mappi
                                    bool *is_whole) {
     struct pk_mmap_event event;
     struct pk_str identity;
-    uint32_t pid;
-    *is_whole = take_pid(&text, ':', &pid) && take_prefix(&text, " [") &&
+    uint32_t pid, thread;
+    *is_whole = take_task(&text, ':', &pid, &thread) && take_prefix(&text, " [") &&
                 take_number(&text, &event.start) && take_prefix(&text, "(") &&
                 take_number(&text, &event.size) && take_prefix(&text, ") @ ") &&
                 take_number(&text, &event.file_offset) &&
                 pk_str_split(text, ']', &identity, &text) && take_prefix(&text, ": ");
     if (!*is_whole || !pk_str_contains(pk_str_take_word(&text), pk_str_of("x")))
         return NULL;
+    PK_TRY(pk_mappings_note_thread(mappings, pid, thread));
     uint8_t id[LONGEST_BUILD_ID];
     event.build_id = (struct pk_bytes){id, parse_build_id(identity, id)};
     event.path = pk_str_trim(text);
     return pk_mappings_map(mappings, 0, pid, &event);
 }
 
+/* PID:TID):(PARENT:TID) */
+static struct pk_error *apply_fork(struct pk_str text, struct pk_mappings *mappings,
+                                   bool *is_whole) {
+    uint32_t pid, thread, parent;
+    *is_whole = take_task(&text, ':', &pid, &pid) && take_task(&text, ')', &thread, &thread) &&
+                take_prefix(&text, ":(") && take_task(&text, ':', &parent, &parent);
+    if (!*is_whole)
+        return NULL;
+    PK_TRY(pk_mappings_note_thread(mappings, pid, thread));
+    return pk_mappings_fork(mappings, 0, pid, parent);
+}
+
+/* NAME:PID/TID */
+static struct pk_error *apply_name(struct pk_str text, bool is_exec, struct pk_mappings *mappings,
+                                   bool *is_whole) {
+    uint32_t pid, thread;
+    struct pk_str name;
+    *is_whole = pk_str_split_last(text, ':', &name, &text) &&
+                pk_script_parse_task(pk_str_trim(text), &pid, &thread);
+    if (!*is_whole)
+        return NULL;
+    PK_TRY(pk_mappings_note_thread(mappings, pid, thread));
+    return is_exec ? pk_mappings_exec(mappings, 0, pid) : NULL;
+}
+
 struct pk_error *pk_script_apply_record(struct pk_str text, struct pk_mappings *mappings,
                                         bool *is_whole) {
     text = pk_str_skip(text, sizeof record_mark - 1);
-    uint32_t pid, parent;
-    struct pk_str skipped;
     *is_whole = true;
     if (take_prefix(&text, "MMAP2 ") || take_prefix(&text, "MMAP "))
         return apply_mmap(text, mappings, is_whole);
-    if (take_prefix(&text, "FORK(")) { /* (PID:TID):(PARENT:TID) */
-        *is_whole = take_pid(&text, ':', &pid) && pk_str_split(text, '(', &skipped, &text) &&
-                    take_pid(&text, ':', &parent);
-        return *is_whole ? pk_mappings_fork(mappings, 0, pid, parent) : NULL;
-    }
-    if (take_prefix(&text, "COMM exec: ")) { /* NAME:PID/TID */
-        *is_whole = pk_str_split_last(text, ':', &skipped, &text) && parse_pid(text, &pid);
-        return *is_whole ? pk_mappings_exec(mappings, 0, pid) : NULL;
-    }
-    return NULL;
+    if (take_prefix(&text, "FORK("))
+        return apply_fork(text, mappings, is_whole);
+    const bool is_exec = take_prefix(&text, "COMM exec: ");
+    return is_exec || take_prefix(&text, "COMM: ") ? apply_name(text, is_exec, mappings, is_whole)
+                                                   : NULL;
 }

@@ -170,7 +170,6 @@ static struct pk_error *group_runs(struct inference *inference, size_t trace_cou
         if (number == PK_NONE || image->fragments.items[number].is_stub ||
             pk_image_fragment_at(image, trace->end) == PK_NONE)
             continue;
-        add(&inference->tally->runs, trace->count);
         PK_TRY(pk_vector_push(&inference->runs,
                               (struct pk_pair){image->fragments.items[number].function, i}));
     }

@@ -20,8 +20,7 @@ enum {
 struct pk_bolt_tally {
     uint64_t branches;          /* Those that start in a function. Or plain samples. */
     uint64_t misfit_branches;   /* The instruction there does no such thing: left out. */
-    uint64_t runs;              /* Runs of code that start and end in functions. */
-    uint64_t misfit_runs;       /* The code cannot be run straight through: left out. */
+    uint64_t misfit_runs;       /* Code that cannot be run straight through: left out. */
     uint64_t outside_functions; /* Plain samples that are left out. */
 };
 

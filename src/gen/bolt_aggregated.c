@@ -29,6 +29,17 @@ static const struct line_form *find_form(struct pk_str letter) {
     return NULL;
 }
 
+struct reader {
+    const struct pk_event_target *target;
+    struct pk_str other_build; /* The first that is not the target's. */
+    bool has_own_address;
+};
+
+static struct pk_str without_0x(struct pk_str text) {
+    const bool has_it = pk_str_starts_with(text, "0x") || pk_str_starts_with(text, "0X");
+    return pk_str_skip(text, has_it ? 2 : 0);
+}
+
 /* Tools pad or cut build IDs, so the digits that both have must agree. */
 static bool names_build(struct pk_str text, struct pk_bytes build_id) {
     for (size_t i = 0; i < text.size; i++) {
@@ -41,25 +52,35 @@ static bool names_build(struct pk_str text, struct pk_bytes build_id) {
 }
 
 /* `special` is what -1, -2 and -3 mean, as BOLT writes them for a missing part of a trace. */
-static bool parse_address(struct pk_str text, struct pk_bytes build_id, const uint64_t special[3],
+static bool parse_address(struct reader *reader, struct pk_str text, const uint64_t special[3],
                           uint64_t *address) {
     struct pk_str build = {0}, digits = text;
     if (memchr(text.data, ':', text.size))
         pk_str_split(text, ':', &build, &digits);
     const bool is_negative = pk_str_starts_with(digits, "-");
-    digits = pk_str_skip(digits, pk_str_starts_with(digits, "0x") ? 2 : is_negative);
+    digits = without_0x(pk_str_skip(digits, is_negative));
     if (!pk_parse_digits(digits, 16, address))
         return false;
     if (is_negative)
         *address = -*address;
-    if (~*address < 3)
+    if (~*address < 3) {
         *address = special[~*address];
-    else if (*address <= PK_FROM_RETURN || !names_build(build, build_id))
+    } else if (*address && pk_is_kernel_address(*address) && !reader->target->is_kernel) {
+        /* A return from an interrupt is no branch of the program's, but code does run after it. */
+        *address = special[0] == PK_FROM_WITHIN ? PK_FROM_WITHIN : PK_OUTSIDE;
+    } else if (!names_build(without_0x(build), reader->target->build_id)) {
         *address = PK_OUTSIDE;
+        if (!reader->other_build.size)
+            reader->other_build = build;
+    } else if (*address <= PK_FROM_RETURN) {
+        *address = PK_OUTSIDE;
+    } else {
+        reader->has_own_address = true;
+    }
     return true;
 }
 
-static bool parse_trace(struct pk_str line, const struct line_form *form, struct pk_bytes build_id,
+static bool parse_trace(struct reader *reader, struct pk_str line, const struct line_form *form,
                         struct pk_trace *trace) {
     static const uint64_t special[3][3] = {{PK_FROM_WITHIN, PK_FROM_ELSEWHERE, PK_FROM_RETURN},
                                            {PK_OUTSIDE, PK_OUTSIDE, PK_OUTSIDE},
@@ -67,7 +88,7 @@ static bool parse_trace(struct pk_str line, const struct line_form *form, struct
     uint64_t *const addresses[] = {&trace->from, &trace->to, &trace->end};
     for (size_t i = 0; i < PK_COUNT_OF(addresses); i++)
         if ((form->addresses >> i & 1) &&
-            !parse_address(pk_str_take_word(&line), build_id, special[i], addresses[i]))
+            !parse_address(reader, pk_str_take_word(&line), special[i], addresses[i]))
             return false;
     if (form->from)
         trace->from = form->from;
@@ -77,9 +98,8 @@ static bool parse_trace(struct pk_str line, const struct line_form *form, struct
            !pk_str_take_word(&line).size;
 }
 
-static struct pk_error *add_line(struct pk_place place, struct pk_str line,
-                                 struct pk_bytes build_id, struct pk_event_counts *counts,
-                                 struct pk_interner *events) {
+static struct pk_error *add_line(struct reader *reader, struct pk_place place, struct pk_str line,
+                                 struct pk_event_counts *counts, struct pk_interner *events) {
     const struct pk_str letter = pk_str_take_word(&line);
     uint32_t event;
     if (pk_str_is(letter, "E") && line.size) {
@@ -91,7 +111,7 @@ static struct pk_error *add_line(struct pk_place place, struct pk_str line,
         return pk_error_new(PK_ERROR_MALFORMED, place, "for a perf recording, leave out --pa",
                             "expected a pre-aggregated record: E, S, B, T, R, F, f or r");
     struct pk_trace trace = {0};
-    if (!parse_trace(line, form, build_id, &trace))
+    if (!parse_trace(reader, line, form, &trace))
         return pk_error_new(PK_ERROR_MALFORMED, place,
                             "addresses are hexadecimal, and counts decimal", "expected '%c %s'",
                             form->letter, form->fields);
@@ -102,26 +122,22 @@ static struct pk_error *add_line(struct pk_place place, struct pk_str line,
 
 bool pk_bolt_looks_aggregated(struct pk_bytes text) {
     enum { HEAD_SIZE = 4096 };
+    struct reader reader = {&(struct pk_event_target){0}};
     struct pk_lines lines = {.rest = {(const char *)text.data, pk_min(text.size, HEAD_SIZE)}};
     for (struct pk_str line; pk_lines_next_content(&lines, &line);) {
         const struct pk_str letter = pk_str_take_word(&line);
         const struct line_form *const form = find_form(letter);
         if (!pk_str_is(letter, "E"))
-            return form && parse_trace(line, form, (struct pk_bytes){0}, &(struct pk_trace){0});
+            return form && parse_trace(&reader, line, form, &(struct pk_trace){0});
     }
     return false;
 }
 
-static int compare_traces(const void *first, const void *second) {
-    const struct pk_trace *const a = first, *const b = second;
-    if (a->from != b->from)
-        return pk_compare(a->from, b->from);
-    return a->to != b->to ? pk_compare(a->to, b->to) : pk_compare(a->end, b->end);
-}
-
 struct pk_error *pk_bolt_read_aggregated(const char *path, struct pk_bytes text,
-                                         struct pk_bytes build_id, struct pk_event_counts *counts,
+                                         const struct pk_event_target *target,
+                                         struct pk_event_counts *counts,
                                          struct pk_interner *events) {
+    struct reader reader = {target};
     struct pk_lines lines;
     PK_TRY(pk_lines_init(&lines, path, text));
     const char *const end = text.size ? (const char *)text.data + text.size : NULL;
@@ -130,10 +146,13 @@ struct pk_error *pk_bolt_read_aggregated(const char *path, struct pk_bytes text,
             return pk_error_new(PK_ERROR_MALFORMED, pk_lines_place(&lines),
                                 "delete the line, or if it is whole add a newline",
                                 "the last line has no line ending, so it may be cut short");
-        PK_TRY(add_line(pk_lines_place(&lines), line, build_id, counts, events));
+        PK_TRY(add_line(&reader, pk_lines_place(&lines), line, counts, events));
     }
-    if (counts->traces.count)
-        qsort(counts->traces.items, counts->traces.count, sizeof *counts->traces.items,
-              compare_traces);
-    return pk_sort_pairs(counts->addresses.items, counts->addresses.count);
+    if (reader.other_build.size && !reader.has_own_address)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path),
+                            "use the build that was recorded; if the code is the same, add "
+                            "--ignore-build-id",
+                            "its addresses have build ID %.*s, which is not that of %s",
+                            PK_STR_ARG(reader.other_build), target->path);
+    return pk_event_counts_sort(counts);
 }

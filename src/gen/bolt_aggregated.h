@@ -14,9 +14,9 @@
 #include "base/interner.h"
 #include "events/counts.h"
 
-/* Fills zeroed `counts`. Addresses that name another build ID than `build_id` are outside. */
+/* Fills zeroed `counts`. Addresses that name another build ID than the target's are outside. */
 PK_NODISCARD struct pk_error *pk_bolt_read_aggregated(const char *path, struct pk_bytes text,
-                                                      struct pk_bytes build_id,
+                                                      const struct pk_event_target *target,
                                                       struct pk_event_counts *counts,
                                                       struct pk_interner *events);
 

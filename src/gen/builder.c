@@ -90,7 +90,8 @@ struct pk_error *pk_builder_read_probes(struct pk_builder *builder) {
              range = functions->ranges.items[range].next)
             PK_TRY(add_aliases(functions, &functions->ranges.items[range], &guids));
     }
-    PK_TRY(pk_probes_read(&program->probes, program->probe_file, &program->symbols, &guids));
+    PK_TRY(pk_probes_read(&program->probes, program->probe_file, &program->symbols,
+                          builder->options->fills_all_functions ? NULL : &guids));
     return pk_vector_extend(&builder->name_by_descriptor, program->probes.descriptors.count);
 }
 

@@ -1,15 +1,10 @@
 #include "gen/generate.h"
 
-#include <inttypes.h>
-
 #include "gen/by_lines.h"
 #include "gen/by_probes.h"
-#include "gen/estimate.h"
 #include "gen/finish.h"
-#include "gen/target.h"
+#include "gen/inputs.h"
 #include "gen/unsymbolized.h"
-#include "gen/unwind.h"
-#include "gen/vtables.h"
 #include "sample/read.h"
 
 struct job {
@@ -31,116 +26,12 @@ static struct pk_error *job_init(struct job *job, const struct pk_gen_options *o
     return pk_program_open(&job->program, options);
 }
 
-static struct pk_error *count_without_stacks(struct job *job, struct pk_recording *recording,
-                                             const struct pk_event_request *request) {
-    struct pk_gen_report *const report = job->builder.report;
-    PK_CLEANUP(pk_event_counts_deinit) struct pk_event_counts counts = {0};
-    PK_TRY(pk_count_events(recording, request, &counts));
-    report->events = recording->totals;
-    report->is_coarse = !counts.traces.count;
-    if (report->is_coarse)
-        return pk_estimate_blocks(&job->program.code, &counts, &job->tally, report);
-    report->without_branches = counts.without_branches;
-    for (size_t i = 0; i < counts.traces.count; i++) {
-        const struct pk_trace *const trace = &counts.traces.items[i];
-        struct pk_checked_trace checked;
-        PK_TRY(pk_check_trace(&job->program.code, trace->from, trace->to, trace->end, &checked));
-        PK_TRY(pk_tally_add(&job->tally, report, &checked, trace->count, PK_NONE, PK_NONE));
-    }
-    return NULL;
-}
-
-static void warn_of_recording(const struct job *job, const struct pk_recording *recording) {
-    const struct pk_gen_options *const options = job->builder.options;
-    const struct pk_place place = pk_in_file(recording->stream.path);
-    if (job->builder.report->is_coarse)
-        pk_warn(options->events.reporter,
-                pk_error_new(PK_ERROR_UNSUPPORTED, place,
-                             "record with perf record -b, or with profkit record",
-                             "its samples have %s, so the profile is coarser: counts are estimated "
-                             "from addresses, without calling contexts or indirect calls",
-                             recording->has_filtered_branches ? "only some kinds of branches"
-                                                              : "no branch stacks"));
-    if (job->builder.report->misplaced_stacks > job->builder.report->stacks / 10 * 9)
-        pk_warn(options->events.reporter,
-                pk_error_new(PK_ERROR_INCOMPATIBLE, place,
-                             "some releases of perf script print stacks as file offsets: give the "
-                             "perf.data itself",
-                             "its call stacks do not start where its branches end, so most calling "
-                             "contexts are cut short"));
-    const struct pk_tally_rows *const broken = &job->tally.broken_ranges;
-    for (size_t i = 0; options->lists_broken_ranges && i < broken->count; i++)
-        pk_warn(options->events.reporter,
-                pk_error_new(PK_ERROR_MALFORMED, place, NULL,
-                             "code cannot run from 0x%" PRIx64 " to 0x%" PRIx64
-                             " without a branch, as %" PRIu64 " records say",
-                             broken->items[i].from, broken->items[i].to, broken->items[i].count));
-}
-
-static struct pk_error *read_recording(struct job *job) {
-    const struct pk_gen_options *const options = job->builder.options;
-    struct pk_program *const program = &job->program;
-    PK_CLEANUP(pk_event_target_deinit) struct pk_event_target target = {0};
-    PK_TRY(pk_event_target_init(&target, &program->elf,
-                                options->is_kernel ? &program->symbols : NULL));
-    if (options->ignores_build_id)
-        target.build_id = (struct pk_bytes){0};
-    struct pk_event_request request = options->events;
-    request.target = &target;
-
-    PK_CLEANUP(pk_recording_close) struct pk_recording recording = {0};
-    PK_TRY(pk_recording_open(&recording, options->input));
-    if (recording.has_stacks && recording.has_branches) {
-        PK_TRY(pk_unwind(program, &recording, &request, options, &job->tally, job->builder.report));
-        job->builder.report->events = recording.totals;
-    } else {
-        PK_TRY(count_without_stacks(job, &recording, &request));
-    }
-    pk_tally_sum(&job->tally.broken_ranges);
-    warn_of_recording(job, &recording);
-    if (!options->loads)
-        return NULL;
-    if (program->probe_file || job->tally.kind != PK_NO_CONTEXTS)
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(options->loads),
-                            "add --use-dwarf-correlation and --ignore-stack-samples",
-                            "vtables are counted only by lines, and without contexts");
-    PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(pk_file_open(&file, options->loads));
-    return pk_read_vtable_loads(options->loads, file.bytes, &recording.mappings, &program->symbols,
-                                &job->tally);
-}
-
-static struct pk_error *read_unsymbolized(struct job *job) {
-    const struct pk_gen_options *const options = job->builder.options;
-    struct pk_tally *const tally = &job->tally;
-    PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(pk_file_open(&file, options->input));
-    PK_TRY(pk_unsymbolized_read(options->input, file.bytes,
-                                pk_unsymbolized_base(&job->program.elf, options),
-                                job->builder.profile, tally));
-    uint64_t *const ranges = &job->builder.report->ranges;
-    for (size_t i = 0; i < tally->ranges.count; i++)
-        *ranges = pk_saturating_add(*ranges, tally->ranges.items[i].count);
-    if (tally->kind != PK_NAMED_CONTEXTS || !job->program.probe_file)
-        return NULL;
-    tally->kind = PK_STACK_CONTEXTS;
-    return job->builder.profile->nodes.count
-               ? pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(options->input),
-                              "add --use-dwarf-correlation",
-                              "its contexts go by lines, but %s has pseudo probes", options->binary)
-               : NULL;
-}
-
 static struct pk_error *error_no_ranges(const struct job *job) {
     const struct pk_gen_options *const options = job->builder.options;
-    const struct pk_gen_report *const report = job->builder.report;
-    const struct pk_place place = pk_in_file(options->input);
+    const struct pk_place place = pk_in_file(options->inputs[0]);
     if (options->input_kind == PK_GEN_UNSYMBOLIZED)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, place,
                             "give the output of --skip-symbolization, whole", "it lists no ranges");
-    if (report->not_branches || report->broken_ranges)
-        return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "use the very build that was recorded",
-                            "its branches do not fit the code of %s", options->binary);
     return pk_error_new(PK_ERROR_INCOMPATIBLE, place,
                         "record for longer, with perf record -b or profkit record",
                         "no usable sample has two branches in %s, so no code is known to have run",
@@ -150,10 +41,11 @@ static struct pk_error *error_no_ranges(const struct job *job) {
 /* Leaves contexts as the profile will have them: stacks for probes, and names for lines. */
 static struct pk_error *read_tally(struct job *job) {
     const struct pk_gen_options *const options = job->builder.options;
-    PK_TRY(options->input_kind == PK_GEN_UNSYMBOLIZED ? read_unsymbolized(job)
-                                                      : read_recording(job));
-    if (!job->tally.ranges.count)
+    PK_TRY(pk_read_inputs(&job->builder, &job->tally));
+    if (!job->tally.ranges.count && !options->fills_all_functions)
         return error_no_ranges(job);
+    if (!job->tally.ranges.count && !job->tally.branches.count)
+        job->tally.kind = PK_NO_CONTEXTS;
     if (job->tally.kind != PK_STACK_CONTEXTS)
         return NULL;
     if (job->program.probe_file)
@@ -186,8 +78,8 @@ static struct pk_error *load_profile(struct pk_builder *builder) {
     const struct pk_gen_options *const options = builder->options;
     struct pk_sample *const profile = builder->profile;
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(pk_file_open(&file, options->input));
-    PK_TRY(pk_sample_read(options->input, &file,
+    PK_TRY(pk_file_open(&file, options->inputs[0]));
+    PK_TRY(pk_sample_read(options->inputs[0], &file,
                           &(struct pk_sample_read_options){.reporter = options->events.reporter},
                           profile));
     if (!profile->traits.has_contexts)
@@ -195,7 +87,7 @@ static struct pk_error *load_profile(struct pk_builder *builder) {
     if (pk_sample_has_hashed_names(profile) && options->contexts.preinlining.is_enabled &&
         options->contexts.preinlining.uses_code_size)
         return pk_error_new(
-            PK_ERROR_UNSUPPORTED, pk_in_file(options->input),
+            PK_ERROR_UNSUPPORTED, pk_in_file(options->inputs[0]),
             "give one that has names, or add --use-context-cost-for-preinliner=false",
             "its names are MD5 hashes, so the sizes of its functions are unknown");
     for (size_t i = 0; i < profile->nodes.count; i++) {
@@ -209,7 +101,11 @@ static struct pk_error *load_profile(struct pk_builder *builder) {
     return pk_builder_read_probes(builder);
 }
 
-static bool has_samples(const struct pk_sample *profile) {
+/* Where zeros were asked for and nothing ran, they are the whole profile. */
+static bool has_content(const struct job *job) {
+    const struct pk_sample *const profile = job->builder.profile;
+    if (job->builder.options->fills_all_functions && !job->builder.report->ranges)
+        return profile->functions.count;
     for (size_t i = 0; i < profile->functions.count; i++)
         if (profile->nodes.items[profile->functions.items[i]].total)
             return true;
@@ -218,7 +114,7 @@ static bool has_samples(const struct pk_sample *profile) {
 
 static struct pk_error *error_empty(const struct job *job) {
     const struct pk_gen_options *const options = job->builder.options;
-    const struct pk_place place = pk_in_file(options->input);
+    const struct pk_place place = pk_in_file(options->inputs[0]);
     if (options->input_kind == PK_GEN_PROFILE)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "record for longer",
                             "it holds no samples");
@@ -237,13 +133,13 @@ struct pk_error *pk_generate(const struct pk_gen_options *options, struct pk_sam
     PK_TRY(job_init(&job, options, profile, report));
     PK_TRY(pk_program_check_source(&job.program));
     PK_TRY(options->input_kind == PK_GEN_PROFILE ? load_profile(&job.builder) : build(&job));
-    if (!has_samples(profile))
+    if (!has_content(&job))
         return error_empty(&job);
     profile->traits.has_fs_discriminators |= job.program.has_fs_discriminators;
     PK_TRY(pk_finish_profile(&job.builder));
-    return has_samples(profile)
+    return has_content(&job)
                ? NULL
-               : pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(options->input),
+               : pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(options->inputs[0]),
                               "record for longer, or leave out --trim-cold-profile",
                               "nothing is left once cold functions and initialisers are removed");
 }

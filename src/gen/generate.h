@@ -3,7 +3,8 @@
  *
  *     struct pk_gen_options options = PK_GEN_DEFAULTS;
  *     options.binary = "app";
- *     options.input = "perf.data";
+ *     options.inputs = (const char *[]){"perf.data"};
+ *     options.input_count = 1;
  *     PK_CLEANUP(pk_sample_deinit) struct pk_sample profile = {0};
  *     struct pk_gen_report report = {0};
  *     PK_TRY(pk_generate(&options, &profile, &report));

@@ -59,11 +59,12 @@ struct pk_context_options {
 struct pk_gen_options {
     const char *binary;
     const char *debug_binary; /* May be null. */
-    bool is_kernel;
+    bool is_kernel;           /* Even if its addresses do not show it. */
     bool ignores_probes;
     bool uses_symbols; /* With probes, the symbol table adds the functions that DWARF lacks. */
 
-    const char *input;
+    const char *const *inputs; /* At least one. They add up; of profiles there is only one. */
+    size_t input_count;
     enum pk_gen_input input_kind;
     const char *loads; /* The text of perf report -D, for vtable counts. May be null. */
     struct pk_event_request events; /* Its target is ignored. Its reporter gets all warnings. */
@@ -94,19 +95,13 @@ struct pk_gen_options {
 
 struct pk_gen_report {
     struct pk_event_totals events;
-    bool is_coarse; /* The recording has no branches, so counts were estimated from addresses. */
 
     /* Of the samples. */
     uint64_t without_branches;
-    uint64_t without_stack;
     uint64_t in_prologue; /* Or epilogue, where the stack cannot be trusted. */
 
-    /* Of the stacks whose last branch went into the binary, those that do not start there. */
-    uint64_t stacks, misplaced_stacks;
-
     /* Of the branches from the binary. */
-    uint64_t branches, not_branches;
-    uint64_t misaligned; /* Those that do not even start at an instruction are left out. */
+    uint64_t branches, misfit_branches;
 
     /* Of the runs of code between two branches. */
     uint64_t ranges, broken_ranges;

@@ -17,7 +17,8 @@ static struct pk_error *gather_sites(struct pk_probe_lines *lines) {
     PK_TRY(pk_allocate(&lines->sites, starts[probes->nodes.count]));
     for (size_t i = 0; i < probes->probes.count; i++) {
         const struct pk_probe *const probe = &probes->probes.items[i];
-        lines->sites[starts[probe->node]++] = (struct pk_pair){pk_probe_site(probe), true};
+        lines->sites[starts[probe->node]++] =
+            (struct pk_pair){pk_probe_site(probe), !pk_probe_is_dangling(probe)};
         if (has_second_site(probe))
             lines->sites[starts[probe->node]++] = (struct pk_pair){pk_site(probe->id, 0)};
     }

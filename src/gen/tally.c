@@ -1,7 +1,6 @@
 #include "gen/tally.h"
 
 #include "base/number.h"
-#include "events/counts.h"
 
 void pk_tally_deinit(struct pk_tally *tally) {
     pk_trie_deinit(&tally->stacks);
@@ -11,54 +10,21 @@ void pk_tally_deinit(struct pk_tally *tally) {
     pk_vector_deinit(&tally->vtable_loads);
 }
 
-static struct pk_error *check_address(struct pk_code *code, uint64_t *address,
-                                      uint32_t *instruction) {
-    *instruction = PK_NONE;
-    if (*address != PK_OUTSIDE)
-        PK_TRY(pk_code_at(code, *address, instruction));
-    if (*instruction == PK_NONE)
-        *address = PK_OUTSIDE;
-    return NULL;
-}
-
-struct pk_error *pk_check_trace(struct pk_code *code, uint64_t from, uint64_t to, uint64_t end,
-                                struct pk_checked_trace *trace) {
-    *trace = (struct pk_checked_trace){from, to, end, PK_FLOW_NEXT};
-    uint32_t instruction;
-    PK_TRY(check_address(code, &trace->from, &instruction));
-    if (instruction != PK_NONE)
-        trace->flow = code->instructions.items[instruction].flow;
-    else if (from != PK_OUTSIDE && pk_code_covers(code, from))
-        trace->flow = PK_FLOW_INVALID;
-    PK_TRY(check_address(code, &trace->to, &instruction));
-    if (end == PK_NO_END)
-        return NULL;
-    PK_TRY(check_address(code, &trace->end, &instruction));
-    return trace->to == PK_OUTSIDE || trace->end == PK_OUTSIDE
-               ? NULL
-               : pk_code_falls_through(code, to, end, &trace->has_range);
-}
-
 static void add_to(uint64_t *sum, uint64_t count) { *sum = pk_saturating_add(*sum, count); }
 
 struct pk_error *pk_tally_add(struct pk_tally *tally, struct pk_gen_report *report,
                               const struct pk_checked_trace *trace, uint64_t count,
                               uint32_t branch_context, uint32_t range_context) {
-    if (trace->from != PK_OUTSIDE || trace->flow == PK_FLOW_INVALID) {
-        add_to(&report->branches, count);
-        if (trace->flow == PK_FLOW_INVALID || trace->flow == PK_FLOW_NEXT)
-            add_to(&report->not_branches, count);
-        if (trace->flow == PK_FLOW_INVALID)
-            add_to(&report->misaligned, count);
-    }
+    pk_fit_add_trace(&tally->fit, trace, count);
     if (trace->to == PK_OUTSIDE)
         return NULL;
-    PK_TRY(pk_vector_push(&tally->branches,
-                          (struct pk_tally_row){trace->from, trace->to, count, branch_context}));
+    if (trace->branch != PK_MISFITS)
+        PK_TRY(pk_vector_push(&tally->branches, (struct pk_tally_row){trace->from, trace->to, count,
+                                                                      branch_context}));
     if (trace->end == PK_NO_END || trace->end == PK_OUTSIDE)
         return NULL;
     add_to(&report->ranges, count);
-    if (trace->has_range)
+    if (trace->run == PK_FITS)
         return pk_vector_push(&tally->ranges,
                               (struct pk_tally_row){trace->to, trace->end, count, range_context});
     add_to(&report->broken_ranges, count);

@@ -5,6 +5,7 @@
 #ifndef PK_GEN_TALLY_H
 #define PK_GEN_TALLY_H
 
+#include "gen/fit.h"
 #include "gen/program.h"
 #include "gen/trie.h"
 
@@ -29,6 +30,7 @@ struct pk_tally_rows {
 /* Zeroed, it is empty. */
 struct pk_tally {
     enum pk_context_kind kind;
+    struct pk_recording_fit fit; /* Of the input that is being added. */
     struct pk_trie stacks;
     struct pk_tally_rows ranges, branches;
     struct pk_tally_rows broken_ranges; /* Left out, since no code can have run that way. */
@@ -37,17 +39,7 @@ struct pk_tally {
 
 void pk_tally_deinit(struct pk_tally *tally);
 
-/* A taken branch and the code that ran after it, as they prove to be in the binary. */
-struct pk_checked_trace {
-    uint64_t from, to, end; /* PK_OUTSIDE unless an instruction starts there. */
-    enum pk_flow flow;      /* At `from`. PK_FLOW_INVALID if that is in an instruction's midst. */
-    bool has_range;         /* Code can run straight from `to` to `end`. */
-};
-
-/* `end` may be PK_NO_END, and stays so. */
-PK_NODISCARD struct pk_error *pk_check_trace(struct pk_code *code, uint64_t from, uint64_t to,
-                                             uint64_t end, struct pk_checked_trace *trace);
-
+/* Leaves out what does not fit the code, and counts that in the report. */
 PK_NODISCARD struct pk_error *pk_tally_add(struct pk_tally *tally, struct pk_gen_report *report,
                                            const struct pk_checked_trace *trace, uint64_t count,
                                            uint32_t branch_context, uint32_t range_context);

@@ -6,14 +6,15 @@ static uint64_t address_of(const struct pk_symbols *symbols, const char *name) {
 }
 
 struct pk_error *pk_event_target_init(struct pk_event_target *target, const struct pk_elf *elf,
-                                      const struct pk_symbols *kernel_symbols) {
+                                      const struct pk_symbols *symbols, bool is_kernel) {
     target->path = elf->path;
     target->real_path = realpath(elf->path, NULL);
     target->build_id = elf->build_id;
-    if (kernel_symbols) {
+    target->is_fixed = elf->type == ET_EXEC;
+    if (is_kernel || pk_elf_is_kernel(elf)) {
         target->is_kernel = true;
-        target->kernel_text = address_of(kernel_symbols, "_text");
-        target->kernel_stext = address_of(kernel_symbols, "_stext");
+        target->kernel_text = address_of(symbols, "_text");
+        target->kernel_stext = address_of(symbols, "_stext");
     }
     for (size_t i = 0; i < elf->segments.count; i++) {
         const struct pk_segment *const segment = &elf->segments.items[i];

@@ -6,12 +6,13 @@
 #include "events/sample.h"
 
 /*
- * Fills a zeroed `target`, which `elf` must outlive. `kernel_symbols` is null unless the file is a
- * kernel. To match by name alone, clear `build_id` afterwards.
+ * Fills a zeroed `target`, which `elf` must outlive. A kernel is told by its addresses, or by
+ * `is_kernel`. To match by name alone, clear `build_id` afterwards.
  */
 PK_NODISCARD struct pk_error *pk_event_target_init(struct pk_event_target *target,
                                                    const struct pk_elf *elf,
-                                                   const struct pk_symbols *kernel_symbols);
+                                                   const struct pk_symbols *symbols,
+                                                   bool is_kernel);
 
 void pk_event_target_deinit(struct pk_event_target *target);
 

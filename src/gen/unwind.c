@@ -37,7 +37,7 @@ struct worker {
     struct pk_map call_by_return; /* A call, PK_OUTSIDE or NOT_A_CALL. */
     struct pk_map leaves;         /* An enum leaf for each sampled address. */
     PK_VECTOR(struct pk_pair) last_stack; /* Return addresses from the outermost, and nodes. */
-    uint64_t without_branches, without_stack, in_prologue;
+    uint64_t without_branches, in_prologue;
     uint64_t unwound, misplaced;
     char apart[64]; /* Keeps the next worker off these cache lines. */
 };
@@ -45,7 +45,6 @@ struct worker {
 struct unwinder {
     struct pk_program *program;
     pthread_mutex_t program_lock;
-    const struct pk_gen_options *options;
     struct worker *workers;
     unsigned worker_count;
 };
@@ -185,7 +184,7 @@ static struct pk_error *undo(struct worker *worker, const struct trace *trace, u
     if (*stack == LOST || is_foreign(checked))
         return NULL;
     const bool stays_outside = checked->to == PK_OUTSIDE && checked->end == PK_OUTSIDE;
-    if (checked->end != PK_NO_END && !checked->has_range && !stays_outside)
+    if (checked->end != PK_NO_END && checked->run != PK_FITS && !stays_outside)
         *stack = LOST;
     else if (trace->is_call && top_of(worker, *stack) == checked->from)
         *stack = worker->stacks.nodes.items[*stack].parent;
@@ -218,25 +217,29 @@ static struct pk_error *drop(uint64_t *sum, const struct pk_event_sample *sample
     return NULL;
 }
 
+static bool is_all_outside(const struct pk_event_sample *sample) {
+    for (size_t i = 0; i < sample->stack_depth; i++)
+        if (sample->stack[i] != PK_OUTSIDE)
+            return false;
+    return true;
+}
+
 static struct pk_error *unwind_sample(void *context, unsigned number,
                                       const struct pk_event_sample *sample) {
     struct unwinder *const unwinder = context;
     struct worker *const worker = &unwinder->workers[number];
     if (!sample->branch_count)
         return drop(&worker->without_branches, sample);
-    if (!sample->stack_depth)
-        return drop(&worker->without_stack, sample);
-    uint64_t leaf;
-    PK_TRY(recall(unwinder, &worker->leaves, sample->stack[0], classify_leaf, &leaf));
-    if (leaf == LEAF_IN_PROLOGUE)
-        return drop(&worker->in_prologue, sample);
-
     uint32_t stack = LOST;
-    if (!unwinder->options->contexts.ignores_stacks) {
+    if (sample->stack_depth) {
+        uint64_t leaf;
+        PK_TRY(recall(unwinder, &worker->leaves, sample->stack[0], classify_leaf, &leaf));
+        if (leaf == LEAF_IN_PROLOGUE)
+            return drop(&worker->in_prologue, sample);
         PK_TRY(find_stack(unwinder, worker, sample, &stack));
         if (sample->branches[0].to != PK_OUTSIDE) {
             worker->unwound++;
-            worker->misplaced += sample->stack[0] == PK_OUTSIDE;
+            worker->misplaced += is_all_outside(sample);
         }
         if (leaf == LEAF_OUTSIDE && top_of(worker, stack) == PK_OUTSIDE)
             stack = worker->stacks.nodes.items[stack].parent;
@@ -280,10 +283,7 @@ static struct pk_error *add_worker(const struct worker *worker, struct pk_tally 
                             step.stack < LOST ? contexts[step.stack] : PK_NONE));
     }
     add_to(&report->without_branches, worker->without_branches);
-    add_to(&report->without_stack, worker->without_stack);
     add_to(&report->in_prologue, worker->in_prologue);
-    report->stacks += worker->unwound;
-    report->misplaced_stacks += worker->misplaced;
     return NULL;
 }
 
@@ -298,15 +298,31 @@ static void worker_deinit(struct worker *worker) {
     pk_vector_deinit(&worker->last_stack);
 }
 
+/* Such stacks would give a profile that has lost its calling contexts. */
+static struct pk_error *check_stacks(const struct unwinder *unwinder, const char *path) {
+    uint64_t unwound = 0, misplaced = 0;
+    for (unsigned i = 0; i < unwinder->worker_count; i++) {
+        unwound += unwinder->workers[i].unwound;
+        misplaced += unwinder->workers[i].misplaced;
+    }
+    if (10 * misplaced <= 9 * unwound)
+        return NULL;
+    return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path),
+                        "some releases of perf script print stacks as file offsets: give the "
+                        "perf.data itself, or add --ignore-stack-samples",
+                        "its branches end in the binary, but its call stacks lie elsewhere");
+}
+
 struct pk_error *pk_unwind(struct pk_program *program, struct pk_recording *recording,
-                           const struct pk_event_request *request,
-                           const struct pk_gen_options *options, struct pk_tally *tally,
+                           const struct pk_event_request *request, struct pk_tally *tally,
                            struct pk_gen_report *report) {
-    struct unwinder unwinder = {program, PTHREAD_MUTEX_INITIALIZER, options,
+    struct unwinder unwinder = {program, PTHREAD_MUTEX_INITIALIZER,
                                 .worker_count = pk_recording_workers(request)};
     PK_TRY(pk_allocate(&unwinder.workers, unwinder.worker_count));
-    tally->kind = options->contexts.ignores_stacks ? PK_NO_CONTEXTS : PK_STACK_CONTEXTS;
+    tally->kind = PK_STACK_CONTEXTS;
     struct pk_error *error = pk_recording_read(recording, request, unwind_sample, &unwinder);
+    if (!error)
+        error = check_stacks(&unwinder, recording->stream.path);
     for (unsigned i = 0; i < unwinder.worker_count; i++) {
         if (!error)
             error = add_worker(&unwinder.workers[i], tally, report);

@@ -9,10 +9,9 @@
 #include "events/recording.h"
 #include "gen/tally.h"
 
-/* Reads a recording that has both stacks and branches into an empty tally. */
+/* Adds a recording that has both stacks and branches to the tally. */
 PK_NODISCARD struct pk_error *pk_unwind(struct pk_program *program, struct pk_recording *recording,
                                         const struct pk_event_request *request,
-                                        const struct pk_gen_options *options,
                                         struct pk_tally *tally, struct pk_gen_report *report);
 
 #endif

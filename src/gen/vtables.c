@@ -31,6 +31,7 @@ struct reader {
     const struct pk_symbols *symbols;
     PK_VECTOR(struct pk_pair) vtables; /* The address and index of each one's symbol. */
     struct pk_tally_rows *loads;
+    bool has_loads; /* In the binary, of anything. */
 };
 
 static void reader_deinit(struct reader *reader) {
@@ -44,8 +45,9 @@ static struct pk_error *add_load(struct reader *reader, struct load load) {
     if (!pk_mappings_of(&reader->mappings, 0, (uint32_t)load.pid, &space))
         space = pk_mappings_anywhere(&reader->mappings);
     struct pk_event_sample sample = {.ip = load.instruction};
-    if ((request->has_pid && request->pid != load.pid) || !pk_space_translate(space, &sample))
+    if (!pk_wants_process(request, (uint32_t)load.pid) || !pk_space_translate(space, &sample))
         return NULL;
+    reader->has_loads = true;
     /* Data moves with the code. */
     const uint64_t address = load.address - (load.instruction - sample.ip);
     const size_t past = pk_pairs_upper_bound(reader->vtables.items, reader->vtables.count, address);
@@ -98,6 +100,9 @@ struct pk_error *pk_read_vtable_loads(const char *path, struct pk_bytes text,
     struct pk_lines lines;
     PK_TRY(pk_lines_init(&lines, path, text));
     PK_TRY(read_lines(&reader, lines));
+    if (!reader.has_loads)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path), how_to_print,
+                            "none of its samples is in %s", branches->request->target->path);
     pk_tally_sum(&tally->vtable_loads);
     if (!tally->vtable_loads.count)
         pk_warn(branches->request->reporter,

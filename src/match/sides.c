@@ -3,11 +3,9 @@
 #include "base/parallel.h"
 #include "binary/probes.h"
 #include "gen/bolt.h"
+#include "gen/fit.h"
 #include "gen/target.h"
 #include "sample/read.h"
-
-/* Shares of a profile that may fail to fit the old binary. */
-static const double most_quiet_misfit = 0.01, most_usable_misfit = 0.25;
 
 static const char probes_remedy[] = "build it with clang -g -fpseudo-probe-for-profiling";
 static const char misfit_remedy[] = "pass the very binary that was profiled as --old-binary";
@@ -59,9 +57,9 @@ static struct pk_error *check_format(const struct pk_sides *sides, const struct 
 }
 
 static struct pk_error *read_recording(const struct pk_sides *sides, const struct pk_match_job *job,
-                                       struct pk_fdata *profile, double *misfit) {
+                                       struct pk_fdata *profile) {
     PK_CLEANUP(pk_event_target_deinit) struct pk_event_target target = {0};
-    PK_TRY(pk_event_target_init(&target, &sides->old.elf, NULL));
+    PK_TRY(pk_event_target_init(&target, &sides->old.elf, &sides->old.image.symbols, false));
     if (job->ignores_build_id)
         target.build_id = (struct pk_bytes){0};
     const struct pk_event_request request = {&target, .threads = job->threads,
@@ -70,20 +68,22 @@ static struct pk_error *read_recording(const struct pk_sides *sides, const struc
     PK_TRY(pk_recording_open_bytes(&recording, job->profile.path, sides->file.bytes));
     PK_CLEANUP(pk_event_counts_deinit) struct pk_event_counts counts = {0};
     PK_TRY(pk_count_events(&recording, &request, &counts));
+    PK_CLEANUP(pk_code_deinit) struct pk_code code = {0};
+    PK_TRY(pk_code_init(&code, &sides->old.elf, &sides->old.image.symbols));
+    struct pk_recording_fit fit = {0};
+    PK_TRY(pk_fit_add_counts(&fit, &code, &counts, !counts.traces.count));
+    PK_TRY(pk_judge_fit(&fit, &code, job->profile.path, job->reporter));
     struct pk_bolt_tally tally = {0};
-    PK_TRY(counts.traces.count
+    return counts.traces.count
                ? pk_bolt_from_traces(&sides->old.image, &counts, job->threads, profile, &tally)
-               : pk_bolt_from_samples(&sides->old.image, &counts, profile, &tally));
-    *misfit = tally.branches ? (double)tally.misfit_branches / (double)tally.branches : 0;
-    return NULL;
+               : pk_bolt_from_samples(&sides->old.image, &counts, profile, &tally);
 }
 
-static struct pk_error *read_addresses(struct pk_sides *sides, const struct pk_match_job *job,
-                                       double *misfit) {
+static struct pk_error *read_addresses(struct pk_sides *sides, const struct pk_match_job *job) {
     PK_CLEANUP(pk_fdata_deinit) struct pk_fdata profile = {0};
     PK_TRY(sides->format == PK_FORMAT_BOLT_FDATA
                ? pk_fdata_read(&profile, job->profile.path, sides->file.bytes)
-               : read_recording(sides, job, &profile, misfit));
+               : read_recording(sides, job, &profile));
     if (profile.loads.records.count)
         pk_warn(job->reporter, pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(job->profile.path),
                                             "for BOLT's --reorder-data, profile the new binary",
@@ -116,18 +116,14 @@ static struct pk_error *read_sample(struct pk_sides *sides, const struct pk_matc
     return pk_program_index(&sides->old.program);
 }
 
-/* `misfit` is the share that was left out before the program saw the profile. */
-static struct pk_error *judge_fit(const struct pk_program *old, const struct pk_match_job *job,
-                                  double misfit) {
+static struct pk_error *judge_fit(const struct pk_program *old, const struct pk_match_job *job) {
     const struct pk_place place = pk_in_file(job->profile.path);
-    if (old->recorded == 0 && misfit == 0)
+    if (old->recorded == 0)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "profile a run that does some work",
                             "the profile has no counts");
-    const double rest = 1 - misfit;
-    for (size_t i = 0; old->recorded > 0 && i < old->functions.count; i++)
-        misfit += rest * old->functions.items[i].misfit / old->recorded;
-    if (misfit <= most_quiet_misfit)
-        return NULL;
+    double misfit = 0;
+    for (size_t i = 0; i < old->functions.count; i++)
+        misfit += old->functions.items[i].misfit / old->recorded;
     struct pk_error *const error =
         job->old_binary
             ? pk_error_new(PK_ERROR_INCOMPATIBLE, place, misfit_remedy,
@@ -136,10 +132,7 @@ static struct pk_error *judge_fit(const struct pk_program *old, const struct pk_
             : pk_error_new(PK_ERROR_INCOMPATIBLE, place, "match each build's profile, then merge",
                            "%.1f%% of its counts are of other versions of its functions",
                            100 * misfit);
-    if (misfit > most_usable_misfit)
-        return error;
-    pk_warn(job->reporter, error);
-    return NULL;
+    return pk_judge_misfit(misfit, error, job->reporter);
 }
 
 static struct pk_error *read_side(void *context, size_t task, unsigned worker) {
@@ -154,12 +147,11 @@ static struct pk_error *read_side(void *context, size_t task, unsigned worker) {
     }
     if (job->old_binary)
         PK_TRY(pk_program_read_binary(&sides->old.program, &sides->old.image));
-    double misfit = 0;
     if (!stands_alone(sides))
-        PK_TRY(read_addresses(sides, job, &misfit));
+        PK_TRY(read_addresses(sides, job));
     else
         PK_TRY(is_sample(sides) ? read_sample(sides, job) : read_yaml(sides, job));
-    PK_TRY(judge_fit(&sides->old.program, job, misfit));
+    PK_TRY(judge_fit(&sides->old.program, job));
     return pk_program_sum(&sides->old.program);
 }
 

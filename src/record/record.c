@@ -30,7 +30,7 @@ struct session {
     const struct pk_record_options *options;
     struct pk_signals *signals;
     struct pk_record_result *result;
-    pid_t target;
+    PK_VECTOR(pid_t) targets;
     struct pk_tasks tasks;
     struct pk_tracer tracer;
     struct pk_runner *runner;
@@ -57,6 +57,7 @@ static void session_deinit(struct session *session) {
     pk_runner_free(session->runner);
     pk_tracer_deinit(&session->tracer);
     pk_tasks_deinit(&session->tasks);
+    pk_vector_deinit(&session->targets);
 }
 
 static void refuse(struct session *session, struct pk_followed_process *process,
@@ -185,6 +186,13 @@ static struct pk_error *sample_stopped_threads(struct session *session) {
     return NULL;
 }
 
+static bool have_targets_ended(struct session *session) {
+    for (size_t i = 0; i < session->targets.count; i++)
+        if (!pk_tasks_has_ended(&session->tasks, session->targets.items[i]))
+            return false;
+    return true;
+}
+
 static struct pk_error *record_until_end(struct session *session) {
     const uint64_t start = pk_now(), duration = session->options->duration;
     const uint64_t end = duration ? start + duration : UINT64_MAX;
@@ -196,7 +204,7 @@ static struct pk_error *record_until_end(struct session *session) {
         if (session->tracer.command_has_ended || session->signals->asks_to_stop || now >= end)
             return NULL;
         if (now >= session->next_scan && session->next_due == session->tasks.due.count) {
-            if (!session->tracer.command && pk_tasks_has_ended(&session->tasks, session->target))
+            if (!session->tracer.command && have_targets_ended(session))
                 return NULL;
             PK_TRY(scan(session));
         }
@@ -243,7 +251,7 @@ static struct pk_error *find_process(struct session *session, pid_t id) {
     if (!pk_parse_decimal(pk_proc_field(status, "Tgid:"), &process))
         return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, "`pgrep NAME` finds a process's ID",
                             "there is no process %d", id);
-    session->target = (pid_t)process;
+    PK_TRY(pk_vector_push(&session->targets, (pid_t)process));
     return pk_permission_check(id);
 }
 
@@ -258,10 +266,13 @@ static void allow_many_files(void) {
 
 static struct pk_error *start_target(struct session *session) {
     const struct pk_record_options *const options = session->options;
+    for (size_t i = 0; i < options->process_count; i++)
+        PK_TRY(find_process(session, (pid_t)options->processes[i]));
     if (!options->command)
-        return find_process(session, options->process);
-    PK_TRY(pk_launch(options->command, session->signals, &session->target));
-    session->tracer.command = session->target;
+        return NULL;
+    PK_TRY(pk_vector_extend(&session->targets, 1));
+    PK_TRY(pk_launch(options->command, session->signals, session->targets.items));
+    session->tracer.command = session->targets.items[0];
     return NULL;
 }
 
@@ -269,7 +280,8 @@ static struct pk_error *record_target(struct session *session) {
     allow_many_files();
     /* Only now, as the command must not inherit the runner's signal handling. */
     PK_TRY(pk_runner_new(&session->runner));
-    PK_TRY(pk_tasks_add(&session->tasks, session->target));
+    for (size_t i = 0; i < session->targets.count; i++)
+        PK_TRY(pk_tasks_add(&session->tasks, session->targets.items[i]));
     PK_TRY(record_until_end(session));
     PK_TRY(pk_burst_writer_commit(&session->writer));
 

@@ -19,6 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct pk_code_segment segments[] = {{0, 0x4000, 0x1000}, {0x4000, 0x1000, 0x8000}};
     const struct pk_event_target target = {.path = "program",
                                            .segments = {segments, PK_COUNT_OF(segments)},
+                                           .is_fixed = size % 2,
                                            .is_kernel = size % 16 == 15};
     const struct pk_event_request request = {&target, .threads = 1};
     PK_CLEANUP(pk_recording_close) struct pk_recording recording = {0};
