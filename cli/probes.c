@@ -169,7 +169,7 @@ static struct pk_error *run(struct invocation *invocation) {
     PK_CLEANUP(pk_probes_deinit) struct pk_probes probes = {0};
     PK_TRY(pk_probes_read(&probes, &elf, &symbols, NULL));
     if (request->verify)
-        PK_TRY(verify(&elf, &probes));
+        PK_TRY(verify(pk_probe_file(&elf), &probes));
     return list(&elf, &probes, request);
 }
 

@@ -1,6 +1,5 @@
 /* `profkit gen`, and the program when it is called as llvm-profgen. */
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 
 #include "base/output.h"
@@ -78,22 +77,6 @@ static struct pk_error *take_context_options(const struct gen_contexts *given,
                        &contexts->most_stack_frames);
 }
 
-/* libdw looks for a package under that one name. */
-static struct pk_error *check_package(const struct request *request) {
-    const struct pk_gen_options *const library = &request->library;
-    const char *const package = request->samples->package;
-    if (!package || !*package)
-        return NULL;
-    char expected[PATH_MAX];
-    snprintf(expected, sizeof expected, "%s.dwp",
-             library->debug_binary ? library->debug_binary : library->binary);
-    return is_same_file(package, expected)
-               ? NULL
-               : pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(package),
-                              "move it there, or link to it", "a package is read only from %s",
-                              expected);
-}
-
 static struct pk_error *check_request(const struct request *request) {
     const struct pk_gen_options *const library = &request->library;
     const char *const output = request->files->output;
@@ -115,7 +98,7 @@ static struct pk_error *check_request(const struct request *request) {
     if (library->input_kind != PK_GEN_PROFILE)
         PK_TRY(refuse_to_replace(output, library->inputs, library->input_count));
     const char *const sources[] = {library->binary, library->debug_binary, library->loads,
-                                   request->samples->package};
+                                   library->package};
     return refuse_to_replace(output, sources, PK_COUNT_OF(sources));
 }
 
@@ -206,7 +189,6 @@ static struct pk_error *run(struct invocation *invocation) {
                                   .on_mapping = samples->shows_mappings ? note_mapping : NULL,
                                   .mapping_context = &request.remarks};
     PK_TRY(take_context_options(options_values(options, &gen_contexts_group), &library->contexts));
-    PK_TRY(check_package(&request));
     if (samples->listing.is_wanted)
         return list_code(library, &samples->listing);
     PK_TRY(check_request(&request));

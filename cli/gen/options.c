@@ -40,7 +40,7 @@ const struct option_group gen_files_group = {"Options", file_options, sizeof(str
 static const struct option sample_options[] = {
     {"debug-binary", "Read the debug information from FILE", FIELD(library.debug_binary),
      .value_name = "FILE"},
-    {"dwp", "The package of split debug information, which must be BINARY.dwp", FIELD(package),
+    {"dwp", "The package of split debug information (default: BINARY.dwp)", FIELD(library.package),
      .value_name = "FILE"},
     {"use-dwarf-correlation", "Go by lines, though the binary has probes",
      FIELD(library.ignores_probes)},

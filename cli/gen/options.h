@@ -25,7 +25,6 @@ struct gen_samples {
     struct pk_gen_options library;
     struct string_list unsymbolized;
     const char *profile;
-    const char *package;
     bool skips_symbols, uses_md5, shows_mappings;
     struct optional_flag vtables;
     struct density_options density;

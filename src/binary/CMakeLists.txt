@@ -1,2 +1,2 @@
 find_package(Zydis REQUIRED CONFIG GLOBAL)
-profkit_module(PACKAGES libelf libdw LIBRARIES Zydis::Zydis)
+profkit_module(PACKAGES libelf libdw libzstd libdeflate LIBRARIES Zydis::Zydis)

@@ -111,8 +111,7 @@ struct pk_error *pk_image_init(struct pk_image *image, const struct pk_elf *elf)
                             "this is not a linked 64-bit binary");
     PK_TRY(pk_elf_read_symbols(elf, &image->symbols));
     if (image->symbols.is_dynamic)
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
-                            "pass the binary as it was before strip", "there is no symbol table");
+        return pk_elf_error_stripped(elf, "symbol table", "pass the binary as it was before strip");
     PK_CLEANUP(pk_frames_deinit) struct pk_frames frames = {0};
     PK_TRY(pk_frames_read(&frames, elf));
     PK_TRY(pk_image_add_symbols(image, &frames.sizes));

@@ -53,7 +53,7 @@ struct pk_image {
     struct pk_arena names;
 };
 
-/* `elf` must outlive the image. Refuses a stripped binary. */
+/* `elf` must outlive the image. Refuses a stripped binary without its debug file. */
 PK_NODISCARD struct pk_error *pk_image_init(struct pk_image *image, const struct pk_elf *elf);
 
 void pk_image_deinit(struct pk_image *image);

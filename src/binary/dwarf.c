@@ -2,10 +2,6 @@
 
 #include <dwarf.h>
 #include <errno.h>
-#include <gelf.h>
-#include <limits.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "base/number.h"
 #include "base/search.h"
@@ -13,25 +9,24 @@
 enum { DEEPEST_NESTING = 4000 };
 
 /* Newer than the headers of some systems that we build on. */
-enum { COMPRESSED_WITH_ZSTD = 2, CALL_DISCRIMINATOR = 0x2136 };
+enum { CALL_DISCRIMINATOR = 0x2136 };
 
-static struct pk_error *damaged(const struct pk_dwarf *dwarf) {
-    if (errno == ENOMEM)
-        return pk_error_no_memory();
-    return pk_error_new(PK_ERROR_MALFORMED, pk_in_file(dwarf->elf->path),
-                        "check it with llvm-dwarfdump --verify, or build it again",
-                        "cannot read the debug information: %s", dwarf_errmsg(-1));
+static struct pk_error *damaged(const struct pk_dwarf *dwarf, const struct pk_dwarf_unit *unit,
+                                Dwarf_Die *die) {
+    return pk_dwarf_failure(unit->split.path ? unit->split.path : dwarf->elf->path, die);
 }
 
 /* The linker gives discarded code an address of zero, or just above, or all ones. */
-static struct pk_error *add_ranges(const struct pk_dwarf *dwarf, Dwarf_Die *die, size_t owner,
-                                   struct pk_dwarf_ranges *ranges) {
+static struct pk_error *add_ranges(const struct pk_dwarf *dwarf, const struct pk_dwarf_unit *unit,
+                                   Dwarf_Die *die, size_t owner, struct pk_dwarf_ranges *ranges) {
     Dwarf_Addr base, start, end;
     ptrdiff_t next = 0;
-    while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0)
+    while ((next = unit->split.die.addr ? pk_split_ranges(&dwarf->split, &unit->split, die, next,
+                                                          &base, &start, &end)
+                                        : dwarf_ranges(die, next, &base, &start, &end)) > 0)
         if (start >= dwarf->lowest_code && start < end)
             PK_TRY(pk_vector_push(ranges, (struct pk_dwarf_range){start, end, (uint32_t)owner}));
-    return next < 0 ? damaged(dwarf) : NULL;
+    return next < 0 ? damaged(dwarf, unit, die) : NULL;
 }
 
 static int compare_ranges(const void *left, const void *right) {
@@ -46,9 +41,7 @@ static void make_disjoint(struct pk_dwarf_ranges *ranges) {
     size_t kept = 1;
     for (size_t i = 1; i < ranges->count; i++) {
         struct pk_dwarf_range range = ranges->items[i];
-        struct pk_dwarf_range *const last = &ranges->items[kept - 1];
-        last->repeats += range.start == last->start && range.end == last->end;
-        range.start = pk_max(range.start, last->end);
+        range.start = pk_max(range.start, ranges->items[kept - 1].end);
         if (range.start < range.end)
             ranges->items[kept++] = range;
     }
@@ -69,55 +62,71 @@ const struct pk_dwarf_range *pk_dwarf_range_at(const struct pk_dwarf_ranges *ran
     return NULL;
 }
 
-static Elf_Scn *libelf_section(const struct pk_elf *elf, const struct pk_section *section) {
-    return elf_getscn(elf->handle, (size_t)(section - elf->sections.items));
+/* dwz moves names to a file that several binaries share. Without it, libdw finds them empty. */
+static struct pk_error *check_shared_file(const struct pk_dwarf *dwarf) {
+    const struct pk_place place = pk_in_file(dwarf->elf->path);
+    if (pk_elf_section(dwarf->elf, ".debug_sup"))
+        return pk_error_new(PK_ERROR_UNSUPPORTED, place, "run dwz without --dwarf-5",
+                            "part of its debug information is in a supplementary file "
+                            "(.debug_sup), which libdw cannot read");
+    const struct pk_bytes link = dwarf->view.sections.of[PK_DEBUG_ALT_LINK];
+    if (!link.size || dwarf_getalt(dwarf->view.handle))
+        return NULL;
+    return pk_error_new(PK_ERROR_UNSUPPORTED, place,
+                        "install that file, or use the debug information as it was before dwz",
+                        "part of its debug information is in %.*s, which cannot be read",
+                        PK_STR_ARG(pk_bytes_as_str(link)));
 }
 
-/* libdw inflates what it can as it opens the file, and passes over the rest in silence. */
-static struct pk_error *check_inflated(const struct pk_elf *elf) {
-    for (size_t i = 0; i < elf->sections.count; i++) {
-        const struct pk_section *const section = &elf->sections.items[i];
-        GElf_Chdr header;
-        if (pk_str_starts_with(section->name, ".debug_") &&
-            gelf_getchdr(libelf_section(elf, section), &header) &&
-            header.ch_type == COMPRESSED_WITH_ZSTD &&
-            elf_compress(libelf_section(elf, section), 0, 0) < 0)
+static int pass_over(Dwarf_Attribute *attribute, void *context) {
+    (void)attribute;
+    (void)context;
+    return DWARF_CB_OK;
+}
+
+static struct pk_error *list_units(struct pk_dwarf *dwarf) {
+    int status;
+    uint8_t type;
+    struct pk_dwarf_unit found = {0};
+    for (Dwarf_CU *unit = NULL; !(status = dwarf_get_units(dwarf->view.handle, unit, &unit, NULL,
+                                                           &type, &found.die, NULL));) {
+        if (type == DW_UT_type || type == DW_UT_partial)
+            continue;
+        if (!found.die.addr || !type || type > DW_UT_split_type)
             return pk_error_new(
-                PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
-                "run llvm-objcopy --decompress-debug-sections on a copy and give "
-                "that as --debug-binary, or use elfutils 0.189 or later",
-                "%s is compressed with zstd, which the installed libelf cannot read",
-                section->name.data);
+                PK_ERROR_UNSUPPORTED, pk_in_file(dwarf->elf->path),
+                "build with -gdwarf-5 or -gdwarf-4",
+                "a unit of its debug information is of a kind that libdw cannot read");
+        /* A unit whose attributes cannot be read would seem to have no code. */
+        if (dwarf_getattrs(&found.die, pass_over, NULL, 0) < 0)
+            return damaged(dwarf, &found, &found.die);
+        PK_TRY(add_ranges(dwarf, &found, &found.die, dwarf->units.count, &dwarf->unit_ranges));
+        PK_TRY(pk_vector_push(&dwarf->units, found));
     }
-    return NULL;
+    make_disjoint(&dwarf->unit_ranges);
+    return status < 0 ? damaged(dwarf, &found, NULL) : NULL;
 }
 
-struct pk_error *pk_dwarf_open(struct pk_dwarf *dwarf, const struct pk_elf *elf) {
+struct pk_error *pk_dwarf_open(struct pk_dwarf *dwarf, const struct pk_elf *binary) {
+    const struct pk_elf *elf = binary->debug_file ? binary->debug_file : binary;
+    PK_TRY(pk_debug_sections_read(elf, "", &dwarf->inflated, &dwarf->view.sections));
+    if (elf != binary && !dwarf->view.sections.of[PK_DEBUG_INFO].size) {
+        elf = binary;
+        dwarf->view.sections = (struct pk_debug_sections){0};
+        PK_TRY(pk_debug_sections_read(elf, "", &dwarf->inflated, &dwarf->view.sections));
+    }
     dwarf->elf = elf;
-    errno = 0;
-    if (!pk_elf_section(elf, ".debug_info") && !pk_elf_section(elf, ".zdebug_info"))
+    dwarf->split = (struct pk_split_dwarf){binary, elf, &dwarf->view.sections};
+    if (!dwarf->view.sections.of[PK_DEBUG_INFO].size)
         return NULL;
     dwarf->lowest_code = UINT64_MAX;
     for (size_t i = 0; i < elf->sections.count; i++)
         if (elf->sections.items[i].flags & SHF_EXECINSTR)
             dwarf->lowest_code = pk_min(dwarf->lowest_code, elf->sections.items[i].address);
-    PK_TRY(check_inflated(elf));
-    dwarf->handle = dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL);
-    if (!dwarf->handle)
-        return damaged(dwarf);
-
-    int status;
-    uint8_t type;
-    Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL;
-         !(status = dwarf_get_units(dwarf->handle, unit, &unit, NULL, &type, &die, NULL));) {
-        if (type != DW_UT_compile && type != DW_UT_skeleton)
-            continue;
-        PK_TRY(add_ranges(dwarf, &die, dwarf->units.count, &dwarf->unit_ranges));
-        PK_TRY(pk_vector_push(&dwarf->units, (struct pk_dwarf_unit){.die = die}));
-    }
-    make_disjoint(&dwarf->unit_ranges);
-    return status < 0 ? damaged(dwarf) : NULL;
+    PK_TRY(pk_debug_view_open(&dwarf->view, elf));
+    PK_TRY(check_shared_file(dwarf));
+    errno = 0;
+    return list_units(dwarf);
 }
 
 void pk_dwarf_close(struct pk_dwarf *dwarf) {
@@ -131,12 +140,15 @@ void pk_dwarf_close(struct pk_dwarf *dwarf) {
     pk_vector_deinit(&dwarf->scopes);
     pk_vector_deinit(&dwarf->boundaries);
     pk_map_deinit(&dwarf->scope_by_origin);
-    dwarf_end(dwarf->handle);
+    pk_split_dwarf_deinit(&dwarf->split);
+    pk_debug_view_close(&dwarf->view);
+    pk_arena_deinit(&dwarf->inflated);
     *dwarf = (struct pk_dwarf){0};
 }
 
 /* Visits the entries below one, parents first. `depth` is zero at the start and at the end. */
 struct walk {
+    const struct pk_dwarf_unit *unit;
     Dwarf_Die die;
     size_t depth;
 };
@@ -154,7 +166,7 @@ static struct pk_error *walk_on(const struct pk_dwarf *dwarf, struct walk *walk)
     if (status > 0 && walk->depth)
         status = dwarf_siblingof(&walk->die, &next);
     if (status < 0)
-        return damaged(dwarf);
+        return damaged(dwarf, walk->unit, &walk->die);
     for (bool is_null_entry = status > 0; is_null_entry && walk->depth;) {
         walk->depth--;
         if (!walk->depth || !next.addr ||
@@ -184,22 +196,6 @@ static uint64_t number_of(Dwarf_Attribute *attribute) {
     return dwarf_formudata(attribute, &value) == 0 ? value : 0;
 }
 
-static struct pk_error *missing_split_unit(const struct pk_dwarf *dwarf, Dwarf_Die *skeleton) {
-    Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute));
-    if (!name)
-        name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
-    char package[PATH_MAX];
-    snprintf(package, sizeof package, "%s.dwp", dwarf->elf->path);
-    return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(dwarf->elf->path),
-                        "keep the .dwo files where they were built or beside the binary, or build "
-                        "without -gsplit-dwarf; a .dwp needs elfutils 0.191 or later",
-                        "cannot find its split debug information in %s%s", name ? name : "a .dwo",
-                        access(package, F_OK) == 0
-                            ? ", and the installed libdw did not read the .dwp beside it"
-                            : "");
-}
-
 struct unit_reader {
     const struct pk_dwarf *dwarf;
     struct pk_dwarf_unit *unit;
@@ -210,25 +206,20 @@ static struct pk_error *add_subprogram(void *context, Dwarf_Die *die) {
     struct pk_dwarf_unit *const unit = reader->unit;
     if (dwarf_tag(die) != DW_TAG_subprogram)
         return NULL;
-    /* dwarf_ranges() would take those of a split unit's skeleton for an entry that has none. */
     if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
         return NULL;
     const struct pk_subprogram subprogram = {*die, name_of(die)};
     if (!subprogram.name.size)
         return NULL;
-    PK_TRY(add_ranges(reader->dwarf, die, unit->subprograms.count, &unit->ranges));
+    PK_TRY(add_ranges(reader->dwarf, unit, die, unit->subprograms.count, &unit->ranges));
     return pk_vector_push(&unit->subprograms, subprogram);
 }
 
-struct pk_error *pk_dwarf_visit_unit(const struct pk_dwarf *dwarf, struct pk_dwarf_unit *unit,
+struct pk_error *pk_dwarf_visit_unit(struct pk_dwarf *dwarf, struct pk_dwarf_unit *unit,
                                      pk_die_fn *visit, void *context) {
-    uint8_t type;
-    Dwarf_Die split;
-    if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0)
-        return damaged(dwarf);
-    if (type == DW_UT_skeleton && !split.addr)
-        return missing_split_unit(dwarf, &unit->die);
-    struct walk walk = {type == DW_UT_skeleton ? split : unit->die};
+    if (!unit->split.die.addr && pk_is_skeleton(&unit->die))
+        PK_TRY(pk_split_dwarf_find(&dwarf->split, &unit->die, &unit->split));
+    struct walk walk = {unit, unit->split.die.addr ? unit->split.die : unit->die};
     do {
         PK_TRY(visit(context, &walk.die));
         PK_TRY(walk_on(dwarf, &walk));
@@ -254,15 +245,12 @@ struct pk_error *pk_dwarf_unit_at(struct pk_dwarf *dwarf, uint64_t address,
 
 static struct pk_error *read_lines(const struct pk_dwarf *dwarf, struct pk_dwarf_unit *unit) {
     const struct pk_elf *const elf = dwarf->elf;
-    const struct pk_section *section = pk_elf_section(elf, ".debug_line");
-    if (!section)
-        section = pk_elf_section(elf, ".zdebug_line");
-    const Elf_Data *const data = section ? elf_getdata(libelf_section(elf, section), NULL) : NULL;
+    const struct pk_bytes lines = dwarf->view.sections.of[PK_DEBUG_LINE];
     Dwarf_Attribute attribute;
-    if (!data || !data->d_buf || !dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute))
+    if (!lines.size || !dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute))
         return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
                             "keep .debug_line when stripping", "a unit has no line table");
-    struct pk_cursor in = pk_cursor_over(elf->path, (struct pk_bytes){data->d_buf, data->d_size});
+    struct pk_cursor in = pk_cursor_over(elf->path, lines);
     in.swap = elf->is_big_endian != PK_HOST_IS_BIG_ENDIAN;
     pk_read_bytes(&in, number_of(&attribute));
     unit->has_lines = true;
@@ -296,10 +284,10 @@ static struct pk_error *add_scope(struct pk_dwarf *dwarf, Dwarf_Die *die, uint32
 }
 
 /* Adds a scope for the subprogram and each inlined call, and their ranges, parents first. */
-static struct pk_error *read_scopes(struct pk_dwarf *dwarf, Dwarf_Die subprogram,
-                                    struct pk_dwarf_ranges *ranges) {
+static struct pk_error *read_scopes(struct pk_dwarf *dwarf, const struct pk_dwarf_unit *unit,
+                                    Dwarf_Die subprogram, struct pk_dwarf_ranges *ranges) {
     PK_AUTO_VECTOR(uint32_t) open = {0}; /* By depth. PK_NONE within a nested function. */
-    struct walk walk = {subprogram};
+    struct walk walk = {unit, subprogram};
     do {
         open.count = walk.depth;
         uint32_t scope = walk.depth ? open.items[walk.depth - 1] : PK_NONE;
@@ -307,7 +295,7 @@ static struct pk_error *read_scopes(struct pk_dwarf *dwarf, Dwarf_Die subprogram
         if (!walk.depth || (tag == DW_TAG_inlined_subroutine && scope != PK_NONE)) {
             PK_TRY(add_scope(dwarf, &walk.die, scope));
             scope = (uint32_t)dwarf->scopes.count - 1;
-            PK_TRY(add_ranges(dwarf, &walk.die, scope, ranges));
+            PK_TRY(add_ranges(dwarf, unit, &walk.die, scope, ranges));
         } else if (tag == DW_TAG_subprogram) {
             scope = PK_NONE;
         }
@@ -318,9 +306,10 @@ static struct pk_error *read_scopes(struct pk_dwarf *dwarf, Dwarf_Die subprogram
 }
 
 /* Cuts the function at the ends of all ranges, and lets each scope paint over its parent. */
-static struct pk_error *find_boundaries(struct pk_dwarf *dwarf, struct pk_subprogram *subprogram) {
+static struct pk_error *find_boundaries(struct pk_dwarf *dwarf, const struct pk_dwarf_unit *unit,
+                                        struct pk_subprogram *subprogram) {
     PK_AUTO_FREE struct pk_dwarf_ranges ranges = {0};
-    PK_TRY(read_scopes(dwarf, subprogram->die, &ranges));
+    PK_TRY(read_scopes(dwarf, unit, subprogram->die, &ranges));
     PK_TRY(pk_vector_reserve(&dwarf->boundaries, 2 * ranges.count));
     struct pk_pair *const cuts = dwarf->boundaries.items + dwarf->boundaries.count;
     for (size_t i = 0; i < ranges.count; i++) {
@@ -356,7 +345,7 @@ struct pk_error *pk_dwarf_scope_at(struct pk_dwarf *dwarf, uint64_t address, uin
         return NULL;
     struct pk_subprogram *const subprogram = &unit->subprograms.items[range->owner];
     if (!subprogram->boundary_count)
-        PK_TRY(find_boundaries(dwarf, subprogram));
+        PK_TRY(find_boundaries(dwarf, unit, subprogram));
     const struct pk_pair *const cuts = dwarf->boundaries.items + subprogram->first_boundary;
     const size_t past = pk_pairs_upper_bound(cuts, subprogram->boundary_count, address);
     *scope = (uint32_t)cuts[past - 1].value;

@@ -7,10 +7,8 @@
 #ifndef PK_BINARY_DWARF_H
 #define PK_BINARY_DWARF_H
 
-#include <elfutils/libdw.h>
-
-#include "base/map.h"
 #include "binary/line_table.h"
+#include "binary/split_dwarf.h"
 
 /* A function as it was compiled, or a call that was inlined into one. */
 struct pk_scope {
@@ -36,7 +34,6 @@ struct pk_subprogram {
 struct pk_dwarf_range {
     uint64_t start, end;
     uint32_t owner;
-    uint32_t repeats; /* How many others declare the very same range. */
 };
 
 /* Disjoint ranges by rising address. Of those that start together, the first declared is kept. */
@@ -47,6 +44,7 @@ struct pk_dwarf_ranges {
 
 struct pk_dwarf_unit {
     Dwarf_Die die;
+    struct pk_split_unit split; /* If `die` is a skeleton. */
     bool is_read, has_lines;
     PK_VECTOR(struct pk_subprogram) subprograms;
     struct pk_dwarf_ranges ranges;
@@ -61,8 +59,10 @@ struct pk_dwarf_stretch {
 };
 
 struct pk_dwarf {
-    const struct pk_elf *elf;
-    Dwarf *handle; /* Null if the file has no debug information. */
+    const struct pk_elf *elf;  /* The binary, or its debug file. */
+    struct pk_debug_view view; /* Closed if there is no debug information. */
+    struct pk_arena inflated;
+    struct pk_split_dwarf split;
     uint64_t lowest_code;
     PK_VECTOR(struct pk_dwarf_unit) units;
     struct pk_dwarf_ranges unit_ranges;
@@ -72,15 +72,16 @@ struct pk_dwarf {
     struct pk_dwarf_stretch last; /* Addresses are mostly located in order. */
 };
 
-/* A file without DWARF gives an empty one. Close the zeroed `dwarf` even on failure. */
-PK_NODISCARD struct pk_error *pk_dwarf_open(struct pk_dwarf *dwarf, const struct pk_elf *elf);
+/* A file without DWARF gives an empty one. Close the zeroed `dwarf` even on failure, and do not
+ * move it. */
+PK_NODISCARD struct pk_error *pk_dwarf_open(struct pk_dwarf *dwarf, const struct pk_elf *binary);
 
 void pk_dwarf_close(struct pk_dwarf *dwarf);
 
 typedef struct pk_error *pk_die_fn(void *context, Dwarf_Die *die);
 
 /* Visits every entry of the unit, or of the split unit that it stands for. */
-PK_NODISCARD struct pk_error *pk_dwarf_visit_unit(const struct pk_dwarf *dwarf,
+PK_NODISCARD struct pk_error *pk_dwarf_visit_unit(struct pk_dwarf *dwarf,
                                                   struct pk_dwarf_unit *unit, pk_die_fn *visit,
                                                   void *context);
 

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "binary/debug_file.h"
+
 /* libelf's error codes are private, so a lack of memory is told by errno, which we clear first. */
 static struct pk_error *damaged(const struct pk_elf *elf, const char *what) {
     if (errno == ENOMEM)
@@ -118,7 +120,7 @@ static struct pk_error *begin(const char *path, int fd, Elf **handle) {
                         "name the executable or shared library itself", "not an ELF file");
 }
 
-struct pk_error *pk_elf_open(struct pk_elf *elf, const char *path) {
+struct pk_error *pk_elf_open_alone(struct pk_elf *elf, const char *path) {
     struct pk_elf opened = {.path = path, .fd = open(path, O_RDONLY | O_CLOEXEC)};
     if (opened.fd < 0)
         return pk_error_system(errno, path, "open");
@@ -132,13 +134,38 @@ struct pk_error *pk_elf_open(struct pk_elf *elf, const char *path) {
     return error;
 }
 
+struct pk_error *pk_elf_open_with(struct pk_elf *elf, const char *path, const char *debug_path) {
+    PK_TRY(pk_elf_open_alone(elf, path));
+    struct pk_error *const error =
+        debug_path ? pk_attach_debug_file(elf, debug_path) : pk_find_debug_file(elf);
+    if (error)
+        pk_elf_close(elf);
+    return error;
+}
+
+struct pk_error *pk_elf_open(struct pk_elf *elf, const char *path) {
+    return pk_elf_open_with(elf, path, NULL);
+}
+
+void pk_elf_close_descriptor(struct pk_elf *elf) {
+    elf_cntl(elf->handle, ELF_C_FDDONE);
+    close(elf->fd);
+    elf->fd = -1;
+}
+
 void pk_elf_close(struct pk_elf *elf) {
     if (!elf->handle)
         return;
+    if (elf->debug_file)
+        pk_elf_close(elf->debug_file);
+    free(elf->debug_file);
+    free(elf->owned_path);
+    pk_error_free(elf->no_debug_file);
     pk_vector_deinit(&elf->segments);
     pk_vector_deinit(&elf->sections);
     elf_end(elf->handle);
-    close(elf->fd);
+    if (elf->fd >= 0)
+        close(elf->fd);
     *elf = (struct pk_elf){0};
 }
 
@@ -147,6 +174,25 @@ const struct pk_section *pk_elf_section(const struct pk_elf *elf, const char *na
         if (pk_str_is(elf->sections.items[i].name, name))
             return &elf->sections.items[i];
     return NULL;
+}
+
+static bool holds(const struct pk_elf *elf, const char *name) {
+    const struct pk_section *const section = pk_elf_section(elf, name);
+    return section && section->type != SHT_NOBITS;
+}
+
+const struct pk_elf *pk_elf_holder(const struct pk_elf *elf, const char *name) {
+    return elf->debug_file && !holds(elf, name) && holds(elf->debug_file, name) ? elf->debug_file
+                                                                                : elf;
+}
+
+struct pk_error *pk_elf_error_stripped(const struct pk_elf *elf, const char *what,
+                                       const char *remedy) {
+    const struct pk_error *const cause = elf->no_debug_file;
+    return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
+                        cause && cause->remedy ? cause->remedy : remedy, "it has no %s%s%s", what,
+                        cause ? ", and its debug file was not read: " : "",
+                        cause ? cause->message : "");
 }
 
 const struct pk_section *pk_elf_section_at(const struct pk_elf *elf, uint64_t address) {
@@ -215,7 +261,7 @@ static uint32_t symbol_section(const struct pk_elf *elf, const GElf_Sym *symbol,
     return (is_wide || index < SHN_LORESERVE) && index < elf->sections.count ? index : 0;
 }
 
-struct pk_error *pk_elf_read_symbols(const struct pk_elf *elf, struct pk_symbols *symbols) {
+static struct pk_error *read_symbols(const struct pk_elf *elf, struct pk_symbols *symbols) {
     const size_t full_table = section_of_type(elf, SHT_SYMTAB);
     const size_t table = full_table ? full_table : section_of_type(elf, SHT_DYNSYM);
     symbols->is_dynamic = !full_table;
@@ -252,6 +298,30 @@ struct pk_error *pk_elf_read_symbols(const struct pk_elf *elf, struct pk_symbols
     }
     symbols->items = PK_TAKE(items);
     symbols->count = count;
+    return NULL;
+}
+
+/* Zero if there is none. */
+static uint32_t same_section(const struct pk_elf *elf, const struct pk_section *other) {
+    for (uint32_t i = 1; i < elf->sections.count; i++)
+        if (elf->sections.items[i].address == other->address &&
+            pk_str_equal(elf->sections.items[i].name, other->name))
+            return i;
+    return 0;
+}
+
+struct pk_error *pk_elf_read_symbols(const struct pk_elf *elf, struct pk_symbols *symbols) {
+    const struct pk_elf *const holder = pk_elf_holder(elf, ".symtab");
+    if (holder == elf)
+        return read_symbols(elf, symbols);
+    /* Stripping renumbers the sections. */
+    PK_AUTO_FREE uint32_t *ours = NULL;
+    PK_TRY(pk_allocate(&ours, holder->sections.count));
+    for (size_t i = 1; i < holder->sections.count; i++)
+        ours[i] = same_section(elf, &holder->sections.items[i]);
+    PK_TRY(read_symbols(holder, symbols));
+    for (size_t i = 0; i < symbols->count; i++)
+        symbols->items[i].section = ours[symbols->items[i].section];
     return NULL;
 }
 

@@ -66,15 +66,39 @@ struct pk_elf {
     struct pk_bytes build_id; /* Empty if there is none. */
     PK_VECTOR(struct pk_segment) segments;
     PK_VECTOR(struct pk_section) sections; /* By section index. */
+    struct pk_elf *debug_file;             /* Holds what was stripped off. May be null. */
+    struct pk_error *no_debug_file;        /* Why one that the file names is absent. May be null. */
+    char *owned_path;
 };
 
-/* `path` must outlive the file. A zeroed `elf` is closed, and it stays so on failure. */
+/*
+ * `path` must outlive the file. A zeroed `elf` is closed, and it stays so on failure. If the file
+ * is stripped, its debug file is opened too, where one can be found (debug_file.h).
+ */
 PK_NODISCARD struct pk_error *pk_elf_open(struct pk_elf *elf, const char *path);
+
+/* The same, with the debug file at `debug_path` unless that is null. */
+PK_NODISCARD struct pk_error *pk_elf_open_with(struct pk_elf *elf, const char *path,
+                                               const char *debug_path);
+
+/* The same, without any debug file. */
+PK_NODISCARD struct pk_error *pk_elf_open_alone(struct pk_elf *elf, const char *path);
+
+/* Lets go of the descriptor, for files that are opened by the thousand. They stay readable. */
+void pk_elf_close_descriptor(struct pk_elf *elf);
 
 void pk_elf_close(struct pk_elf *elf);
 
 /* The first section of that name, or null. */
 const struct pk_section *pk_elf_section(const struct pk_elf *elf, const char *name);
+
+/* The file that holds that section's bytes: `elf`, or else its debug file. `elf` if neither does.
+ */
+const struct pk_elf *pk_elf_holder(const struct pk_elf *elf, const char *name);
+
+/* An error for a file that lacks `what`. If its debug file is to blame, the error says that too. */
+PK_NODISCARD struct pk_error *pk_elf_error_stripped(const struct pk_elf *elf, const char *what,
+                                                    const char *remedy);
 
 /* The loaded section that holds `address`, or null. */
 const struct pk_section *pk_elf_section_at(const struct pk_elf *elf, uint64_t address);
@@ -91,7 +115,7 @@ bool pk_elf_is_kernel(const struct pk_elf *elf);
 /* A cursor over `part` of the file, in its byte order, whose errors give file offsets. */
 struct pk_cursor pk_elf_cursor(const struct pk_elf *elf, struct pk_bytes part);
 
-/* Reads .symtab or, without one, .dynsym. `symbols` must be zeroed. */
+/* Reads .symtab, from the debug file if need be, or else .dynsym. `symbols` must be zeroed. */
 PK_NODISCARD struct pk_error *pk_elf_read_symbols(const struct pk_elf *elf,
                                                   struct pk_symbols *symbols);
 

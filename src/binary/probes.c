@@ -199,18 +199,23 @@ struct pk_error *pk_probes_decode(struct pk_probes *probes, struct pk_cursor des
 
 bool pk_probe_is_dangling(const struct pk_probe *probe) { return probe->attributes & IS_SENTINEL; }
 
-bool pk_has_probes(const struct pk_elf *elf) {
+const struct pk_elf *pk_probe_file(const struct pk_elf *binary) {
+    return pk_elf_holder(binary, ".pseudo_probe");
+}
+
+bool pk_has_probes(const struct pk_elf *binary) {
+    const struct pk_elf *const elf = pk_probe_file(binary);
     return pk_elf_section(elf, ".pseudo_probe") && pk_elf_section(elf, ".pseudo_probe_desc");
 }
 
-struct pk_error *pk_probes_read(struct pk_probes *probes, const struct pk_elf *elf,
+struct pk_error *pk_probes_read(struct pk_probes *probes, const struct pk_elf *binary,
                                 const struct pk_symbols *symbols, const struct pk_map *guids) {
+    const struct pk_elf *const elf = pk_probe_file(binary);
     const struct pk_section *const descriptors = pk_elf_section(elf, ".pseudo_probe_desc");
     const struct pk_section *const forest = pk_elf_section(elf, ".pseudo_probe");
     if (!descriptors || !forest)
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
-                            "build it with clang -g -fpseudo-probe-for-profiling",
-                            "it has no pseudo probes");
+        return pk_elf_error_stripped(elf, "pseudo probes",
+                                     "build it with clang -g -fpseudo-probe-for-profiling");
     if (elf->type == ET_REL)
         return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
                             "name the linked executable or shared library",

@@ -72,10 +72,13 @@ struct pk_probes {
  */
 bool pk_probe_is_dangling(const struct pk_probe *probe);
 
-bool pk_has_probes(const struct pk_elf *elf);
+/* Where the two sections are, if anywhere: in the binary, or in its debug file. */
+const struct pk_elf *pk_probe_file(const struct pk_elf *binary);
 
-/* Keeps the trees whose root is a key of `guids`, or with null all. `elf` must outlive `probes`. */
-PK_NODISCARD struct pk_error *pk_probes_read(struct pk_probes *probes, const struct pk_elf *elf,
+bool pk_has_probes(const struct pk_elf *binary);
+
+/* Keeps the trees whose root is a key of `guids`, or with null all. `binary` must outlive them. */
+PK_NODISCARD struct pk_error *pk_probes_read(struct pk_probes *probes, const struct pk_elf *binary,
                                              const struct pk_symbols *symbols,
                                              const struct pk_map *guids);
 

@@ -58,7 +58,8 @@ struct pk_context_options {
 /* Start from PK_GEN_DEFAULTS. */
 struct pk_gen_options {
     const char *binary;
-    const char *debug_binary; /* May be null. */
+    const char *debug_binary; /* If null, it is looked for. */
+    const char *package;      /* Of split debug information. The same. */
     bool is_kernel;           /* Even if its addresses do not show it. */
     bool ignores_probes;
     bool uses_symbols; /* With probes, the symbol table adds the functions that DWARF lacks. */

@@ -8,7 +8,7 @@
 #include "gen/options.h"
 
 struct pk_program {
-    struct pk_elf elf, debug_elf;
+    struct pk_elf elf;
     struct pk_symbols symbols;
     struct pk_dwarf dwarf;
     struct pk_functions functions;

@@ -18,12 +18,8 @@ static void add_bytes(struct pk_sizes *sizes, uint32_t node, uint64_t bytes) {
     size_of(sizes, node)->is_known = true;
 }
 
-/* GNU ld leaves an inline function in every unit that had a copy, and LLVM counts it in each. */
 static struct pk_error *measure_range(struct pk_builder *builder, struct pk_function_range range,
                                       struct pk_map *bytes_by_instance) {
-    const struct pk_dwarf_range *const unit =
-        pk_dwarf_range_at(&builder->program->dwarf.unit_ranges, range.start);
-    const uint64_t copies = 1 + (unit ? unit->repeats : 0);
     for (uint64_t address = range.start, end; address < range.end; address = end) {
         uint32_t scope, instance;
         PK_TRY(pk_dwarf_scope_at(&builder->program->dwarf, address, &scope, &end));
@@ -31,8 +27,7 @@ static struct pk_error *measure_range(struct pk_builder *builder, struct pk_func
             break;
         PK_TRY(pk_source_instance(&builder->source, scope, &instance));
         if (instance != PK_NONE)
-            PK_TRY(pk_map_add(bytes_by_instance, instance,
-                              copies * (pk_min(end, range.end) - address)));
+            PK_TRY(pk_map_add(bytes_by_instance, instance, pk_min(end, range.end) - address));
     }
     return NULL;
 }

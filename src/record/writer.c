@@ -23,9 +23,9 @@ static struct pk_mapped_file identify(pid_t thread, struct pk_str name) {
     char path[PATH_MAX + 32];
     snprintf(path, sizeof path, "/proc/%d/root%s", thread, name.data);
     PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
-    struct pk_error *const error = pk_elf_open(&elf, path);
+    struct pk_error *const error = pk_elf_open_alone(&elf, path);
     if (error) /* The thread may have ended since. */
-        pk_error_free(pk_elf_open(&elf, name.data));
+        pk_error_free(pk_elf_open_alone(&elf, name.data));
     pk_error_free(error);
 
     struct pk_mapped_file file = {0};
