@@ -38,8 +38,6 @@ void print_summary(const struct pk_gen_report *report) {
                "they run backwards or across a jump");
     print_loss(report->ranges_without_source, report->ranges, "ranges",
                "no debug information, or no probes");
-    print_loss(report->counts_not_inlined, report->counts, "counts",
-               "recursive or cold calls that the pre-inliner declined");
 }
 
 struct pk_error *check_density(const struct pk_sample *profile,

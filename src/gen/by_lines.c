@@ -7,12 +7,14 @@ struct line_builder {
     bool has_contexts;
     struct pk_map node_by_instance;
     struct pk_range_cutter cutter;
+    struct pk_frames frames;
     struct pk_index index; /* Of the profile's lines. */
 };
 
 static void line_builder_deinit(struct line_builder *lines) {
     pk_map_deinit(&lines->node_by_instance);
     pk_range_cutter_deinit(&lines->cutter);
+    pk_vector_deinit(&lines->frames);
     pk_index_deinit(&lines->index);
 }
 
@@ -92,10 +94,18 @@ static struct pk_error *add_ranges(struct line_builder *lines, struct pk_tally_r
     return NULL;
 }
 
-/*
- * With contexts, the callee's head count goes under the call's whole discriminator, though its
- * lines are under the base one. That is where llvm-profgen puts it.
- */
+/* The context that a call leads to. It is shortened as that of the callee's lines was. */
+static struct pk_error *callee_context(struct line_builder *lines, uint32_t caller, uint64_t site,
+                                       uint32_t callee, uint32_t *node) {
+    const struct pk_sample_node *const nodes = lines->builder->profile->nodes.items;
+    lines->frames.count = 0;
+    PK_TRY(pk_vector_push(&lines->frames, (struct pk_frame){0, callee}));
+    for (; caller != PK_NONE; site = nodes[caller].site, caller = nodes[caller].parent)
+        PK_TRY(pk_vector_push(&lines->frames, (struct pk_frame){site, nodes[caller].name}));
+    pk_frames_reverse(&lines->frames, 0);
+    return pk_builder_context(lines->builder, &lines->frames, node);
+}
+
 static struct pk_error *add_call(struct line_builder *lines, const struct pk_tally_row *branch) {
     struct pk_builder *const builder = lines->builder;
     uint32_t callee, node = branch->context, entered;
@@ -104,16 +114,13 @@ static struct pk_error *add_call(struct line_builder *lines, const struct pk_tal
         return NULL;
     struct pk_position position;
     PK_TRY(pk_source_position_at(&builder->source, branch->from, &position));
-    const uint64_t site = pk_position_site(position);
+    const uint64_t site = pk_source_base_site(&builder->source, pk_position_site(position));
     if (!lines->has_contexts && position.instance != PK_NONE)
         PK_TRY(inlined_node(lines, position.instance, &node));
     if (node != PK_NONE && position.instance != PK_NONE)
-        PK_TRY(pk_sample_add_call(builder->profile, node,
-                                  pk_source_base_site(&builder->source, site), callee,
-                                  branch->count));
-    PK_TRY(branch->context == PK_NONE
-               ? pk_sample_root(builder->profile, callee, &entered)
-               : pk_sample_child(builder->profile, node, site, callee, PK_SAMPLE_CALLED, &entered));
+        PK_TRY(pk_sample_add_call(builder->profile, node, site, callee, branch->count));
+    PK_TRY(branch->context == PK_NONE ? pk_sample_root(builder->profile, callee, &entered)
+                                      : callee_context(lines, node, site, callee, &entered));
     pk_sample_add_totals(builder->profile, entered, 0, branch->count);
     return NULL;
 }

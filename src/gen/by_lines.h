@@ -4,7 +4,10 @@
 
 #include "gen/builder.h"
 
-/* Turns stack contexts into named ones, which cuts the ranges where inlined calls begin and end. */
+/*
+ * Turns stack contexts into named ones, which cuts the ranges where inlined calls begin and end. If
+ * they are named already, the rows without one get that of their own function.
+ */
 PK_NODISCARD struct pk_error *pk_name_contexts(struct pk_builder *builder, struct pk_tally *tally);
 
 /* Both leave the profile frozen. */

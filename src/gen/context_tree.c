@@ -99,39 +99,22 @@ static void merge_body(struct pk_context_tree *tree, uint32_t body, uint32_t int
         sum->first_count = pk_saturating_add(sum->first_count, part->first_count);
 }
 
-/*
- * In a recursion, a context can be due to take the place that is being vacated. LLVM loses it. It
- * is kept here, unless it is a bare head count, which is all that compressed contexts can put
- * there.
- */
-static bool is_lost(const struct pk_context_tree *tree, const struct pk_context *moved,
-                    uint32_t parent, const struct pk_context *vacated) {
-    return moved != vacated && parent == vacated->parent && moved->site == vacated->site &&
-           moved->name == vacated->name && moved->first_child == PK_NONE &&
-           moved->body != PK_NONE && tree->bodies[moved->body].first_site == UINT64_MAX;
-}
-
-static struct pk_error *move(struct pk_context_tree *tree, uint32_t number, uint32_t parent,
-                             const struct pk_context *vacated) {
+static struct pk_error *move(struct pk_context_tree *tree, uint32_t number, uint32_t parent) {
     const struct pk_context *const context = &tree->contexts[number];
     const uint64_t site = parent == PK_NONE ? 0 : context->site;
     detach(tree, number);
-    if (is_lost(tree, context, parent, vacated)) {
-        tree->bodies[context->body].context = PK_NONE;
-        return NULL;
-    }
     const uint32_t twin = pk_context_find(tree, parent, site, context->name);
     if (twin == PK_NONE)
         return attach(tree, number, parent, site);
     if (context->body != PK_NONE)
         merge_body(tree, context->body, twin);
     while (context->first_child != PK_NONE)
-        PK_TRY(move(tree, context->first_child, twin, vacated));
+        PK_TRY(move(tree, context->first_child, twin));
     return NULL;
 }
 
 struct pk_error *pk_context_promote(struct pk_context_tree *tree, uint32_t context) {
-    return move(tree, context, PK_NONE, &tree->contexts[context]);
+    return move(tree, context, PK_NONE);
 }
 
 uint64_t pk_context_entries(const struct pk_context_tree *tree, uint32_t context) {

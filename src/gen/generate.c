@@ -46,7 +46,7 @@ static struct pk_error *read_tally(struct job *job) {
         return error_no_ranges(job);
     if (!job->tally.ranges.count && !job->tally.branches.count)
         job->tally.kind = PK_NO_CONTEXTS;
-    if (job->tally.kind != PK_STACK_CONTEXTS)
+    if (job->tally.kind == PK_NO_CONTEXTS)
         return NULL;
     if (job->program.probe_file)
         return pk_shorten_stacks(&job->tally, options);
@@ -71,7 +71,7 @@ static struct pk_error *build(struct job *job) {
         PK_TRY((traits->has_contexts ? pk_build_contexts_by_lines
                                      : pk_build_by_lines)(builder, &job->tally));
     pk_tally_deinit(&job->tally);
-    return NULL;
+    return traits->has_probes ? NULL : pk_program_check_first_lines(&job->program);
 }
 
 static struct pk_error *load_profile(struct pk_builder *builder) {

@@ -5,8 +5,7 @@ struct naming {
     struct pk_builder *builder;
     struct pk_tally *tally;
     uint32_t stack;
-    bool is_described;        /* Each of the stack's calls has debug information. */
-    struct pk_frames callers; /* Those calls, with the inlined ones among them. */
+    struct pk_frames callers; /* The stack's calls, with the inlined ones among them. */
     struct pk_frames scratch;
     struct pk_map node_by_leaf; /* The key is a stack above an instance. */
     struct pk_tally_rows pieces;
@@ -19,16 +18,17 @@ static void naming_deinit(struct naming *naming) {
     pk_vector_deinit(&naming->pieces);
 }
 
+/* The compiler sees no caller beyond code without debug information, so contexts start after it. */
 static struct pk_error *expand_stack(struct naming *naming, uint32_t stack) {
     struct pk_source *const source = &naming->builder->source;
     PK_TRY(pk_trie_path(&naming->tally->stacks, stack, &naming->scratch));
     naming->stack = stack;
-    naming->is_described = true;
     naming->callers.count = 0;
     for (size_t i = 0; i < naming->scratch.count; i++) {
         struct pk_position call;
         PK_TRY(pk_source_position_at(source, naming->scratch.items[i].site, &call));
-        naming->is_described &= call.instance != PK_NONE;
+        if (call.instance == PK_NONE)
+            naming->callers.count = 0;
         PK_TRY(pk_source_frames(source, call.instance, pk_position_site(call), &naming->callers));
     }
     return NULL;
@@ -40,7 +40,7 @@ static struct pk_error *add_context(struct naming *naming, uint32_t stack, uint3
     if (stack != naming->stack)
         PK_TRY(expand_stack(naming, stack));
     *node = PK_NONE;
-    if (!naming->is_described || instance == PK_NONE)
+    if (instance == PK_NONE)
         return NULL;
     naming->scratch.count = 0;
     PK_TRY(pk_vector_append(&naming->scratch, naming->callers.items, naming->callers.count));
@@ -51,7 +51,7 @@ static struct pk_error *add_context(struct naming *naming, uint32_t stack, uint3
     return NULL;
 }
 
-/* PK_NONE if any frame lacks debug information. */
+/* PK_NONE for code without debug information. */
 static struct pk_error *find_context(struct naming *naming, uint32_t stack, uint32_t instance,
                                      uint32_t *node) {
     const uint64_t key = (uint64_t)stack << 32 | instance;
@@ -64,19 +64,10 @@ static struct pk_error *find_context(struct naming *naming, uint32_t stack, uint
     return pk_map_insert(&naming->node_by_leaf, key, *node);
 }
 
-/* As in llvm-profgen, functions that were inlined at one site are not told apart within a range. */
-static bool share_call(const struct pk_source *source, uint32_t first, uint32_t second) {
-    if (first == PK_NONE || second == PK_NONE)
-        return false;
-    const struct pk_trie_node *const instances = source->instances.nodes.items;
-    return instances[first].parent == instances[second].parent &&
-           instances[first].site == instances[second].site;
-}
-
 /* Extends the last piece, whose instance is `open`, or starts another. */
 static struct pk_error *add_address(struct naming *naming, const struct pk_tally_row *range,
                                     uint64_t address, uint32_t instance, uint32_t *open) {
-    if (share_call(&naming->builder->source, *open, instance)) {
+    if (instance == *open && instance != PK_NONE) {
         naming->pieces.items[naming->pieces.count - 1].to = address;
         return NULL;
     }
@@ -106,11 +97,16 @@ static struct pk_error *cut_range(struct naming *naming, const struct pk_tally_r
 }
 
 struct pk_error *pk_name_contexts(struct pk_builder *builder, struct pk_tally *tally) {
-    PK_CLEANUP(naming_deinit) struct naming naming = {builder, tally, PK_NONE, true};
+    PK_CLEANUP(naming_deinit) struct naming naming = {builder, tally, PK_NONE};
     PK_TRY(pk_tally_group(&tally->ranges));
     PK_TRY(pk_tally_group(&tally->branches));
+    const bool are_named = tally->kind == PK_NAMED_CONTEXTS;
     uint64_t *const lost = &builder->report->ranges_without_source;
     for (size_t i = 0; i < tally->ranges.count; i++) {
+        if (are_named && tally->ranges.items[i].context != PK_NONE) {
+            PK_TRY(pk_vector_push(&naming.pieces, tally->ranges.items[i]));
+            continue;
+        }
         const size_t first = naming.pieces.count;
         PK_TRY(cut_range(&naming, &tally->ranges.items[i]));
         if (first == naming.pieces.count || naming.pieces.items[first].context == PK_NONE)
@@ -118,6 +114,8 @@ struct pk_error *pk_name_contexts(struct pk_builder *builder, struct pk_tally *t
     }
     for (size_t i = 0; i < tally->branches.count; i++) {
         struct pk_tally_row *const branch = &tally->branches.items[i];
+        if (are_named && branch->context != PK_NONE)
+            continue;
         struct pk_position position;
         PK_TRY(pk_source_position_at(&builder->source, branch->from, &position));
         PK_TRY(find_context(&naming, branch->context, position.instance, &branch->context));

@@ -107,9 +107,6 @@ struct pk_gen_report {
     /* Of the runs of code between two branches. */
     uint64_t ranges, broken_ranges;
     uint64_t ranges_without_source;
-
-    /* Of the counts in a context-sensitive profile. */
-    uint64_t counts, counts_not_inlined;
 };
 
 #endif

@@ -222,11 +222,17 @@ static struct pk_error *inline_into(struct preinliner *preinliner, uint32_t name
     return NULL;
 }
 
-static uint64_t sum_of_totals(const struct pk_sample *profile) {
-    uint64_t sum = 0;
-    for (size_t i = 0; i < profile->functions.count; i++)
-        sum = pk_saturating_add(sum, profile->nodes.items[profile->functions.items[i]].total);
-    return sum;
+/*
+ * A function can be taken before one of its callers, in a recursion or behind a cold call. What
+ * that caller then declines still belongs in the function's own profile.
+ */
+static struct pk_error *gather_latecomers(struct pk_context_tree *tree) {
+    for (uint32_t i = 0; i < tree->profile->nodes.count; i++) {
+        const struct pk_context *const context = &tree->contexts[i];
+        if (context->is_linked && context->parent != PK_NONE && !context->is_inlined)
+            PK_TRY(pk_context_promote(tree, i));
+    }
+    return NULL;
 }
 
 static struct pk_error *decide(struct preinliner *preinliner, struct pk_builder *builder,
@@ -247,6 +253,7 @@ static struct pk_error *decide(struct preinliner *preinliner, struct pk_builder 
     PK_TRY(list_bodies(preinliner));
     for (size_t i = 0; i < order.count; i++)
         PK_TRY(inline_into(preinliner, order.items[i]));
+    PK_TRY(gather_latecomers(&preinliner->tree));
     return pk_context_tree_copy(&preinliner->tree, builder->options->events.reporter, result);
 }
 
@@ -256,9 +263,7 @@ struct pk_error *pk_preinline(struct pk_builder *builder, struct pk_call_heat he
     struct preinliner preinliner = {&builder->options->contexts.preinlining, heat};
     PK_CLEANUP(pk_sample_deinit) struct pk_sample result = {0};
     PK_TRY(decide(&preinliner, builder, &result));
-    builder->report->counts = sum_of_totals(profile);
     PK_TRY(pk_sample_replace(profile, &result));
-    builder->report->counts_not_inlined = builder->report->counts - sum_of_totals(profile);
     profile->traits.is_preinlined = true;
     return NULL;
 }
