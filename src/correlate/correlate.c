@@ -58,10 +58,11 @@ static struct pk_error *try_binary(const char *path, const struct pk_raw_part *p
     PK_TRY(pk_elf_open(&elf, path));
     if (!wrote(&elf, part, build_ids, evidence))
         return NULL;
-    const struct pk_section *const data = pk_elf_section(&elf, "__llvm_covdata");
-    const struct pk_section *const names = pk_elf_section(&elf, "__llvm_covnames");
+    const struct pk_elf *const holder = pk_elf_holder(&elf, "__llvm_covdata");
+    const struct pk_section *const data = pk_elf_section(holder, "__llvm_covdata");
+    const struct pk_section *const names = pk_elf_section(holder, "__llvm_covnames");
     if (data && names)
-        return read_sections(&elf, data, names, part, functions);
+        return read_sections(holder, data, names, part, functions);
     const bool needs_records = !part->records.count || part->variant & PK_VARIANT_DEBUG_CORRELATED;
     return needs_records ? pk_read_annotations(&elf, functions) : NULL;
 }

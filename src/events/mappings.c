@@ -61,6 +61,16 @@ static bool overlaps(struct pk_space space, uint64_t start, uint64_t end) {
     return first < space.count && space.mappings[first].start < end;
 }
 
+/* Joins neighbours, as code that is patched is mapped anew page by page. */
+static struct pk_error *push_scratch(struct pk_mappings *mappings, struct pk_mapping next) {
+    struct pk_mapping *const last =
+        mappings->scratch.count ? &mappings->scratch.items[mappings->scratch.count - 1] : NULL;
+    if (!last || last->end != next.start || last->bias != next.bias)
+        return pk_vector_push(&mappings->scratch, next);
+    last->end = next.end;
+    return NULL;
+}
+
 /* Leaves in `scratch` what `space` becomes when `added` replaces what it overlaps. */
 static struct pk_error *overlay(struct pk_mappings *mappings, struct pk_space space,
                                 struct pk_mapping added, bool is_kept) {
@@ -69,14 +79,14 @@ static struct pk_error *overlay(struct pk_mappings *mappings, struct pk_space sp
     for (; i < space.count && space.mappings[i].start < added.start; i++) {
         struct pk_mapping below = space.mappings[i];
         below.end = pk_min(below.end, added.start);
-        PK_TRY(pk_vector_push(&mappings->scratch, below));
+        PK_TRY(push_scratch(mappings, below));
     }
     if (is_kept)
-        PK_TRY(pk_vector_push(&mappings->scratch, added));
+        PK_TRY(push_scratch(mappings, added));
     for (i = first_past(space, added.end); i < space.count; i++) {
         struct pk_mapping above = space.mappings[i];
         above.start = pk_max(above.start, added.end);
-        PK_TRY(pk_vector_push(&mappings->scratch, above));
+        PK_TRY(push_scratch(mappings, above));
     }
     return NULL;
 }
@@ -360,15 +370,28 @@ static inline uint64_t translate(struct pk_space space, struct pk_mapping *last,
     return address - last->bias;
 }
 
-bool pk_space_translate(struct pk_space space, struct pk_event_sample *sample) {
+/*
+ * A return from the kernel is no call, wherever it lands. Without the ways in and out, the code
+ * before and after an interrupt is one run again.
+ */
+bool pk_space_translate(struct pk_space space, bool is_kernel, struct pk_event_sample *sample) {
     struct pk_mapping last = {0};
     /* An address that was not recorded is zero, where a binary's first segment may start. */
     sample->ip = sample->ip ? translate(space, &last, sample->ip) : PK_OUTSIDE;
+    struct pk_taken_branch *kept = sample->branches;
     for (size_t i = 0; i < sample->branch_count; i++) {
-        struct pk_taken_branch *const branch = &sample->branches[i];
-        branch->from = translate(space, &last, branch->from);
-        branch->to = translate(space, &last, branch->to);
+        const struct pk_taken_branch branch = sample->branches[i];
+        if (PK_UNLIKELY(pk_is_kernel_address(branch.from) || pk_is_kernel_address(branch.to)) &&
+            !is_kernel)
+            continue;
+        kept->from = translate(space, &last, branch.from);
+        kept->to = translate(space, &last, branch.to);
+        kept++->was_mispredicted = branch.was_mispredicted;
     }
+    sample->branch_count = sample->branch_count ? (size_t)(kept - sample->branches) : 0;
+    for (; !is_kernel && sample->stack_depth > 1 && pk_is_kernel_address(sample->stack[0]);
+         sample->stack++)
+        sample->stack_depth--;
     const bool is_inside = last.end != 0;
     for (size_t i = 0; is_inside && i < sample->stack_depth; i++)
         sample->stack[i] = translate(space, &last, sample->stack[i]);

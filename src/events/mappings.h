@@ -91,8 +91,11 @@ static inline struct pk_space pk_mappings_anywhere(const struct pk_mappings *map
     return (struct pk_space){mappings->anywhere.items, mappings->anywhere.count};
 }
 
-/* Turns the sample's addresses into link-time ones. False if all of them are outside. */
-bool pk_space_translate(struct pk_space space, struct pk_event_sample *sample);
+/*
+ * Turns the sample's addresses into link-time ones. False if all of them are outside. Unless the
+ * binary is the kernel, the kernel's branches and frames are removed.
+ */
+bool pk_space_translate(struct pk_space space, bool is_kernel, struct pk_event_sample *sample);
 
 void pk_mappings_deinit(struct pk_mappings *mappings);
 

@@ -273,7 +273,10 @@ static struct pk_error *read_features(struct pk_recording *recording,
     rest.next = table.next > sections->end ? table.next : sections->end;
     while (rest.next < rest.end && !*rest.next)
         rest.next++;
-    return pk_cursor_left(&rest) ? pk_error_past_recording(&rest) : NULL;
+    /* Some releases of perf leave a few stray bytes, too few to be a record. */
+    return pk_cursor_left(&rest) >= sizeof(struct perf_event_header)
+               ? pk_error_past_recording(&rest)
+               : NULL;
 }
 
 static struct pk_error *read_file_header(struct pk_recording *recording, struct pk_cursor in,

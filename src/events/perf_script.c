@@ -56,7 +56,8 @@ static struct pk_error *finish_sample(struct parser *parser) {
     return pk_deliver_sample(parser->reading, parser->worker, &origin);
 }
 
-static void take_heading(struct parser *parser, struct pk_str text, enum pk_heading_place place) {
+static struct pk_script_heading take_heading(struct parser *parser, struct pk_str text,
+                                             enum pk_heading_place place) {
     const struct pk_script_heading heading = pk_script_parse_heading(text, place);
     parser->origin.ip = heading.ip;
     if (heading.has_pid) {
@@ -64,6 +65,7 @@ static void take_heading(struct parser *parser, struct pk_str text, enum pk_head
         parser->origin.pid = heading.pid;
         parser->origin.may_be_thread = heading.may_be_thread;
     }
+    return heading;
 }
 
 /* Above a stack, a line with the process alone would pass for a frame, but for the tabs. */
@@ -71,14 +73,22 @@ static bool heads_stack(struct pk_str line, const struct pk_lines *lines) {
     return line.size && line.data[0] != '\t' && pk_str_starts_with(lines->rest, "\t");
 }
 
+/* Only some samples may have stacks. Without branches, only its tab tells a frame from a sample. */
+static bool parse_frame(const struct pk_recording *recording, struct pk_str line, uint64_t *frame) {
+    if (recording->has_stacks && recording->has_branches)
+        return pk_script_parse_frame(line, frame);
+    return pk_str_starts_with(line, "\t") && pk_script_parse_frame(line, frame) &&
+           !has_branches(line);
+}
+
 static struct pk_error *parse_line(struct parser *parser, struct pk_str line, bool *is_whole) {
-    const bool has_stacks = parser->reading->recording->has_stacks;
+    const struct pk_recording *const recording = parser->reading->recording;
     struct pk_reading_worker *const own = &parser->reading->workers[parser->worker];
     if (!own->stack.count && parse_weight(line, &parser->origin.weight))
         return NULL;
-    const bool is_above_stack = has_stacks && heads_stack(line, &parser->lines);
+    const bool is_above_stack = heads_stack(line, &parser->lines);
     uint64_t frame;
-    if (has_stacks && !is_above_stack && pk_script_parse_frame(line, &frame))
+    if (!is_above_stack && parse_frame(recording, line, &frame))
         return pk_script_is_inlined_frame(line, parser->lines.rest)
                    ? NULL
                    : pk_vector_push(&own->stack, frame);
@@ -93,18 +103,15 @@ static struct pk_error *parse_line(struct parser *parser, struct pk_str line, bo
     }
     if (own->stack.count)
         PK_TRY(finish_sample(parser));
-    if (is_above_stack) {
-        take_heading(parser, line, PK_ABOVE_STACK);
+    /* perf prints a heading above a stack that is empty, too. */
+    if (is_above_stack ||
+        (recording->has_stacks && !pk_script_parse_heading(line, PK_ALONE).is_padded)) {
+        *is_whole = take_heading(parser, line, PK_ABOVE_STACK).has_pid || is_above_stack;
         return NULL;
     }
-    if (has_stacks) {
-        /* perf prints a heading above a stack that is empty, too. */
-        take_heading(parser, line, PK_ABOVE_STACK);
-        if (parser->origin.has_pid)
-            return NULL;
-    }
-    take_heading(parser, line, PK_ALONE);
-    *is_whole = parser->origin.ip || parser->origin.has_pid;
+    /* Among branches, a number in any other text should not pass for a sample. */
+    const struct pk_script_heading heading = take_heading(parser, line, PK_ALONE);
+    *is_whole = heading.is_padded || heading.has_pid || (heading.ip && !recording->has_branches);
     return *is_whole ? finish_sample(parser) : NULL;
 }
 
@@ -138,12 +145,14 @@ static struct pk_error *look_for_records(void *context, size_t task, unsigned wo
     return NULL;
 }
 
-static bool ends_sample(const struct pk_recording *recording, struct pk_str line) {
-    uint64_t weight;
-    if (recording->has_stacks)
-        return has_branches(line) || pk_script_find_record(line) ||
-               (!recording->has_branches && is_blank_or_comment(line));
-    return !parse_weight(line, &weight) && !is_blank_or_comment(line);
+static bool ends_sample(const struct pk_recording *recording, struct pk_str line,
+                        struct pk_str rest) {
+    uint64_t number;
+    if (has_branches(line) || pk_script_find_record(line))
+        return true;
+    if (recording->has_stacks && recording->has_branches)
+        return false;
+    return !pk_str_starts_with(rest, "\t") && !parse_frame(recording, line, &number);
 }
 
 /* The size of the next piece of `text`, or zero if more must be read first. */
@@ -152,9 +161,13 @@ static size_t piece_size(const struct pk_recording *recording, struct pk_str tex
         struct pk_lines lines = {.rest = pk_str_skip(text, PK_PIECE_SIZE)};
         struct pk_str line;
         pk_lines_next(&lines, &line);
-        while (pk_lines_next(&lines, &line) && lines.rest.size)
-            if (ends_sample(recording, line))
+        /* A weight belongs to the next sample, however many blank lines are between them. */
+        for (bool may_follow_weight = true; pk_lines_next(&lines, &line) && lines.rest.size;) {
+            if (!is_blank_or_comment(line))
+                may_follow_weight = parse_weight(line, &(uint64_t){0});
+            if (!may_follow_weight && ends_sample(recording, line, lines.rest))
                 return text.size - lines.rest.size;
+        }
     }
     return recording->stream.is_at_end ? text.size : 0;
 }

@@ -45,26 +45,6 @@ static struct pk_space space_of(const struct pk_reading *reading,
     return space;
 }
 
-/*
- * A return from the kernel is no call, wherever it lands. Without both ways, the code before and
- * after an interrupt is one run again.
- */
-static void drop_kernel(struct pk_event_sample *sample) {
-    for (; sample->stack_depth > 1 && pk_is_kernel_address(sample->stack[0]); sample->stack++)
-        sample->stack_depth--;
-    size_t kept = 0;
-    struct pk_taken_branch *const branches = sample->branches;
-    for (size_t i = 0; i < sample->branch_count; i++) {
-        if (PK_UNLIKELY(pk_is_kernel_address(branches[i].from) ||
-                        pk_is_kernel_address(branches[i].to)))
-            continue;
-        if (PK_UNLIKELY(kept < i))
-            branches[kept] = branches[i];
-        kept++;
-    }
-    sample->branch_count = kept;
-}
-
 /* Replaces a thread by its process, if a record has told which that is. */
 static struct pk_sample_origin with_process(const struct pk_mappings *mappings,
                                             struct pk_sample_origin origin) {
@@ -91,15 +71,15 @@ struct pk_error *pk_deliver_sample(const struct pk_reading *reading, unsigned wo
         .stack_depth = own->stack.count,
     };
     own->branches.count = own->stack.count = 0;
-    if (!reading->request->target->is_kernel)
-        drop_kernel(&sample);
+    const bool is_kernel = reading->request->target->is_kernel;
     struct pk_event_totals *const totals = &own->totals;
     totals->samples = pk_saturating_add(totals->samples, sample.weight);
     if (origin.has_pid && !pk_wants_process(reading->request, origin.pid)) {
         totals->other_process = pk_saturating_add(totals->other_process, sample.weight);
-        own->saw_unknown_thread |= origin.may_be_thread && mappings->has_target &&
-                                   pk_space_translate(pk_mappings_anywhere(mappings), &sample);
-    } else if (!pk_space_translate(space_of(reading, &origin), &sample)) {
+        own->saw_unknown_thread |=
+            origin.may_be_thread && mappings->has_target &&
+            pk_space_translate(pk_mappings_anywhere(mappings), is_kernel, &sample);
+    } else if (!pk_space_translate(space_of(reading, &origin), is_kernel, &sample)) {
         totals->outside = pk_saturating_add(totals->outside, sample.weight);
     } else if (sample.weight) {
         own->saw_no_pid |= !origin.has_pid;

@@ -10,6 +10,8 @@
 /* Older releases pad a process to 5 columns, and newer ones to 7. */
 enum { NAME_COLUMNS = 16, PID_COLUMNS = 5, PERIOD_COLUMNS = 10 };
 
+enum { SHORTEST_TIME = sizeof "0.000000:" - 1 };
+
 struct field {
     struct pk_str word;
     size_t columns; /* From the end of the field before, or from the start of the text. */
@@ -134,6 +136,8 @@ struct pk_script_heading pk_script_parse_heading(struct pk_str text, enum pk_hea
     heading.is_padded = place != PK_ABOVE_STACK && take_padded_address(&text, &heading.ip);
     if (place != PK_ABOVE_STACK && !heading.is_padded)
         take_bare_address(&text, place, &heading.ip);
+    if (!pk_str_trim(text).size)
+        return heading;
     if (place != PK_ABOVE_STACK && pk_script_starts_with_name(text))
         text = pk_str_skip(text, NAME_COLUMNS);
 
@@ -149,7 +153,8 @@ struct pk_script_heading pk_script_parse_heading(struct pk_str text, enum pk_hea
     if (field.columns >= PERIOD_COLUMNS && pk_str_is_digits(field.word))
         field = take_last(&text);
     struct pk_str earlier = text;
-    if (is_time(take_last(&earlier).word)) /* A period that was not padded. */
+    const struct pk_str before = take_last(&earlier).word;
+    if (is_time(before) && before.size >= SHORTEST_TIME) /* A period that was not padded. */
         field = take_last(&text);
     if (is_time(field.word))
         field = take_last(&text);

@@ -76,6 +76,27 @@ static struct pk_error *add_aliases(const struct pk_functions *functions,
     return NULL;
 }
 
+/* Probes count from their function's symbol. Without it, the function would seem to have none. */
+static struct pk_error *check_placed(const struct pk_builder *builder) {
+    const struct pk_program *const program = builder->program;
+    const struct pk_functions *const functions = &program->functions;
+    for (size_t i = 0; i < program->probes.trees.count; i++) {
+        const struct pk_probe_tree *const tree = &program->probes.trees.items[i];
+        const uint32_t descriptor = program->probes.nodes.items[tree->root].descriptor;
+        if (tree->is_placed || descriptor == PK_NONE)
+            continue;
+        const struct pk_str name = program->probes.descriptors.items[descriptor].name;
+        const uint32_t function = pk_interner_find(&functions->names, name);
+        if (function != PK_NONE && pk_map_find(&builder->sampled, function) &&
+            functions->items.items[function].first_symbol == PK_NONE)
+            return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(program->elf.path),
+                                "keep its local symbols, or add --use-dwarf-correlation",
+                                "%.*s ran, but has lost the symbol that its pseudo probes need",
+                                PK_STR_ARG(name));
+    }
+    return NULL;
+}
+
 struct pk_error *pk_builder_read_probes(struct pk_builder *builder) {
     struct pk_program *const program = builder->program;
     const struct pk_functions *const functions = &program->functions;
@@ -92,6 +113,7 @@ struct pk_error *pk_builder_read_probes(struct pk_builder *builder) {
     }
     PK_TRY(pk_probes_read(&program->probes, program->probe_file, &program->symbols,
                           builder->options->fills_all_functions ? NULL : &guids));
+    PK_TRY(check_placed(builder));
     return pk_vector_extend(&builder->name_by_descriptor, program->probes.descriptors.count);
 }
 

@@ -45,7 +45,8 @@ static struct pk_error *add_load(struct reader *reader, struct load load) {
     if (!pk_mappings_of(&reader->mappings, 0, (uint32_t)load.pid, &space))
         space = pk_mappings_anywhere(&reader->mappings);
     struct pk_event_sample sample = {.ip = load.instruction};
-    if (!pk_wants_process(request, (uint32_t)load.pid) || !pk_space_translate(space, &sample))
+    if (!pk_wants_process(request, (uint32_t)load.pid) ||
+        !pk_space_translate(space, request->target->is_kernel, &sample))
         return NULL;
     reader->has_loads = true;
     /* Data moves with the code. */

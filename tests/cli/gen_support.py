@@ -75,10 +75,43 @@ class Image:
         return (f"PERF_RECORD_MMAP2 {pid}/{pid}: [{start:#x}({self.size:#x}) @ {self.offset:#x} "
                 f"08:01 1 0]: r-xp {name or self.path}\n")
 
-    def branches(self, chance):
+    @functools.cached_property
+    def sources(self):
+        """By address, what llvm-symbolizer says of the innermost frame."""
+        text = run(llvm("llvm-symbolizer"), "--verbose", "--no-inlines", f"--obj={self.path}",
+                   stdin="".join(f"{address:#x}\n" for address in self.code)).out
+        return dict(zip(self.code, text.split("\n\n")))
+
+    def function_at(self, address):
+        return max((start, name.split(".__part")[0]) for name, start in self.symbols.items()
+                   if start <= address)[1]
+
+    def head_is_misfiled(self, at, target, stack):
+        """Whether LLVM's line-based contexts count this call apart from the callee's lines."""
+        if at not in self.code or target not in self.symbols.values():
+            return False
+        callers = stack[:-1] if self.code[at].kind == "call" else stack
+        return "Discriminator" in self.sources[at] or any(
+            self.function_at(frame - 1) == self.function_at(at) for frame in callers
+            if frame < LIBRARY)
+
+    def undisputed_samples(self, count=400):
+        """Without what line-based contexts treat otherwise than LLVM's, on purpose."""
+        walk = self.branches(random.Random(1), lambda at: "start line" in self.sources[at])
+        result, steps = [], []
+        while len(result) < count:
+            at, target, stack = next(walk)
+            steps = [] if self.head_is_misfiled(at, target, stack) else [*steps, (at, target)]
+            if len(steps) == 8:
+                result.append(([target, *stack[::-1]], steps[::-1]))
+                steps = []
+        return result
+
+    def branches(self, chance, may_enter=bool):
         """Walks the code at random. Yields each taken branch, and the return addresses after it."""
         starts = sorted(set(self.symbols.values()))
-        entries = [address for name, address in self.symbols.items() if "__part" not in name]
+        entries = [address for name, address in self.symbols.items()
+                   if "__part" not in name and may_enter(address)]
         at, stack = LIBRARY, []
         while True:
             here = self.code.get(at)
@@ -143,7 +176,9 @@ def script_of(samples, stacks=False):
 @functools.cache
 def script(binary, stacks=False):
     code = image(binary)
-    return code.mapping() + script_of(moved(code.samples(), code.bias), stacks)
+    by_lines = b".pseudo_probe" not in binary.read_bytes()
+    samples = code.undisputed_samples() if stacks and by_lines else code.samples()
+    return code.mapping() + script_of(moved(samples, code.bias), stacks)
 
 
 def saved(directory, content, name="recording"):
@@ -214,9 +249,16 @@ class PerfData:
     def exec(self, pid, time):
         self.event(3, self.pack("II", pid, pid) + b"other\0", pid, time, 1 << 13)
 
-    def add(self, samples, pid=7, time=1):
+    def name(self, name, pid, thread):
+        self.event(3, self.pack("II", pid, thread) + f"{name}\0".encode(), pid, 0)
+
+    def map_anonymous(self, start, size, pid=7, time=0, name="//anon"):
+        self.event(10, self.pack("IIQQQ24xII", pid, pid, start, size, start, 5, 2)
+                   + f"{name}\0".encode(), pid, time)
+
+    def add(self, samples, pid=7, time=1, thread=None, period=1):
         for stack, branches in samples:
-            body = self.pack("QIIQQ", stack[0], pid, pid, time, 1)
+            body = self.pack("QIIQQ", stack[0], pid, thread or pid, time, period)
             if self.fields & self.CALLCHAIN:
                 body += self.pack(f"Qq{len(stack)}Q", len(stack) + 1, -512, *stack)
             if self.fields & self.BRANCH_STACK:

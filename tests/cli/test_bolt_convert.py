@@ -187,10 +187,10 @@ def test_imputed_fall_throughs(perf2bolt, tmp_path):
 def test_records_that_do_not_fit_are_left_out(perf2bolt, tmp_path):
     binary, fdata = control_flow(*FIXED), tmp_path / "fdata"
     start = address_of(binary, "recursive")
-    lines = [*aggregated_lines(binary), f"B {start:x} {start + 1:x} 2 0",
+    lines = [*aggregated_lines(binary), f"B {start:x} {start + 1:x} 1 0",
              f"F {start + 8:x} {start:x} 9"]
     done = perf2bolt("--pa", "-p", "-", "-o", fdata, binary, stdin="\n".join(lines) + "\n")
-    assert "left out 2 branches and 9 runs" in done.err
+    assert "left out 1 branches and 9 runs" in done.err
     bolt(binary, fdata)
 
 

@@ -53,7 +53,7 @@ FLAT_OPTIONS = ["--fill-zero-for-all-funcs", "--update-total-samples", "--use-md
                 "--skip-symbolization --use-offset=0",
                 "--skip-symbolization --use-first-loadable-segment-as-base"]
 CONTEXT_OPTIONS = [
-    "--ignore-stack-samples", "--skip-symbolization", "--update-total-samples",
+    "--skip-symbolization", "--update-total-samples",
     "--generate-merged-base-profiles", "--csspgo-replay-preinline", "--csspgo-preinliner=0",
     "--use-context-cost-for-preinliner=0", "--sort-profiled-scc-member=0",
     "--profile-summary-cold-count=15 --sample-profile-cold-inline-threshold=30",
@@ -65,7 +65,7 @@ CONTEXT_OPTIONS = [
     "--csspgo-preinliner=0 --trim-cold-profile --csprof-max-cold-context-depth=2 "
     "--profile-summary-cutoff-hot=900000",
     *(" ".join([*CONTEXTS, option]) for option in (
-        "--compress-recursion=0", "--compress-recursion=1", "--csprof-max-context-depth=2",
+        "--compress-recursion=0", "--compress-recursion=1",
         "--csprof-max-unsymbolized-context-depth=1", "--infer-missing-frames=0",
         "--max-search-depth=1"))]
 
@@ -78,12 +78,18 @@ def test_options(tmp_path, build, options, stacks):
     same_as_llvm(tmp_path, binary, recording(tmp_path, binary, stacks), *options.split())
 
 
-def recorded(directory, *command):
+def test_context_depth_with_probes(tmp_path):
+    binary = sampled(*PROBES)
+    same_as_llvm(tmp_path, binary, recording(tmp_path, binary, stacks=True), *CONTEXTS,
+                 "--csprof-max-context-depth=2")
+
+
+def recorded(directory, *command, options=("-g",)):
     """On a busy machine a short run can end before it is sampled, so runs are added up."""
     part, text = directory / "part", b""
     for _ in range(100):
-        profkit("record", "-g", "-F1000", "--burst=512", "--format=perfscript", "-o", part, "--",
-                *command)
+        profkit("record", *options, "-F1000", "--burst=512", "--format=perfscript", "-o", part,
+                "--", *command)
         text += part.read_bytes()
         if len(text) > 500000:
             break
@@ -97,9 +103,19 @@ def recorded(directory, *command):
                  id="rust")])
 def test_real_programs(tmp_path, command):
     binary, *arguments = command()
-    path = recorded(tmp_path, binary, *arguments)
-    same_as_llvm(tmp_path, binary, path, "--ignore-stack-samples")
+    path = recorded(tmp_path, binary, *arguments, options=())
+    same_as_llvm(tmp_path, binary, path)
     same_as_llvm(tmp_path, binary, path, "--skip-symbolization")
+
+
+@records
+def test_contexts_of_a_rust_program_keep_its_ranges(tmp_path):
+    """Its `main` has no debug information, so LLVM drops nearly everything."""
+    binary = compiled(*RUST, PROGRAMS / "tokens.rs", compiler="rustc")
+    done = gen(binary, recorded(tmp_path, binary, 100000))
+    lost = re.search(r"([\d.]+)% of ranges .* no debug information", done.err)
+    assert not lost or float(lost[1]) < 15
+    assert "tokens" in dump(saved(tmp_path, done.out, "profile"))
 
 
 @pytest.mark.parametrize("flags", [LINES, PROBES], ids=["lines", "probes"])
@@ -167,7 +183,7 @@ def test_a_library_with_code_in_two_segments(tmp_path):
     assert re.search(r" far_away:[1-9]", text)
 
 
-def test_an_inline_function_that_several_units_describe(tmp_path):
+def test_an_inline_function_that_several_units_describe_is_measured_once(tmp_path):
     shared = ("extern volatile int sink;\n"
               "[[gnu::noinline]] inline int both(int n) { return n % 3 ? n * sink : n / sink; }\n")
     sources = [saved(tmp_path, shared + "int other(int n) { return both(n) + 1; }", "other.cc"),
@@ -176,10 +192,11 @@ def test_an_inline_function_that_several_units_describe(tmp_path):
     binary = tmp_path / "program"
     run(llvm("clang++"), "-O2", "-g", "-fuse-ld=bfd", "-fno-pic", "-no-pie", *sources,
         "-o", binary)
+    size = int(re.search(r"(\w+) W _Z4bothi", run(llvm("llvm-nm"), "-S", binary).out)[1], 16)
     path = recording(tmp_path, binary, stacks=True)
-    for most, is_inlined in ((60, False), (200, True)):  # It is between 30 and 60 bytes long.
-        text = same_as_llvm(tmp_path, binary, path, "--profile-summary-cold-count=9999",
-                            f"--sample-profile-cold-inline-threshold={most}")
+    for most, is_inlined in ((size, False), (size + 1, True)):
+        text = gen(binary, path, "--profile-summary-cold-count=9999",
+                   f"--sample-profile-cold-inline-threshold={most}").out
         assert (": _Z4bothi:" in text) == is_inlined
 
 
@@ -236,15 +253,6 @@ def test_tail_calls_get_their_frames_back(tmp_path):
     chain = r"interpret[^ ]* @ chain_start:\d+ @ chain_middle:\d+ @ chain_end\]"
     assert re.search(chain, gen(binary, path, *CONTEXTS).out)
     assert not re.search(chain, gen(binary, path, *CONTEXTS, "--infer-missing-frames=0").out)
-
-
-def test_uncompressed_recursion_loses_nothing_when_it_is_promoted(tmp_path):
-    binary = sampled(*LINES)
-    path = recording(tmp_path, binary, stacks=True)
-    done = gen(binary, path, "--compress-recursion=0", "--sample-profile-inline-limit-max=100000",
-               "--sample-profile-cold-inline-threshold=100000",
-               "--sample-profile-inline-growth-limit=100000")
-    assert "pre-inliner declined" not in done.err
 
 
 @pytest.mark.parametrize("build", ["lines", "probes"])

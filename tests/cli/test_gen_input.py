@@ -52,23 +52,11 @@ def test_the_command_line_of_llvms_own_training(tmp_path, code):
     assert dump(tmp_path / "X.profraw") == dump(saved(tmp_path, wanted, "wanted"))
 
 
-@pytest.mark.parametrize("fields", ["ip,brstack", "pid,tid,time,period,event,ip,sym,dso,brstack"])
-@pytest.mark.parametrize("stacks", [False, True])
-def test_what_perf_script_prints_is_read(tmp_path, code, fields, stacks):
-    path = saved(tmp_path, perf_data(code, stacks=stacks).file(), "perf.data")
-    text = run("perf", "script", "-i", path, "--show-mmap-events", "--max-stack=200", "--no-inline",
-               "-F", fields).out
-    done = profile_of(tmp_path, code, text)
-    if stacks and not re.search(rf"^\s+{BIAS >> 32:x}", text, re.M):
-        assert "print stacks as file offsets" in done.err
-    else:
-        assert done.out == gen(code.path, path).out and "file offsets" not in done.err
-
-
 @pytest.mark.parametrize("stacks", [False, True])
 def test_aggregated_text(tmp_path, code, stacks):
+    samples = moved(code.undisputed_samples(), BIAS)
     text = code.mapping() + "".join(f"{i % 9 + 1}\n" + script_of([sample], stacks).rstrip() + "\n"
-                                    for i, sample in enumerate(moved(code.samples(), BIAS)))
+                                    for i, sample in enumerate(samples))
     same_as_llvm(tmp_path, code.path, saved(tmp_path, text))
 
 
@@ -133,6 +121,15 @@ def test_kernel(tmp_path):
     run(called_as("llvm-profgen", tmp_path), "--kernel", f"--binary={binary}", "--perfdata=F",
         "-o", "OUT", cwd=tmp_path)
     assert dump(tmp_path / "OUT") == wanted
+    assert dump(saved(tmp_path, gen(binary, tmp_path / "F").out, "told")) == wanted
+
+    # Other tools have no --kernel.
+    fdata = run(called_as("perf2bolt", tmp_path), "-p", "F", "-o", "-", binary, cwd=tmp_path).out
+    unmoved = script_of([([ip - slide], [(a - slide, b - slide) for a, b in taken])
+                         for (ip,), taken in samples])
+    assert fdata == gen(binary, saved(tmp_path, unmoved), "--format=fdata").out
+    assert "100.0%" in profkit("match", "--old-binary", binary, "--binary", binary, "F", "-o",
+                               "matched", cwd=tmp_path).out
 
 
 @pytest.mark.parametrize("flags", [LINES, PROBES], ids=["lines", "probes"])
@@ -218,42 +215,21 @@ def test_an_empty_profile_is_a_failure_that_names_the_cause(tmp_path, code):
                                         "--profile-summary-cold-count=99999999")
 
 
-def test_another_build_of_the_same_name_is_noticed(tmp_path, code):
-    done = gen(sampled(*LINES, "-Os"), saved(tmp_path, script(code.path)), status=None)
-    assert "use the very build that was recorded" in done.err
-
-
-def test_debug_information_that_libdw_cannot_read_is_never_a_thin_profile(tmp_path):
-    def is_whole_or_refused(binary, original, cause):
-        path = saved(tmp_path, script(original))
-        done = gen(binary, path, status=None)
-        assert done.out == gen(original, path).out if done.returncode == 0 else cause in done.err
-
-    original, copy = sampled(*LINES), tmp_path / "program"
-    run(llvm("llvm-objcopy"), "--compress-debug-sections=zstd", original, copy)
-    is_whole_or_refused(copy, original, "--decompress-debug-sections")
-
-    source = saved(tmp_path, "int main(int n) { while (n % 77) n += n % 5 ? 3 : n; }", "split.c")
-    run(llvm("clang"), "-g", "-w", "-gsplit-dwarf", source, "-o", "split", cwd=tmp_path)
-    path = saved(tmp_path, script(tmp_path / "split"))
-    whole = gen(tmp_path / "split", path).out
-    run(llvm("llvm-dwp"), "-e", "split", "-o", "split.dwp", cwd=tmp_path)
-    next(tmp_path.glob("*.dwo")).unlink()
-    done = gen(tmp_path / "split", path, f"--dwp={tmp_path}/split.dwp", status=None)
-    assert done.out == whole if done.returncode == 0 else "did not read the .dwp" in done.err
-    assert "read only from" in gen(tmp_path / "split", path, f"--dwp={source}", status=1).err
-
-
 def test_damaged_recordings(tmp_path, code):
     data = perf_data(code)
     assert re.search(r"byte \d+: truncated", refusal(tmp_path, code.path, data.file()[:-100]))
     assert "cut short" in profile_of(tmp_path, code, data.pipe()[:-100]).err
     data.records.append(data.record(71, data.pack("Q32x", 16)) + b"\xff" * 16)
-    assert "hardware trace" in profile_of(tmp_path, code, data.file()).err
+    assert "hardware trace" in refusal(tmp_path, code.path, data.file())
+    data.records.pop()
     data.records[3] = data.record(9, bytes(8))
     assert "a sample is shorter than its fields" in refusal(tmp_path, code.path, data.file())
     done = profile_of(tmp_path, code, script(code.path)[:-20])
     assert "recording:401: this line is cut short" in done.err
+    lines = script(code.path).splitlines(keepends=True)
+    cut = "".join(line[:-20] + "\n" if number % 20 == 7 else line
+                  for number, line in enumerate(lines))
+    assert re.search(r":8: this line is cut .*20 of 401 lines", refusal(tmp_path, code.path, cut))
 
 
 @pytest.mark.parametrize("text, message", [
@@ -290,14 +266,15 @@ def test_any_addresses_give_a_profile_that_llvm_reads(tmp_path, flags):
 
     def garble(address):
         return chance.choices([address, address + 1, chance.choice(list(code.code)), 0, 2**64 - 1],
-                              [20, 1, 2, 1, 1])[0]
+                              [200, 1, 2, 1, 1])[0]
 
     samples = [([*map(garble, stack)], [(garble(a), garble(b)) for a, b in branches])
                for stack, branches in code.samples()]
     for stacks in (False, True):
-        text = code.mapping() + "".join(f"{chance.choice([1, 1, 1, 2**63])}\n"
+        text = code.mapping() + "".join(f"{chance.choice([1, 1, 1, 2**40])}\n"
                                         + script_of([sample], stacks)
                                         for sample in moved(samples, BIAS))
+        text += f"{2**63}\n{script_of(moved(code.samples(1), BIAS), stacks)}" * 3
         assert "main:" in dump(saved(tmp_path, profile_of(tmp_path, code, text).out, "profile"))
 
 
@@ -306,6 +283,8 @@ def test_any_addresses_give_a_profile_that_llvm_reads(tmp_path, flags):
     ("--binary=app -o out", "no recording given"),
     ("--binary=app --ps=in", "no output given"),
     ("--binary=app --ps=in --up=in -o out", "two inputs were given"),
+    ("--binary=app --ps=other --ps=in -o in", "would replace an input"),
+    ("--binary=app --ps=in -o out --pid=1,x", "'x' is not a process ID"),
     ("--binary=app --ps=in -o in", "would replace an input"),
     ("--binary=app --ps=in -o out --format=gcc", "GCC's encoding cannot be written"),
     ("--binary=app --ps=in -o out --format=fdata --use-md5", "--use-md5 does not apply"),

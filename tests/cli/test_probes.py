@@ -2,6 +2,7 @@
 
 import json
 import re
+import struct
 from collections import Counter
 
 import pytest
@@ -51,6 +52,23 @@ def test_absolute_addresses_of_older_compilers():
     assert symbols["chain_end"] <= int(entry[1], 16) < symbols["chain_middle"]
 
 
+def test_dangling_probes_of_clang_12_have_no_count(tmp_path):
+    """Clang 14 has the same encoding, and its assembler takes any attribute."""
+    source = run(llvm("clang", 14), "-O2", "-g", *PROBES, "-fno-pic", "-S", "-o", "-",
+                 PROGRAMS / "sampled.c").out
+    guid = re.search(r"^unrolled:.*?\.pseudoprobe\s+(\d+) 1 ", source, re.M | re.S)[1]
+    marked = re.sub(rf"(\.pseudoprobe\s+{guid} 2 0) 0", r"\1 2", source)
+    profiles = []
+    for name, text in ("plain", source), ("marked", marked):
+        binary = tmp_path / name
+        run(llvm("clang", 14), "-no-pie", saved(tmp_path, text, f"{name}.s"), "-o", binary)
+        out = gen(binary, saved(tmp_path, script(binary))).out
+        profiles.append(re.search(r"^unrolled:.*\n((?: .*\n)+)", out, re.M)[1])
+    assert re.search(r"^  2: block at \w+, dangling$", profkit("probes", "--verify", binary).out,
+                     re.M)
+    assert profiles[1] == re.sub(r"^ 2: .*\n", "", profiles[0], flags=re.M) != profiles[0]
+
+
 def test_refusals():
     assert "it has no pseudo probes" in profkit("probes", sampled(*LINES), status=1).err
     assert "no function with probes matches" in profkit("probes", "--function=absent",
@@ -79,8 +97,16 @@ def test_gen_refuses_probes_without_names(tmp_path):
     assert "fibonacci:" in gen(nameless, path, "--use-dwarf-correlation").out
 
 
+def test_gen_refuses_probes_that_have_lost_their_symbols(tmp_path):
+    binary, bare = sampled(*PROBES), tmp_path / "program"
+    run(llvm("llvm-objcopy"), "--wildcard", "--strip-symbol=*interpret*", binary, bare)
+    assert re.search(r"interpret\S* ran, but has lost the symbol",
+                     gen(bare, saved(tmp_path, script(binary)), status=1).err)
+
+
 def test_fuzz_probes_and_line_programs(tmp_path):
     binary = sampled(*PROBES, *FLOW)
-    fuzz("sections", [section(binary, name, tmp_path)
-                      for name in (".pseudo_probe", ".pseudo_probe_desc", ".debug_line")], tmp_path,
-         runs=5000)
+    seeds = [section(binary, name, tmp_path)
+             for name in (".pseudo_probe", ".pseudo_probe_desc", ".debug_line")]
+    index = struct.pack("<4I2Q2I6I", 5, 2, 1, 2, 0, 1, 0, 1, 1, 3, 0, 8, 8, 8)
+    fuzz("sections", [*seeds, index], tmp_path, runs=5000)

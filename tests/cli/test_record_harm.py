@@ -165,6 +165,23 @@ def test_attaches_and_detaches(tmp_path):
 
 
 @pytest.mark.skipif(not may_attach(), reason="Yama allows only descendants")
+@pytest.mark.parametrize("words", ["-p {} -p {}", "-p {},{}"])
+def test_every_process_that_is_named_is_recorded(tmp_path, words):
+    with (started(tmp_path, recorded(), "serve") as one,
+          started(tmp_path, recorded(), "serve") as two):
+        def sees_both():
+            record(tmp_path, *words.format(one.pid, two.pid).split(), "--duration=0.2")
+            seen = {sample.process for sample in read_perf_data(tmp_path / "perf.data")}
+            return seen == {one.pid, two.pid}
+
+        one.stdout.readline()
+        two.stdout.readline()
+        wait_until(sees_both)
+        assert "there is no process" in record(tmp_path, *words.format(2**31 - 1, one.pid).split(),
+                                               status=1).err
+
+
+@pytest.mark.skipif(not may_attach(), reason="Yama allows only descendants")
 def test_suspending_the_recorder_never_holds_the_target(tmp_path):
     with started(tmp_path, recorded(), "serve") as target:
         target.stdout.readline()

@@ -1,4 +1,5 @@
-/* The sections of a binary that we parse ourselves: pseudo probes and DWARF line programs. */
+/* The sections of a binary that we parse ourselves: probes, line programs and a package's index. */
+#include "binary/dwarf_package.h"
 #include "binary/line_table.h"
 #include "binary/probes.h"
 #include "fuzz.h"
@@ -29,6 +30,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const struct pk_bytes bytes = {data, size}, none = {0};
     check_probes(bytes, none);
     check_probes(none, bytes);
+
+    struct pk_debug_sections sections = {{bytes, bytes, bytes, bytes, bytes}};
+    pk_error_free(pk_package_narrow(&(struct pk_elf){"fuzz", .bytes = bytes}, bytes, 1, &sections,
+                                    &(bool){0}));
 
     PK_CLEANUP(pk_line_table_deinit) struct pk_line_table table = {0};
     struct pk_error *const error = pk_line_table_read(&table, pk_cursor_over("fuzz", bytes), 1);
