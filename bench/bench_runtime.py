@@ -93,7 +93,7 @@ def compare_forks() -> None:
             programs = forking_program(kind, flags, functions)
             for job, count, pattern in (("live", 200, "%m"), ("live", 800, "%m"),
                                         ("exec", 200, "%m"), ("exec", 200, "%p"),
-                                        ("serve", 200, "%m")):
+                                        ("serve", 200, "%m"), ("runs", 800, "%m")):
                 compare_families(f"{kind}, {functions} more functions: {job} {count}, {pattern}",
                                  programs, [job, count], pattern)
 

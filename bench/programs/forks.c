@@ -1,4 +1,4 @@
-/* `forks live N`, `forks exec N`, `forks serve N` or `forks load N LIBRARY`. */
+/* `forks live|runs|exec|serve N`, or `forks load N LIBRARY`. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,8 +10,14 @@ static volatile int sink;
 static void step(void) { sink++; }
 static void (*volatile next_step)(void) = step;
 
-/* All the children are alive at once, and then all exit. */
-static void live(int count) {
+static int await(void) {
+    char byte;
+    return write(STDOUT_FILENO, "", 1) != 1 || read(STDIN_FILENO, &byte, 1) != 0;
+}
+
+/* All the children are alive at once, and then all exit. With `program`, each is a new run of it.
+ */
+static void live(int count, const char *program) {
     int go[2], ready[2];
     char byte;
     if (pipe(go) || pipe(ready))
@@ -19,7 +25,11 @@ static void live(int count) {
     for (int i = 0; i < count; i++) {
         if (fork() == 0) {
             close(go[1]);
-            exit(write(ready[1], "", 1) != 1 || read(go[0], &byte, 1) != 0);
+            dup2(go[0], STDIN_FILENO);
+            dup2(ready[1], STDOUT_FILENO);
+            if (program)
+                execl(program, program, "wait", (char *)NULL);
+            exit(await());
         }
     }
     for (int i = 0; i < count; i++)
@@ -66,8 +76,10 @@ static void load(int count, const char *path) {
 
 int main(int argc, char **argv) {
     const int count = argc > 2 ? atoi(argv[2]) : 0;
-    if (strcmp(argv[1], "live") == 0)
-        live(count);
+    if (strcmp(argv[1], "wait") == 0)
+        return await();
+    if (strcmp(argv[1], "live") == 0 || strcmp(argv[1], "runs") == 0)
+        live(count, strcmp(argv[1], "runs") == 0 ? argv[0] : NULL);
     else if (strcmp(argv[1], "load") == 0)
         load(count, argv[3]);
     else

@@ -8,6 +8,7 @@
 #include "runtime/core/merge.h"
 #include "runtime/core/module.h"
 #include "runtime/hosted/confinement.h"
+#include "runtime/hosted/crowd.h"
 #include "runtime/hosted/family.h"
 #include "runtime/hosted/fold.h"
 #include "runtime/hosted/mirror.h"
@@ -79,6 +80,9 @@ static int fold(struct departure *departure) {
     struct pk_rt_lease *const lease = departure->lease;
     struct pk_rt_file *const file = &departure->file;
     struct pk_rt_total *const total = &departure->total;
+    size_t room;
+    if (!total->own_values.size && pk_rt_is_crowded(file, departure->segment.length, &room))
+        return 0;
     const int error = pk_rt_fold(total, departure->ending.ends_run ? 0 : lease->owner);
     if (error == EBADMSG)
         return escape_damage(departure);

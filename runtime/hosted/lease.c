@@ -9,6 +9,7 @@
 #include "runtime/core/merge.h"
 #include "runtime/core/module.h"
 #include "runtime/hosted/confinement.h"
+#include "runtime/hosted/crowd.h"
 #include "runtime/hosted/fold.h"
 #include "runtime/hosted/mirror.h"
 #include "runtime/hosted/owner.h"
@@ -74,11 +75,13 @@ static int tidy(struct pk_rt_file *file) {
     return error == EBADMSG ? error : pk_rt_file_remap(file);
 }
 
-static int make_ready(struct pk_rt_file *file, struct pk_rt_lease *lease) {
+/* `*room` is where to start looking for a vacant segment. */
+static int make_ready(struct pk_rt_file *file, struct pk_rt_lease *lease, size_t length,
+                      size_t *room) {
     if (pk_rt_file_has_lease(file, file->bytes.size, 0) && !pk_rt_is_confined() &&
         pk_rt_leave_to_its_users(file) == 0)
         PK_RT_TRY(open_by_name(file, lease));
-    const int error = tidy(file);
+    const int error = pk_rt_is_crowded(file, length, room) ? 0 : tidy(file);
     if (error != EBADMSG || pk_rt_is_confined())
         return error;
     PK_RT_TRY(pk_rt_set_aside(file));
@@ -129,7 +132,10 @@ static int begin_in(struct pk_rt_file *file, struct pk_rt_lease *lease, bool map
     const bool takes_over = maps_counters && previous->has_counters;
     const struct pk_rt_contents contents = {module, true, takes_over};
     struct pk_rt_segment segment;
-    PK_RT_TRY(pk_rt_file_add(file, 0, &contents, pk_rt_contents_choose(&contents), &segment));
+    const size_t length = pk_rt_contents_choose(&contents);
+    size_t room = 0;
+    PK_RT_TRY(make_ready(file, lease, length, &room));
+    PK_RT_TRY(pk_rt_file_add(file, room, &contents, length, &segment));
     *second_fd = maps_counters ? open_again(lease, &segment) : 0;
     const int error = claim(lease, &segment, *second_fd, maps_counters);
     if (error) {
@@ -151,7 +157,7 @@ int pk_rt_lease_begin(struct pk_rt_lease *lease, bool maps_counters, struct pk_r
     struct pk_rt_file file = {0};
     int second_fd = 0;
     int error = reach_file(&file, lease, previous);
-    if (!error && !(error = make_ready(&file, lease)))
+    if (!error)
         error = begin_in(&file, lease, maps_counters && pk_rt_pages_can_be_mapped(), previous,
                          &second_fd);
     pk_rt_file_unlock(&file);

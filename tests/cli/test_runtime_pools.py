@@ -49,6 +49,19 @@ def test_a_pool_shrinks_back(tmp_path):
     assert work_in(tmp_path) == 82 and size_of(tmp_path) == alone
 
 
+def test_a_crowded_pool_does_not_grow_while_runs_replace_each_other(tmp_path):
+    program, running, sizes = build(*FRONT_END), collections.deque(), []
+    for number in range(600):
+        running.append(start_paused(program, "work=2 pause", tmp_path / "%m"))
+        if number >= 60:
+            running.popleft().communicate()
+        sizes.append(size_of(tmp_path))
+    for process in running:
+        process.communicate()
+    assert work_in(tmp_path) == 1200
+    assert max(sizes) < 3 * sizes[59] and size_of(tmp_path) == sizes[0]
+
+
 def test_a_pool_of_killed_runs_stays_small(tmp_path):
     sizes = []
     for _ in range(12):

@@ -11,6 +11,7 @@
 #include "base/parallel.h"
 #include "instr/merge/finish.h"
 #include "instr/merge/tally_cache.h"
+#include "instr/raw/traces.h"
 #include "instr/read.h"
 #include "instr/variant.h"
 #include "profile/format.h"
@@ -157,7 +158,7 @@ static struct pk_error *add_raw(struct intake *intake, struct pk_tally_cache *ca
         intake->merger->outcomes[intake->number].skipped_share =
             (double)intake->skipped_counts / (double)pk_max(used, intake->skipped_counts);
     }
-    return pk_raw_append_trace(&file, &intake->profile);
+    return pk_raw_read_traces(&file, &intake->profile);
 }
 
 static struct pk_error *add_indexed_or_text(struct intake *intake, uint64_t threads) {

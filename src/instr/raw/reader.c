@@ -112,11 +112,6 @@ struct pk_error *pk_raw_append_run(const struct pk_raw_run *run, struct pk_instr
     return pk_instr_check_size(profile, run->part.place.path);
 }
 
-struct pk_error *pk_raw_append_trace(const struct pk_raw_file *file,
-                                     struct pk_instr_profile *profile) {
-    return pk_raw_read_traces(file, profile);
-}
-
 void pk_raw_file_deinit(struct pk_raw_file *file) {
     for (size_t i = 0; i < file->copies.count; i++)
         pk_vector_deinit(&file->copies.items[i].bytes);
@@ -158,5 +153,5 @@ struct pk_error *pk_raw_read(const char *path, struct pk_bytes bytes,
     profile->variant = file.variant;
     for (size_t i = 0; i < file.runs.count; i++)
         PK_TRY(pk_raw_append_run(&file.runs.items[i], profile));
-    return pk_raw_append_trace(&file, profile);
+    return pk_raw_read_traces(&file, profile);
 }

@@ -32,10 +32,6 @@ PK_NODISCARD struct pk_error *pk_raw_file_init(struct pk_raw_file *file, const c
 PK_NODISCARD struct pk_error *pk_raw_append_run(const struct pk_raw_run *run,
                                                 struct pk_instr_profile *profile);
 
-/* Gives `profile` the traces of the file, if any function has a timestamp. */
-PK_NODISCARD struct pk_error *pk_raw_append_trace(const struct pk_raw_file *file,
-                                                  struct pk_instr_profile *profile);
-
 void pk_raw_file_deinit(struct pk_raw_file *file);
 
 PK_NODISCARD struct pk_error *pk_raw_read(const char *path, struct pk_bytes bytes,

@@ -8,6 +8,7 @@
 PK_NODISCARD struct pk_error *pk_raw_find_box(struct pk_raw_part *part,
                                               const struct pk_cursor *file);
 
+/* Gives `profile` the traces of the file, if any function has a timestamp. */
 PK_NODISCARD struct pk_error *pk_raw_read_traces(const struct pk_raw_file *file,
                                                  struct pk_instr_profile *profile);
 
