@@ -87,6 +87,7 @@ static size_t add_pool(struct expansion *out, const char *specifier) {
 static size_t add_specifier(struct expansion *out, const char *specifier) {
     switch (*specifier) {
     case 'p':
+        out->place->has_process_id = true;
         add_number(out, (uint64_t)getpid());
         return 1;
     case 'h':
@@ -111,7 +112,7 @@ static struct expansion expand(struct pk_rt_place *place, const char *pattern) {
     const struct expansion empty = {place, place->name_start};
     struct expansion out = empty;
     place->path[place->name_start] = '\0';
-    place->is_pool = place->is_continuous = false;
+    place->is_pool = place->has_process_id = place->is_continuous = false;
     for (const char *rest = pattern; *rest;) {
         if (*rest != '%') {
             add_char(&out, *rest++);

@@ -11,9 +11,10 @@ struct pk_rt_place {
     /* The working directory, if the name is relative, and then the name. */
     char path[PK_RT_PATH_SIZE];
     size_t name_start;
-    size_t pool_end;    /* Where what %m became ends. */
-    bool is_pool;       /* %m */
-    bool is_continuous; /* %c */
+    size_t pool_end;     /* Where what %m became ends. */
+    bool is_pool;        /* %m */
+    bool has_process_id; /* %p */
+    bool is_continuous;  /* %c */
 };
 
 /* Expands `pattern` for this process. One that cannot be used gets a warning and the default. */

@@ -103,6 +103,7 @@ bool pk_rt_fork_in_child(struct pk_rt_lease *lease) {
     pk_rt_owner_was_born();
     pk_rt_roster_forked();
     pk_rt_mirror_detach();
+    pk_rt_handle_close(&lease->keepsake);
     pk_rt_module_forget_values();
     lease->self = (struct pk_rt_kin){0};
     bool is_apart = true;

@@ -8,9 +8,13 @@
 #include "runtime/hosted/confinement.h"
 #include "runtime/hosted/system.h"
 
-/* So that the program's own files get their usual numbers. Ours take at most an eighth of all. */
-static void move_out_of_the_way(struct pk_rt_handle *handle, int fd) {
+/* It is moved up, so that the program's files get their usual numbers. Ours take at most an eighth
+ * of all. */
+void pk_rt_handle_adopt(struct pk_rt_handle *handle, int fd) {
     enum { USUAL_LIMIT = 1024 };
+    struct stat status = {0};
+    fstat(fd, &status);
+    *handle = (struct pk_rt_handle){.device = status.st_dev, .inode = status.st_ino};
     struct rlimit limit = {USUAL_LIMIT};
     getrlimit(RLIMIT_NOFILE, &limit);
     const int first = (limit.rlim_cur < USUAL_LIMIT ? (int)limit.rlim_cur : USUAL_LIMIT) / 2;
@@ -35,8 +39,7 @@ int pk_rt_handle_open(struct pk_rt_handle *handle, const struct pk_rt_place *pla
     const mode_t needed = S_IRUSR | S_IWUSR;
     if (!status.st_size && (status.st_mode & needed) != needed)
         fchmod(fd, status.st_mode | needed);
-    *handle = (struct pk_rt_handle){.device = status.st_dev, .inode = status.st_ino};
-    move_out_of_the_way(handle, fd);
+    pk_rt_handle_adopt(handle, fd);
     return 0;
 }
 

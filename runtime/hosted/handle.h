@@ -21,6 +21,9 @@ struct pk_rt_handle {
 int pk_rt_handle_open(struct pk_rt_handle *handle, const struct pk_rt_place *place,
                       bool may_create);
 
+/* Takes over any descriptor. */
+void pk_rt_handle_adopt(struct pk_rt_handle *handle, int fd);
+
 /* Whether the descriptor is still ours. If it is, `status` is the file's. */
 bool pk_rt_handle_is_held(struct pk_rt_handle *handle, struct stat *status);
 

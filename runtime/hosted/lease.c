@@ -11,6 +11,7 @@
 #include "runtime/hosted/confinement.h"
 #include "runtime/hosted/crowd.h"
 #include "runtime/hosted/fold.h"
+#include "runtime/hosted/keepsake.h"
 #include "runtime/hosted/mirror.h"
 #include "runtime/hosted/owner.h"
 #include "runtime/hosted/pages.h"
@@ -150,6 +151,9 @@ static int begin_in(struct pk_rt_file *file, struct pk_rt_lease *lease, bool map
     pk_rt_mirror_detach();
     if (maps_counters)
         pk_rt_mirror_attach(lease->profile.values, NULL);
+    /* Pipes come out of an allowance, so this is only for a name that other programs may have. */
+    if (*second_fd && !lease->place.is_pool && !lease->place.has_process_id)
+        pk_rt_keepsake_take(&lease->keepsake, file->fd, segment.start);
     return 0;
 }
 
@@ -175,6 +179,7 @@ void pk_rt_lease_abandon(struct pk_rt_lease *lease, bool keeps_counts) {
         pk_rt_pages_unmap(keeps_counts);
     }
     lease->has_counters = false;
+    pk_rt_handle_close(&lease->keepsake);
     const struct pk_rt_span mapping = lease->mapping;
     lease->mapping = (struct pk_rt_span){0};
     pk_rt_mirror_unmap(mapping);
@@ -196,7 +201,7 @@ bool pk_rt_lease_rescue(struct pk_rt_lease *lease, const void *address) {
     return true;
 }
 
-bool pk_rt_lease_check(struct pk_rt_lease *lease) {
+bool pk_rt_lease_check(struct pk_rt_lease *lease, bool *has_lost_some) {
     struct stat status;
     const bool is_held = pk_rt_handle_is_held(&lease->handle, &status);
     /* The file may have grown again since, and then the mapping shows another's bytes. */
@@ -206,6 +211,7 @@ bool pk_rt_lease_check(struct pk_rt_lease *lease) {
         cut_loose(lease);
     if (!lease->is_cut)
         return true;
+    *has_lost_some = lease->has_counters && !pk_rt_keepsake_restore(&lease->keepsake);
     if (is_held)
         pk_rt_drop_lease(lease->handle.fd,
                          &(struct pk_rt_segment){lease->start, lease->mapping.size});

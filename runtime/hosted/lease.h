@@ -12,7 +12,8 @@
 struct pk_rt_lease {
     struct pk_rt_place place;
     struct pk_rt_handle handle; /* It outlasts the lease, to serve the next. */
-    struct pk_rt_span mapping;  /* Of the whole segment. Null if there is no lease. */
+    struct pk_rt_handle keepsake;
+    struct pk_rt_span mapping; /* Of the whole segment. Null if there is no lease. */
     struct pk_rt_profile profile;
     size_t start;
     uint64_t owner;
@@ -30,8 +31,11 @@ struct pk_rt_lease {
  */
 int pk_rt_lease_begin(struct pk_rt_lease *lease, bool maps_counters, struct pk_rt_lease *previous);
 
-/* False if the file was truncated. The module then has what it has counted since, and no lease. */
-bool pk_rt_lease_check(struct pk_rt_lease *lease);
+/*
+ * False if the file was truncated. The module then has no lease, and its counts are private.
+ * `*has_lost_some` says that those from before are not among them.
+ */
+bool pk_rt_lease_check(struct pk_rt_lease *lease, bool *has_lost_some);
 
 /* For the guard against truncation: whether `address` is the lease's, and now harmless. */
 bool pk_rt_lease_rescue(struct pk_rt_lease *lease, const void *address);

@@ -158,11 +158,14 @@ static void end_with_written(bool keeps_counts) {
 static bool is_still_recording(void) {
     if (!is_recording())
         return false;
-    if (has_lease() && !pk_rt_lease_check(&session.lease)) {
-        pk_rt_say("LLVM Profile Warning: \"", session.place.path + session.place.name_start,
-                  "\" was truncated while this program ran, which erased its counts up to then. "
-                  "Put %m or %p in LLVM_PROFILE_FILE to keep programs apart.",
-                  NULL);
+    bool has_lost_some;
+    if (has_lease() && !pk_rt_lease_check(&session.lease, &has_lost_some)) {
+        if (has_lost_some)
+            pk_rt_say(
+                "LLVM Profile Warning: \"", session.place.path + session.place.name_start,
+                "\" was truncated while this process ran, which erased its counts up to then. "
+                "Put %m or %p in LLVM_PROFILE_FILE to keep programs apart.",
+                NULL);
         forget_written();
         if (session.is_started)
             follow_counts(NULL);

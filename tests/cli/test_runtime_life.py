@@ -69,9 +69,15 @@ def test_a_program_with_no_instrumented_function_replaces_the_file(tmp_path, raw
 @pytest.mark.parametrize("flags", [IR, FRONT_END], ids=["ir", "front-end"])
 @pytest.mark.parametrize("after", ["work=10", "work=10 write _exit", "fork=2 work=4 parent work=2",
                                    "open={library} call=1 close work=10"])
-def test_truncation_costs_only_the_counts_so_far(raw, flags, after):
+def test_truncation_costs_nothing(raw, flags, after):
     after = after.format(library=library("a", flags=flags))
-    done = act(build(*flags), f"work=1000 truncate={raw} {after}", raw)
+    assert act(build(*flags), f"work=1000 truncate={raw} {after}", raw).err == ""
+    assert work_in(raw) == (3010 if flags == FRONT_END and "fork" in after else 1010)
+
+
+@pytest.mark.parametrize("before", ["close_all", "fork=1"])
+def test_truncation_is_reported_where_it_costs_the_counts_so_far(program, raw, before):
+    done = act(program, f"{before} work=1000 truncate={raw} work=10", raw)
     assert done.err.count("\n") == 1 and "was truncated" in done.err
     assert functions(raw)["unit"].counts[0] == 10
 
@@ -79,9 +85,9 @@ def test_truncation_costs_only_the_counts_so_far(raw, flags, after):
 def test_truncation_by_a_program_with_compiler_rt(program, raw):
     ours = start_paused(program, "work=1000 pause work=10", raw)
     theirs = start_paused(build(*IR, ours=False), "work=100 pause", raw)
-    assert b"was truncated" in ours.communicate()[1] and ours.returncode == 0
+    assert ours.communicate()[1] == b"" and ours.returncode == 0
     theirs.communicate()
-    assert functions(raw)["unit"].counts[0] == 110
+    assert work_in(raw) == 1110
 
 
 def test_a_new_run_stays_clear_of_one_whose_file_was_truncated(program, raw):
@@ -90,7 +96,7 @@ def test_a_new_run_stays_clear_of_one_whose_file_was_truncated(program, raw):
     second = start_paused(program, "work=100 pause", raw)
     first.communicate()
     second.communicate()
-    assert functions(raw)["unit"].counts[0] == 110
+    assert work_in(raw) == 1110
 
 
 @pytest.mark.parametrize("cause", ["bus_error", f"kill={int(signal.SIGBUS)}"])
