@@ -5,7 +5,8 @@
 
 /* A container has a filter from the start. To add another, a program gives up new privileges. */
 static int filter_state(void) {
-    return 2 * prctl(PR_GET_SECCOMP, 0L, 0L, 0L, 0L) + prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L);
+    const int mode = prctl(PR_GET_SECCOMP, 0L, 0L, 0L, 0L);
+    return mode > 0 ? 1 + prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) : 0;
 }
 
 static struct {

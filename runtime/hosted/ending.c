@@ -117,7 +117,7 @@ static int leave_family(struct departure *departure) {
     struct pk_rt_seat *const seat = departure->seat;
     struct pk_rt_file *const file = &departure->file;
     const struct pk_rt_span values = departure->total.own_values;
-    const bool has_had_children = seat->child_count != 0;
+    const bool has_had_children = seat->newest_child.birth != 0;
     const int error = values.size || has_had_children ? lock(departure) : 0;
     const bool has_kept_seat = file->fd != 0; /* Without the lock, another may take it at once. */
     pk_rt_seat_give_up(seat, PK_RT_ENDED);
@@ -126,12 +126,12 @@ static int leave_family(struct departure *departure) {
         !pk_rt_roster_has_survivor()) {
         if (!has_kept_seat)
             departure->total.own_start = PK_RT_NO_OFFSET;
-        pk_rt_family_settle_estates(file);
+        pk_rt_family_correct(file);
         pk_rt_family_dissolve(file, departure->total.own_start);
         return fold(departure);
     }
     if (!error && has_had_children)
-        pk_rt_family_settle_estates(file);
+        pk_rt_family_correct(file);
     return error || !values.size ? error : pk_rt_family_contribute(file, seat, values);
 }
 
@@ -141,6 +141,8 @@ int pk_rt_lease_end(struct pk_rt_lease *lease, struct pk_rt_ending ending) {
     departure.total = (struct pk_rt_total){&departure.file, .own_start = lease->start};
     struct pk_rt_seat *const seat = lease->is_shared ? NULL : departure.seat;
     const bool is_rewritten = !ending.kept || ending.kept->counters.data;
+    if (seat)
+        pk_rt_family_await_exec(seat);
     if (is_rewritten)
         lock(&departure); /* Or a reader might see it half done. */
     if (lease->has_counters) {
@@ -153,8 +155,14 @@ int pk_rt_lease_end(struct pk_rt_lease *lease, struct pk_rt_ending ending) {
         departure.total.own_values = ending.kept->values;
     if (seat && ending.kept && ending.kept->values.size)
         seat->has_values = true;
-    if (ending.ends_run && !lease->is_shared)
-        pk_rt_set_owner(&lease->profile, seat ? seat->owner = pk_rt_new_token() : 0);
+    /* From here on only the lock keeps another run from folding the segment. */
+    if (!seat || !values_fit)
+        lock(&departure);
+    /* This process may get the same place again, and the seat must not take it for its own. */
+    if (seat)
+        pk_rt_set_owner(&lease->profile, seat->owner = pk_rt_new_token());
+    else if (ending.ends_run && !lease->is_shared)
+        pk_rt_set_owner(&lease->profile, 0);
     if (seat && is_rewritten)
         seat->has_inheritance = false;
     pk_rt_lease_abandon(lease, ending.keeps_counts);

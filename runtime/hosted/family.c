@@ -13,6 +13,7 @@
 
 /* A fork looks at this many seats before it adds one, so at most an eighth are free by then. */
 enum { LOOKS_PER_FORK = 8 };
+enum { TICKS_TO_REACH_EXEC = 10 };
 
 /* The file may have been truncated, or the lease lost with a descriptor, so nothing is assumed. */
 static bool view(const struct pk_rt_file *file, const struct pk_rt_seat *seat,
@@ -37,54 +38,68 @@ static void unassign(const struct pk_rt_file *file, struct pk_rt_seat *seat) {
     seat->owner = 0;
 }
 
-/* A parent that forks once and leaves, as in becoming a daemon, lives on in its child. */
+/* A parent that forks and leaves, to become a daemon, lives on in its child. */
 static bool hand_over(const struct pk_rt_file *file, const struct pk_rt_seat *seat,
                       const struct pk_rt_profile *own) {
-    struct pk_rt_seat *const heir = pk_rt_seat_of(seat->heir);
+    struct pk_rt_seat *const heir = pk_rt_seat_of(seat->newest_child);
     struct pk_rt_segment child;
-    if (seat->child_count != 1 || !heir || !heir->has_inheritance || !view(file, heir, &child) ||
-        !(seat->is_heir || seat->session != getsid(0) || pk_rt_has_resumed(own, &child.profile)))
+    /* A server with workers is not leaving: it has been killed at its post. */
+    if (seat->has_workers || !heir || !heir->has_inheritance || !view(file, heir, &child))
         return false;
-    heir->is_heir = true;
+    const bool is_second_of_two_forks = seat->must_keep_all;
+    const bool has_been_left_for_new_session = seat->session != getsid(0);
+    if (!is_second_of_two_forks && !has_been_left_for_new_session &&
+        pk_rt_progress_since(own, &child.profile) != PK_RT_RESUMED)
+        return false;
+    heir->must_keep_all = true;
     pk_rt_drop_unchanged(own, &child.profile);
     return true;
 }
 
-static void settle_estate(const struct pk_rt_file *file, struct pk_rt_seat *seat);
+static void correct(const struct pk_rt_file *file, struct pk_rt_seat *seat);
 
 /* That may need the child's inheritance, so it comes before any change to the child's segment. */
-static void settle_parents_estate(const struct pk_rt_file *file, const struct pk_rt_seat *child) {
+static void correct_parent(const struct pk_rt_file *file, const struct pk_rt_seat *child) {
     struct pk_rt_seat *const parent = pk_rt_seat_of(child->parent);
     if (parent)
-        settle_estate(file, parent);
+        correct(file, parent);
 }
 
-static void settle_estate(const struct pk_rt_file *file, struct pk_rt_seat *seat) {
+static void correct(const struct pk_rt_file *file, struct pk_rt_seat *seat) {
     const enum pk_rt_standing standing = pk_rt_standing_of(seat);
     struct pk_rt_segment segment;
-    if ((standing != PK_RT_KILLED && standing != PK_RT_STILLBORN) || !view(file, seat, &segment))
+    if ((standing != PK_RT_KILLED && standing != PK_RT_CANCELLED) || !view(file, seat, &segment))
         return;
     pk_rt_set_standing(seat, PK_RT_ENDED);
-    if (standing == PK_RT_STILLBORN && !seat->is_heir) {
+    if (standing == PK_RT_CANCELLED && !seat->must_keep_all) {
         seat->has_inheritance = false;
         pk_rt_clear_counts(&segment.profile);
         return;
     }
-    settle_parents_estate(file, seat);
+    correct_parent(file, seat);
     const struct pk_rt_profile *const own = &segment.profile;
     pk_rt_drop_trace_up_to(own, seat->clock);
-    if (!pk_rt_inheritance_size() || seat->is_whole || hand_over(file, seat, own))
+    if (!pk_rt_inheritance_size() || seat->is_exempt || hand_over(file, seat, own))
         return;
-    /* A child that shows no branch of its own took one that only subtraction can show. */
-    if (seat->has_inheritance && !seat->is_heir && pk_rt_has_resumed(own, own)) {
+    /* One that only called functions did so from a branch that nothing but subtraction shows. */
+    if (seat->has_inheritance && !seat->must_keep_all &&
+        pk_rt_progress_since(own, own) != PK_RT_ONLY_CALLED) {
         seat->has_inheritance = false;
         pk_rt_drop_unchanged(own, own);
     }
 }
 
-void pk_rt_family_settle_estates(const struct pk_rt_file *file) {
+void pk_rt_family_correct(const struct pk_rt_file *file) {
     for (uint32_t i = 0; i < pk_rt_roster()->count; i++)
-        settle_estate(file, &pk_rt_roster()->seats[i]);
+        correct(file, &pk_rt_roster()->seats[i]);
+}
+
+void pk_rt_family_await_exec(const struct pk_rt_seat *seat) {
+    struct pk_rt_seat *const child = pk_rt_seat_of(seat->newest_child);
+    while (child && child->has_inheritance && pk_rt_standing_of(child) >= PK_RT_EXPECTED &&
+           child->birth == seat->newest_child.birth &&
+           pk_rt_ticks() < child->born_at + TICKS_TO_REACH_EXEC)
+        pk_rt_nap();
 }
 
 /* Leaves the seat vacant, or empty if its segment has become the total. */
@@ -94,7 +109,7 @@ static int add_to_total(struct pk_rt_file *file, struct pk_rt_seat *seat, struct
     struct pk_rt_segment segment, sum;
     if (!view(file, seat, &segment) || !pk_rt_can_be_added(&segment.profile))
         return ESTALE;
-    settle_parents_estate(file, seat);
+    correct_parent(file, seat);
     seat->has_inheritance = false;
     const bool is_first = !view(file, &roster->total, &sum);
     struct pk_rt_total total = {.file = file,
@@ -139,7 +154,7 @@ static bool empty_in_place(const struct pk_rt_file *file, struct pk_rt_seat *sea
     if (pk_rt_has_trace(profile) || !pk_rt_can_be_added(profile) ||
         !view(file, &pk_rt_roster()->total, &sum))
         return false;
-    settle_parents_estate(file, seat);
+    correct_parent(file, seat);
     seat->has_inheritance = false;
     struct pk_rt_change change = {file, pk_rt_segment_journal(segment)};
     const bool is_empty =
@@ -154,7 +169,7 @@ static bool empty_in_place(const struct pk_rt_file *file, struct pk_rt_seat *sea
 
 /* Frees the seat of its last occupant's counts. True if that has left its segment blank. */
 static bool clear_seat(struct pk_rt_file *file, struct pk_rt_seat *seat) {
-    settle_estate(file, seat);
+    correct(file, seat);
     struct pk_rt_segment segment;
     enum pk_rt_standing standing = pk_rt_standing_of(seat);
     if (standing == PK_RT_ENDED && view(file, seat, &segment) &&
@@ -232,21 +247,23 @@ int pk_rt_family_expect(struct pk_rt_file *file, struct pk_rt_kin parent, struct
     roster->newest = child->seat;
     int error = assign(file, seat, segment->start);
     if (!error && !(error = pk_rt_file_view(file, seat->start, segment)))
-        error = pk_rt_bequeath(file->fd, segment);
+        error = pk_rt_give_inheritance(file->fd, segment);
     if (error) {
-        pk_rt_set_standing(seat, PK_RT_STILLBORN);
-        settle_estate(file, seat);
+        pk_rt_set_standing(seat, PK_RT_CANCELLED);
+        correct(file, seat);
         return error;
     }
     seat->parent = parent;
     seat->clock = pk_rt_module_clock();
     seat->has_inheritance = pk_rt_inheritance_size() != 0;
     struct pk_rt_seat *const own = pk_rt_seat_of(parent);
-    if (own) {
-        own->heir = *child;
-        if (!own->child_count++ && seat->has_inheritance)
-            own->session = getsid(0);
+    if (own && seat->has_inheritance) {
+        struct pk_rt_seat *const elder = pk_rt_seat_of(own->newest_child);
+        own->has_workers |= elder && pk_rt_standing_of(elder) >= PK_RT_EXPECTED;
+        own->session = getsid(0);
     }
+    if (own)
+        own->newest_child = *child;
     return 0;
 }
 
@@ -255,7 +272,7 @@ void pk_rt_family_dissolve(struct pk_rt_file *file, size_t own_start) {
     for (uint32_t i = 0; i < roster->count; i++) {
         struct pk_rt_seat *const seat = &roster->seats[i];
         struct pk_rt_segment segment;
-        /* The family adds faster than a fold, which is left the earliest segment to add into. */
+        /* The first seat has the earliest segment, so the fold that follows adds into that. */
         if (i && seat->start != own_start && clear_seat(file, seat) && view(file, seat, &segment)) {
             pk_rt_segment_vacate(file->fd, &segment, pk_rt_module()->profile);
             pk_rt_drop_lease(file->fd, &segment);

@@ -21,7 +21,10 @@ int pk_rt_family_contribute(struct pk_rt_file *file, struct pk_rt_seat *seat,
                             struct pk_rt_span values);
 
 /* Takes out of the segments of killed members what inheritance.h says is there too often. */
-void pk_rt_family_settle_estates(const struct pk_rt_file *file);
+void pk_rt_family_correct(const struct pk_rt_file *file);
+
+/* Gives a newborn child a tenth of a second to call exec, while there is someone to correct it. */
+void pk_rt_family_await_exec(const struct pk_rt_seat *seat);
 
 /* Once nobody is left: gives up the leases, so that the rest can be folded. That includes
  * `own_start`. */

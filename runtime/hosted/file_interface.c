@@ -1,17 +1,17 @@
-/* The part of compiler-rt's interface that deals with files, and the hooks for fork and exit. */
-#include <errno.h>
-#include <pthread.h>
+/* The part of compiler-rt's interface that deals with files, and the hook for exit. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/core/module.h"
+#include "runtime/hosted/fork_hooks.h"
 #include "runtime/hosted/guard.h"
 #include "runtime/hosted/session.h"
 #include "runtime/hosted/unloading.h"
 
 static int serve(enum pk_rt_request request) {
     int error = 0;
-    pk_rt_lock();
+    if (request <= PK_RT_PREPARE_FORK)
+        pk_rt_lock();
     switch (request) {
     case PK_RT_WRITE:
         error = pk_rt_session_write();
@@ -25,32 +25,24 @@ static int serve(enum pk_rt_request request) {
     case PK_RT_TAKE_SHARED_NAME:
         pk_rt_session_name(pk_rt_process()->pattern, PK_RT_NAMED_BY_OTHER_MODULE);
         break;
+    case PK_RT_PREPARE_FORK:
+        pk_rt_session_before_fork();
+        return 0;
+    case PK_RT_FORKED_PARENT:
+    case PK_RT_FORK_FAILED:
+        pk_rt_session_after_fork(request == PK_RT_FORK_FAILED);
+        break;
+    case PK_RT_FORKED_CHILD:
+        pk_rt_session_forked();
+        break;
     }
     pk_rt_unlock();
     return error;
 }
 
-static struct pk_rt_member member = {serve, pk_rt_session_rescue, pk_rt_handle_bus_error};
+static struct pk_rt_member member = {serve, pk_rt_session_rescue, pk_rt_handle_bus_error,
+                                     pk_rt_session_descriptor_at};
 static bool has_joined;
-
-static void before_fork(void) {
-    pk_rt_lock();
-    pk_rt_session_before_fork();
-    errno = 0; /* Nothing else tells a handler that the fork has failed. */
-}
-
-static void after_fork_in_parent(void) {
-    const int error = errno;
-    pk_rt_session_after_fork(error == EAGAIN || error == ENOMEM);
-    pk_rt_unlock();
-    errno = error ? error : errno;
-}
-
-static void after_fork_in_child(void) {
-    pk_rt_process()->mutex.is_held = false; /* By a thread that the child does not have. */
-    pk_rt_session_forked();
-    pk_rt_unlock();
-}
 
 static void limit_values_by_environment(void) {
     const char *const text = getenv("LLVM_VP_MAX_NUM_VALS_PER_SITE");
@@ -74,9 +66,8 @@ static void take_given_name(void) {
 /* Takes the process's mutex, as a member of it. `pattern`, unless null, is the module's own name.
  */
 static void enter_process(const char *pattern) {
-    pk_rt_mutex_lock(&pk_rt_process()->mutex);
-    if (!has_joined)
-        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    pk_rt_fork_hooks_register(&member);
+    pk_rt_lock_process();
     pk_rt_lock();
     if (pattern)
         pk_rt_session_name(pattern, PK_RT_NAMED_BY_MODULE);
@@ -98,28 +89,28 @@ static int ask_all(enum pk_rt_request request) {
     return error ? -1 : 0;
 }
 
-void __llvm_profile_initialize_file(void) {
+/* For what concerns this module alone. */
+static void enter_module(void) {
     enter_process(NULL);
     pk_rt_lock();
-    take_given_name(); /* The program may have changed the environment. */
+}
+
+static void leave_module(void) {
     pk_rt_unlock();
     leave_process();
 }
 
-/* For what concerns this module alone. Follow it with pk_rt_unlock(). */
-static void lock_as_member(void) {
-    enter_process(NULL);
-    leave_process();
-    pk_rt_lock();
+void __llvm_profile_initialize_file(void) {
+    enter_module();
+    take_given_name(); /* The program may have changed the environment. */
+    leave_module();
 }
 
 int profkit_start(void) {
-    enter_process(NULL);
+    enter_module();
     pk_rt_guard_join(&member);
-    leave_process();
-    pk_rt_lock();
     pk_rt_session_start();
-    pk_rt_unlock();
+    leave_module();
     return 0;
 }
 
@@ -167,24 +158,24 @@ void __llvm_profile_set_filename(const char *pattern) {
 }
 
 int __llvm_profile_set_file_object(FILE *stream, int merges) {
-    lock_as_member();
+    enter_module();
     pk_rt_session_use_stream(stream, merges);
-    pk_rt_unlock();
+    leave_module();
     return 0;
 }
 
 void __llvm_profile_set_dumped(void) {
-    lock_as_member();
+    enter_module();
     pk_rt_session_stop();
-    pk_rt_unlock();
+    leave_module();
 }
 
 static void copy_name(char copy[static PK_RT_PATH_SIZE]) {
-    lock_as_member();
+    enter_module();
     const struct pk_rt_place *const place = pk_rt_session_place();
     const char *const name = place->path + place->name_start;
     memcpy(copy, name, strlen(name) + 1);
-    pk_rt_unlock();
+    leave_module();
 }
 
 /* The caller may free the result, as with compiler-rt. */

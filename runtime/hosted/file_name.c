@@ -164,6 +164,14 @@ bool pk_rt_place_choose_own_pool(struct pk_rt_place *place) {
     return true;
 }
 
+static const char *full_path(const struct pk_rt_place *place) {
+    return place->path[place->name_start] == '/' ? place->path + place->name_start : place->path;
+}
+
+bool pk_rt_places_are_same(const struct pk_rt_place *a, const struct pk_rt_place *b) {
+    return strcmp(full_path(a), full_path(b)) == 0;
+}
+
 const char *pk_rt_place_path(const struct pk_rt_place *place) {
     const char *const name = place->path + place->name_start;
     if (*name == '/' || !place->name_start)

@@ -23,6 +23,8 @@ int pk_rt_place_init(struct pk_rt_place *place, const char *pattern);
 /* For when a pool's file is another user's: names one beside it. False if there is no other. */
 bool pk_rt_place_choose_own_pool(struct pk_rt_place *place);
 
+bool pk_rt_places_are_same(const struct pk_rt_place *a, const struct pk_rt_place *b);
+
 /* A path that leads to the place even if the program has changed directory. */
 const char *pk_rt_place_path(const struct pk_rt_place *place);
 

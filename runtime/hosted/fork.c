@@ -7,8 +7,8 @@
 #include "runtime/core/merge.h"
 #include "runtime/core/module.h"
 #include "runtime/hosted/family.h"
+#include "runtime/hosted/guest.h"
 #include "runtime/hosted/inheritance.h"
-#include "runtime/hosted/lodging.h"
 #include "runtime/hosted/mirror.h"
 #include "runtime/hosted/owner.h"
 #include "runtime/hosted/pages.h"
@@ -57,7 +57,7 @@ void pk_rt_fork_prepare_to_share(struct pk_rt_lease *lease) {
     if (seat)
         pk_rt_set_standing(seat, PK_RT_SHARED);
     if (pk_rt_children_inherit())
-        expected.counts = pk_rt_lodging_prepare();
+        expected.counts = pk_rt_guest_prepare();
 }
 
 static void finish(struct pk_rt_lease *lease) {
@@ -84,7 +84,7 @@ static bool take_segment(struct pk_rt_lease *lease) {
         mmap(NULL, expected.length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)expected.start),
         expected.length};
     if (mapping.data == MAP_FAILED || pk_rt_pages_map(fd, expected.start)) {
-        pk_rt_seat_give_up(seat, PK_RT_STILLBORN);
+        pk_rt_seat_give_up(seat, PK_RT_CANCELLED);
         return false;
     }
     const struct pk_rt_span parents = lease->mapping;
@@ -112,7 +112,7 @@ bool pk_rt_fork_in_child(struct pk_rt_lease *lease) {
         if (!pk_rt_children_inherit())
             pk_rt_clear_counts(pk_rt_module()->profile);
     } else if (expected.counts.data) {
-        pk_rt_lodging_begin(lease, expected.counts);
+        pk_rt_guest_begin(lease, expected.counts);
     } else {
         is_apart = take_segment(lease);
     }

@@ -4,7 +4,7 @@
  *
  * Where no segment can be had, as when the program has closed the file and can no longer open it,
  * the parent's mapping is all there is. A child that starts from zero then counts in it too. One
- * that inherits lodges there, as lodging.h says.
+ * that inherits becomes its guest, as guest.h says.
  */
 #ifndef PK_RUNTIME_FORK_H
 #define PK_RUNTIME_FORK_H

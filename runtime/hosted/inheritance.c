@@ -25,7 +25,7 @@ static size_t offset_of(const struct pk_rt_segment *segment, const uint8_t *part
     return segment->start + (size_t)(part - segment->header);
 }
 
-int pk_rt_bequeath(int fd, const struct pk_rt_segment *child) {
+int pk_rt_give_inheritance(int fd, const struct pk_rt_segment *child) {
     const struct pk_rt_profile *const module = pk_rt_module()->profile;
     const struct pk_rt_profile *const profile = &child->profile;
     pk_rt_add_timestamps(profile, module);
@@ -65,14 +65,17 @@ static bool has_changed(struct function function) {
     return false;
 }
 
-bool pk_rt_has_resumed(const struct pk_rt_profile *own, const struct pk_rt_profile *child) {
+enum pk_rt_progress pk_rt_progress_since(const struct pk_rt_profile *own,
+                                         const struct pk_rt_profile *child) {
+    if (memcmp(own->counters.data, inheritance_of(child), own->counters.size) == 0)
+        return PK_RT_UNCHANGED;
     for (size_t i = 0; i < own->record_count; i++) {
         const struct function function = function_at(own, child, i);
         if (pk_load64(function.now, false) == pk_load64(function.then, false) &&
             has_changed(function))
-            return true;
+            return PK_RT_RESUMED;
     }
-    return false;
+    return PK_RT_ONLY_CALLED;
 }
 
 void pk_rt_drop_unchanged(const struct pk_rt_profile *own, const struct pk_rt_profile *child) {

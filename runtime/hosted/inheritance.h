@@ -21,10 +21,17 @@ bool pk_rt_children_inherit(void);
 size_t pk_rt_inheritance_size(void);
 
 /* Gives a blank segment what a child is to start with. That includes the start of its trace. */
-int pk_rt_bequeath(int fd, const struct pk_rt_segment *child);
+int pk_rt_give_inheritance(int fd, const struct pk_rt_segment *child);
 
-/* Whether some function in `own` went on after the fork that made `child`, and was not called. */
-bool pk_rt_has_resumed(const struct pk_rt_profile *own, const struct pk_rt_profile *child);
+/* What the counts in `own` show of the time since the fork that made `child`. */
+enum pk_rt_progress {
+    PK_RT_UNCHANGED,
+    PK_RT_ONLY_CALLED, /* Every function that has counted has also been entered. */
+    PK_RT_RESUMED,     /* One has gone on from where it was. */
+};
+
+enum pk_rt_progress pk_rt_progress_since(const struct pk_rt_profile *own,
+                                         const struct pk_rt_profile *child);
 
 /* Clears the functions in `own` that have not counted since the fork that made `child`. */
 void pk_rt_drop_unchanged(const struct pk_rt_profile *own, const struct pk_rt_profile *child);

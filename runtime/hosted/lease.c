@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -15,11 +14,12 @@
 #include "runtime/hosted/mirror.h"
 #include "runtime/hosted/owner.h"
 #include "runtime/hosted/pages.h"
+#include "runtime/hosted/process.h"
 #include "runtime/hosted/replace.h"
 #include "runtime/hosted/system.h"
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the built-in writes to the sums. */
-static void move_counters(void *context, uint8_t *sums, struct pk_rt_span counts) {
+static void take_and_add(void *context, uint8_t *sums, struct pk_rt_span counts) {
     (void)context;
     for (size_t at = 0; at + 8 <= counts.size; at += 8) {
         const uint64_t count = pk_load64(counts.data + at, false);
@@ -32,7 +32,7 @@ static void move_counters(void *context, uint8_t *sums, struct pk_rt_span counts
 
 void pk_rt_move_live_counts(const struct pk_rt_profile *to, const struct pk_rt_profile *from) {
     pk_rt_add_timestamps(to, from);
-    pk_rt_add_counts_with(to, from, move_counters, NULL);
+    pk_rt_add_counts_with(to, from, take_and_add, NULL);
 }
 
 static void drop_handle(struct pk_rt_lease *lease) {
@@ -52,11 +52,22 @@ static int open_by_name(struct pk_rt_file *file, struct pk_rt_lease *lease) {
     return open_by_name(file, lease);
 }
 
+/* For a library that is loaded once the process has lost the right to open the file. */
+static int open_or_borrow(struct pk_rt_file *file, struct pk_rt_lease *lease) {
+    const int error = open_by_name(file, lease);
+    const int lent = error && !file->fd ? pk_rt_process_descriptor_at(&lease->place) : 0;
+    const int fd = lent ? fcntl(lent, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+    if (fd < 0)
+        return error;
+    pk_rt_handle_adopt(&lease->handle, fd);
+    return pk_rt_file_lock(file, &lease->handle, &lease->place);
+}
+
 /* A file that has been open before is reached without its name if possible. */
 static int reach_file(struct pk_rt_file *file, struct pk_rt_lease *lease,
                       struct pk_rt_lease *previous) {
-    if (!previous->handle.inode || strcmp(previous->place.path, lease->place.path) != 0)
-        return open_by_name(file, lease);
+    if (!previous->handle.inode || !pk_rt_places_are_same(&previous->place, &lease->place))
+        return open_or_borrow(file, lease);
     struct stat status;
     const bool is_displaced = pk_rt_handle_is_displaced(&previous->handle, &lease->place);
     if (!is_displaced && pk_rt_handle_is_held(&previous->handle, &status)) {

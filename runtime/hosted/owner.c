@@ -15,7 +15,7 @@ enum { TIME_BITS = 40, LARGEST_ID = 1 << 22, STATE_FIELD = 3, START_TIME_FIELD =
 #define TIME_MASK ((UINT64_C(1) << TIME_BITS) - 1)
 
 /* A child looks at the clock a little after it has started. */
-enum { LONGEST_BIRTH_IN_TICKS = 200 };
+enum { LONGEST_LAG_IN_TICKS = 200 };
 
 struct process_status {
     uint64_t start_time;
@@ -71,7 +71,7 @@ void pk_rt_owner_was_born(void) {
 
 static bool could_have_started(uint64_t owner, uint64_t start_time) {
     const uint64_t noted = owner & TIME_MASK;
-    return !noted || !start_time || noted - start_time <= LONGEST_BIRTH_IN_TICKS;
+    return !noted || !start_time || noted - start_time <= LONGEST_LAG_IN_TICKS;
 }
 
 bool pk_rt_owner_is_this_process(uint64_t owner) {

@@ -33,7 +33,7 @@ PIECE(vnds, "aw", 1);
 PIECE(vtab, "aw", 1);
 PIECE(vns, "a", 1);
 
-/* The other mention of each bound that runtime/bounds.c needs. */
+/* Two objects must name each bound, as runtime/bounds.c explains. This is the second. */
 __attribute__((used)) static const struct pk_rt_bounds bounds = PK_RT_ALL_BOUNDS;
 
 static bool is_mapped;

@@ -69,6 +69,14 @@ void pk_rt_process_leave(const struct pk_rt_member *member) {
         *link = member->next;
 }
 
+int pk_rt_process_descriptor_at(const struct pk_rt_place *place) {
+    int fd = 0;
+    for (const struct pk_rt_member *member = pk_rt_process()->members; member && !fd;
+         member = member->next)
+        fd = member->descriptor_at(place);
+    return fd;
+}
+
 int pk_rt_process_ask_all(enum pk_rt_request request) {
     int error = 0;
     for (const struct pk_rt_member *member = pk_rt_process()->members; member;

@@ -5,10 +5,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "runtime/core/profile.h"
 #include "runtime/hosted/owner.h"
 #include "runtime/hosted/system.h"
 
-enum { MOST_SEATS = 65536, LONGEST_BIRTH_IN_TICKS = 1000, MOST_NAPS = 1000 };
+enum { MOST_SEATS = 65536, PATIENCE_IN_TICKS = 1000, MOST_NAPS = 1000 };
 #define ROSTER_SIZE (sizeof(struct pk_rt_roster) + MOST_SEATS * sizeof(struct pk_rt_seat))
 
 static struct pk_rt_roster *roster;
@@ -49,8 +50,12 @@ void pk_rt_roster_leave(void) {
     if (has_key)
         pthread_key_delete(key);
     /* libc has a held mutex in a list, which must not lead to unmapped memory. */
-    if (roster && !__atomic_exchange_n(&held_count, 0, __ATOMIC_ACQUIRE))
-        munmap(roster, ROSTER_SIZE);
+    const bool is_held = __atomic_exchange_n(&held_count, 0, __ATOMIC_ACQUIRE) != 0;
+    if (roster) {
+        const size_t used = sizeof *roster + roster->count * sizeof *roster->seats;
+        const size_t kept = is_held ? pk_rt_round_up(used, pk_rt_page_size()) : 0;
+        munmap((uint8_t *)roster + kept, ROSTER_SIZE - kept);
+    }
     has_key = false;
     roster = NULL;
 }
@@ -110,20 +115,20 @@ enum pk_rt_standing pk_rt_standing_of(struct pk_rt_seat *seat) {
     const uint32_t standing = __atomic_load_n(&seat->standing, __ATOMIC_SEQ_CST);
     if (standing == PK_RT_LIVING)
         is_held(seat);
-    else if (standing == PK_RT_UNBORN && pk_rt_ticks() > seat->born_at + LONGEST_BIRTH_IN_TICKS)
+    else if (standing == PK_RT_EXPECTED && pk_rt_ticks() > seat->born_at + PATIENCE_IN_TICKS)
         pk_rt_seat_cancel(seat);
     return __atomic_load_n(&seat->standing, __ATOMIC_SEQ_CST);
 }
 
 bool pk_rt_seat_is_free(struct pk_rt_seat *seat) {
-    return pk_rt_standing_of(seat) < PK_RT_UNBORN && !is_held(seat);
+    return pk_rt_standing_of(seat) < PK_RT_EXPECTED && !is_held(seat);
 }
 
 struct pk_rt_kin pk_rt_seat_reserve(struct pk_rt_seat *seat) {
     memset(&seat->start, 0, sizeof *seat - offsetof(struct pk_rt_seat, start));
     seat->birth = ++roster->births ? roster->births : ++roster->births;
     seat->born_at = pk_rt_ticks();
-    pk_rt_set_standing(seat, PK_RT_UNBORN);
+    pk_rt_set_standing(seat, PK_RT_EXPECTED);
     return (struct pk_rt_kin){(uint32_t)(seat - roster->seats), seat->birth};
 }
 
@@ -142,16 +147,16 @@ bool pk_rt_seat_take(struct pk_rt_kin kin) {
     for (; naps < MOST_NAPS && !try_to_hold(seat); naps++)
         pk_rt_nap();
     if (naps == MOST_NAPS)
-        return change_standing(seat, PK_RT_UNBORN, PK_RT_UNWATCHED);
+        return change_standing(seat, PK_RT_EXPECTED, PK_RT_UNWATCHED);
     __atomic_add_fetch(&held_count, 1, __ATOMIC_RELAXED);
-    const bool is_taken = change_standing(seat, PK_RT_UNBORN, PK_RT_LIVING);
+    const bool is_taken = change_standing(seat, PK_RT_EXPECTED, PK_RT_LIVING);
     if (!is_taken || !has_key || pthread_setspecific(key, seat))
         let_go(seat);
     return is_taken;
 }
 
 void pk_rt_seat_cancel(struct pk_rt_seat *seat) {
-    change_standing(seat, PK_RT_UNBORN, PK_RT_STILLBORN);
+    change_standing(seat, PK_RT_EXPECTED, PK_RT_CANCELLED);
 }
 
 void pk_rt_seat_give_up(struct pk_rt_seat *seat, enum pk_rt_standing standing) {
@@ -166,7 +171,7 @@ bool pk_rt_roster_has_survivor(void) {
     const uint32_t first = __atomic_load_n(&roster->survivor, __ATOMIC_RELAXED);
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t number = (first + i) % count;
-        if (pk_rt_standing_of(&roster->seats[number]) >= PK_RT_UNBORN) {
+        if (pk_rt_standing_of(&roster->seats[number]) >= PK_RT_EXPECTED) {
             __atomic_store_n(&roster->survivor, number, __ATOMIC_RELAXED);
             return true;
         }

@@ -17,9 +17,9 @@ enum pk_rt_standing {
     PK_RT_VACANT,    /* Its segment is vacant. */
     PK_RT_ENDED,     /* Its segment is ready to be added to the total. */
     PK_RT_KILLED,    /* It left without a word: by a signal, _exit or exec. */
-    PK_RT_STILLBORN, /* It never came to take its seat. */
+    PK_RT_CANCELLED, /* It never came to take its seat. */
     /* From here on the segment may be in use. */
-    PK_RT_UNBORN,
+    PK_RT_EXPECTED,
     PK_RT_LIVING,
     PK_RT_UNWATCHED, /* The thread that held the mutex has ended. */
     PK_RT_SHARED,    /* Children without a seat count in its segment, for all anyone knows. */
@@ -37,10 +37,14 @@ struct pk_rt_seat {
     /* The rest is family.c's. */
     size_t start;
     uint64_t owner; /* While the segment has this owner word, it is the one that the seat means. */
-    struct pk_rt_kin parent, heir;
-    uint32_t child_count, clock;
-    pid_t session;
-    bool has_values, has_inheritance, is_heir, is_whole;
+    struct pk_rt_kin parent, newest_child;
+    uint32_t clock;       /* The last timestamp that it inherited. */
+    pid_t session;        /* As of its last fork. */
+    bool has_values;      /* In its segment, perhaps. */
+    bool has_workers;     /* Two of its children have been alive at once. */
+    bool has_inheritance; /* Its segment still holds all that it inherited. */
+    bool must_keep_all;   /* Its parent's copy has been taken out. */
+    bool is_exempt;       /* The program has written or reset its counts, so they stand. */
 };
 
 /* But for the standings, it changes only under the file's lock. */

@@ -7,7 +7,7 @@
 
 #include "runtime/core/module.h"
 #include "runtime/hosted/fork.h"
-#include "runtime/hosted/lodging.h"
+#include "runtime/hosted/guest.h"
 #include "runtime/hosted/mirror.h"
 #include "runtime/hosted/pages.h"
 #include "runtime/hosted/process.h"
@@ -174,10 +174,10 @@ static bool is_still_recording(void) {
 }
 
 /* What the program has asked for is not to be corrected if it is killed. */
-static void vouch_for_counts(bool has_inheritance) {
+static void exempt_from_correction(bool has_inheritance) {
     struct pk_rt_seat *const seat = pk_rt_seat_of(session.lease.self);
     if (seat) {
-        seat->is_whole = true;
+        seat->is_exempt = true;
         seat->has_inheritance &= has_inheritance;
     }
 }
@@ -253,7 +253,7 @@ static int write_without_lease(int error) {
     if (error == ENODEV)
         return session.stream ? pk_rt_write_to_stream(session.stream, session.stream_merges)
                               : pk_rt_append_to_path(pk_rt_place_path(&session.place));
-    if (!pk_rt_lodging_pay())
+    if (!pk_rt_guest_add_to_host())
         return error;
     warn_of_unsaved_values();
     return 0;
@@ -277,7 +277,7 @@ int pk_rt_session_write(void) {
     const int error = !has_moved && is_up_to_date() ? 0 : renew_lease(has_moved ? written() : NULL);
     if (error)
         return report(write_without_lease(error));
-    vouch_for_counts(true);
+    exempt_from_correction(true);
     forget_written();
     return report(take_snapshot(&session.written_memory, &session.written, true));
 }
@@ -328,7 +328,7 @@ void pk_rt_session_reset(void) {
     }
     if (written())
         end_with_written(false);
-    vouch_for_counts(false);
+    exempt_from_correction(false);
     pk_rt_module_clear();
     if (has_lease())
         pk_rt_all_values_changed();
@@ -360,9 +360,17 @@ void pk_rt_session_forked(void) {
         session.pid = getpid();
 }
 
+int pk_rt_session_descriptor_at(const struct pk_rt_place *place) {
+    struct stat status;
+    return pk_rt_places_are_same(place, &session.lease.place) &&
+                   pk_rt_handle_is_held(&session.lease.handle, &status) && status.st_nlink
+               ? session.lease.handle.fd
+               : 0;
+}
+
 bool pk_rt_session_rescue(const void *address) {
     return pk_rt_file_rescue(address) || pk_rt_lease_rescue(&session.lease, address) ||
-           pk_rt_lease_rescue(&previous, address) || pk_rt_lodging_rescue(address);
+           pk_rt_lease_rescue(&previous, address) || pk_rt_guest_rescue(address);
 }
 
 /* Every function may have been left out, as in a Rust test without cases. Scripts expect a file. */
@@ -396,7 +404,7 @@ void pk_rt_session_finish(bool may_be_unloading) {
     session.is_finished = true;
     if (may_be_unloading) {
         pk_rt_lease_abandon(&session.lease, false);
-        pk_rt_lodging_end();
+        pk_rt_guest_end();
     }
     pk_rt_handle_close(&session.lease.handle);
     pk_rt_roster_leave();

@@ -1,6 +1,7 @@
 /*
  * The life of one module's profile: when it is in a file, and what each of compiler-rt's calls
- * means now that counts reach the file as they happen. Every function here needs pk_rt_lock().
+ * means now that counts reach the file as they happen. The functions here need the process's mutex
+ * and pk_rt_lock(), but the two that other modules call need no lock.
  */
 #ifndef PK_RUNTIME_SESSION_H
 #define PK_RUNTIME_SESSION_H
@@ -42,6 +43,8 @@ void pk_rt_session_reset(void);
 void pk_rt_session_before_fork(void);
 void pk_rt_session_after_fork(bool has_failed);
 void pk_rt_session_forked(void); /* In the child. */
+
+int pk_rt_session_descriptor_at(const struct pk_rt_place *place);
 
 /* For the guard against truncation. It takes no lock. */
 bool pk_rt_session_rescue(const void *address);

@@ -7,7 +7,7 @@
 
 #include "runtime/core/module.h"
 #include "runtime/hosted/owner.h"
-#include "runtime/hosted/process.h"
+#include "runtime/hosted/system.h"
 
 /* The one that this module has locked. */
 static struct pk_rt_file *locked;
@@ -89,8 +89,6 @@ bool pk_rt_file_rescue(const void *address) {
 int pk_rt_file_lock(struct pk_rt_file *file, const struct pk_rt_handle *handle,
                     const struct pk_rt_place *place) {
     *file = (struct pk_rt_file){handle->fd, place};
-    /* The lock on the file does not keep this process's modules apart. */
-    pk_rt_spin_lock(&pk_rt_process()->is_changing_file);
     locked = file;
     PK_RT_TRY(set_lock(file->fd, F_SETLKW, (struct flock){.l_type = F_WRLCK, .l_len = 1}));
     return pk_rt_file_remap(file);
@@ -104,7 +102,6 @@ void pk_rt_file_unlock(struct pk_rt_file *file) {
     file->fd = 0;
     locked = NULL;
     pk_rt_forbid_writes(false);
-    pk_rt_spin_unlock(&pk_rt_process()->is_changing_file);
 }
 
 int pk_rt_file_open(struct pk_rt_file *file, struct pk_rt_handle *handle,

@@ -25,8 +25,9 @@ struct pk_rt_file {
 };
 
 /*
- * Waits for the lock, and maps the file. Unlock it whatever the result, and close no descriptor of
- * the file until then. ENODEV means that it lies where files cannot be locked or mapped.
+ * Waits for the lock, and maps the file. The caller holds the process's mutex. Unlock it whatever
+ * the result, and close no descriptor of the file until then. ENODEV means that it lies where files
+ * cannot be locked or mapped.
  */
 int pk_rt_file_lock(struct pk_rt_file *file, const struct pk_rt_handle *handle,
                     const struct pk_rt_place *place);

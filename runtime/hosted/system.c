@@ -103,15 +103,6 @@ void pk_rt_say(const char *first, ...) {
 
 void pk_rt_nap(void) { nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL); }
 
-/* NOLINTBEGIN(readability-non-const-parameter): the built-ins write to it. */
-void pk_rt_spin_lock(bool *is_held) {
-    while (__atomic_test_and_set(is_held, __ATOMIC_ACQUIRE))
-        pk_rt_nap();
-}
-
-void pk_rt_spin_unlock(bool *is_held) { __atomic_clear(is_held, __ATOMIC_RELEASE); }
-/* NOLINTEND(readability-non-const-parameter) */
-
 void pk_rt_mutex_lock(struct pk_rt_mutex *mutex) {
     const int saved_errno = errno;
     int cancel_state;
@@ -120,7 +111,9 @@ void pk_rt_mutex_lock(struct pk_rt_mutex *mutex) {
     sigdelset(&all, SIGBUS); /* For guard.h. */
     pthread_sigmask(SIG_SETMASK, &all, &signals);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pk_rt_spin_lock(&mutex->is_held);
+    const pid_t pid = getpid();
+    while (__atomic_exchange_n(&mutex->holder, pid, __ATOMIC_ACQUIRE) == pid)
+        pk_rt_nap();
     mutex->saved_errno = saved_errno;
     mutex->saved_cancel_state = cancel_state;
     mutex->saved_signals = signals;
@@ -130,7 +123,7 @@ void pk_rt_mutex_unlock(struct pk_rt_mutex *mutex) {
     const int saved_errno = mutex->saved_errno;
     int cancel_state = mutex->saved_cancel_state;
     const sigset_t signals = mutex->saved_signals;
-    pk_rt_spin_unlock(&mutex->is_held);
+    PK_RT_STORE(&mutex->holder, 0);
     pthread_setcancelstate(cancel_state, &cancel_state);
     pthread_sigmask(SIG_SETMASK, &signals, NULL);
     errno = saved_errno;

@@ -54,12 +54,9 @@ enum { PK_RT_NUMBER_SIZE = 21 };
 /* Prints its arguments, up to a null one, as one line on standard error. */
 __attribute__((sentinel)) void pk_rt_say(const char *first, ...);
 
-void pk_rt_spin_lock(bool *is_held);
-void pk_rt_spin_unlock(bool *is_held);
-
 /* A lock whose holder cannot be interrupted or cancelled, and which leaves errno as it was. */
 struct pk_rt_mutex {
-    bool is_held;
+    pid_t holder; /* A child takes over a lock that it finds held by its parent. */
     int saved_errno, saved_cancel_state;
     sigset_t saved_signals;
 };

@@ -17,7 +17,7 @@ static size_t row_offset(unsigned row) {
     return (size_t)pk_box_row_offset(pk_rt_module()->profile->record_count, row);
 }
 
-static bool is_the_modules(const struct pk_rt_file *file, size_t offset) {
+static bool is_modules_box(const struct pk_rt_file *file, size_t offset) {
     if (!offset || offset > file->bytes.size ||
         row_offset(PK_BOX_TRACES + 1) > file->bytes.size - offset)
         return false;
@@ -50,12 +50,12 @@ static int make_box(struct pk_rt_file *file, size_t *offset) {
 }
 
 int pk_rt_traces_find_box(struct pk_rt_file *file, size_t *box) {
-    if (is_the_modules(file, *box))
+    if (is_modules_box(file, *box))
         return 0;
     PK_RT_TRY(pk_rt_file_scan(file));
     for (const struct pk_rt_segment *segment = file->segments; segment; segment = segment->next) {
         *box = segment->start + (size_t)(segment->owner & ~PK_POOL_TAG_MASK);
-        if (pk_pool_has_tag(segment->owner, PK_POOL_BOX_TAG) && is_the_modules(file, *box))
+        if (pk_pool_has_tag(segment->owner, PK_POOL_BOX_TAG) && is_modules_box(file, *box))
             return 0;
     }
     *box = 0;

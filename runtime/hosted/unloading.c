@@ -6,9 +6,9 @@
 #include "runtime/hosted/system.h"
 
 /*
- * For a library that dlopen has loaded, exit runs its atexit() handlers before its destructors, and
- * dlclose runs them after. A library that came with the program sees the second order at exit, so
- * this is asked only of one that finds threads running, which is all but unknown so early.
+ * The order of two events tells them apart. At exit, a library's atexit() handlers run before its
+ * destructors; at dlclose, after. But that holds only for a library that dlopen has loaded. One
+ * that finds threads running as it starts is taken to be such a library.
  */
 static bool has_come_among_threads, has_run_handlers, is_being_closed;
 

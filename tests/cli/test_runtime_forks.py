@@ -2,6 +2,8 @@
 
 import array
 import os
+import re
+import shutil
 import signal
 
 import pytest
@@ -9,7 +11,7 @@ import pytest
 from runtime_support import (FRONT_END, IR, SOURCES, act, build, functions, library, line_counts,
                              link_flags, marked_lines, public_folder, rust_build, rust_llvm,
                              size_of, spread_of, start_paused, work_in)
-from support import run
+from support import ROOT, run
 
 SERVICES = SOURCES / "services.c"
 KINDS = ["server", "daemon", "libc-daemon", "plugins", "tests", "helpers"]
@@ -74,7 +76,7 @@ def test_rust_coverage_after_a_fork(tmp_path, ending, pattern):
     assert act(program, ending, tmp_path / "raw" / pattern).err == ""
     counts = line_counts(program, source, tmp_path / "raw", version)
     assert all(counts[line] > 0 for line in marked_lines(source, "// ran"))
-    assert [counts[line] for line in marked_lines(source, "// never")] == [0]
+    assert [counts[line] for line in marked_lines(source, "// never")] == [0] * 3
     assert max(counts.values()) < 100
 
 
@@ -173,3 +175,45 @@ def test_a_thread_that_forked_may_end_before_its_process(tmp_path):
     done = act(build(*IR), "fork_in_thread fork_in_turn=20 work=2 parent work=1000 kill=9",
                tmp_path / "raw", status=-signal.SIGKILL)
     assert done.err == "" and work_in(tmp_path / "raw") == 1040
+
+
+@pytest.mark.parametrize("kind,rounds", [("exit", 20), ("unload", 3)])
+def test_a_fork_in_another_thread(tmp_path, kind, rounds):
+    program = build(*IR, source="races.c")
+    for _ in range(rounds):
+        assert act(program, f"{kind} {library('a')}", tmp_path / "%m", timeout=60).err == ""
+    assert functions(tmp_path)["a"].counts[0] == rounds * (100 if kind == "unload" else 1)
+
+
+@pytest.mark.parametrize("when", [1, 2], ids=["in-main", "before-the-runtime"])
+def test_fork_handlers_may_call_the_runtime(tmp_path, when):
+    program = build(*IR, f"-DCALLS_RUNTIME={when}", source="races.c")
+    assert act(program, f"handlers {library('a')}", tmp_path / "%m", timeout=60).err == ""
+    assert functions(tmp_path)["a"].counts[0] == 1
+
+
+@as_root
+def test_a_library_that_is_loaded_after_dropping_root():
+    with public_folder(0o755) as folder:
+        plugin = shutil.copy(library("a"), folder)
+        done = act(build(*IR), f"setuid=65534 open={plugin} call=10 fork=2 call=1 kill=9",
+                   folder / "raw")
+        assert done.err == "" and functions(folder / "raw")["a"].counts[0] == 12
+
+
+def test_a_process_that_closed_the_file_may_get_its_old_place_again(tmp_path):
+    program = build(*IR)
+    act(program, "", tmp_path / "%m")
+    actions = "close_all leave_child dump reset " + "work=2 fork_in_turn=1 work=2 parent " * 4
+    assert act(program, actions, tmp_path / "%m").err == "" and work_in(tmp_path) == 16
+
+
+def test_the_documented_system_calls_are_enough(tmp_path):
+    manual = (ROOT / "docs" / "runtime.md").read_text()
+    allowed = set(re.findall(r"`(\w+)`", manual.split("A seccomp filter must")[1].split("\n\n")[0]))
+    for flags in (IR, FRONT_END):
+        run("strace", "-f", "-o", tmp_path / "calls", build(*flags), "work=2", "seccomp", "fork=3",
+            "spread=20", "fork_in_turn=3", "work=2", env={"LLVM_PROFILE_FILE": tmp_path / "%m"})
+        confined = (tmp_path / "calls").read_text().split("PR_SET_SECCOMP")[1]
+        own = {"clone", "wait4", "exit_group", "set_robust_list"}
+        assert {"mmap"} <= set(re.findall(r"^\d+ +(\w+)\(", confined, re.M)) - own <= allowed

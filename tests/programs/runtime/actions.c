@@ -239,7 +239,10 @@ static int use_system(const char *action, const char *text, long number) {
         sink = truncate(text, 0);
     else if (IS("clear_environment"))
         clearenv();
-    else if (IS("idle_thread"))
+    else if (IS("leave_child")) {
+        if (fork() == 0)
+            exit(usleep(200000));
+    } else if (IS("idle_thread"))
         pthread_create(&threads[0], NULL, sleep_on, NULL);
     else if (IS("fork_in_thread")) {
         pthread_create(&threads[0], NULL, fork_and_end, NULL);
@@ -275,7 +278,7 @@ static int is_child(long count, pid_t (*make)(void), int is_in_turn) {
         if (child <= 0)
             return child == 0;
         if (is_in_turn)
-            wait(NULL);
+            waitpid(child, NULL, 0);
     }
     while (wait(NULL) > 0)
         continue;

@@ -1,5 +1,8 @@
 // Forks three children, which end as the argument says: by `exit`, `_exit` or `abort`.
+use std::os::unix::process::CommandExt;
+
 extern "C" {
+    fn getuid() -> u32;
     fn fork() -> i32;
     fn wait(status: *mut i32) -> i32;
     fn _exit(status: i32) -> !;
@@ -26,8 +29,27 @@ fn spawn(how: &str) {
     println!("spawned"); // ran
 }
 
+// Asking for a user makes the standard library fork, and not call posix_spawn.
+fn run() -> bool {
+    let mut command = std::process::Command::new("/bin/true");
+    command.uid(unsafe { getuid() }).status().unwrap().success()
+}
+
+fn run_helpers() {
+    for round in 0..3 {
+        if round < 5 {
+            if !run() {
+                println!("failed"); // never
+            }
+        } else {
+            println!("late"); // never
+        }
+    }
+}
+
 fn main() {
     let how = std::env::args().nth(1).unwrap();
     spawn(&how); // ran
+    run_helpers(); // ran
     println!("done"); // ran
 }

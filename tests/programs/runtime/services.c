@@ -123,6 +123,16 @@ static void pre_fork_server(void) {
     RAN;
 }
 
+static void run_helper(void) {
+    if (fork() == 0) {
+        RAN;
+        execl("/bin/true", "true", (char *)NULL);
+        _exit(127);
+    }
+    wait(NULL);
+    RAN;
+}
+
 /* The parents leave without exit handlers, as libc's daemon() has them do. */
 static void detach(void) {
     if (fork() > 0) {
@@ -141,6 +151,7 @@ static void detach(void) {
 static void double_forking_daemon(int uses_libc) {
     handle(0);
     if (uses_libc) {
+        run_helper();
         check(daemon(0, 1) == 0);
     } else {
         detach();
@@ -198,16 +209,6 @@ static void run_test(int number) {
     }
 }
 
-static void run_helper(void) {
-    if (fork() == 0) {
-        RAN;
-        execl("/bin/true", "true", (char *)NULL);
-        _exit(127);
-    }
-    wait(NULL);
-    RAN;
-}
-
 static void test_runner(void) {
     for (int number = 0; number < TESTS; number++) {
         if (number >= WORKERS) {
@@ -224,10 +225,24 @@ static void test_runner(void) {
     }
 }
 
+/* The child's branch has no counter of its own. */
+static void run_other_helper(int waits) {
+    if (fork() > 0) {
+        RAN;
+        if (waits) {
+            wait(NULL);
+        }
+        return;
+    }
+    execl("/bin/true", "true", (char *)NULL);
+    _exit(127);
+}
+
 /* Its children only call exec, so what follows the call is the parent's alone. */
 static void build_tool(void) {
     for (int i = 0; i < 5; i++) {
         run_helper();
+        run_other_helper(i < 4);
     }
     if (!never) {
         RAN;

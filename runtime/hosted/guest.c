@@ -1,4 +1,4 @@
-#include "runtime/hosted/lodging.h"
+#include "runtime/hosted/guest.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -6,7 +6,7 @@
 #include "runtime/core/module.h"
 #include "runtime/hosted/system.h"
 
-/* What lodgers have added. Were it inherited again, the counts would double with every child. */
+/* What guests have added. Were it inherited again, the counts would double with every child. */
 static struct ledger {
     bool is_held;
     uint64_t added[];
@@ -29,7 +29,7 @@ static void hold_ledger(void) {
         pk_rt_nap();
 }
 
-struct pk_rt_span pk_rt_lodging_prepare(void) {
+struct pk_rt_span pk_rt_guest_prepare(void) {
     if (!ledger) {
         void *const memory =
             mmap(NULL, ledger_size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -46,11 +46,11 @@ struct pk_rt_span pk_rt_lodging_prepare(void) {
         if (count > added)
             pk_store64(copy.data + at, count - added, false);
     }
-    pk_rt_spin_unlock(&ledger->is_held);
+    __atomic_clear(&ledger->is_held, __ATOMIC_RELEASE);
     return copy;
 }
 
-void pk_rt_lodging_begin(struct pk_rt_lease *lease, struct pk_rt_span counts) {
+void pk_rt_guest_begin(struct pk_rt_lease *lease, struct pk_rt_span counts) {
     pk_rt_put_memory(host.mapping);
     host.mapping = lease->mapping;
     host.profile = lease->profile;
@@ -59,22 +59,22 @@ void pk_rt_lodging_begin(struct pk_rt_lease *lease, struct pk_rt_span counts) {
     memcpy(counters().data, counts.data, counters().size);
 }
 
-bool pk_rt_lodging_pay(void) {
+bool pk_rt_guest_add_to_host(void) {
     if (!host.mapping.data)
         return false;
     hold_ledger();
     for (size_t at = 0; at + 8 <= counters().size; at += 8)
         ledger->added[at / 8] += pk_load64(counters().data + at, false);
     pk_rt_move_live_counts(&host.profile, pk_rt_module()->profile);
-    pk_rt_spin_unlock(&ledger->is_held);
+    __atomic_clear(&ledger->is_held, __ATOMIC_RELEASE);
     return true;
 }
 
-bool pk_rt_lodging_rescue(const void *address) {
+bool pk_rt_guest_rescue(const void *address) {
     return pk_rt_holds(host.mapping, address) && pk_rt_blank_out(host.mapping);
 }
 
-void pk_rt_lodging_end(void) {
+void pk_rt_guest_end(void) {
     pk_rt_put_memory(host.mapping);
     host.mapping = (struct pk_rt_span){0};
     if (ledger)
