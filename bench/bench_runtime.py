@@ -89,7 +89,7 @@ def compare_forks() -> None:
     builds = {"PGO": ["-fprofile-generate"],
               "coverage": ["-fprofile-instr-generate", "-fcoverage-mapping"]}
     for kind, flags in builds.items():
-        for functions in (0, 4000):
+        for functions in (0, 4000, 20000):
             programs = forking_program(kind, flags, functions)
             for job, count, pattern in (("live", 200, "%m"), ("live", 800, "%m"),
                                         ("exec", 200, "%m"), ("exec", 200, "%p"),

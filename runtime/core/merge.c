@@ -7,19 +7,19 @@ uint64_t pk_rt_saturating_sum(uint64_t a, uint64_t b) {
     return a + b < a || a + b > MOST_COUNT ? MOST_COUNT : a + b;
 }
 
-static void fill(struct pk_rt_span span, uint8_t byte) {
-    const uint64_t word = byte * UINT64_C(0x0101010101010101);
+void pk_rt_fill(struct pk_rt_span span, uint8_t byte) {
     size_t at = 0;
-    for (; at + 8 <= span.size; at += 8)
-        if (pk_load64(span.data + at, false) != word)
-            pk_store64(span.data + at, word, false);
+    while ((at += pk_rt_blank_prefix(pk_rt_skip(span, at), byte)) + 8 <= span.size) {
+        pk_store64(span.data + at, byte * UINT64_C(0x0101010101010101), false);
+        at += 8;
+    }
     for (; at < span.size; at++)
         span.data[at] = byte;
 }
 
 void pk_rt_clear_counts(const struct pk_rt_profile *profile) {
-    fill(profile->counters, pk_rt_blank_byte(profile));
-    fill(profile->bitmap, 0);
+    pk_rt_fill(profile->counters, pk_rt_blank_byte(profile));
+    pk_rt_fill(profile->bitmap, 0);
 }
 
 static void add_marks(uint8_t *sums, const uint8_t *marks, size_t size) {

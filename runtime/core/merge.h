@@ -4,7 +4,10 @@
 
 #include "runtime/core/values.h"
 
-/* Makes counters and bitmap say that nothing has run. It writes only where they say otherwise. */
+/* It writes only where the bytes differ, so pages that are blank stay clean. */
+void pk_rt_fill(struct pk_rt_span span, uint8_t byte);
+
+/* Makes counters and bitmap say that nothing has run. */
 void pk_rt_clear_counts(const struct pk_rt_profile *profile);
 
 uint64_t pk_rt_saturating_sum(uint64_t a, uint64_t b);

@@ -99,20 +99,9 @@ bool pk_rt_profile_parse_values(struct pk_rt_profile *profile) {
     return true;
 }
 
-/* A record's pointers count from the record itself. */
-static size_t offset_in_section(const struct pk_rt_profile *profile, size_t index, size_t field,
-                                uintptr_t delta) {
-    return pk_rt_load_pointer(pk_rt_record(profile, index) + field) +
-           index * profile->fields->size - delta;
-}
-
-static size_t counters_offset(const struct pk_rt_profile *profile, size_t index) {
-    return offset_in_section(profile, index, profile->fields->counters, profile->counters_delta);
-}
-
 struct pk_rt_span pk_rt_counters_of(const struct pk_rt_profile *profile, size_t index) {
     struct pk_rt_span rest = profile->counters;
-    take(&rest, counters_offset(profile, index), 1);
+    take(&rest, pk_rt_counters_offset(profile, index), 1);
     const uint8_t *const count = pk_rt_record(profile, index) + profile->fields->counter_count;
     return pk_rt_counter_size(profile) == 1 ? take(&rest, pk_load32(count, false), 1)
                                             : take(&rest, pk_load32(count, false), 8);
@@ -134,14 +123,15 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
 static uint64_t record_fingerprint(const struct pk_rt_profile *profile, size_t index) {
     const struct pk_raw_record_layout *const fields = profile->fields;
     const uint8_t *const record = pk_rt_record(profile, index);
-    uint64_t hash =
-        mix(pk_load64(record + PK_RAW_RECORD_NAME_MD5, false), counters_offset(profile, index));
+    uint64_t hash = mix(pk_load64(record + PK_RAW_RECORD_NAME_MD5, false),
+                        pk_rt_counters_offset(profile, index));
     hash = mix(hash, pk_load64(record + PK_RAW_RECORD_HASH, false));
     /* The counts of counters, sites and bitmap bytes end the record. */
     for (size_t at = fields->counter_count; at + 8 <= fields->size; at += 8)
         hash = mix(hash, pk_load64(record + at, false));
     if (fields->bitmap && pk_load32(record + fields->bitmap_size, false))
-        hash = mix(hash, offset_in_section(profile, index, fields->bitmap, profile->bitmap_delta));
+        hash = mix(hash,
+                   pk_rt_offset_in_section(profile, index, fields->bitmap, profile->bitmap_delta));
     return hash;
 }
 

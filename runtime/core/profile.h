@@ -100,6 +100,35 @@ static inline uintptr_t pk_rt_load_pointer(const uint8_t *from) {
     return (uintptr_t)(sizeof(uintptr_t) == 8 ? pk_load64(from, false) : pk_load32(from, false));
 }
 
+/* A record's pointers count from the record itself. */
+static inline size_t pk_rt_offset_in_section(const struct pk_rt_profile *profile, size_t index,
+                                             size_t field, uintptr_t delta) {
+    return pk_rt_load_pointer(pk_rt_record(profile, index) + field) +
+           index * profile->fields->size - delta;
+}
+
+/* In bytes from the first counter. It is not checked. */
+static inline size_t pk_rt_counters_offset(const struct pk_rt_profile *profile, size_t index) {
+    return pk_rt_offset_in_section(profile, index, profile->fields->counters,
+                                   profile->counters_delta);
+}
+
+/* How many of the first bytes are `byte`, in whole words. Most counters are blank. */
+static inline size_t pk_rt_blank_prefix(struct pk_rt_span span, uint8_t byte) {
+    const uint64_t word = byte * UINT64_C(0x0101010101010101);
+    size_t at = 0;
+    for (; at + 64 <= span.size; at += 64) {
+        uint64_t difference = 0;
+        for (size_t i = 0; i < 64; i += 8)
+            difference |= pk_load64(span.data + at + i, false) ^ word;
+        if (difference)
+            break;
+    }
+    while (at + 8 <= span.size && pk_load64(span.data + at, false) == word)
+        at += 8;
+    return at;
+}
+
 static inline struct pk_rt_span pk_rt_skip(struct pk_rt_span span, size_t count) {
     return (struct pk_rt_span){span.data + count, span.size - count};
 }

@@ -48,11 +48,11 @@ static bool hand_over(const struct pk_rt_file *file, const struct pk_rt_seat *se
         return false;
     const bool is_second_of_two_forks = seat->must_keep_all;
     const bool has_been_left_for_new_session = seat->session != getsid(0);
-    if (!is_second_of_two_forks && !has_been_left_for_new_session &&
-        pk_rt_progress_since(own, &child.profile) != PK_RT_RESUMED)
+    const struct pk_rt_progress progress = pk_rt_progress_since(own, &child.profile);
+    if (!is_second_of_two_forks && !has_been_left_for_new_session && !progress.has_resumed)
         return false;
     heir->must_keep_all = true;
-    pk_rt_drop_unchanged(own, &child.profile);
+    pk_rt_drop_unchanged(&progress);
     return true;
 }
 
@@ -81,12 +81,14 @@ static void correct(const struct pk_rt_file *file, struct pk_rt_seat *seat) {
     pk_rt_drop_trace_up_to(own, seat->clock);
     if (!pk_rt_inheritance_size() || seat->is_exempt || hand_over(file, seat, own))
         return;
+    if (!seat->has_inheritance || seat->must_keep_all)
+        return;
+    const struct pk_rt_progress progress = pk_rt_progress_since(own, own);
     /* One that only called functions did so from a branch that nothing but subtraction shows. */
-    if (seat->has_inheritance && !seat->must_keep_all &&
-        pk_rt_progress_since(own, own) != PK_RT_ONLY_CALLED) {
-        seat->has_inheritance = false;
-        pk_rt_drop_unchanged(own, own);
-    }
+    if (progress.count && !progress.has_resumed)
+        return;
+    seat->has_inheritance = false;
+    pk_rt_drop_unchanged(&progress);
 }
 
 void pk_rt_family_correct(const struct pk_rt_file *file) {
@@ -162,7 +164,8 @@ static bool empty_in_place(const struct pk_rt_file *file, struct pk_rt_seat *sea
     if (is_empty)
         pk_rt_move_counts(&change, &sum.profile, profile);
     pk_rt_change_commit(&change);
-    if (is_empty)
+    /* Marks have only been copied. */
+    if (is_empty && (profile->bitmap.size || pk_rt_blank_byte(profile)))
         pk_rt_clear_counts(profile);
     return is_empty;
 }

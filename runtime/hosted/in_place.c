@@ -19,11 +19,7 @@ static size_t run_size(struct pk_rt_span counts) {
 }
 
 static void move_counters(void *change, uint8_t *sums, struct pk_rt_span counts) {
-    for (size_t at = 0; at + 8 <= counts.size;) {
-        if (!pk_load64(counts.data + at, false)) {
-            at += 8;
-            continue;
-        }
+    for (size_t at = 0; (at += pk_rt_blank_prefix(pk_rt_skip(counts, at), 0)) + 8 <= counts.size;) {
         const size_t size = run_size(pk_rt_skip(counts, at));
         if (!pk_rt_change_has_room(change, 2, 2 * size))
             pk_rt_change_commit(change);

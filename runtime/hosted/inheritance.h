@@ -24,17 +24,18 @@ size_t pk_rt_inheritance_size(void);
 int pk_rt_give_inheritance(int fd, const struct pk_rt_segment *child);
 
 /* What the counts in `own` show of the time since the fork that made `child`. */
-enum pk_rt_progress {
-    PK_RT_UNCHANGED,
-    PK_RT_ONLY_CALLED, /* Every function that has counted has also been entered. */
-    PK_RT_RESUMED,     /* One has gone on from where it was. */
+struct pk_rt_progress {
+    const struct pk_rt_profile *own, *child;
+    size_t count;      /* Of the functions that have counted. */
+    bool has_resumed;  /* Some function has gone on from where it was, and was not entered again. */
+    size_t start, end; /* The counters of all functions that have counted lie between these. */
 };
 
-enum pk_rt_progress pk_rt_progress_since(const struct pk_rt_profile *own,
-                                         const struct pk_rt_profile *child);
+struct pk_rt_progress pk_rt_progress_since(const struct pk_rt_profile *own,
+                                           const struct pk_rt_profile *child);
 
-/* Clears the functions in `own` that have not counted since the fork that made `child`. */
-void pk_rt_drop_unchanged(const struct pk_rt_profile *own, const struct pk_rt_profile *child);
+/* Clears the functions that have not counted since. */
+void pk_rt_drop_unchanged(const struct pk_rt_progress *progress);
 
 /* Clears a trace that has gained nothing since `time`, and so is only the start of another. */
 void pk_rt_drop_trace_up_to(const struct pk_rt_profile *own, uint32_t time);

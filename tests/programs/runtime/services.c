@@ -90,7 +90,7 @@ static void start_worker(int listener) {
 UNCOUNTED static int ask(const struct sockaddr_in *address, int request) {
     const int fd = socket(AF_INET, SOCK_STREAM, 0);
     int answer = 0;
-    check(connect(fd, (const struct sockaddr *)address, sizeof *address) == 0 &&
+    check(fd >= 0 && connect(fd, (const struct sockaddr *)address, sizeof *address) == 0 &&
           write(fd, &request, sizeof request) == sizeof request &&
           read(fd, &answer, sizeof answer) >= 0);
     close(fd);
@@ -102,7 +102,8 @@ static void pre_fork_server(void) {
     struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
     const int listener = socket(AF_INET, SOCK_STREAM, 0);
-    check(bind(listener, (struct sockaddr *)&address, size) == 0 && listen(listener, 8) == 0 &&
+    check(listener >= 0 && bind(listener, (struct sockaddr *)&address, size) == 0 &&
+          listen(listener, 8) == 0 &&
           getsockname(listener, (struct sockaddr *)&address, &size) == 0);
     drop_root();
     for (int i = 0; i < WORKERS; i++) {
