@@ -52,7 +52,7 @@ def library(unit, ours=True, version=22, flags=IR):
 
 def rust_build(*arguments, name="program"):
     """rustc is given the runtime by its folder, so the cache is told what it holds."""
-    key = [*arguments, BUILD / "lib" / "profkit" / "libprofkit_rt.a"]
+    key = [*arguments, run("rustc", "-V").out, BUILD / "lib" / "profkit" / "libprofkit_rt.a"]
     return cached(key, lambda folder: run("rustc", *arguments, "-o", name, cwd=folder)) / name
 
 

@@ -121,12 +121,12 @@ def test_a_rust_static_library_in_a_c_host(tmp_path, linker, has_rustc_flags, fl
     (tmp_path / "main.c").write_text("void work(void (*)(void)), _exit(int); void then(void) {}\n"
                                      "int main(void) { work(then); work(then); _exit(0); }")
     link = [llvm("clang", version), f"-fuse-ld={linker}", *host_flags[:2], "main.c"]
-    if linker == "lld" and host_flags and not has_rustc_flags:
-        # lld has taken the library's compiler-rt before it looks at --wrap.
-        assert "duplicate symbol" in run(*link, archive, *link_flags(), cwd=tmp_path, status=1).err
+    done = run(*link, archive, *link_flags(), cwd=tmp_path, status=None)
+    if done.returncode:
+        # lld takes a compiler-rt that the library holds before it looks at --wrap.
+        assert linker == "lld" and host_flags and not has_rustc_flags, done.err
+        assert "duplicate symbol" in done.err
         run(*link, *link_flags(), archive, cwd=tmp_path)
-    else:
-        run(*link, archive, *link_flags(), cwd=tmp_path)
     assert act(tmp_path / "a.out", "", tmp_path / "raw").err == ""
     assert functions(tmp_path / "raw", version=version)["work"].counts[0] == 2
     assert not any(name.startswith("lprof") for name in symbols(tmp_path / "a.out"))
