@@ -367,5 +367,8 @@ struct pk_error *pk_dwarf_locate(struct pk_dwarf *dwarf, uint64_t address,
     if (dwarf->last.unit)
         pk_line_table_find(&dwarf->last.unit->lines, address, &location->line,
                            &location->discriminator);
+    location->lacks_first_line = location->scope != PK_NONE && dwarf->last.unit &&
+                                 !dwarf->scopes.items[location->scope].first_line &&
+                                 dwarf_srclang(&dwarf->last.unit->die) != DW_LANG_Mips_Assembler;
     return NULL;
 }

@@ -22,6 +22,7 @@ struct pk_source_location {
     uint32_t scope; /* The innermost, or PK_NONE where there is no debug information. */
     uint32_t line;
     uint32_t discriminator;
+    bool lacks_first_line; /* Of its scope, though a compiler made it and not an assembler. */
 };
 
 struct pk_subprogram {

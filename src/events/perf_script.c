@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "events/script_heading.h"
 #include "events/script_line.h"
+#include "events/script_offsets.h"
 
 static const char how_to_print[] =
     "print the recording with perf script -F ip,brstack --show-mmap-events, or give the perf.data";
@@ -88,10 +89,13 @@ static struct pk_error *parse_line(struct parser *parser, struct pk_str line, bo
         return NULL;
     const bool is_above_stack = heads_stack(line, &parser->lines);
     uint64_t frame;
-    if (!is_above_stack && parse_frame(recording, line, &frame))
+    if (!is_above_stack && parse_frame(recording, line, &frame)) {
+        if (PK_UNLIKELY(recording->has_offset_frames))
+            frame = pk_script_place_frame(parser->reading->request->target, line, frame);
         return pk_script_is_inlined_frame(line, parser->lines.rest)
                    ? NULL
                    : pk_vector_push(&own->stack, frame);
+    }
     if (!is_above_stack && is_blank_or_comment(line))
         return own->stack.count ? finish_sample(parser) : NULL;
 
@@ -237,6 +241,10 @@ static struct pk_error *judge_damage(const struct script *script) {
 struct pk_error *pk_perf_script_read(const struct pk_reading *reading) {
     struct pk_recording *const recording = reading->recording;
     PK_CLEANUP(script_deinit) struct script script = {.reading = reading};
+    recording->has_offset_frames =
+        recording->has_stacks &&
+        pk_script_has_offset_frames(reading->request->target,
+                                    pk_bytes_as_str(recording->stream.window));
     PK_TRY(pk_mappings_assume_unmoved(&recording->mappings));
     const struct pk_str preamble = {recording->preamble.items, recording->preamble.count};
     PK_TRY(pk_vector_push(&script.pieces, (struct piece){.text = preamble}));

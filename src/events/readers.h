@@ -7,6 +7,9 @@
 /* Threads take input in pieces of about this size. */
 enum { PK_PIECE_SIZE = 128 << 10 };
 
+/* Marks a frame that is a link-time address. No process has this bit in an address. */
+#define PK_LINK_TIME_FRAME (UINT64_C(1) << 62)
+
 /* One thread's room for the sample that it is reading. */
 struct pk_reading_worker {
     PK_VECTOR(struct pk_taken_branch) branches;

@@ -57,6 +57,28 @@ static struct pk_sample_origin with_process(const struct pk_mappings *mappings,
     return origin;
 }
 
+static uint64_t run_time_frame(struct pk_space space, uint64_t frame) {
+    if (pk_is_kernel_address(frame) || !(frame & PK_LINK_TIME_FRAME))
+        return frame;
+    for (size_t i = 0; i < space.count; i++) {
+        const struct pk_mapping mapping = space.mappings[i];
+        const uint64_t address = frame - PK_LINK_TIME_FRAME + mapping.bias;
+        if (mapping.start <= address && address < mapping.end)
+            return address;
+    }
+    return PK_OUTSIDE;
+}
+
+static bool translate(const struct pk_reading *reading, struct pk_space space,
+                      struct pk_event_sample *sample) {
+    if (PK_UNLIKELY(reading->recording->has_offset_frames)) {
+        sample->ip = run_time_frame(space, sample->ip);
+        for (size_t i = 0; i < sample->stack_depth; i++)
+            sample->stack[i] = run_time_frame(space, sample->stack[i]);
+    }
+    return pk_space_translate(space, reading->request->target->is_kernel, sample);
+}
+
 struct pk_error *pk_deliver_sample(const struct pk_reading *reading, unsigned worker,
                                    const struct pk_sample_origin *recorded) {
     const struct pk_mappings *const mappings = &reading->recording->mappings;
@@ -71,15 +93,13 @@ struct pk_error *pk_deliver_sample(const struct pk_reading *reading, unsigned wo
         .stack_depth = own->stack.count,
     };
     own->branches.count = own->stack.count = 0;
-    const bool is_kernel = reading->request->target->is_kernel;
     struct pk_event_totals *const totals = &own->totals;
     totals->samples = pk_saturating_add(totals->samples, sample.weight);
     if (origin.has_pid && !pk_wants_process(reading->request, origin.pid)) {
         totals->other_process = pk_saturating_add(totals->other_process, sample.weight);
-        own->saw_unknown_thread |=
-            origin.may_be_thread && mappings->has_target &&
-            pk_space_translate(pk_mappings_anywhere(mappings), is_kernel, &sample);
-    } else if (!pk_space_translate(space_of(reading, &origin), is_kernel, &sample)) {
+        own->saw_unknown_thread |= origin.may_be_thread && mappings->has_target &&
+                                   translate(reading, pk_mappings_anywhere(mappings), &sample);
+    } else if (!translate(reading, space_of(reading, &origin), &sample)) {
         totals->outside = pk_saturating_add(totals->outside, sample.weight);
     } else if (sample.weight) {
         own->saw_no_pid |= !origin.has_pid;
@@ -171,11 +191,14 @@ static struct pk_error *check_outcome(const struct pk_recording *recording,
     if ((is_empty || mappings->has_rebuilt_target) && !mappings->has_target_file)
         return wrong_binary(recording, target);
     if (is_empty)
-        return idle(request,
-                    pk_error_new(PK_ERROR_INCOMPATIBLE, place,
-                                 "record a workload that spends time in it",
-                                 "%s was loaded, but none of the %" PRIu64 " samples is in it",
-                                 target->path, totals->samples - totals->other_process));
+        return idle(
+            request,
+            pk_error_new(PK_ERROR_INCOMPATIBLE, place,
+                         recording->has_stacks && !recording->perf_data
+                             ? "record a workload that spends time in it; " PK_OFFSETS_REMEDY
+                             : "record a workload that spends time in it",
+                         "%s was loaded, but none of the %" PRIu64 " samples is in it",
+                         target->path, totals->samples - totals->other_process));
     if (!mappings->has_target)
         pk_warn(request->reporter,
                 pk_error_new(PK_ERROR_INCOMPATIBLE, place,

@@ -13,6 +13,10 @@
 #include "events/mappings.h"
 #include "events/stream.h"
 
+#define PK_OFFSETS_REMEDY                                                                          \
+    "some releases of perf script print stacks as file offsets: add dso to its fields, or give "   \
+    "the perf.data itself"
+
 struct pk_recording {
     struct pk_stream stream;
     struct pk_perf_data *perf_data; /* Null for text. */
@@ -26,6 +30,7 @@ struct pk_recording {
     struct pk_interner event_names; /* Such as "cycles:u", as far as the recording gives them. */
 
     /* Known once it has been read. */
+    bool has_offset_frames; /* Text whose frames are offsets in the files that they name. */
     struct pk_event_totals totals;
     struct pk_mappings mappings;
 };

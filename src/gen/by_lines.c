@@ -8,7 +8,8 @@ struct line_builder {
     struct pk_map node_by_instance;
     struct pk_range_cutter cutter;
     struct pk_frames frames;
-    struct pk_index index; /* Of the profile's lines. */
+    struct pk_index index;              /* Of the profile's lines. */
+    double located, without_first_line; /* Counts of lines. */
 };
 
 static void line_builder_deinit(struct line_builder *lines) {
@@ -40,6 +41,9 @@ static struct pk_error *inlined_node(struct line_builder *lines, uint32_t instan
 static struct pk_error *raise_line(struct line_builder *lines, uint32_t node,
                                    struct pk_position position, uint64_t count) {
     const struct pk_builder *const builder = lines->builder;
+    lines->located += (double)count;
+    if (PK_UNLIKELY(position.lacks_first_line))
+        lines->without_first_line += (double)count;
     if (!builder->program->has_fs_discriminators)
         count = pk_saturating_multiply(count, pk_discriminator_factor(position.discriminator));
     const uint64_t site = pk_source_base_site(&builder->source, pk_position_site(position));
@@ -149,10 +153,33 @@ static struct pk_error *add_vtable(struct line_builder *lines, const struct pk_t
                                 name, load->count);
 }
 
+/*
+ * The compiler counts lines from a function's first. Thunks have none and need none, and neither
+ * does a library that will not be built again.
+ */
+static struct pk_error *check_first_lines(const struct line_builder *lines) {
+    enum { MOST_QUIET_PERCENT = 10, MOST_USABLE_PERCENT = 50 };
+    if (100 * lines->without_first_line <= MOST_QUIET_PERCENT * lines->located)
+        return NULL;
+    const double percent = 100 * lines->without_first_line / lines->located;
+    struct pk_error *const error = pk_error_new(
+        PK_ERROR_UNSUPPORTED, pk_in_file(lines->builder->program->dwarf.elf->path),
+        "add -fdebug-info-for-profiling to -gline-tables-only, or use -g; with rustc, use "
+        "-Cdebuginfo=1",
+        "for %.0f%% of the counts, its debug information does not give the first lines of "
+        "functions, so the compiler could not use them",
+        percent);
+    if (percent > MOST_USABLE_PERCENT)
+        return error;
+    pk_warn(lines->builder->options->events.reporter, error);
+    return NULL;
+}
+
 struct pk_error *pk_build_by_lines(struct pk_builder *builder, struct pk_tally *tally) {
     PK_CLEANUP(line_builder_deinit) struct line_builder lines = {builder};
     PK_TRY(pk_builder_add_zeros(builder, &tally->ranges));
     PK_TRY(add_ranges(&lines, tally->ranges));
+    PK_TRY(check_first_lines(&lines));
     PK_TRY(add_calls(&lines, tally));
     for (size_t i = 0; i < tally->vtable_loads.count; i++)
         PK_TRY(add_vtable(&lines, &tally->vtable_loads.items[i]));
@@ -201,6 +228,7 @@ struct pk_error *pk_build_contexts_by_lines(struct pk_builder *builder, struct p
         builder->profile->nodes.items[ranges.items->context].has_profile = true;
         PK_TRY(add_ranges(&lines, ranges));
     }
+    PK_TRY(check_first_lines(&lines));
     PK_TRY(add_calls(&lines, tally));
     PK_TRY(infer_calls(builder->profile));
     PK_TRY(pk_sample_freeze(builder->profile));

@@ -71,7 +71,7 @@ static struct pk_error *build(struct job *job) {
         PK_TRY((traits->has_contexts ? pk_build_contexts_by_lines
                                      : pk_build_by_lines)(builder, &job->tally));
     pk_tally_deinit(&job->tally);
-    return traits->has_probes ? NULL : pk_program_check_first_lines(&job->program);
+    return NULL;
 }
 
 static struct pk_error *load_profile(struct pk_builder *builder) {

@@ -36,19 +36,6 @@ struct pk_error *pk_program_check_source(const struct pk_program *program) {
                                  "file as --debug-binary");
 }
 
-struct pk_error *pk_program_check_first_lines(const struct pk_program *program) {
-    const struct pk_dwarf *const dwarf = &program->dwarf;
-    bool has_any = !dwarf->scopes.count;
-    for (size_t i = 0; !has_any && i < dwarf->scopes.count; i++)
-        has_any = dwarf->scopes.items[i].first_line;
-    return has_any
-               ? NULL
-               : pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(dwarf->elf->path),
-                              "add -fdebug-info-for-profiling to -gline-tables-only, or use -g",
-                              "its debug information does not give the first lines of functions, "
-                              "so the compiler could not use the profile");
-}
-
 struct pk_error *pk_program_call_before(struct pk_program *program, uint64_t address,
                                         uint64_t *call) {
     uint32_t before;

@@ -27,9 +27,6 @@ void pk_program_close(struct pk_program *program);
 /* Fails unless there are probes or DWARF to name its code by. */
 PK_NODISCARD struct pk_error *pk_program_check_source(const struct pk_program *program);
 
-/* Fails if the functions that were located do not say where they start, which lines count from. */
-PK_NODISCARD struct pk_error *pk_program_check_first_lines(const struct pk_program *program);
-
 /* The call that returns to `address`, or zero. */
 PK_NODISCARD struct pk_error *pk_program_call_before(struct pk_program *program, uint64_t address,
                                                      uint64_t *call);

@@ -38,7 +38,9 @@ struct pk_error *pk_source_locate(struct pk_source *source, uint32_t instruction
     struct pk_source_location location;
     PK_TRY(pk_dwarf_locate(&program->dwarf, program->code.instructions.items[instruction].address,
                            &location));
-    struct pk_position position = {.discriminator = location.discriminator, .is_known = true};
+    struct pk_position position = {.discriminator = location.discriminator,
+                                   .lacks_first_line = location.lacks_first_line,
+                                   .is_known = true};
     PK_TRY(pk_source_instance(source, location.scope, &position.instance));
     if (position.instance != PK_NONE)
         position.line =

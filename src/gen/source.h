@@ -13,6 +13,7 @@ struct pk_position {
     uint32_t instance; /* PK_NONE where there is no debug information. */
     uint32_t discriminator;
     uint16_t line;
+    bool lacks_first_line; /* Then `line` counts from the start of the file. */
     bool is_known;
 };
 

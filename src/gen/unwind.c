@@ -217,11 +217,12 @@ static struct pk_error *drop(uint64_t *sum, const struct pk_event_sample *sample
     return NULL;
 }
 
-static bool is_all_outside(const struct pk_event_sample *sample) {
-    for (size_t i = 0; i < sample->stack_depth; i++)
-        if (sample->stack[i] != PK_OUTSIDE)
-            return false;
-    return true;
+/* Offsets that pass for addresses lie far from the last branch, and follow no call. */
+static bool is_misplaced(const struct pk_event_sample *sample, uint32_t callers) {
+    enum { NEAR = 4096 };
+    const uint64_t leaf = sample->stack[0];
+    return callers == PK_NONE &&
+           (leaf == PK_OUTSIDE || leaf - sample->branches[0].to + NEAR > 2 * (uint64_t)NEAR);
 }
 
 static struct pk_error *unwind_sample(void *context, unsigned number,
@@ -239,7 +240,7 @@ static struct pk_error *unwind_sample(void *context, unsigned number,
         PK_TRY(find_stack(unwinder, worker, sample, &stack));
         if (sample->branches[0].to != PK_OUTSIDE) {
             worker->unwound++;
-            worker->misplaced += is_all_outside(sample);
+            worker->misplaced += is_misplaced(sample, stack);
         }
         if (leaf == LEAF_OUTSIDE && top_of(worker, stack) == PK_OUTSIDE)
             stack = worker->stacks.nodes.items[stack].parent;
@@ -305,11 +306,10 @@ static struct pk_error *check_stacks(const struct unwinder *unwinder, const char
         unwound += unwinder->workers[i].unwound;
         misplaced += unwinder->workers[i].misplaced;
     }
-    if (10 * misplaced <= 9 * unwound)
+    if (5 * misplaced <= 4 * unwound)
         return NULL;
     return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path),
-                        "some releases of perf script print stacks as file offsets: give the "
-                        "perf.data itself, or add --ignore-stack-samples",
+                        PK_OFFSETS_REMEDY "; or add --ignore-stack-samples",
                         "its branches end in the binary, but its call stacks lie elsewhere");
 }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from gen_support import LINES, PROBES, gen, sampled, saved, script
+from gen_support import LINES, PROBES, gen, image, sampled, saved, script
 from support import PROGRAMS, called_as, llvm, profdata, profkit, run
 
 CLANG = llvm("clang")
@@ -95,6 +95,21 @@ def test_what_cannot_be_read_gets_its_true_cause(tmp_path, whole):
     assert "is in absent.debug" in profile(tmp_path / "app", whole, status=1).err
     tables = build(tmp_path / "tables", "-gline-tables-only")
     assert "the first lines of functions" in profile(tables, tables, status=1).err
+
+
+@pytest.mark.parametrize("hot, status", [("other", 1), ("unrolled", 0)])
+def test_first_lines_are_needed_where_the_counts_are(tmp_path, hot, status):
+    """As in a Rust program with line tables only, whose standard library has first lines."""
+    binary = build(tmp_path, *LINES)
+    run(CLANG, "-O2", "-gline-tables-only", "-c", "other.c", "-o", "obj/other.o", cwd=tmp_path)
+    run(CLANG, "obj/sampled.o", "obj/other.o", "-o", binary, cwd=tmp_path)
+    symbols = image(binary).symbols
+    ranges = "".join(f"{symbols[name]:x}-{symbols[name]:x}:{1000 if name == hot else 1}\n"
+                     for name in ["other", "unrolled"])
+    done = profkit("gen", f"--binary={binary}", "--use-offset=0", "--format=text", "-o", "-",
+                   "--unsymbolized-profile=-", stdin=f"2\n{ranges}0\n", status=status)
+    assert ("the first lines of functions" in done.err) == bool(status)
+    assert (": 1000\n" in done.out) != bool(status)
 
 
 @pytest.mark.parametrize("tool, kind", [(llvm("llvm-objcopy"), "zstd"), ("objcopy", "zlib-gnu")])

@@ -328,10 +328,44 @@ def test_columns_of_other_releases_of_perf(tmp_path, code):
     assert convert(tmp_path, code, "text", text, flags=["--pid=7"]).out == wanted
 
 
-def test_stacks_of_file_offsets_are_refused(tmp_path, code):
-    samples = [(stack, taken) for (stack, _), (_, taken)
-               in zip(code.samples(), moved(code.samples(), BIAS))]
-    path = saved(tmp_path, code.mapping() + script_of(samples, stacks=True))
-    assert "print stacks as file offsets" in gen(code.path, path, status=1).err
+def with_offsets(code, samples, names_files):
+    """As perf 6.1 prints stacks. The library's offsets would fit the binary too."""
+    def frame(address):
+        inside = address < LIBRARY
+        offset = (address if inside else max(code.symbols.values())) - code.start + code.offset
+        file = f" f(int) ({code.path if inside else '/lib/libc.so.6'})"
+        return f"\t{offset:16x}{file * names_files}\n"
+    return code.mapping() + "".join(
+        "\n" + "".join(map(frame, stack))
+        + "".join(f" {a:#x}/{b:#x}/P/-/-/0 " for a, b in taken) + "\n"
+        for (stack, _), (_, taken) in zip(samples, moved(samples, code.bias)))
+
+
+@pytest.mark.parametrize("flags", [(), ("-fno-pic", "-no-pie")], ids=["pie", "fixed"])
+def test_stacks_of_file_offsets_are_placed_by_their_files(tmp_path, flags):
+    code = image(sampled(*LINES, *flags))
+    samples = code.samples()
+    assert (convert(tmp_path, code, "text", with_offsets(code, samples, True)).out
+            == convert(tmp_path, code, "text", text_of(code, samples, stacks=True)).out)
+    plain = [(stack, []) for stack, _ in samples]
+    addresses = "".join(f"{stack[0]:16x}\n" for stack, _ in moved(samples, code.bias))
+    assert (convert(tmp_path, code, "fdata", with_offsets(code, plain, True)).out
+            == convert(tmp_path, code, "fdata", code.mapping() + addresses).out)
+
+
+def test_stacks_of_file_offsets_without_their_files_are_refused(tmp_path, code):
+    path = saved(tmp_path, with_offsets(code, code.samples(), False))
+    assert "add dso to its fields" in gen(code.path, path, status=1).err
     assert (gen(code.path, path, "--ignore-stack-samples").out
             == convert(tmp_path, code, "text", script(code.path)).out)
+    plain = with_offsets(code, [(stack, []) for stack, _ in code.samples()], False)
+    assert "add dso to its fields" in convert(tmp_path, code, "text", plain, status=1).err
+
+
+def test_file_offsets_that_fall_in_a_large_binary_are_refused(tmp_path):
+    padding = saved(tmp_path, ".text\npadding: .fill 0x20000, 1, 0x90\n", "padding.s")
+    code = image(sampled(*LINES, "-fno-pic", "-no-pie", "-Wl,--image-base=0x10000", padding))
+    assert code.start - code.offset < 0x20000
+    del code.symbols["padding"]
+    path = saved(tmp_path, with_offsets(code, code.samples(), False))
+    assert "add dso to its fields" in gen(code.path, path, status=1).err
