@@ -1,5 +1,6 @@
 /* The driver: picks a command by the program's name or its first word, and runs it. */
 #include <inttypes.h>
+#include <malloc.h>
 #include <profkit/profkit.h>
 #include <signal.h>
 #include <stdio.h>
@@ -147,7 +148,17 @@ static struct pk_error *run(struct request *request, int argc, char *const *argv
     return request->command->run(&request->invocation);
 }
 
+/* Otherwise glibc may return each input's memory to the kernel, and fault it in for the next. */
+static void keep_freed_memory(void) {
+#ifdef M_TRIM_THRESHOLD
+    enum { SMALLEST_MAPPED_BLOCK = 8 << 20, MOST_IDLE_BYTES = 32 << 20 };
+    mallopt(M_MMAP_THRESHOLD, SMALLEST_MAPPED_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, MOST_IDLE_BYTES);
+#endif
+}
+
 int main(int argc, char **argv) {
+    keep_freed_memory();
     PK_CLEANUP(console_deinit) struct console console;
     console_init(&console);
     PK_CLEANUP(request_deinit) struct request request = {.invocation.reporter = &console.reporter};
