@@ -49,7 +49,7 @@ struct pk_instr_sources {
     bool has_text;
     /* These are set by a merge. */
     struct pk_front_end_hashes hashes;
-    bool has_bitmaps_of_18, has_later_bitmaps; /* In raw inputs, which alone tell for sure. */
+    bool has_bitmaps_of_18, has_later_bitmaps;
 };
 
 struct pk_name_list {

@@ -240,6 +240,9 @@ def test_bitmaps_of_llvm_18_do_not_mix_with_later_ones(tmp_path):
         for name, bitmap, version in (("f", b"\1", 9), ("g", b"\1", 10), ("h", b"", 9))])
     assert "no llvm-cov could read them all" in profkit("merge", old, new, status=1).err
     assert indexed_version(merged(plain, new)) == 12
+    for first, second in (old, new), (new, old):
+        assert "no llvm-cov" in profkit("merge", "-", second, stdin=merged(first), status=1).err
+        assert merged(first) == profkit("merge", "-", stdin=merged(first)).stdout
 
 
 @pytest.mark.parametrize("options", [["--function=f1"], ["--no-function=^f[0-9]$"], ["--sparse"],

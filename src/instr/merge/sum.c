@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/pages.h"
 #include "base/parallel.h"
+#include "instr/indexed/format.h"
 
 enum { LOOKAHEAD = 8, NEARBY_ROWS = 4, NAMES_PER_TASK = 2048, FIRST_RAW_WITH_BITMAPS = 9 };
 
@@ -199,6 +200,18 @@ static void add_sources(struct pk_instr_sources *to, struct pk_instr_sources fro
     to->has_text |= from.has_text;
 }
 
+/* llvm-cov tells the two layouts of bitmaps apart by the file's version. Text has none. */
+static void note_bitmaps(struct pk_instr_sources *to, const struct pk_instr_profile *profile) {
+    const uint32_t raw = profile->sources.raw_versions >> FIRST_RAW_WITH_BITMAPS;
+    const uint32_t indexed = profile->sources.indexed_versions >> PK_INDEXED_BITMAPS;
+    for (size_t i = 0; (raw | indexed) && i < profile->records.count; i++) {
+        if (profile->records.items[i].bitmap_size) {
+            *((raw | indexed) & 1 ? &to->has_bitmaps_of_18 : &to->has_later_bitmaps) = true;
+            return;
+        }
+    }
+}
+
 static struct pk_error *add(struct pk_instr_sum *sum, const struct addition *addition) {
     const struct pk_instr_profile *const profile = addition->addend->profile;
     if (addition->missing) {
@@ -215,14 +228,7 @@ static struct pk_error *add(struct pk_instr_sum *sum, const struct addition *add
     PK_TRY(intern_all(&sum->vtable_names, &profile->vtable_names));
     PK_TRY(intern_all(&sum->build_ids, &profile->build_ids));
 
-    for (size_t i = 0; profile->sources.raw_versions && i < profile->records.count; i++) {
-        if (profile->records.items[i].bitmap_size) {
-            const bool is_of_18 = profile->sources.raw_versions >> FIRST_RAW_WITH_BITMAPS & 1;
-            sum->profile.sources.has_bitmaps_of_18 |= is_of_18;
-            sum->profile.sources.has_later_bitmaps |= !is_of_18;
-            break;
-        }
-    }
+    note_bitmaps(&sum->profile.sources, profile);
     const bool is_bare = !profile->records.count;
     *(is_bare ? &sum->bare_variant : &sum->profile.variant) |= profile->variant;
     add_sources(is_bare ? &sum->bare_sources : &sum->profile.sources, profile->sources);
