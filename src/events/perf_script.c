@@ -90,11 +90,11 @@ static struct pk_error *parse_line(struct parser *parser, struct pk_str line, bo
     const bool is_above_stack = heads_stack(line, &parser->lines);
     uint64_t frame;
     if (!is_above_stack && parse_frame(recording, line, &frame)) {
+        if (pk_script_is_inlined_frame(line, parser->lines.rest))
+            return NULL;
         if (PK_UNLIKELY(recording->has_offset_frames))
-            frame = pk_script_place_frame(parser->reading->request->target, line, frame);
-        return pk_script_is_inlined_frame(line, parser->lines.rest)
-                   ? NULL
-                   : pk_vector_push(&own->stack, frame);
+            PK_TRY(pk_script_place_frame(parser->reading, line, &frame));
+        return pk_vector_push(&own->stack, frame);
     }
     if (!is_above_stack && is_blank_or_comment(line))
         return own->stack.count ? finish_sample(parser) : NULL;

@@ -47,17 +47,29 @@ bool pk_script_has_offset_frames(const struct pk_event_target *target, struct pk
     return false;
 }
 
-uint64_t pk_script_place_frame(const struct pk_event_target *target, struct pk_str line,
-                               uint64_t frame) {
+struct pk_error *pk_script_place_frame(const struct pk_reading *reading, struct pk_str line,
+                                       uint64_t *frame) {
+    const struct pk_event_target *const target = reading->request->target;
     const struct pk_str name = file_of(line);
     /* The kernel's frames stay addresses, as do those in anonymous memory, which has a map. */
-    if (pk_is_kernel_address(frame) ||
+    if (pk_is_kernel_address(*frame) ||
         (pk_str_starts_with(name, "perf-") && pk_str_contains(name, pk_str_of(".map"))))
-        return frame;
-    for (size_t i = 0; is_target(target, name) && i < target->segments.count; i++) {
+        return NULL;
+    for (size_t i = 0; i < target->segments.count; i++) {
         const struct pk_code_segment segment = target->segments.items[i];
-        if (frame - segment.file_offset < segment.size)
-            return PK_LINK_TIME_FRAME | (frame - segment.file_offset + segment.address);
+        if (*frame - segment.file_offset >= segment.size)
+            continue;
+        if (is_target(target, name)) {
+            *frame = PK_LINK_TIME_FRAME | (*frame - segment.file_offset + segment.address);
+            return NULL;
+        }
+        /* perf also says so of a function whose symbol differs from its name in the source. */
+        if (!name.size && pk_str_contains(line, pk_str_of(" (inlined)")))
+            return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(reading->recording->stream.path),
+                                "run perf script with --no-inline, or give the perf.data itself",
+                                "its frames are file offsets, and some inlined ones name no file");
     }
-    return frame < LOWEST_CHOSEN_ADDRESS ? PK_OUTSIDE : frame;
+    if (*frame < LOWEST_CHOSEN_ADDRESS)
+        *frame = PK_OUTSIDE;
+    return NULL;
 }

@@ -11,7 +11,7 @@
 bool pk_script_has_offset_frames(const struct pk_event_target *target, struct pk_str text);
 
 /* For the frame on `line` of such text. In the binary it gives a PK_LINK_TIME_FRAME. */
-uint64_t pk_script_place_frame(const struct pk_event_target *target, struct pk_str line,
-                               uint64_t frame);
+PK_NODISCARD struct pk_error *pk_script_place_frame(const struct pk_reading *reading,
+                                                    struct pk_str line, uint64_t *frame);
 
 #endif

@@ -347,6 +347,8 @@ def test_stacks_of_file_offsets_are_placed_by_their_files(tmp_path, flags):
     samples = code.samples()
     assert (convert(tmp_path, code, "text", with_offsets(code, samples, True)).out
             == convert(tmp_path, code, "text", text_of(code, samples, stacks=True)).out)
+    nameless = with_offsets(code, samples, True).replace("(/lib/libc.so.6)", "(inlined)")
+    assert "--no-inline" in convert(tmp_path, code, "text", nameless, status=1).err
     plain = [(stack, []) for stack, _ in samples]
     addresses = "".join(f"{stack[0]:16x}\n" for stack, _ in moved(samples, code.bias))
     assert (convert(tmp_path, code, "fdata", with_offsets(code, plain, True)).out
