@@ -7,7 +7,7 @@
 #include "cfgprof/fdata_sum.h"
 #include "cfgprof/merge_parts.h"
 
-enum { RELEASE_INTERVAL = 512 << 10, LEAST_HOT_COUNT = 100 };
+enum { RELEASE_INTERVAL = 512 << 10, LEAST_HOT_COUNT = 100, RECENT_ROWS = 64 };
 
 struct outcome {
     struct pk_error *error;
@@ -17,13 +17,19 @@ struct outcome {
     bool is_empty;
 };
 
+/* A function's local edges in the reference. Other rows may lie among them. */
+struct reference_function {
+    uint32_t hot_edges;
+    uint32_t first_row, end_row;
+};
+
 struct merger {
     struct pk_fdata_sum sum;
     const struct pk_merge_job *job;
     struct outcome *outcomes;
     size_t reference;      /* The first usable input, which the others must agree with. */
     size_t reference_rows; /* The first so many of the sum came from it. */
-    PK_VECTOR(uint32_t) reference_hot_edges; /* By name. */
+    PK_VECTOR(struct reference_function) reference_functions; /* By name. */
     bool has_plain_samples, is_from_bolted_binary;
     _Atomic bool is_spoiled;
 };
@@ -36,42 +42,95 @@ struct run {
     uint64_t hot_total;
 };
 
+/* If `offset` lies within a block or a branch of the reference, a number for that; else zero. */
+static uint64_t part_around(const struct merger *merger, uint32_t function, uint64_t offset) {
+    enum { LONGEST_BRANCH = 6 };
+    const struct reference_function known = merger->reference_functions.items[function];
+    /* The nearest ends of edges on each side: twice the offset, plus one for a source. */
+    uint64_t below = 0, above = UINT64_MAX;
+    for (uint32_t row = known.first_row; row < known.end_row; row++) {
+        if (merger->sum.lines.items[row].function != function)
+            continue;
+        const struct pk_fdata_record *const edge = &merger->sum.profile.code.records.items[row];
+        const uint64_t ends[] = {2 * edge->from.offset + 1, 2 * edge->to.offset};
+        for (size_t i = 0; i < PK_COUNT_OF(ends); i++) {
+            if (ends[i] / 2 == offset)
+                return 0;
+            if (ends[i] / 2 < offset)
+                below = pk_max(below, ends[i]);
+            else
+                above = pk_min(above, ends[i]);
+        }
+    }
+    const bool is_within_block = below % 2 == 0 && above % 2 == 1;
+    const bool is_within_branch = above / 2 - below / 2 <= LONGEST_BRANCH;
+    return above != UINT64_MAX && (is_within_block || is_within_branch) ? below : 0;
+}
+
 /*
- * fdata does not name its build. But a function that was busy in two profiles of one binary has
- * many branches in both, while a change to its code moves nearly all of them.
+ * Two workloads may run different parts of a function, but only two builds disagree about one part.
+ * It takes several, since edges that sampling missed make two blocks and their gap look like one.
  */
-static void check_run(struct merger *merger, size_t input, const struct run *run) {
+static bool contradicts_reference(const struct merger *merger, const struct run *run,
+                                  const uint32_t *recent_rows) {
+    enum { LEAST_PARTS = 4 };
+    uint64_t parts[LEAST_PARTS] = {0};
+    for (uint32_t i = 1; i <= pk_min(run->hot_edges, RECENT_ROWS - 1); i++) {
+        const uint32_t row = recent_rows[(run->hot_edges - i) % RECENT_ROWS];
+        const uint64_t part = part_around(merger, run->function,
+                                          merger->sum.profile.code.records.items[row].from.offset);
+        size_t place = 0;
+        while (parts[place] && parts[place] != part)
+            place++;
+        parts[place] = part;
+        if (parts[LEAST_PARTS - 1])
+            return true;
+    }
+    return false;
+}
+
+/*
+ * fdata does not name its build. But a change to a function's code moves nearly all of its
+ * branches, and many of them into the middle of the blocks that it had.
+ */
+static void check_run(struct merger *merger, size_t input, const struct run *run,
+                      const uint32_t *recent_rows) {
     enum { LEAST_HOT_EDGES = 12, MOST_SHARED_PERCENT = 20 };
     struct outcome *const outcome = &merger->outcomes[input];
     outcome->hot_total += (double)run->hot_total;
-    if (run->function >= merger->reference_hot_edges.count)
+    if (run->function >= merger->reference_functions.count)
         return;
-    const uint64_t fewer = pk_min(run->hot_edges, merger->reference_hot_edges.items[run->function]);
+    const uint64_t fewer =
+        pk_min(run->hot_edges, merger->reference_functions.items[run->function].hot_edges);
     if (fewer < LEAST_HOT_EDGES || run->shared_edges * 100ULL > fewer * MOST_SHARED_PERCENT)
         return;
-    outcome->suspect_total += (double)run->hot_total;
-    if (outcome->suspicion)
-        return;
     pthread_rwlock_rdlock(&merger->sum.lock);
-    outcome->suspicion = pk_error_new(
-        PK_ERROR_INCOMPATIBLE, pk_at_line(merger->job->inputs[input].path, run->first_line),
-        PK_BOLT_BUILDS_REMEDY,
-        "probably of a different build than %s, which has only %u of the %u hot edges of %.*s",
-        merger->job->inputs[merger->reference].path, run->shared_edges, run->hot_edges,
-        PK_STR_ARG(merger->sum.profile.names.strings.items[run->function]));
+    const bool is_suspect = contradicts_reference(merger, run, recent_rows);
+    if (is_suspect)
+        outcome->suspect_total += (double)run->hot_total;
+    if (is_suspect && !outcome->suspicion)
+        outcome->suspicion = pk_error_new(
+            PK_ERROR_INCOMPATIBLE, pk_at_line(merger->job->inputs[input].path, run->first_line),
+            PK_BOLT_BUILDS_REMEDY,
+            "probably of a different build than %s, which has only %u of the %u hot edges of %.*s",
+            merger->job->inputs[merger->reference].path, run->shared_edges, run->hot_edges,
+            PK_STR_ARG(merger->sum.profile.names.strings.items[run->function]));
     pthread_rwlock_unlock(&merger->sum.lock);
 }
 
+/* `recent_rows` is a ring with the run's last hot edges. Its next slot may hold any other row. */
 static void compare_with_reference(struct merger *merger, size_t input,
-                                   const struct pk_fdata_batch *batch, struct run *run) {
+                                   const struct pk_fdata_batch *batch, struct run *run,
+                                   uint32_t *recent_rows) {
     for (size_t i = 0; i < batch->count; i++) {
         const struct pk_fdata_line *const line = &batch->lines[i];
         /* Calls and cold edges come at random, so they are weighed and not branched on. */
         const unsigned is_hot = (line->count >= LEAST_HOT_COUNT) & (line->function != PK_NONE);
         if (is_hot & (line->function != run->function)) {
-            check_run(merger, input, run);
+            check_run(merger, input, run, recent_rows);
             *run = (struct run){line->function, .first_line = batch->first_line + i};
         }
+        recent_rows[run->hot_edges % RECENT_ROWS] = line->row;
         run->hot_edges += is_hot;
         run->hot_total += line->count * is_hot;
         run->shared_edges += is_hot & (line->row < merger->reference_rows);
@@ -80,18 +139,25 @@ static void compare_with_reference(struct merger *merger, size_t input,
 
 static struct pk_error *study_reference(struct merger *merger, const struct pk_fdata_batch *batch) {
     merger->reference_rows = merger->sum.lines.count;
-    PK_TRY(pk_vector_extend(&merger->reference_hot_edges, merger->sum.profile.names.strings.count -
-                                                              merger->reference_hot_edges.count));
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch->lines[i].function != PK_NONE)
-            merger->reference_hot_edges.items[batch->lines[i].function] +=
-                batch->lines[i].count >= LEAST_HOT_COUNT;
+    PK_TRY(pk_vector_extend(&merger->reference_functions, merger->sum.profile.names.strings.count -
+                                                              merger->reference_functions.count));
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct pk_fdata_line *const line = &batch->lines[i];
+        if (line->function == PK_NONE)
+            continue;
+        struct reference_function *const known = &merger->reference_functions.items[line->function];
+        known->hot_edges += line->count >= LEAST_HOT_COUNT;
+        if (!known->end_row)
+            known->first_row = line->row;
+        known->end_row = (uint32_t)pk_max(known->end_row, line->row + 1);
+    }
     return NULL;
 }
 
 static struct pk_error *add_lines(struct merger *merger, size_t input, unsigned worker,
                                   const struct pk_file *file, struct pk_fdata_parser *parser) {
     struct run run = {PK_NONE};
+    uint32_t recent_rows[RECENT_ROWS] = {0};
     struct pk_fdata_batch batch;
     const char *released = parser->next;
     while (!pk_fdata_parser_is_done(parser)) {
@@ -100,14 +166,14 @@ static struct pk_error *add_lines(struct merger *merger, size_t input, unsigned 
         if (input == merger->reference)
             PK_TRY(study_reference(merger, &batch));
         else if (!merger->has_plain_samples)
-            compare_with_reference(merger, input, &batch, &run);
+            compare_with_reference(merger, input, &batch, &run, recent_rows);
         if (parser->next - released > RELEASE_INTERVAL) {
             const size_t size = (size_t)(parser->next - released);
             pk_file_release(file, (struct pk_bytes){(const uint8_t *)released, size});
             released = parser->next;
         }
     }
-    check_run(merger, input, &run);
+    check_run(merger, input, &run, recent_rows);
     return NULL;
 }
 
@@ -175,7 +241,7 @@ static struct pk_error *add_inputs(struct merger *merger) {
     const size_t count = merger->job->input_count;
     for (; merger->reference < count; merger->reference++) {
         pk_fdata_sum_clear(&merger->sum);
-        pk_vector_deinit(&merger->reference_hot_edges);
+        pk_vector_deinit(&merger->reference_functions);
         merger->is_spoiled = false;
         try_input(merger, merger->reference, 0);
         const struct outcome *const outcome = &merger->outcomes[merger->reference];
@@ -283,7 +349,7 @@ static void warn_of_overflow(const struct pk_merge_job *job, const struct pk_fda
 
 static void merger_deinit(struct merger *merger) {
     pk_fdata_sum_clear(&merger->sum);
-    pk_vector_deinit(&merger->reference_hot_edges);
+    pk_vector_deinit(&merger->reference_functions);
     for (size_t i = 0; merger->outcomes && i < merger->job->input_count; i++) {
         pk_error_free(merger->outcomes[i].error);
         pk_error_free(merger->outcomes[i].suspicion);

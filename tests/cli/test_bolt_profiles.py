@@ -273,6 +273,21 @@ def test_fdata_of_another_build_is_suspected(files):
     assert re.search(rf"{second}:\d+: probably of a different build .*hobject_getprop", done.err)
 
 
+def test_workloads_that_run_other_parts_of_a_function_are_added(files):
+    def blocks(start):
+        """Of 0x20 bytes. Each jumps over the next, as the cases of an interpreter might."""
+        return "".join(f"1 main {at + 0x1b:x} 1 main {at + 0x40:x} 0 1000\n"
+                       for at in range(start, start + 0x800, 0x40))
+    first, between, apart, shifted = files(*map(blocks, [0x100, 0x120, 0x1000, 0xf8]))
+    done = profkit("merge", first, between, apart)
+    assert done.err == ""
+    assert fdata_counts(done.out) == fdata_counts(blocks(0x100) + blocks(0x120) + blocks(0x1000))
+    assert "another build" in profkit("merge", first, shifted, status=1).err
+    # What looks like one long block is a gap between two that were seldom sampled.
+    sparse = blocks(0x100) + "1 main 2000 1 main 2010 0 1\n"
+    assert profkit("merge", *files(sparse, blocks(0x1000))).err == ""
+
+
 @pytest.mark.parametrize("schema", SCHEMAS)
 def test_every_schema_survives_a_merge(files, schema):
     (path,) = files(SCHEMAS[schema])
