@@ -11,7 +11,7 @@ import pytest
 from runtime_support import (FRONT_END, IR, SOURCES, act, build, functions, library, line_counts,
                              link_flags, marked_lines, public_folder, rust_build, rust_llvm,
                              size_of, spread_of, start_paused, work_in)
-from support import ROOT, run
+from support import ROOT, profdata, run
 
 SERVICES = SOURCES / "services.c"
 KINDS = ["server", "daemon", "libc-daemon", "plugins", "tests", "helpers"]
@@ -39,8 +39,10 @@ def test_coverage_is_right_wherever_compiler_rt_s_is(kind, seed, pattern):
         program, raw, truth = serve(FRONT_END, True, kind, seed, pattern, folder)
         ours = line_counts(program, SERVICES, raw)
         program, raw, their_truth = serve(FRONT_END, False, kind, seed, pattern, folder)
-        has_profile = any(path.stat().st_size for path in raw.iterdir())
-        theirs = line_counts(program, SERVICES, raw) if has_profile else None
+        # Its processes may have written nothing, or over each other.
+        merged = profdata("merge", raw, "-o", folder / "trial", status=None)
+        is_usable = size_of(raw) and not merged.returncode and not merged.err
+        theirs = line_counts(program, SERVICES, raw) if is_usable else None
     assert truth == their_truth and max(ours.values()) < 10**9
     for line in marked_lines(SERVICES, r"^ +RAN;"):
         if truth[line]:
