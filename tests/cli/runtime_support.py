@@ -85,6 +85,7 @@ class Function:
     counts: list
     bitmap: list
     sites: dict = field(default_factory=dict)  # For each value kind, a {value: count} a site.
+    is_ir: bool = False
 
 
 def parse_function(lines):
@@ -104,7 +105,10 @@ def parse_function(lines):
 
 def parse_text(text):
     paragraphs = text.rstrip("\n").split("\n\n")
-    return dict(parse_function(lines.split("\n")) for lines in paragraphs if "Func Hash" in lines)
+    found = dict(parse_function(lines.split("\n")) for lines in paragraphs if "Func Hash" in lines)
+    for function in found.values():
+        function.is_ir = ":ir\n" in text
+    return found
 
 
 def functions(*paths, version=22, options=()):
@@ -115,9 +119,13 @@ def functions(*paths, version=22, options=()):
 
 
 def work_in(*paths, **options):
+    return work_of(functions(*paths, **options), may_have_values="options" not in options)
+
+
+def work_of(found, may_have_values=True):
     """How often actions.c's unit() ran, having checked that its value profiles say the same."""
-    has_values = ":ir" in as_text(*paths, **options) and "options" not in options
-    unit = functions(*paths, **options)["unit"]
+    unit = found["unit"]
+    has_values = unit.is_ir and may_have_values
     half = unit.counts[0] // 2
     assert bool(unit.sites) == has_values
     if has_values:

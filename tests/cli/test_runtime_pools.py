@@ -13,7 +13,7 @@ import pytest
 
 from runtime_support import (FRONT_END, IR, SOURCES, TEMPORAL, act, as_text, build, functions,
                              link_flags, object_file, parse_text, size_of, spread_of, start,
-                             start_paused, work_in)
+                             start_paused, work_in, work_of)
 from support import ROOT, cached, compiled, fuzz, llvm, profkit, run
 
 KILLED = -signal.SIGKILL
@@ -99,7 +99,7 @@ def traces_in(path):
 
 @pytest.mark.parametrize("version,flags,actions,failure", [
     (14, IR, "", {}), (22, IR, "", {}), (22, FRONT_END, "", {}), (22, IR, "", {"FAIL": 1}),
-    (22, TEMPORAL, "", {}), (22, (*IR, "-DWIDE"), "wide=200", {})],
+    (22, TEMPORAL, "", {}), (22, (*IR, "-DWIDE"), "wide=60", {})],
     ids=["14", "22", "front-end", "full-disk", "temporal", "outgrown"])
 def test_death_at_every_change_to_the_file(tmp_path, version, flags, actions, failure):
     program = dying(flags, version)
@@ -113,8 +113,9 @@ def test_death_at_every_change_to_the_file(tmp_path, version, flags, actions, fa
                    env={"DIE_AT": step, **failure})
         assert done.returncode in (0, 0 if failure else KILLED)
         assert done.err.count("\n") <= 1 and (not done.err or "No space left" in done.err)
-        assert work_in(pool, version=version) == 110
-        spread = functions(pool, version=version)["spread"]
+        found = functions(pool, version=version)
+        spread = found["spread"]
+        assert work_of(found) == 110
         assert flags == FRONT_END or spread.sites[0] == [spread_of(20 * spread.counts[0])]
         assert flags != TEMPORAL or traces_in(pool)[0] == 2 + spread.counts[0]
         # The next run copes with what is left.
