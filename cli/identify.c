@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "binary/elf.h"
-#include "instr/indexed/format.h"
-#include "instr/indexed/version.h"
-#include "sample/sections.h"
+#include "instr/formats/indexed/format.h"
+#include "instr/formats/indexed/version.h"
+#include "object/elf.h"
+#include "sample/formats/extbinary/sections.h"
 
 static void describe_raw(struct pk_cursor in, struct pk_writer *out) {
     struct pk_raw_target target;

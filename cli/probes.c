@@ -3,8 +3,8 @@
 
 #include "base/json.h"
 #include "base/output.h"
-#include "binary/probes.h"
 #include "cli/command.h"
+#include "code/probes.h"
 
 enum listing_format { LISTING_TEXT, LISTING_JSON };
 

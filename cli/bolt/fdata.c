@@ -8,10 +8,10 @@
 #include "cli/bolt/graphs.h"
 #include "cli/inputs.h"
 #include "cli/process_ids.h"
-#include "gen/bolt.h"
-#include "gen/bolt_aggregated.h"
-#include "gen/fit.h"
-#include "gen/target.h"
+#include "gen/bolt/aggregated.h"
+#include "gen/bolt/convert.h"
+#include "gen/count/fit.h"
+#include "gen/count/target.h"
 
 struct fdata_options {
     struct optional_flag plain_samples;

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/output.h"
-#include "binary/cfg.h"
+#include "code/cfg/cfg.h"
 #include "profile/filter.h"
 
 struct printer {

@@ -2,7 +2,7 @@
 #ifndef CLI_BOLT_GRAPHS_H
 #define CLI_BOLT_GRAPHS_H
 
-#include "binary/cfg_image.h"
+#include "code/cfg/image.h"
 
 /* To standard output. `pattern` chooses functions by name, and may be null. */
 PK_NODISCARD struct pk_error *print_graphs(const struct pk_image *image, const char *pattern);

@@ -3,7 +3,7 @@
 
 #include "api/erase.h"
 #include "base/number.h"
-#include "cfgprof/listing.h"
+#include "bolt/listing.h"
 #include "cli/kinds.h"
 #include "cli/losses.h"
 

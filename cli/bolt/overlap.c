@@ -1,5 +1,5 @@
 /* `profkit overlap` for BOLT profiles. */
-#include "cfgprof/overlap.h"
+#include "bolt/overlap/overlap.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "base/number.h"
-#include "cfgprof/listing.h"
+#include "bolt/listing.h"
 #include "cli/kinds.h"
 
 struct show_options {

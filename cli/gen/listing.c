@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/output.h"
-#include "gen/source.h"
+#include "gen/sample/source.h"
 
 enum { SOURCE_COLUMN = 56 };
 

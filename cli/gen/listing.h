@@ -3,7 +3,7 @@
 #define CLI_GEN_LISTING_H
 
 #include "cli/options.h"
-#include "gen/options.h"
+#include "gen/count/options.h"
 
 struct listing_options {
     bool is_wanted;

@@ -2,7 +2,7 @@
 #ifndef CLI_GEN_SUMMARY_H
 #define CLI_GEN_SUMMARY_H
 
-#include "gen/options.h"
+#include "gen/count/options.h"
 #include "sample/profile.h"
 
 struct density_options {

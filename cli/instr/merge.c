@@ -3,9 +3,9 @@
 #include "api/erase.h"
 #include "cli/instr/correlation.h"
 #include "cli/kinds.h"
-#include "instr/indexed/version.h"
-#include "instr/supplement.h"
+#include "instr/formats/indexed/version.h"
 #include "instr/write.h"
+#include "kinds/supplement.h"
 
 struct instr_merge_options {
     struct optional_number llvm;

@@ -1,5 +1,5 @@
 /* `profkit overlap` for instrumented profiles. */
-#include "instr/report/overlap.h"
+#include "instr/overlap/overlap.h"
 #include "cli/kinds.h"
 #include "instr/merge/finish.h"
 #include "instr/read.h"

@@ -1,5 +1,5 @@
 /* `profkit show` for instrumented profiles. */
-#include "instr/report/show.h"
+#include "instr/show/show.h"
 #include "base/number.h"
 #include "cli/instr/correlation.h"
 #include "cli/kinds.h"

@@ -3,7 +3,7 @@
 #define CLI_MATCH_SUMMARY_H
 
 #include "base/writer.h"
-#include "match/report.h"
+#include "match/outputs/report.h"
 
 /* Both list at most `top` of the functions whose counts are least matched. */
 PK_NODISCARD struct pk_error *print_match_text(struct pk_writer *out,

@@ -1,9 +1,9 @@
 /* `profkit merge` for sample profiles. */
-#include "sample/merge.h"
+#include "sample/merge/merge.h"
 #include "api/erase.h"
 #include "base/lines.h"
 #include "cli/sample/common.h"
-#include "sample/transform.h"
+#include "sample/transform/transform.h"
 #include "sample/write.h"
 
 enum layout { LAYOUT_KEPT, LAYOUT_NESTED, LAYOUT_FLAT };

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "cli/sample/common.h"
-#include "sample/merge.h"
-#include "sample/overlap.h"
+#include "sample/merge/merge.h"
+#include "sample/overlap/overlap.h"
 
 #define BASE PK_OVERLAP_BASE
 #define TEST PK_OVERLAP_TEST

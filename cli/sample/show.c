@@ -4,7 +4,7 @@
 #include "cli/sample/dump.h"
 #include "profile/format.h"
 #include "sample/measure.h"
-#include "sample/overlap.h"
+#include "sample/overlap/overlap.h"
 #include "sample/write.h"
 
 struct sample_show_options {

@@ -1,7 +1,7 @@
 /* The one view of functions that every kind of profile gives. */
 #include "api/handle.h"
 
-#include "cfgprof/listing.h"
+#include "bolt/listing.h"
 
 static struct pk_error *add_function(struct pk_profile *profile, struct pk_str name,
                                      struct pk_profile_function function) {

@@ -4,7 +4,7 @@
 
 #include <profkit/profkit.h>
 
-#include "cfgprof/merge.h"
+#include "bolt/merge/merge.h"
 #include "instr/profile.h"
 #include "sample/profile.h"
 

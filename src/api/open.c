@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "instr/merge/merge.h"
-#include "sample/merge.h"
+#include "sample/merge/merge.h"
 
 struct pk_merger {
     PK_VECTOR(struct pk_input) inputs;

@@ -2,7 +2,7 @@
 #include <dwarf.h>
 
 #include "base/hash.h"
-#include "binary/dwarf.h"
+#include "code/dwarf/dwarf.h"
 #include "correlate/correlate.h"
 
 enum { TAG_LLVM_ANNOTATION = 0x6000 };

@@ -5,8 +5,8 @@
 #ifndef PK_CORRELATE_CORRELATE_H
 #define PK_CORRELATE_CORRELATE_H
 
-#include "binary/elf.h"
-#include "instr/raw/module.h"
+#include "instr/formats/raw/module.h"
+#include "object/elf.h"
 
 struct pk_binary_search {
     const char *const *paths;

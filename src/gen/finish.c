@@ -1,9 +1,9 @@
 #include "gen/finish.h"
 
-#include "gen/preinline.h"
+#include "gen/contexts/preinline.h"
 #include "sample/copy.h"
 #include "sample/measure.h"
-#include "sample/transform.h"
+#include "sample/transform/transform.h"
 
 enum { HOTTEST_CUTOFF = 100000 };
 

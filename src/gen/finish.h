@@ -2,7 +2,7 @@
 #ifndef PK_GEN_FINISH_H
 #define PK_GEN_FINISH_H
 
-#include "gen/builder.h"
+#include "gen/sample/builder.h"
 
 /* The profile is frozen before and after. The builder can then only be released. */
 PK_NODISCARD struct pk_error *pk_finish_profile(struct pk_builder *builder);

@@ -1,10 +1,10 @@
 #include "gen/generate.h"
 
-#include "gen/by_lines.h"
-#include "gen/by_probes.h"
+#include "gen/count/unsymbolized.h"
 #include "gen/finish.h"
 #include "gen/inputs.h"
-#include "gen/unsymbolized.h"
+#include "gen/sample/by_lines.h"
+#include "gen/sample/by_probes.h"
 #include "sample/read.h"
 
 struct job {

@@ -12,7 +12,7 @@
 #ifndef PK_GEN_GENERATE_H
 #define PK_GEN_GENERATE_H
 
-#include "gen/options.h"
+#include "gen/count/options.h"
 #include "sample/profile.h"
 
 /* Fills an empty profile and freezes it. One without samples is an error that names the cause. */

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "gen/estimate.h"
-#include "gen/target.h"
-#include "gen/unsymbolized.h"
-#include "gen/unwind.h"
-#include "gen/vtables.h"
+#include "gen/count/estimate.h"
+#include "gen/count/target.h"
+#include "gen/count/unsymbolized.h"
+#include "gen/count/unwind.h"
+#include "gen/count/vtables.h"
 
 struct reader {
     const struct pk_builder *builder;

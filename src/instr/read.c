@@ -1,8 +1,8 @@
 #include "instr/read.h"
 
-#include "instr/indexed/reader.h"
-#include "instr/raw/reader.h"
-#include "instr/text/format.h"
+#include "instr/formats/indexed/reader.h"
+#include "instr/formats/raw/reader.h"
+#include "instr/formats/text/format.h"
 #include "profile/format.h"
 
 struct pk_error *pk_instr_parse(const char *path, struct pk_correlator correlator,

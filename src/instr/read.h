@@ -1,7 +1,7 @@
 #ifndef PK_INSTR_READ_H
 #define PK_INSTR_READ_H
 
-#include "instr/raw/module.h"
+#include "instr/formats/raw/module.h"
 #include "profile/input.h"
 
 /* Reads a raw, indexed or text profile as it stands. The weight is not applied. */

@@ -1,8 +1,8 @@
 #include "instr/write.h"
 
-#include "instr/indexed/version.h"
-#include "instr/indexed/writer.h"
-#include "instr/text/format.h"
+#include "instr/formats/indexed/version.h"
+#include "instr/formats/indexed/writer.h"
+#include "instr/formats/text/format.h"
 
 struct pk_error *pk_instr_write(const struct pk_instr_profile *profile,
                                 const struct pk_instr_write_options *options,

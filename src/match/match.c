@@ -1,8 +1,8 @@
 #include "match/match.h"
 
-#include "match/assess.h"
-#include "match/sides.h"
-#include "match/writers.h"
+#include "match/inputs/sides.h"
+#include "match/outputs/assess.h"
+#include "match/outputs/writers.h"
 #include "sample/write.h"
 
 struct matcher {

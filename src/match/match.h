@@ -8,8 +8,8 @@
 #ifndef PK_MATCH_MATCH_H
 #define PK_MATCH_MATCH_H
 
-#include "cfgprof/fdata.h"
-#include "match/report.h"
+#include "bolt/formats/fdata/model.h"
+#include "match/outputs/report.h"
 #include "profile/input.h"
 #include "sample/profile.h"
 

@@ -1,5 +1,4 @@
-# libsupc++ is a static archive, so the demangler costs no C++ library at run time.
-profkit_module(LIBRARIES supc++)
+profkit_module()
 
 # embed(OUTPUT FILE...) joins the files as an initializer for an array of bytes.
 function(embed output)

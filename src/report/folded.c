@@ -1,6 +1,6 @@
-#include "report/demangle.h"
 #include "report/export.h"
 #include "report/heat.h"
+#include "symbol/demangle.h"
 
 /* The format has no quoting, so what would end a frame or a line is replaced. */
 static struct pk_error *make_label(struct pk_arena *arena, struct pk_str name,

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "report/demangle.h"
+#include "symbol/demangle.h"
 
 #define CHART_RESOLUTION 500.0
 

@@ -6,7 +6,7 @@
 
 #include "report/heat.h"
 #include "report/page.h"
-#include "sample/overlap.h"
+#include "sample/overlap/overlap.h"
 
 /* Of frames, value sites and calls, the page holds this many of the hottest, and says so. */
 enum { PK_REPORT_MOST_DETAILS = 100000 };

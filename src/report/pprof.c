@@ -3,9 +3,9 @@
  * frame's. A location lists a frame, and then the frames that it is inlined into.
  */
 #include "base/zlib.h"
-#include "report/demangle.h"
 #include "report/export.h"
 #include "report/heat.h"
+#include "symbol/demangle.h"
 
 /* The field numbers of profile.proto. */
 enum {

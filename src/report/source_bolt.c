@@ -1,5 +1,5 @@
 /* A BOLT profile as a subject. */
-#include "cfgprof/listing.h"
+#include "bolt/listing.h"
 #include "report/sources.h"
 
 static struct pk_error *add_edges(struct pk_subject *subject, const struct pk_listing *listing,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "report/sources.h"
-#include "sample/merge.h"
+#include "sample/merge/merge.h"
 
 /* A nested profile may also hold an instance's counts under its own function. */
 static void drop_duplicates(struct pk_sample *counts) {

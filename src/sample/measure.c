@@ -1,6 +1,6 @@
 #include "sample/measure.h"
 
-#include "sample/transform.h"
+#include "sample/transform/transform.h"
 
 /* Goes by node number, which is the order of memory. */
 static struct pk_error *add_lines(const struct pk_sample *profile, struct pk_summary *summary) {

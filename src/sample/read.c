@@ -1,7 +1,7 @@
 #include "sample/read.h"
 
 #include "profile/format.h"
-#include "sample/decoders.h"
+#include "sample/formats/decoders.h"
 
 void pk_sample_expect_fs_discriminators(struct pk_sample_decoder *decoder) {
     const unsigned bits = decoder->options->fs_discriminator_bits;

@@ -3,8 +3,8 @@
 #define PK_SAMPLE_READ_H
 
 #include "profile/input.h"
+#include "sample/formats/extbinary/sections.h"
 #include "sample/profile.h"
-#include "sample/sections.h"
 
 /* Zero is the default for every field. */
 struct pk_sample_read_options {

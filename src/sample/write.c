@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "sample/encoders.h"
+#include "sample/formats/encoders.h"
 
 static void warn_if_lost(const struct pk_sample_write_options *options, bool is_lost,
                          const char *what) {

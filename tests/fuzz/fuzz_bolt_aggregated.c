@@ -1,6 +1,6 @@
 /* BOLT's pre-aggregated text. */
 #include "fuzz.h"
-#include "gen/bolt_aggregated.h"
+#include "gen/bolt/aggregated.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const uint8_t build_id[] = {0xab, 0xcd};

@@ -1,7 +1,7 @@
 /* Recovers every graph of an ELF file, and counts a run of code through each function. */
-#include "binary/cfg.h"
+#include "code/cfg/cfg.h"
 #include "fuzz.h"
-#include "gen/bolt.h"
+#include "gen/bolt/convert.h"
 #include "memory_file.h"
 
 static void check_graph(const struct pk_cfg *graph) {

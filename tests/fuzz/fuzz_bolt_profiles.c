@@ -1,5 +1,5 @@
 /* Merges two profiles, which a null byte divides. What is written must read back the same. */
-#include "cfgprof/overlap.h"
+#include "bolt/overlap/overlap.h"
 #include "fuzz.h"
 
 static void require(struct pk_error *error) {

@@ -2,12 +2,12 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
-#include "instr/indexed/version.h"
-#include "instr/indexed/writer.h"
+#include "instr/formats/indexed/version.h"
+#include "instr/formats/indexed/writer.h"
+#include "instr/formats/text/format.h"
 #include "instr/merge/merge.h"
 #include "instr/read.h"
-#include "instr/report/show.h"
-#include "instr/text/format.h"
+#include "instr/show/show.h"
 
 static struct pk_error *show(const struct pk_input *input) {
     PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile profile = {0};

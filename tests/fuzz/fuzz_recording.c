@@ -2,7 +2,7 @@
 #include "events/counts.h"
 #include "events/hex.h"
 #include "fuzz.h"
-#include "gen/vtables.h"
+#include "gen/count/vtables.h"
 
 static void check_hex(const char *text, size_t size) {
     uint64_t fast, portable;

@@ -1,8 +1,8 @@
 /* Every sample reader, and what is done with a profile. What we write must read back the same. */
 #include "fuzz.h"
-#include "sample/merge.h"
-#include "sample/overlap.h"
-#include "sample/transform.h"
+#include "sample/merge/merge.h"
+#include "sample/overlap/overlap.h"
+#include "sample/transform/transform.h"
 #include "sample/write.h"
 
 static void require(struct pk_error *error) {

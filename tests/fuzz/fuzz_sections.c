@@ -1,7 +1,7 @@
 /* The sections of a binary that we parse ourselves: probes, line programs and a package's index. */
-#include "binary/dwarf_package.h"
-#include "binary/line_table.h"
-#include "binary/probes.h"
+#include "code/dwarf/line_table.h"
+#include "code/dwarf/package.h"
+#include "code/probes.h"
 #include "fuzz.h"
 
 static bool decode(struct pk_probes *probes, struct pk_bytes descriptors, struct pk_bytes forest) {

@@ -1,6 +1,6 @@
 /* The counts that gen --skip-symbolization writes. */
 #include "fuzz.h"
-#include "gen/unsymbolized.h"
+#include "gen/count/unsymbolized.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     enum { BASE = 0x1000 };

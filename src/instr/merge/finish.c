@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "instr/indexed/version.h"
+#include "instr/formats/indexed/version.h"
 
 enum { MOST_WARNINGS = 100 };
 

@@ -9,9 +9,9 @@
 #include <stdatomic.h>
 
 #include "base/parallel.h"
+#include "instr/formats/raw/traces.h"
 #include "instr/merge/finish.h"
 #include "instr/merge/tally_cache.h"
-#include "instr/raw/traces.h"
 #include "instr/read.h"
 #include "instr/variant.h"
 #include "profile/format.h"

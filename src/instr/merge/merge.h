@@ -2,8 +2,8 @@
 #ifndef PK_INSTR_MERGE_MERGE_H
 #define PK_INSTR_MERGE_MERGE_H
 
+#include "instr/formats/raw/module.h"
 #include "instr/merge/reservoir.h"
-#include "instr/raw/module.h"
 #include "profile/merge_job.h"
 
 struct pk_instr_merge_options {

@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "base/pages.h"
 #include "base/parallel.h"
-#include "instr/indexed/format.h"
+#include "instr/formats/indexed/format.h"
 
 enum { LOOKAHEAD = 8, NEARBY_ROWS = 4, NAMES_PER_TASK = 2048, FIRST_RAW_WITH_BITMAPS = 9 };
 

@@ -8,7 +8,7 @@
 
 #include <pthread.h>
 
-#include "instr/raw/tally.h"
+#include "instr/formats/raw/tally.h"
 
 struct pk_module_registry {
     pthread_mutex_t lock;

@@ -1,0 +1,33 @@
+/* What the merges of the two formats share. */
+#ifndef PK_BOLT_MERGE_PARTS_H
+#define PK_BOLT_MERGE_PARTS_H
+
+#include "bolt/merge/merge.h"
+
+#define PK_BOLT_BUILDS_REMEDY "merge only profiles of one binary; keep each build's apart"
+
+PK_NODISCARD struct pk_error *pk_fdata_merge(const struct pk_merge_job *job,
+                                             struct pk_losses *losses, struct pk_fdata *merged);
+PK_NODISCARD struct pk_error *pk_yaml_merge(const struct pk_merge_job *job,
+                                            struct pk_losses *losses,
+                                            struct pk_yaml_profile *merged);
+
+/* Opens an input, and fails unless it is empty or may be in the `expected` format. */
+PK_NODISCARD struct pk_error *pk_bolt_open(const struct pk_input *input, enum pk_format expected,
+                                           struct pk_file *file, bool *is_empty);
+
+/*
+ * Renames as the job says. A rule for a symbol also covers BOLT's names for it, such as `name/1`.
+ * The result may lie in `scratch`.
+ */
+PK_NODISCARD struct pk_error *pk_bolt_rename(const struct pk_merge_job *job, struct pk_str name,
+                                             struct pk_writer *scratch, struct pk_str *renamed);
+
+static inline bool pk_bolt_keeps(const struct pk_merge_job *job, struct pk_str name) {
+    return !pk_filter_is_set(job->filter) || pk_filter_keeps(job->filter, name);
+}
+
+/* Warns that counts were capped. */
+void pk_bolt_warn_of_overflow(const struct pk_merge_job *job, struct pk_str function);
+
+#endif

@@ -1,0 +1,135 @@
+#include "code/arch/instruction.h"
+
+#include <Zydis/Zydis.h>
+
+struct pk_error *pk_decoder_init(struct pk_decoder *decoder, const struct pk_elf *elf) {
+    if (elf->machine != EM_X86_64 && elf->machine != EM_AARCH64)
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
+                            "only x86-64 and AArch64 code can be decoded",
+                            "unsupported ELF machine %u", elf->machine);
+    decoder->machine = elf->machine;
+    ZydisDecoderInit(&decoder->x86, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&decoder->x86, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+    return NULL;
+}
+
+static enum pk_flow x86_flow(const ZydisDecodedInstruction *decoded) {
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2:
+    case ZYDIS_MNEMONIC_INT3:
+    case ZYDIS_MNEMONIC_HLT:
+        return PK_FLOW_TRAP;
+    case ZYDIS_MNEMONIC_JMP:
+        return PK_FLOW_JUMP;
+    case ZYDIS_MNEMONIC_CALL:
+        return PK_FLOW_CALL;
+    default:
+        if (decoded->meta.category == ZYDIS_CATEGORY_RET)
+            return PK_FLOW_RETURN;
+        /* This leaves out xend, which Zydis files with the conditional branches. */
+        return decoded->raw.imm[0].is_relative ? PK_FLOW_CONDITIONAL : PK_FLOW_NEXT;
+    }
+}
+
+static struct pk_instruction decode_x86(const ZydisDecoder *decoder, struct pk_bytes code,
+                                        uint64_t address) {
+    ZydisDecodedInstruction decoded;
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder, NULL, code.data, code.size, &decoded)))
+        return (struct pk_instruction){.flow = PK_FLOW_INVALID, .size = 1};
+    struct pk_instruction instruction = {
+        .flow = x86_flow(&decoded),
+        .size = decoded.length,
+        .is_nop = decoded.mnemonic == ZYDIS_MNEMONIC_NOP,
+    };
+    if (decoded.raw.imm[0].is_relative)
+        instruction.target = address + decoded.length + decoded.raw.imm[0].value.u;
+    else
+        instruction.is_indirect =
+            instruction.flow == PK_FLOW_JUMP || instruction.flow == PK_FLOW_CALL;
+    return instruction;
+}
+
+/* A class of AArch64 words. A direct one holds a signed distance in words at `shift`. */
+struct aarch64_pattern {
+    uint32_t mask, value;
+    enum pk_flow flow;
+    unsigned shift, bits;
+};
+
+static const struct aarch64_pattern aarch64_patterns[] = {
+    {0xfc000000, 0x14000000, PK_FLOW_JUMP, 0, 26},        /* b */
+    {0xfc000000, 0x94000000, PK_FLOW_CALL, 0, 26},        /* bl */
+    {0xff000000, 0x54000000, PK_FLOW_CONDITIONAL, 5, 19}, /* b.cond, bc.cond */
+    {0x7e000000, 0x34000000, PK_FLOW_CONDITIONAL, 5, 19}, /* cbz, cbnz */
+    {0x7e000000, 0x36000000, PK_FLOW_CONDITIONAL, 5, 14}, /* tbz, tbnz */
+    {0x7e000000, 0x74000000, PK_FLOW_CONDITIONAL, 5, 9},  /* cb<cond>, cbb, cbh */
+    {0xfeff0000, 0xd61f0000, PK_FLOW_JUMP},               /* br, braa, brab, braaz, brabz */
+    {0xfeff0000, 0xd63f0000, PK_FLOW_CALL},               /* blr and its authenticating forms */
+    {0xffff0000, 0xd65f0000, PK_FLOW_RETURN},             /* ret, retaa, retab */
+    {0xffdf0000, 0xd69f0000, PK_FLOW_RETURN},             /* eret, drps */
+    {0xffc0001f, 0x5500001f, PK_FLOW_RETURN},             /* retaasppc, retabsppc */
+    {0xffe0001f, 0xd4200000, PK_FLOW_TRAP},               /* brk */
+    {0xffe0001f, 0xd4400000, PK_FLOW_TRAP},               /* hlt */
+    {0xffff0000, 0x00000000, PK_FLOW_TRAP},               /* udf */
+};
+
+static struct pk_instruction decode_aarch64(struct pk_bytes code, uint64_t address) {
+    if (code.size < 4)
+        return (struct pk_instruction){.flow = PK_FLOW_INVALID, .size = (uint8_t)code.size};
+    /* Instructions are little-endian whatever the order of the data. */
+    const uint32_t word = pk_load_le32(code.data);
+    struct pk_instruction instruction = {.size = 4, .is_nop = word == 0xd503201f};
+    for (size_t i = 0; i < PK_COUNT_OF(aarch64_patterns); i++) {
+        const struct aarch64_pattern *const pattern = &aarch64_patterns[i];
+        if ((word & pattern->mask) != pattern->value)
+            continue;
+        instruction.flow = pattern->flow;
+        if (pattern->bits) {
+            const uint64_t sign = UINT64_C(1) << (pattern->bits - 1);
+            const uint64_t field = (word >> pattern->shift) & (2 * sign - 1);
+            instruction.target = address + 4 * ((field ^ sign) - sign);
+        } else {
+            instruction.is_indirect =
+                pattern->flow == PK_FLOW_JUMP || pattern->flow == PK_FLOW_CALL;
+        }
+        break;
+    }
+    return instruction;
+}
+
+struct pk_instruction pk_decode(const struct pk_decoder *decoder, struct pk_bytes code,
+                                uint64_t address) {
+    return decoder->machine == EM_X86_64 ? decode_x86(&decoder->x86, code, address)
+                                         : decode_aarch64(code, address);
+}
+
+static void print_aarch64(struct pk_bytes code, struct pk_instruction instruction,
+                          struct pk_writer *out) {
+    static const char *const kinds[] = {
+        [PK_FLOW_NEXT] = "",      [PK_FLOW_CONDITIONAL] = " branch", [PK_FLOW_JUMP] = " jump",
+        [PK_FLOW_CALL] = " call", [PK_FLOW_RETURN] = " return",      [PK_FLOW_TRAP] = " trap",
+    };
+    pk_write_format(out, "%08x%s", pk_load_le32(code.data), kinds[instruction.flow]);
+    if (instruction.is_indirect) {
+        pk_write_text(out, " indirect");
+    } else if (instruction.target) {
+        pk_write_text(out, " 0x");
+        pk_write_hex(out, instruction.target);
+    }
+}
+
+void pk_print_instruction(const struct pk_decoder *decoder, struct pk_bytes code, uint64_t address,
+                          struct pk_writer *out) {
+    const struct pk_instruction instruction = pk_decode(decoder, code, address);
+    ZydisDisassembledInstruction x86;
+    if (decoder->machine == EM_AARCH64 && instruction.flow != PK_FLOW_INVALID)
+        print_aarch64(code, instruction, out);
+    else if (decoder->machine == EM_X86_64 &&
+             ZYAN_SUCCESS(ZydisDisassembleATT(ZYDIS_MACHINE_MODE_LONG_64, address, code.data,
+                                              code.size, &x86)))
+        pk_write_text(out, x86.text);
+    else
+        pk_write_text(out, "<unknown>");
+}

@@ -1,0 +1,109 @@
+/*
+ * From an address to its function, its inline stack and its line, through libdw. Opening reads
+ * only where each unit lies. A unit is read when an address first falls in it, and a function's
+ * inlined calls when one is first located there. So cost follows the code that is asked about, and
+ * one thread at a time may ask.
+ */
+#ifndef PK_CODE_DWARF_DWARF_H
+#define PK_CODE_DWARF_DWARF_H
+
+#include "code/dwarf/line_table.h"
+#include "code/dwarf/split.h"
+
+/* A function as it was compiled, or a call that was inlined into one. */
+struct pk_scope {
+    struct pk_str name; /* The linkage name if there is one. Empty if it has neither. */
+    uint32_t parent;    /* PK_NONE for a function. */
+    uint32_t first_line;
+    uint32_t call_line, call_discriminator; /* In the parent. */
+};
+
+struct pk_source_location {
+    uint32_t scope; /* The innermost, or PK_NONE where there is no debug information. */
+    uint32_t line;
+    uint32_t discriminator;
+    bool lacks_first_line; /* Of its scope, though a compiler made it and not an assembler. */
+};
+
+struct pk_subprogram {
+    Dwarf_Die die;
+    struct pk_str name;
+    size_t first_boundary, boundary_count; /* None until an address is located in it. */
+};
+
+/* A half-open range of addresses, and the index of the subprogram or unit that has it. */
+struct pk_dwarf_range {
+    uint64_t start, end;
+    uint32_t owner;
+};
+
+/* Disjoint ranges by rising address. Of those that start together, the first declared is kept. */
+struct pk_dwarf_ranges {
+    struct pk_dwarf_range *items;
+    size_t count, capacity;
+};
+
+struct pk_dwarf_unit {
+    Dwarf_Die die;
+    struct pk_split_unit split; /* If `die` is a skeleton. */
+    bool is_read, has_lines;
+    PK_VECTOR(struct pk_subprogram) subprograms;
+    struct pk_dwarf_ranges ranges;
+    struct pk_line_table lines;
+};
+
+/* Addresses that share their innermost scope. */
+struct pk_dwarf_stretch {
+    uint64_t start, end;
+    uint32_t scope;
+    struct pk_dwarf_unit *unit;
+};
+
+struct pk_dwarf {
+    const struct pk_elf *elf;  /* The binary, or its debug file. */
+    struct pk_debug_view view; /* Closed if there is no debug information. */
+    struct pk_arena inflated;
+    struct pk_split_dwarf split;
+    uint64_t lowest_code;
+    PK_VECTOR(struct pk_dwarf_unit) units;
+    struct pk_dwarf_ranges unit_ranges;
+    PK_VECTOR(struct pk_scope) scopes;
+    PK_VECTOR(struct pk_pair) boundaries; /* From each address on, the innermost scope. */
+    struct pk_map scope_by_origin;
+    struct pk_dwarf_stretch last; /* Addresses are mostly located in order. */
+};
+
+/* A file without DWARF gives an empty one. Close the zeroed `dwarf` even on failure, and do not
+ * move it. */
+PK_NODISCARD struct pk_error *pk_dwarf_open(struct pk_dwarf *dwarf, const struct pk_elf *binary);
+
+void pk_dwarf_close(struct pk_dwarf *dwarf);
+
+typedef struct pk_error *pk_die_fn(void *context, Dwarf_Die *die);
+
+/* Visits every entry of the unit, or of the split unit that it stands for. */
+PK_NODISCARD struct pk_error *pk_dwarf_visit_unit(struct pk_dwarf *dwarf,
+                                                  struct pk_dwarf_unit *unit, pk_die_fn *visit,
+                                                  void *context);
+
+/* Fills a unit's `subprograms` and `ranges`, unless that has been done. */
+PK_NODISCARD struct pk_error *pk_dwarf_read_unit(struct pk_dwarf *dwarf,
+                                                 struct pk_dwarf_unit *unit);
+
+/* The unit that covers `address`, read; or null. */
+PK_NODISCARD struct pk_error *pk_dwarf_unit_at(struct pk_dwarf *dwarf, uint64_t address,
+                                               struct pk_dwarf_unit **unit);
+
+/* Null if none holds `address`. */
+const struct pk_dwarf_range *pk_dwarf_range_at(const struct pk_dwarf_ranges *ranges,
+                                               uint64_t address);
+
+/* The innermost scope, or PK_NONE. It holds from `address` to before `end`. Reads no lines. */
+PK_NODISCARD struct pk_error *pk_dwarf_scope_at(struct pk_dwarf *dwarf, uint64_t address,
+                                                uint32_t *scope, uint64_t *end);
+
+/* With -gline-tables-only, a function that inlines nothing may have lines but no scope. */
+PK_NODISCARD struct pk_error *pk_dwarf_locate(struct pk_dwarf *dwarf, uint64_t address,
+                                              struct pk_source_location *location);
+
+#endif

@@ -1,0 +1,107 @@
+#include "instr/formats/raw/addresses.h"
+
+#include "base/number.h"
+
+/* The offset of a function whose address was not recorded. */
+static const uint64_t absent = UINT64_C(1) << 63;
+
+static uint64_t offset_of(const struct pk_raw_records *records, size_t row, uint64_t anchor) {
+    const uint64_t address = pk_raw_function_address(records, row);
+    return address ? address - anchor : absent;
+}
+
+static struct pk_error *map_functions(const struct pk_raw_module *module,
+                                      const struct pk_raw_records *records, uint64_t anchor,
+                                      struct pk_map *functions) {
+    for (size_t row = 0; row < records->count; row++) {
+        const uint64_t offset = offset_of(records, row, anchor);
+        const uint64_t md5 = module->rows.items[row].md5;
+        if (offset == absent)
+            continue;
+        /* The linker may have folded several functions into one. */
+        uint64_t *const earlier = pk_map_find(functions, offset);
+        if (earlier)
+            *earlier = pk_min(*earlier, md5);
+        else
+            PK_TRY(pk_map_insert(functions, offset, md5));
+    }
+    return NULL;
+}
+
+struct pk_error *pk_raw_locate_functions(struct pk_raw_module *module,
+                                         const struct pk_raw_part *part) {
+    const struct pk_raw_records *const records = &part->records;
+    if (!records->count)
+        return NULL;
+    while (module->anchor_row + 1 < records->count &&
+           !pk_raw_function_address(records, module->anchor_row))
+        module->anchor_row++;
+    const uint64_t anchor = pk_raw_function_address(records, module->anchor_row);
+    PK_TRY(pk_allocate(&module->function_offsets, records->count));
+    for (size_t row = 0; row < records->count; row++)
+        module->function_offsets[row] = offset_of(records, row, anchor);
+    return map_functions(module, records, anchor, &module->functions);
+}
+
+static struct pk_error *find_functions(struct pk_raw_addresses *addresses,
+                                       const struct pk_raw_module *module,
+                                       struct pk_raw_records records) {
+    const uint64_t anchor = pk_raw_function_address(&records, module->anchor_row);
+    addresses->anchor = anchor;
+    uint64_t difference = 0;
+    for (size_t row = 0; row < records.count; row++)
+        difference |= offset_of(&records, row, anchor) ^ module->function_offsets[row];
+    if (!difference)
+        return NULL;
+    /* Some resolved to another shared library, which moves on its own. */
+    addresses->functions = &addresses->own_functions;
+    return map_functions(module, &records, anchor, &addresses->own_functions);
+}
+
+static const uint8_t *vtable_record(const struct pk_raw_part *part, size_t number) {
+    return part->vtables.data +
+           number * pk_raw_vtable_record_size(part->records.target.pointer_size);
+}
+
+struct pk_error *pk_raw_addresses_init(struct pk_raw_addresses *addresses,
+                                       const struct pk_raw_module *module,
+                                       const struct pk_raw_part *part) {
+    *addresses = (struct pk_raw_addresses){.functions = &module->functions, .part = part};
+    if (module->function_offsets)
+        PK_TRY(find_functions(addresses, module, part->records));
+
+    const struct pk_raw_target target = part->records.target;
+    const size_t vtables = part->vtables.size / pk_raw_vtable_record_size(target.pointer_size);
+    for (size_t i = 0; i < vtables; i++) {
+        const uint64_t start =
+            pk_raw_load_pointer(vtable_record(part, i) + PK_RAW_VTABLE_ADDRESS, target);
+        if (start)
+            PK_TRY(pk_vector_push(&addresses->vtable_starts, (struct pk_pair){start, i}));
+    }
+    return pk_sort_pairs(addresses->vtable_starts.items, addresses->vtable_starts.count);
+}
+
+uint64_t pk_raw_vtable_at(const struct pk_raw_addresses *addresses, uint64_t address) {
+    /* An object points into the middle of its vtable, so find the last that starts before. */
+    const struct pk_pair *const starts = addresses->vtable_starts.items;
+    size_t low = 0, high = addresses->vtable_starts.count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (starts[middle].key <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low)
+        return 0;
+    const struct pk_raw_target target = addresses->part->records.target;
+    const uint8_t *const record = vtable_record(addresses->part, starts[low - 1].value);
+    const uint32_t size =
+        pk_load32(record + PK_RAW_VTABLE_ADDRESS + target.pointer_size, target.swap);
+    return address - starts[low - 1].key < size ? pk_load64(record, target.swap) : 0;
+}
+
+void pk_raw_addresses_deinit(struct pk_raw_addresses *addresses) {
+    pk_map_deinit(&addresses->own_functions);
+    pk_vector_deinit(&addresses->vtable_starts);
+}

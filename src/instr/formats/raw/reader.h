@@ -1,0 +1,42 @@
+/* Reads raw profiles into the model. raw/tally.h is the faster way to add many together. */
+#ifndef PK_INSTR_FORMATS_RAW_READER_H
+#define PK_INSTR_FORMATS_RAW_READER_H
+
+#include "instr/formats/raw/live.h"
+#include "instr/formats/raw/module.h"
+
+/* A part that has been checked from end to end, with its module. */
+struct pk_raw_run {
+    struct pk_raw_part part;
+    const struct pk_raw_module *module;
+};
+
+struct pk_raw_file {
+    PK_VECTOR(struct pk_raw_run) runs;
+    PK_VECTOR(struct pk_live_copy) copies;
+    uint64_t variant;
+    bool has_records;
+};
+
+/* Gives the module of a part, which must stay alive as long as the file's runs are used. */
+typedef struct pk_error *pk_find_module_fn(void *context, const struct pk_raw_part *part,
+                                           const struct pk_raw_module **module);
+
+/* Checks all of `bytes`. Nothing that follows can fail for the file's fault. */
+PK_NODISCARD struct pk_error *pk_raw_file_init(struct pk_raw_file *file, const char *path,
+                                               struct pk_bytes bytes,
+                                               pk_find_module_fn *find_module, void *context,
+                                               const struct pk_reporter *reporter);
+
+/* Appends a copy of the run's records, but not of its timestamps. */
+PK_NODISCARD struct pk_error *pk_raw_append_run(const struct pk_raw_run *run,
+                                                struct pk_instr_profile *profile);
+
+void pk_raw_file_deinit(struct pk_raw_file *file);
+
+PK_NODISCARD struct pk_error *pk_raw_read(const char *path, struct pk_bytes bytes,
+                                          const struct pk_raw_options *options,
+                                          const struct pk_reporter *reporter,
+                                          struct pk_instr_profile *profile);
+
+#endif

@@ -1,0 +1,38 @@
+/*
+ * Which site of a new function is which site of an old one. If their checksums agree, IDs stand.
+ * Otherwise the two outlines are aligned, as a diff aligns two files.
+ */
+#ifndef PK_MATCH_ALIGN_ALIGN_H
+#define PK_MATCH_ALIGN_ALIGN_H
+
+#include "match/align/outline.h"
+
+struct pk_alignment {
+    uint32_t number;  /* PK_NONE if the function is unchanged. */
+    float similarity; /* From 0 to 1. */
+};
+
+/* Set the two programs, and zero the rest. It keeps each alignment that it has made. */
+struct pk_aligner {
+    const struct pk_program *old, *new;
+    struct pk_map by_functions;
+    PK_VECTOR(struct pk_alignment) alignments;
+    struct pk_map old_ids, new_ids; /* By alignment and the other ID. */
+};
+
+struct pk_aligned_id {
+    uint32_t id; /* PK_NONE if there is none. */
+    float trust; /* One in an unchanged function, and less in any other. */
+};
+
+PK_NODISCARD struct pk_error *pk_align(struct pk_aligner *aligner, uint32_t old_function,
+                                       uint32_t new_function, struct pk_alignment *alignment);
+
+struct pk_aligned_id pk_old_id(const struct pk_aligner *aligner, struct pk_alignment alignment,
+                               uint32_t new_id);
+struct pk_aligned_id pk_new_id(const struct pk_aligner *aligner, struct pk_alignment alignment,
+                               uint32_t old_id);
+
+void pk_aligner_deinit(struct pk_aligner *aligner);
+
+#endif

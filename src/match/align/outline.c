@@ -1,0 +1,93 @@
+#include "match/align/outline.h"
+
+#include "base/number.h"
+
+enum { LONGEST_HOLE = 32, MOST_NEIGHBOURS = 4, MOST_MARKS = 64 };
+
+static void add_company(const struct pk_program *program, const struct pk_match_site *site,
+                        uint32_t block, struct pk_sketch *company) {
+    const struct pk_group marks = pk_group(&program->block_marks, block);
+    for (size_t i = 0; i < marks.count && i < MOST_MARKS; i++) {
+        const struct pk_match_site *const other =
+            &program->sites.items[program->marks.items[marks.items[i]].site];
+        if (other->instance == site->instance && other != site)
+            pk_sketch_add(company, other->id - site->id);
+    }
+}
+
+static struct pk_sketch find_company(const struct pk_program *program, uint32_t site) {
+    struct pk_sketch company = {0};
+    const struct pk_group marks = pk_group(&program->site_marks, site);
+    if (!marks.count)
+        return company;
+    const struct pk_match_site *const row = &program->sites.items[site];
+    const uint32_t block = program->marks.items[marks.items[0]].block;
+    add_company(program, row, block, &company);
+    const struct pk_group out = pk_group(&program->successors, block);
+    for (size_t i = 0; out.count <= MOST_NEIGHBOURS && i < out.count; i++)
+        add_company(program, row, program->edges.items[out.items[i]].to, &company);
+    const struct pk_group in = pk_group(&program->predecessors, block);
+    for (size_t i = 0; in.count <= MOST_NEIGHBOURS && i < in.count; i++)
+        add_company(program, row, program->edges.items[in.items[i]].from, &company);
+    return company;
+}
+
+/* Roots come first among the instances, so a slot looks as it does out of line if it can. */
+static void fill_slot(struct pk_slot *slot, const struct pk_program *program, uint32_t number) {
+    const struct pk_match_site *const site = &program->sites.items[number];
+    slot->is_call |= site->kind == PK_SITE_CALL;
+    if (!slot->callee && site->callee != PK_NONE)
+        slot->callee = program->functions.items[site->callee].keys.leaf;
+    if (!slot->has_code && (site->has_code || pk_sketch_is_empty(slot->company))) {
+        slot->code = site->sketch;
+        slot->company = find_company(program, number);
+        slot->has_code = site->has_code;
+    }
+    slot->is_present = true;
+}
+
+struct pk_error *pk_outline_init(struct pk_outline *outline, const struct pk_program *program,
+                                 uint32_t function) {
+    PK_AUTO_VECTOR(struct pk_pair) sites = {0};
+    PK_FOR_GROUP(instance, &program->function_instances, function)
+    PK_FOR_GROUP(site, &program->instance_sites, instance)
+    if (program->sites.items[site].id != PK_UNKNOWN_SITE)
+        PK_TRY(pk_vector_push(&sites, (struct pk_pair){program->sites.items[site].id, site}));
+    PK_TRY(pk_sort_pairs(sites.items, sites.count));
+    uint64_t last = program->has_lines && sites.count ? sites.items[0].key - 1 : 0;
+    for (size_t i = 0; i < sites.count; i++) {
+        const uint64_t id = sites.items[i].key;
+        for (uint64_t next = id - pk_min(id - last, LONGEST_HOLE) + 1; next <= id; next++)
+            PK_TRY(pk_vector_push(outline, (struct pk_slot){.id = (uint32_t)next}));
+        last = id;
+        fill_slot(&outline->items[outline->count - 1], program, (uint32_t)sites.items[i].value);
+    }
+    return NULL;
+}
+
+static float likeness(struct pk_sketch a, struct pk_sketch b) {
+    return pk_sketch_is_empty(a) && pk_sketch_is_empty(b) ? 0.5F : pk_sketch_similarity(a, b);
+}
+
+float pk_slot_score(const struct pk_slot *old, const struct pk_slot *new) {
+    /* The tie goes to an ID that has not moved. */
+    float score = old->id == new->id ? 0.05F : 0;
+    if (!old->is_present || !new->is_present)
+        return score + (old->is_present == new->is_present ? 0.4F : -0.2F);
+    if (old->callee && new->callee)
+        return score + (old->callee == new->callee ? 4 : -0.5F);
+    /* A profile alone does not show a call that never ran. */
+    if (old->is_call != new->is_call)
+        score -= old->is_call || old->has_code ? 3 : 0.1F;
+    else
+        score += old->is_call ? 1 : 0.1F;
+    if (old->has_code && new->has_code)
+        score += 3 * likeness(old->code, new->code) - 0.8F;
+    if (!pk_sketch_is_empty(old->company) && !pk_sketch_is_empty(new->company))
+        score += 1.5F * pk_sketch_similarity(old->company, new->company) - 0.3F;
+    return score;
+}
+
+uint64_t pk_slot_hash(const struct pk_slot *slot) {
+    return slot->callee ? slot->callee : pk_hash_pair(slot->code.bits[0], slot->code.bits[1]);
+}

@@ -1,0 +1,38 @@
+/*
+ * Which old block each new block is, within one specification. Probes give the count of a piece of
+ * source, but not how it divides among copies, nor anything of the blocks that the compiler made
+ * up. Where the old code had the same copies and blocks, this finds them.
+ */
+#ifndef PK_MATCH_ALIGN_PAIRING_H
+#define PK_MATCH_ALIGN_PAIRING_H
+
+#include "match/align/plan.h"
+
+struct pk_block_pair {
+    uint32_t old, new;
+    float trust;
+    bool is_copy; /* The old block has several new ones, so its count is none of theirs. */
+};
+
+/* A zeroed pairing is empty. The maps give each block's first partner. */
+struct pk_pairing {
+    PK_VECTOR(struct pk_block_pair) pairs;
+    struct pk_map old_of, new_of;
+};
+
+/* Whether the specification joins two bodies with the same instructions in the same graph. */
+bool pk_is_same_code(const struct pk_plan *plan, const struct pk_spec *spec);
+
+PK_NODISCARD struct pk_error *
+pk_pairing_init(struct pk_pairing *pairing, const struct pk_plan *plan, const struct pk_spec *spec);
+
+/*
+ * Fills `old_edges` with the old edge, or PK_NONE, for each edge that leaves the new block. Returns
+ * how many it found.
+ */
+size_t pk_pair_edges(const struct pk_pairing *pairing, const struct pk_plan *plan,
+                     struct pk_block_pair pair, uint32_t *old_edges);
+
+void pk_pairing_deinit(struct pk_pairing *pairing);
+
+#endif

@@ -1,0 +1,199 @@
+#include "match/inputs/sides.h"
+
+#include "base/parallel.h"
+#include "code/probes.h"
+#include "gen/bolt/convert.h"
+#include "gen/count/fit.h"
+#include "gen/count/target.h"
+#include "sample/read.h"
+
+static const char probes_remedy[] = "build it with clang -g -fpseudo-probe-for-profiling";
+static const char misfit_remedy[] = "pass the very binary that was profiled as --old-binary";
+
+struct reading {
+    struct pk_sides *sides;
+    const struct pk_match_job *job;
+};
+
+static bool is_sample(const struct pk_sides *sides) {
+    return pk_format_kind(sides->format) == PK_KIND_SAMPLE;
+}
+
+/* Whether the profile speaks of probes, and not of addresses. */
+static bool stands_alone(const struct pk_sides *sides) {
+    return is_sample(sides) || sides->format == PK_FORMAT_BOLT_YAML;
+}
+
+static struct pk_error *open_side(struct pk_side *side, const char *path, bool needs_probes) {
+    PK_TRY(pk_elf_open(&side->elf, path));
+    if (pk_is_rewritten_by_bolt(&side->elf))
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(path),
+                            "name the binary that BOLT was given",
+                            "BOLT has rewritten this binary");
+    if (needs_probes && !pk_has_probes(&side->elf))
+        return pk_error_new(
+            PK_ERROR_INCOMPATIBLE, pk_in_file(path), probes_remedy,
+            "it has no pseudo probes, which sample and YAML profiles are matched by");
+    return pk_image_init(&side->image, &side->elf);
+}
+
+static struct pk_error *check_format(const struct pk_sides *sides, const struct pk_match_job *job) {
+    const struct pk_place place = pk_in_file(job->profile.path);
+    /* The text of perf script has no mark of its own, so any other text is taken for it. */
+    const bool has_addresses = sides->format == PK_FORMAT_BOLT_FDATA ||
+                               sides->format == PK_FORMAT_PERF_DATA ||
+                               sides->format == PK_FORMAT_INSTR_TEXT;
+    if (!has_addresses && !stands_alone(sides))
+        return pk_format_kind(sides->format) == PK_KIND_NONE
+                   ? pk_error_wrong_format(job->profile.path, sides->file.bytes, PK_KIND_BOLT)
+                   : pk_error_new(PK_ERROR_UNSUPPORTED, place,
+                                  "pass fdata, a recording, BOLT YAML or a sample profile",
+                                  "%s cannot be matched", pk_format_description(sides->format));
+    if (has_addresses && !job->old_binary)
+        return pk_error_new(
+            PK_ERROR_USAGE, place, misfit_remedy,
+            "fdata and recordings mean nothing without the binary that they are of");
+    return NULL;
+}
+
+static struct pk_error *read_recording(const struct pk_sides *sides, const struct pk_match_job *job,
+                                       struct pk_fdata *profile) {
+    PK_CLEANUP(pk_event_target_deinit) struct pk_event_target target = {0};
+    PK_TRY(pk_event_target_init(&target, &sides->old.elf, &sides->old.image.symbols, false));
+    if (job->ignores_build_id)
+        target.build_id = (struct pk_bytes){0};
+    const struct pk_event_request request = {&target, .threads = job->threads,
+                                             .reporter = job->reporter};
+    PK_CLEANUP(pk_recording_close) struct pk_recording recording = {0};
+    PK_TRY(pk_recording_open_bytes(&recording, job->profile.path, sides->file.bytes));
+    PK_CLEANUP(pk_event_counts_deinit) struct pk_event_counts counts = {0};
+    PK_TRY(pk_count_events(&recording, &request, &counts));
+    PK_CLEANUP(pk_code_deinit) struct pk_code code = {0};
+    PK_TRY(pk_code_init(&code, &sides->old.elf, &sides->old.image.symbols));
+    struct pk_recording_fit fit = {0};
+    PK_TRY(pk_fit_add_counts(&fit, &code, &counts, !counts.traces.count));
+    PK_TRY(pk_judge_fit(&fit, &code, job->profile.path, job->reporter));
+    struct pk_bolt_tally tally = {0};
+    return counts.traces.count
+               ? pk_bolt_from_traces(&sides->old.image, &counts, job->threads, profile, &tally)
+               : pk_bolt_from_samples(&sides->old.image, &counts, profile, &tally);
+}
+
+static struct pk_error *read_addresses(struct pk_sides *sides, const struct pk_match_job *job) {
+    PK_CLEANUP(pk_fdata_deinit) struct pk_fdata profile = {0};
+    PK_TRY(sides->format == PK_FORMAT_BOLT_FDATA
+               ? pk_fdata_read(&profile, job->profile.path, sides->file.bytes)
+               : read_recording(sides, job, &profile));
+    if (profile.loads.records.count)
+        pk_warn(job->reporter, pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(job->profile.path),
+                                            "for BOLT's --reorder-data, profile the new binary",
+                                            "its records of loads are left out"));
+    PK_TRY(pk_program_index(&sides->old.program));
+    return pk_program_read_fdata(&sides->old.program, &sides->old.image, &profile);
+}
+
+static struct pk_error *read_yaml(struct pk_sides *sides, const struct pk_match_job *job) {
+    PK_TRY(pk_yaml_read(&sides->yaml, job->profile.path, sides->file.bytes, job->reporter));
+    const size_t known_marks = sides->old.program.marks.count;
+    PK_TRY(pk_program_read_yaml(&sides->old.program, &sides->yaml, job->profile.path));
+    if (sides->old.program.marks.count == known_marks)
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(job->profile.path),
+                            "pass fdata with --old-binary, or have llvm-bolt write the YAML with "
+                            "--profile-write-pseudo-probes",
+                            "it carries no pseudo probes");
+    return pk_program_index(&sides->old.program);
+}
+
+static struct pk_error *read_sample(struct pk_sides *sides, const struct pk_match_job *job) {
+    const struct pk_sample_read_options options = {.reporter = job->reporter};
+    PK_TRY(pk_sample_read(job->profile.path, &sides->file, &options, &sides->sample));
+    if (!sides->sample.traits.has_probes)
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(job->profile.path),
+                            "pass the recording that it was made from, with --old-binary",
+                            "this sample profile counts lines, and not pseudo probes");
+    PK_TRY(pk_allocate(&sides->sample_instances, sides->sample.nodes.count));
+    PK_TRY(pk_program_read_sample(&sides->old.program, &sides->sample, sides->sample_instances));
+    return pk_program_index(&sides->old.program);
+}
+
+static struct pk_error *judge_fit(const struct pk_program *old, const struct pk_match_job *job) {
+    const struct pk_place place = pk_in_file(job->profile.path);
+    if (old->recorded == 0)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "profile a run that does some work",
+                            "the profile has no counts");
+    double misfit = 0;
+    for (size_t i = 0; i < old->functions.count; i++)
+        misfit += old->functions.items[i].misfit / old->recorded;
+    struct pk_error *const error =
+        job->old_binary
+            ? pk_error_new(PK_ERROR_INCOMPATIBLE, place, misfit_remedy,
+                           "%.1f%% of its counts do not fit the code of %s", 100 * misfit,
+                           job->old_binary)
+            : pk_error_new(PK_ERROR_INCOMPATIBLE, place, "match each build's profile, then merge",
+                           "%.1f%% of its counts are of other versions of its functions",
+                           100 * misfit);
+    return pk_judge_misfit(misfit, error, job->reporter);
+}
+
+static struct pk_error *read_side(void *context, size_t task, unsigned worker) {
+    (void)worker;
+    const struct reading *const reading = context;
+    struct pk_sides *const sides = reading->sides;
+    const struct pk_match_job *const job = reading->job;
+    if (task) {
+        PK_TRY(pk_program_read_binary(&sides->new.program, &sides->new.image));
+        PK_TRY(pk_program_index(&sides->new.program));
+        return pk_program_sum(&sides->new.program);
+    }
+    if (job->old_binary)
+        PK_TRY(pk_program_read_binary(&sides->old.program, &sides->old.image));
+    if (!stands_alone(sides))
+        PK_TRY(read_addresses(sides, job));
+    else
+        PK_TRY(is_sample(sides) ? read_sample(sides, job) : read_yaml(sides, job));
+    PK_TRY(judge_fit(&sides->old.program, job));
+    return pk_program_sum(&sides->old.program);
+}
+
+/* A profile may know a function by its GUID alone. */
+static struct pk_error *lend_names(const struct pk_program *new, struct pk_program *old) {
+    for (uint32_t i = 0; i < old->functions.count; i++) {
+        const uint64_t guid = old->functions.items[i].guid;
+        const uint64_t *const twin = pk_map_find(&new->function_by_guid, guid);
+        uint32_t same;
+        if (twin)
+            PK_TRY(pk_program_function(old, guid, new->functions.items[*twin].name, &same));
+    }
+    return NULL;
+}
+
+struct pk_error *pk_sides_read(struct pk_sides *sides, const struct pk_match_job *job) {
+    PK_TRY(pk_input_open(&job->profile, &sides->file));
+    sides->format = pk_detect_format(sides->file.bytes);
+    PK_TRY(check_format(sides, job));
+    const bool needs_probes =
+        stands_alone(sides) || job->format == PK_MATCH_TEXT || job->format == PK_MATCH_EXTBINARY;
+    if (job->old_binary)
+        PK_TRY(open_side(&sides->old, job->old_binary, needs_probes));
+    PK_TRY(open_side(&sides->new, job->new_binary, needs_probes));
+    sides->old.program.has_lines = sides->new.program.has_lines =
+        !needs_probes && !(pk_has_probes(&sides->old.elf) && pk_has_probes(&sides->new.elf));
+    struct reading reading = {sides, job};
+    PK_TRY(pk_parallel_for(job->threads, 2, read_side, &reading));
+    return lend_names(&sides->new.program, &sides->old.program);
+}
+
+static void side_deinit(struct pk_side *side) {
+    pk_program_deinit(&side->program);
+    pk_image_deinit(&side->image);
+    pk_elf_close(&side->elf);
+}
+
+void pk_sides_deinit(struct pk_sides *sides) {
+    side_deinit(&sides->old);
+    side_deinit(&sides->new);
+    pk_yaml_profile_deinit(&sides->yaml);
+    pk_sample_deinit(&sides->sample);
+    free(sides->sample_instances);
+    pk_file_close(&sides->file);
+}

@@ -1,0 +1,30 @@
+/* Opens the files of a job, checks that they belong together, and reads them into two programs. */
+#ifndef PK_MATCH_INPUTS_SIDES_H
+#define PK_MATCH_INPUTS_SIDES_H
+
+#include "match/inputs/readers.h"
+#include "match/match.h"
+#include "profile/format.h"
+
+struct pk_side {
+    struct pk_elf elf;
+    struct pk_image image;
+    struct pk_program program;
+};
+
+/* Zeroed, it is empty. */
+struct pk_sides {
+    struct pk_side old, new;
+    struct pk_file file;
+    enum pk_format format;
+    struct pk_yaml_profile yaml;
+    struct pk_sample sample;
+    uint32_t *sample_instances; /* By node. Null unless the profile is a sample profile. */
+};
+
+/* Both programs are indexed and summed. The new one has no counts. */
+PK_NODISCARD struct pk_error *pk_sides_read(struct pk_sides *sides, const struct pk_match_job *job);
+
+void pk_sides_deinit(struct pk_sides *sides);
+
+#endif

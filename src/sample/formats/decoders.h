@@ -1,0 +1,54 @@
+/* What the readers of the four encodings share. Clients use read.h. */
+#ifndef PK_SAMPLE_FORMATS_DECODERS_H
+#define PK_SAMPLE_FORMATS_DECODERS_H
+
+#include "base/cursor.h"
+#include "sample/read.h"
+
+struct pk_sample_decoder {
+    struct pk_sample *profile;
+    const char *path;
+    const struct pk_file *file;
+    const struct pk_sample_read_options *options;
+    uint64_t site_mask;
+
+    /* For the binary encodings. */
+    PK_VECTOR(uint32_t) names;    /* The profile's number for each entry of the name table. */
+    PK_VECTOR(uint32_t) contexts; /* The node for each entry of the context table. */
+    bool has_vtables;
+};
+
+/* Sets the trait, and masks the sites that are read from now on. */
+void pk_sample_expect_fs_discriminators(struct pk_sample_decoder *decoder);
+
+/* pk_sample_child(), with a place in the message if the limit on nesting is passed. */
+PK_NODISCARD static inline struct pk_error *
+pk_sample_decode_child(struct pk_sample_decoder *decoder, struct pk_place place, uint32_t parent,
+                       uint64_t site, uint32_t name, enum pk_sample_edge edge, uint32_t *node) {
+    if (parent != PK_NONE && decoder->profile->nodes.items[parent].frames == PK_SAMPLE_MOST_FRAMES)
+        return pk_sample_error_too_deep(place);
+    return pk_sample_child(decoder->profile, parent, site, name, edge, node);
+}
+
+/* The parts of the binary encodings. Sites come back unmasked. */
+PK_NODISCARD struct pk_error *pk_sample_decode_header(struct pk_cursor *in, uint64_t magic);
+PK_NODISCARD struct pk_error *pk_sample_decode_site(struct pk_cursor *in, uint64_t *site);
+PK_NODISCARD struct pk_error *pk_sample_decode_name(const struct pk_sample_decoder *decoder,
+                                                    struct pk_cursor *in, uint32_t *name);
+/* Finds or adds the root or context that the next number stands for. */
+PK_NODISCARD struct pk_error *pk_sample_decode_function_id(struct pk_sample_decoder *decoder,
+                                                           struct pk_cursor *in, uint32_t *node);
+PK_NODISCARD struct pk_error *pk_sample_decode_summary(struct pk_sample_decoder *decoder,
+                                                       struct pk_cursor *in);
+/* `flags` are those of the section. */
+PK_NODISCARD struct pk_error *pk_sample_decode_names(struct pk_sample_decoder *decoder,
+                                                     struct pk_cursor *in, uint64_t flags);
+PK_NODISCARD struct pk_error *pk_sample_decode_functions(struct pk_sample_decoder *decoder,
+                                                         struct pk_cursor *in);
+
+PK_NODISCARD struct pk_error *pk_sample_read_text(struct pk_sample_decoder *decoder);
+PK_NODISCARD struct pk_error *pk_sample_read_binary(struct pk_sample_decoder *decoder);
+PK_NODISCARD struct pk_error *pk_sample_read_extbinary(struct pk_sample_decoder *decoder);
+PK_NODISCARD struct pk_error *pk_sample_read_gcc(struct pk_sample_decoder *decoder);
+
+#endif
