@@ -108,8 +108,8 @@ static struct pk_error *pair_by_key(struct search *search, enum key_kind kind) {
 /* Maps the ID of each of the function's calls to its callee, if that is not paired yet. */
 static struct pk_error *find_unpaired_callees(const struct pk_program *program, uint32_t function,
                                               const uint32_t *partners, struct pk_map *callees) {
-    PK_FOR_GROUP(instance, &program->function_instances, function) {
-        PK_FOR_GROUP(i, &program->instance_sites, instance) {
+    PK_FOR_GROUP (instance, &program->function_instances, function) {
+        PK_FOR_GROUP (i, &program->instance_sites, instance) {
             const struct pk_match_site *const site = &program->sites.items[i];
             if (site->callee != PK_NONE && partners[site->callee] == PK_NONE &&
                 !pk_map_find(callees, site->id))

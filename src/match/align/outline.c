@@ -49,10 +49,11 @@ static void fill_slot(struct pk_slot *slot, const struct pk_program *program, ui
 struct pk_error *pk_outline_init(struct pk_outline *outline, const struct pk_program *program,
                                  uint32_t function) {
     PK_AUTO_VECTOR(struct pk_pair) sites = {0};
-    PK_FOR_GROUP(instance, &program->function_instances, function)
-    PK_FOR_GROUP(site, &program->instance_sites, instance)
-    if (program->sites.items[site].id != PK_UNKNOWN_SITE)
-        PK_TRY(pk_vector_push(&sites, (struct pk_pair){program->sites.items[site].id, site}));
+    PK_FOR_GROUP (instance, &program->function_instances, function)
+        PK_FOR_GROUP (site, &program->instance_sites, instance)
+            if (program->sites.items[site].id != PK_UNKNOWN_SITE)
+                PK_TRY(
+                    pk_vector_push(&sites, (struct pk_pair){program->sites.items[site].id, site}));
     PK_TRY(pk_sort_pairs(sites.items, sites.count));
     uint64_t last = program->has_lines && sites.count ? sites.items[0].key - 1 : 0;
     for (size_t i = 0; i < sites.count; i++) {

@@ -175,8 +175,8 @@ static struct pk_error *propose_equal_keys(struct search *search, struct blocks 
 
 static struct pk_error *list_copies(const struct pk_program *program, uint32_t site, uint64_t key,
                                     struct blocks *blocks) {
-    PK_FOR_GROUP(mark, &program->site_marks, site)
-    PK_TRY(pk_vector_push(blocks, (struct pk_pair){key, program->marks.items[mark].block}));
+    PK_FOR_GROUP (mark, &program->site_marks, site)
+        PK_TRY(pk_vector_push(blocks, (struct pk_pair){key, program->marks.items[mark].block}));
     return NULL;
 }
 
@@ -216,7 +216,7 @@ static struct pk_error *list_by_callee(const struct pk_program *program,
                                        const struct pk_match_body *body, struct blocks *blocks) {
     blocks->count = 0;
     for (uint32_t i = body->first_block; i < body->first_block + body->block_count; i++) {
-        PK_FOR_GROUP(call, &program->block_calls, i) {
+        PK_FOR_GROUP (call, &program->block_calls, i) {
             const uint32_t callee = program->calls.items[call].callee;
             if (callee != PK_NONE)
                 PK_TRY(pk_vector_push(
@@ -243,7 +243,7 @@ static struct pk_error *propose_by_code(struct search *search, const struct pk_m
 static struct pk_error *list_side(const struct pk_program *program, const struct pk_map *partners,
                                   uint32_t block, bool is_before, struct blocks *blocks) {
     blocks->count = 0;
-    PK_FOR_GROUP(i, is_before ? &program->predecessors : &program->successors, block) {
+    PK_FOR_GROUP (i, is_before ? &program->predecessors : &program->successors, block) {
         const struct pk_match_edge *const edge = &program->edges.items[i];
         const uint32_t other = is_before ? edge->from : edge->to;
         if (!partners && blocks->count > MOST_COMBINATIONS)

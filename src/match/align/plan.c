@@ -98,16 +98,16 @@ static struct pk_error *release(struct planner *planner, uint32_t old, uint32_t 
 
 static struct pk_error *list_callees(const struct pk_program *program, uint32_t site,
                                      struct callees *callees) {
-    PK_FOR_GROUP(child, &program->site_children, site)
-    PK_TRY(pk_vector_push(callees, (struct callee){1, child, true}));
+    PK_FOR_GROUP (child, &program->site_children, site)
+        PK_TRY(pk_vector_push(callees, (struct callee){1, child, true}));
     const size_t first = callees->count;
-    PK_FOR_GROUP(i, &program->site_calls, site) {
+    PK_FOR_GROUP (i, &program->site_calls, site) {
         const uint32_t root = program->calls.items[i].callee;
         if (root != PK_NONE && !pk_group(&program->call_targets, i).count &&
             (callees->count == first || callees->items[callees->count - 1].instance != root))
             PK_TRY(pk_vector_push(callees, (struct callee){0, root}));
     }
-    PK_FOR_GROUP(i, &program->site_targets, site) {
+    PK_FOR_GROUP (i, &program->site_targets, site) {
         const struct pk_match_target *const target = &program->targets.items[i];
         if (target->callee == PK_NONE)
             continue;
@@ -230,8 +230,8 @@ static struct pk_error *open_wrappers(const struct pk_program *program, const ui
             partners[program->instances.items[callee.instance].function] != PK_NONE)
             continue;
         rest->items[i].is_opened = *has_opened = true;
-        PK_FOR_GROUP(site, &program->instance_sites, callee.instance)
-        PK_TRY(list_callees(program, site, rest));
+        PK_FOR_GROUP (site, &program->instance_sites, callee.instance)
+            PK_TRY(list_callees(program, site, rest));
     }
     return NULL;
 }
@@ -361,7 +361,7 @@ static struct pk_error *expand(struct planner *planner, uint32_t number) {
     const bool is_pasted = plan->specs.items[link.spec].kind == PK_SPEC_PASTED;
     planner->is_linked[link.new] = true;
     planner->old_rest.count = planner->new_rest.count = 0;
-    PK_FOR_GROUP(site, &plan->new->instance_sites, link.new) {
+    PK_FOR_GROUP (site, &plan->new->instance_sites, link.new) {
         const uint32_t id = plan->new->sites.items[site].id;
         const struct pk_aligned_id old = id == PK_UNKNOWN_SITE
                                              ? (struct pk_aligned_id){PK_NONE}
@@ -376,7 +376,7 @@ static struct pk_error *expand(struct planner *planner, uint32_t number) {
     }
     if (is_pasted)
         return NULL;
-    PK_FOR_GROUP(site, &plan->old->instance_sites, link.old) {
+    PK_FOR_GROUP (site, &plan->old->instance_sites, link.old) {
         if (!planner->is_claimed[site])
             PK_TRY(list_callees(plan->old, site, &planner->old_rest));
         planner->is_claimed[site] = false;
@@ -435,9 +435,9 @@ static struct pk_error *house(struct planner *planner, const struct pk_pair *hom
     struct pk_plan *const plan = planner->plan;
     PK_AUTO_VECTOR(uint32_t) homes = {0};
     if (homeless->key != PK_NONE)
-        PK_FOR_GROUP(new, &plan->new->function_instances, homeless->key)
-    if (!planner->is_linked[new] && !is_cold(planner, new))
-        PK_TRY(pk_vector_push(&homes, new));
+        PK_FOR_GROUP (new, &plan->new->function_instances, homeless->key)
+            if (!planner->is_linked[new] && !is_cold(planner, new))
+                PK_TRY(pk_vector_push(&homes, new));
     const size_t first_spec = plan->specs.count;
     for (size_t i = 0; i < count; i++) {
         const uint32_t old = (uint32_t)homeless[i].value;
@@ -445,9 +445,9 @@ static struct pk_error *house(struct planner *planner, const struct pk_pair *hom
             PK_TRY(add_spec(plan, old, homes.items[i % homes.count], PK_SPEC_MOVED, detour_trust));
             continue;
         }
-        PK_FOR_GROUP(site, &plan->old->instance_sites, old)
-        PK_FOR_GROUP(child, &plan->old->site_children, site)
-        PK_TRY(release(planner, child, PK_NONE));
+        PK_FOR_GROUP (site, &plan->old->instance_sites, old)
+            PK_FOR_GROUP (child, &plan->old->site_children, site)
+                PK_TRY(release(planner, child, PK_NONE));
     }
     return expand_specs(planner, first_spec);
 }

@@ -25,8 +25,8 @@ static double next_scale(const struct pk_plan *plan, const struct pk_groups *fee
     if (spec->kind == PK_SPEC_KEPT || spec->kind == PK_SPEC_OUTLINED || spec->kind == PK_SPEC_MOVED)
         return spec->scale + step * (1 - placed[spec->old]);
     double scale = 0;
-    PK_FOR_GROUP(i, feeds, number)
-    scale += plan->feeds.items[i].share * plan->specs.items[plan->feeds.items[i].caller].scale;
+    PK_FOR_GROUP (i, feeds, number)
+        scale += plan->feeds.items[i].share * plan->specs.items[plan->feeds.items[i].caller].scale;
     return scale;
 }
 

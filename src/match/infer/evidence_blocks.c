@@ -46,8 +46,8 @@ static void vote_on_edges(struct poll *poll, const struct pk_pairing *pairing,
     if (old->count == 0 || 2 * found <= edges.count || !poll->old->has_edge_counts)
         return;
     double departures = 0;
-    PK_FOR_GROUP(edge, &poll->old->successors, pair.old)
-    departures += poll->old->edges.items[edge].count;
+    PK_FOR_GROUP (edge, &poll->old->successors, pair.old)
+        departures += poll->old->edges.items[edge].count;
     /* Little of a count is lost by sampling. Much is lost in a call that jumps or throws. */
     const bool leaves = poll->new->blocks.items[pair.new].is_sink
                             ? old->is_sink
@@ -117,8 +117,8 @@ static double weight_of(const struct pk_plan *plan, const struct pk_spec *spec) 
 static struct pk_error *vote(struct poll *poll) {
     const struct pk_plan *const plan = poll->evidence->plan;
     PK_AUTO_VECTOR(struct pk_pair) specs = {0};
-    PK_FOR_GROUP(i, &plan->body_specs, poll->evidence->body)
-    PK_TRY(pk_vector_push(&specs, (struct pk_pair){plan->specs.items[i].new, i}));
+    PK_FOR_GROUP (i, &plan->body_specs, poll->evidence->body)
+        PK_TRY(pk_vector_push(&specs, (struct pk_pair){plan->specs.items[i].new, i}));
     PK_TRY(pk_sort_pairs(specs.items, specs.count));
     for (size_t first = 0, end = 0; first < specs.count; first = end) {
         double total = 0;
@@ -134,7 +134,7 @@ static struct pk_error *vote(struct poll *poll) {
 }
 
 static bool calls_cold_code(const struct poll *poll, uint32_t block) {
-    PK_FOR_GROUP(i, &poll->new->block_calls, block) {
+    PK_FOR_GROUP (i, &poll->new->block_calls, block) {
         const struct pk_match_call *const call = &poll->new->calls.items[i];
         if (call->callee != PK_NONE && !call->is_conditional &&
             poll->evidence->plan->is_cold[call->callee] &&
@@ -189,7 +189,7 @@ static struct pk_error *add_block(struct poll *poll, uint32_t index) {
                     ballot->best_trust)));
     if (block->is_source && number != poll->body->entry)
         PK_TRY(add_edge(poll, PK_NONE, own, -1, PK_NONE));
-    PK_FOR_GROUP(i, &poll->new->successors, number) {
+    PK_FOR_GROUP (i, &poll->new->successors, number) {
         const struct pk_match_edge *const edge = &poll->new->edges.items[i];
         const struct edge_ballot *const votes = &poll->edges[i - poll->first_edge];
         if (!edge->is_dead)

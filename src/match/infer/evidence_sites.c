@@ -30,7 +30,7 @@ static struct reading read_site(const struct pk_plan *plan, const struct pk_tie 
         return (struct reading){site->count, is_alike ? line_trust * tie->trust : 0};
     }
     struct reading reading = {site->count, site->is_counted ? tie->trust : 0};
-    PK_FOR_GROUP(child, &old->site_children, tie->old) {
+    PK_FOR_GROUP (child, &old->site_children, tie->old) {
         const uint32_t entry = pk_program_find_site(old, child, PK_ENTRY_PROBE);
         if (entry == PK_NONE || !old->sites.items[entry].is_counted)
             return (struct reading){0};
@@ -46,7 +46,7 @@ static struct pk_fit_goal sum_ties(const struct pk_plan *plan, uint32_t number) 
         return (struct pk_fit_goal){0, cold_trust, cold_trust};
     double count = 0, trust = 0, known = 0, all = 0;
     struct pk_fit_goal pasted = {0};
-    PK_FOR_GROUP(i, &plan->site_ties, number) {
+    PK_FOR_GROUP (i, &plan->site_ties, number) {
         const struct pk_tie *const tie = &plan->ties.items[i];
         const struct pk_link *const link = &plan->links.items[tie->link];
         const struct pk_spec *const spec = &plan->specs.items[link->spec];
@@ -119,7 +119,7 @@ static struct pk_error *add_site_goal(struct pk_evidence *evidence, struct pk_fi
     const struct pk_program *const new = evidence->plan->new;
     const uint32_t first = new->bodies.items[evidence->body].first_block;
     goal.first_member = (uint32_t)evidence->fit.members.count;
-    PK_FOR_GROUP(i, &new->site_marks, site) {
+    PK_FOR_GROUP (i, &new->site_marks, site) {
         const struct pk_match_mark *const mark = &new->marks.items[i];
         struct pk_fit_member *const last =
             goal.member_count ? &evidence->fit.members.items[evidence->fit.members.count - 1]
@@ -147,7 +147,7 @@ static struct pk_error *add_entry_goal(struct pk_evidence *evidence, double arri
     const struct pk_plan *const plan = evidence->plan;
     double entries = 0;
     bool is_known = true;
-    PK_FOR_GROUP(i, &plan->body_specs, evidence->body) {
+    PK_FOR_GROUP (i, &plan->body_specs, evidence->body) {
         const struct pk_spec *const spec = &plan->specs.items[i];
         if (spec->new != plan->new->bodies.items[evidence->body].root || spec->scale == 0 ||
             spec->kind == PK_SPEC_PASTED)
@@ -170,7 +170,7 @@ struct pk_error *pk_evidence_from_sites(struct pk_evidence *evidence, double arr
     PK_TRY(pk_vector_reserve(&candidates, body->block_count));
     for (uint32_t block = body->first_block; block < body->first_block + body->block_count;
          block++) {
-        PK_FOR_GROUP(mark, &new->block_marks, block) {
+        PK_FOR_GROUP (mark, &new->block_marks, block) {
             const uint32_t site = new->marks.items[mark].site;
             const bool is_partly_inlined =
                 !new->has_lines && pk_group(&new->site_children, site).count;

@@ -84,7 +84,7 @@ static double claim(const struct pk_fit *fit, const double *bounds, const struct
 
 static void divide(struct pk_fit *fit, const double *bounds, uint32_t block, double count) {
     double claimed = 0, unknown = 0;
-    PK_FOR_GROUP(i, &fit->out, block) {
+    PK_FOR_GROUP (i, &fit->out, block) {
         struct pk_fit_edge *const edge = &fit->edges.items[i];
         edge->flow = claim(fit, bounds, edge, count);
         claimed += larger(edge->flow, 0);
@@ -94,7 +94,7 @@ static void divide(struct pk_fit *fit, const double *bounds, uint32_t block, dou
         unknown > 0 ? larger(count - claimed, least_unknown_share * smaller(unknown, 1) * count)
                     : 0;
     const double scale = claimed + rest > 0 ? count / (claimed + rest) : 0;
-    PK_FOR_GROUP(i, &fit->out, block) {
+    PK_FOR_GROUP (i, &fit->out, block) {
         struct pk_fit_edge *const edge = &fit->edges.items[i];
         edge->flow = larger(scale * (edge->flow < 0 ? rest * edge->weight / unknown : edge->flow),
                             least_flow);
@@ -103,8 +103,8 @@ static void divide(struct pk_fit *fit, const double *bounds, uint32_t block, dou
 
 static double arrivals(const struct pk_fit *fit, uint32_t block) {
     double sum = 0;
-    PK_FOR_GROUP(edge, &fit->in, block)
-    sum += fit->edges.items[edge].flow;
+    PK_FOR_GROUP (edge, &fit->in, block)
+        sum += fit->edges.items[edge].flow;
     return sum;
 }
 
@@ -146,8 +146,8 @@ static double step(double gap, double strength) {
 
 static double departures(const struct pk_fit *fit, uint32_t block) {
     double sum = 0;
-    PK_FOR_GROUP(edge, &fit->out, block)
-    sum += fit->edges.items[edge].flow;
+    PK_FOR_GROUP (edge, &fit->out, block)
+        sum += fit->edges.items[edge].flow;
     return sum;
 }
 
@@ -164,14 +164,14 @@ static double pursue(struct pk_fit *fit, const struct pk_fit_goal *goal, double 
     const double trust = sum < goal->count ? goal->trust : goal->ceiling_trust;
     const double factor = step(gap(sum, goal->count), goal_strength * trust * strength);
     for (uint32_t i = 0; i < goal->member_count; i++)
-        PK_FOR_GROUP(edge, &fit->out, members[i].block)
-    scale_flow(&fit->edges.items[edge], factor);
+        PK_FOR_GROUP (edge, &fit->out, members[i].block)
+            scale_flow(&fit->edges.items[edge], factor);
     return fabs(sum * (factor - 1));
 }
 
 static void follow_shares(struct pk_fit *fit, uint32_t block, double strength) {
     const double count = departures(fit, block);
-    PK_FOR_GROUP(i, &fit->out, block) {
+    PK_FOR_GROUP (i, &fit->out, block) {
         struct pk_fit_edge *const edge = &fit->edges.items[i];
         if (edge->share >= 0)
             scale_flow(edge, step(gap(edge->flow, edge->share * count), strength));
@@ -181,15 +181,15 @@ static void follow_shares(struct pk_fit *fit, uint32_t block, double strength) {
 static double balance(struct pk_fit *fit, uint32_t block) {
     struct pk_fit_edge *const edges = fit->edges.items;
     double in = least_flow, out = least_flow;
-    PK_FOR_GROUP(i, &fit->in, block)
-    in += edges[i].from == block ? 0 : edges[i].flow;
-    PK_FOR_GROUP(i, &fit->out, block)
-    out += edges[i].to == block ? 0 : edges[i].flow;
+    PK_FOR_GROUP (i, &fit->in, block)
+        in += edges[i].from == block ? 0 : edges[i].flow;
+    PK_FOR_GROUP (i, &fit->out, block)
+        out += edges[i].to == block ? 0 : edges[i].flow;
     const double factor = sqrt(out / in), inverse = 1 / factor;
-    PK_FOR_GROUP(i, &fit->in, block)
-    scale_flow(&edges[i], factor);
-    PK_FOR_GROUP(i, &fit->out, block)
-    scale_flow(&edges[i], inverse);
+    PK_FOR_GROUP (i, &fit->in, block)
+        scale_flow(&edges[i], factor);
+    PK_FOR_GROUP (i, &fit->out, block)
+        scale_flow(&edges[i], inverse);
     return fabs(in - out);
 }
 

@@ -27,7 +27,7 @@ static void work_deinit(struct work *work) {
 /* The body's specification that has counts, if it has just one. */
 static const struct pk_spec *only_source(const struct pk_plan *plan, uint32_t body) {
     const struct pk_spec *only = NULL;
-    PK_FOR_GROUP(i, &plan->body_specs, body) {
+    PK_FOR_GROUP (i, &plan->body_specs, body) {
         if (plan->specs.items[i].kind == PK_SPEC_PASTED)
             continue;
         if (plan->specs.items[i].scale > 0 && only)
@@ -54,14 +54,14 @@ static void copy_counts(struct work *work, uint32_t number, const struct pk_spec
         mark_used(work, from);
 
         const uint32_t *old_edge = pk_group(&old->successors, from).items;
-        PK_FOR_GROUP(edge, &new->successors, to) {
+        PK_FOR_GROUP (edge, &new->successors, to) {
             const struct pk_match_edge *const twin = &old->edges.items[*old_edge++];
             total += new->edges.items[edge].count = twin->count;
             new->edges.items[edge].mispredicted = twin->mispredicted;
         }
         const uint32_t *old_call = pk_group(&old->block_calls, from).items;
-        PK_FOR_GROUP(call, &new->block_calls, to)
-        work->inference->call_origins[call] = *old_call++;
+        PK_FOR_GROUP (call, &new->block_calls, to)
+            work->inference->call_origins[call] = *old_call++;
     }
     new->instances.items[body->root].entries = old->instances.items[spec->old].entries;
     work->inference->is_copied[number] = true;
@@ -122,9 +122,9 @@ static void keep_results(struct work *work, const struct pk_evidence *evidence) 
 
 /* Whether a specification of one of the kinds up to `last` gives the body counts. */
 static bool has_counts(const struct pk_plan *plan, uint32_t body, enum pk_spec_kind last) {
-    PK_FOR_GROUP(i, &plan->body_specs, body)
-    if (plan->specs.items[i].scale > 0 && plan->specs.items[i].kind <= last)
-        return true;
+    PK_FOR_GROUP (i, &plan->body_specs, body)
+        if (plan->specs.items[i].scale > 0 && plan->specs.items[i].kind <= last)
+            return true;
     return false;
 }
 

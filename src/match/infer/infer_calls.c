@@ -11,12 +11,12 @@ struct targets {
 static bool is_promoted(const struct pk_program *new, uint32_t site, uint32_t root) {
     if (root == PK_NONE || new->has_lines || new->sites.items[site].id == PK_UNKNOWN_SITE)
         return false;
-    PK_FOR_GROUP(child, &new->site_children, site)
-    if (new->instances.items[child].function == new->instances.items[root].function)
-        return true;
-    PK_FOR_GROUP(call, &new->site_calls, site)
-    if (new->calls.items[call].callee == root)
-        return true;
+    PK_FOR_GROUP (child, &new->site_children, site)
+        if (new->instances.items[child].function == new->instances.items[root].function)
+            return true;
+    PK_FOR_GROUP (call, &new->site_calls, site)
+        if (new->calls.items[call].callee == root)
+            return true;
     return false;
 }
 
@@ -34,18 +34,18 @@ static struct pk_error *add_target(const struct pk_plan *plan, uint32_t site,
 static struct pk_error *find_by_site(const struct pk_plan *plan, uint32_t site,
                                      struct targets *found) {
     const struct pk_program *const old = plan->old;
-    PK_FOR_GROUP(i, &plan->site_ties, site) {
+    PK_FOR_GROUP (i, &plan->site_ties, site) {
         const struct pk_tie *const tie = &plan->ties.items[i];
         if (tie->old == PK_NONE)
             continue;
         const double scale = fmax(plan->specs.items[plan->links.items[tie->link].spec].scale, 1e-9);
-        PK_FOR_GROUP(j, &old->site_targets, tie->old) {
+        PK_FOR_GROUP (j, &old->site_targets, tie->old) {
             /* Other calls share a line. */
             const struct pk_match_target target = old->targets.items[j];
             if (!old->has_lines || !old->calls.items[target.call].target)
                 PK_TRY(add_target(plan, site, target, scale, found));
         }
-        PK_FOR_GROUP(child, &old->site_children, tie->old) {
+        PK_FOR_GROUP (child, &old->site_children, tie->old) {
             const struct pk_match_target inlined = {old->instances.items[child].entries,
                                                     .callee = child};
             PK_TRY(add_target(plan, site, inlined, scale, found));
@@ -57,8 +57,8 @@ static struct pk_error *find_by_site(const struct pk_plan *plan, uint32_t site,
 static struct pk_error *find_by_origin(const struct pk_plan *plan, uint32_t site, uint32_t origin,
                                        struct targets *found) {
     if (origin != PK_NONE)
-        PK_FOR_GROUP(i, &plan->old->call_targets, origin)
-    PK_TRY(add_target(plan, site, plan->old->targets.items[i], 1, found));
+        PK_FOR_GROUP (i, &plan->old->call_targets, origin)
+            PK_TRY(add_target(plan, site, plan->old->targets.items[i], 1, found));
     return NULL;
 }
 
@@ -85,8 +85,8 @@ static struct pk_error *share_out(struct pk_program *new, uint32_t call, double 
 static double count_of(const struct pk_program *new, const struct pk_match_call *call) {
     double count = new->blocks.items[call->block].count;
     if (call->is_conditional)
-        PK_FOR_GROUP(edge, &new->successors, call->block)
-    count -= new->edges.items[edge].count;
+        PK_FOR_GROUP (edge, &new->successors, call->block)
+            count -= new->edges.items[edge].count;
     return count;
 }
 
@@ -97,7 +97,7 @@ static struct pk_error *infer_call(const struct pk_inference *inference, const s
     const bool is_copied = inference->is_copied[new->blocks.items[call->block].body];
     struct pk_match_target direct = {0, .callee = call->callee};
     if (origin != PK_NONE) {
-        PK_FOR_GROUP(i, &plan->old->call_targets, origin) {
+        PK_FOR_GROUP (i, &plan->old->call_targets, origin) {
             direct.count += plan->old->targets.items[i].count;
             direct.mispredicted += plan->old->targets.items[i].mispredicted;
         }
@@ -121,7 +121,7 @@ struct pk_error *pk_infer_calls(const struct pk_inference *inference, const stru
     PK_AUTO_FREE struct targets found = {0};
     const struct pk_match_body *const row = &new->bodies.items[body];
     for (uint32_t block = row->first_block; block < row->first_block + row->block_count; block++)
-        PK_FOR_GROUP(call, &new->block_calls, block)
-    PK_TRY(infer_call(inference, plan, new, call, &found));
+        PK_FOR_GROUP (call, &new->block_calls, block)
+            PK_TRY(infer_call(inference, plan, new, call, &found));
     return NULL;
 }

@@ -35,9 +35,9 @@ static uint32_t end_of(uint32_t block) { return block == PK_NONE ? 0 : 2 * block
 /* What the hottest block before it has. A tiny part of that is only the estimate's residue. */
 static double upstream(const struct pk_fit *fit, uint32_t block) {
     double hottest = 0;
-    PK_FOR_GROUP(i, &fit->in, block)
-    if (fit->edges.items[i].from != PK_NONE)
-        hottest = fmax(hottest, fit->blocks.items[fit->edges.items[i].from].count);
+    PK_FOR_GROUP (i, &fit->in, block)
+        if (fit->edges.items[i].from != PK_NONE)
+            hottest = fmax(hottest, fit->blocks.items[fit->edges.items[i].from].count);
     return hottest;
 }
 
@@ -54,10 +54,10 @@ static void snap_to_goal(struct repair *repair, const struct pk_fit_goal *goal) 
         const double factor = goal->count > 0 ? goal->count / sum : 0;
         *count *= factor;
         repair->trusts[block] = goal->ceiling_trust / (goal->member_count > 1 ? 2.0F : 1.0F);
-        PK_FOR_GROUP(edge, &fit->out, block)
-        fit->edges.items[edge].flow *= factor;
-        PK_FOR_GROUP(edge, &fit->in, block)
-        fit->edges.items[edge].flow *= factor > 0;
+        PK_FOR_GROUP (edge, &fit->out, block)
+            fit->edges.items[edge].flow *= factor;
+        PK_FOR_GROUP (edge, &fit->in, block)
+            fit->edges.items[edge].flow *= factor > 0;
     }
 }
 

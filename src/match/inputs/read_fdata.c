@@ -155,7 +155,7 @@ static struct pk_error *count_record(struct reader *reader, const struct pk_fdat
 static struct pk_error *count_block(struct reader *reader, uint32_t number, bool is_kept) {
     struct pk_program *const program = reader->program;
     double departures = 0;
-    PK_FOR_GROUP(i, &program->successors, number) {
+    PK_FOR_GROUP (i, &program->successors, number) {
         program->edges.items[i].count *= is_kept;
         departures += program->edges.items[i].count;
     }
@@ -164,7 +164,7 @@ static struct pk_error *count_block(struct reader *reader, uint32_t number, bool
     program->blocks.items[number].count = count;
     if (program->has_edge_counts || count == 0)
         return NULL;
-    PK_FOR_GROUP(i, &program->block_calls, number) {
+    PK_FOR_GROUP (i, &program->block_calls, number) {
         const struct pk_match_call *const call = &program->calls.items[i];
         if (call->callee == PK_NONE || call->is_conditional)
             continue;
@@ -193,8 +193,8 @@ static void complete_entries(struct pk_program *program, const struct pk_match_b
     if (body->entry == PK_NONE)
         return;
     double entries = program->blocks.items[body->entry].count;
-    PK_FOR_GROUP(i, &program->predecessors, body->entry)
-    entries -= program->edges.items[i].count;
+    PK_FOR_GROUP (i, &program->predecessors, body->entry)
+        entries -= program->edges.items[i].count;
     double *const known = &program->instances.items[body->root].entries;
     *known = fmax(*known, entries);
 }

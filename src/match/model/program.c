@@ -134,12 +134,12 @@ static void raise_to(double *value, double least) { *value = fmax(*value, least)
 /* Children must have been summed already. */
 static void sum_instance(struct pk_program *program, uint32_t number) {
     struct pk_match_instance *const instance = &program->instances.items[number];
-    PK_FOR_GROUP(i, &program->instance_sites, number) {
+    PK_FOR_GROUP (i, &program->instance_sites, number) {
         raise_to(&instance->heat, program->sites.items[i].count);
-        PK_FOR_GROUP(child, &program->site_children, i)
-        raise_to(&instance->heat, program->instances.items[child].heat);
-        PK_FOR_GROUP(target, &program->site_targets, i)
-        raise_to(&instance->heat, program->targets.items[target].count);
+        PK_FOR_GROUP (child, &program->site_children, i)
+            raise_to(&instance->heat, program->instances.items[child].heat);
+        PK_FOR_GROUP (target, &program->site_targets, i)
+            raise_to(&instance->heat, program->targets.items[target].count);
     }
     const uint32_t entry = pk_program_find_site(program, number, PK_ENTRY_PROBE);
     if (instance->entries == 0 && entry != PK_NONE && !program->has_lines)
@@ -172,17 +172,17 @@ struct pk_error *pk_program_sum(struct pk_program *program) {
 }
 
 bool pk_function_has_run(const struct pk_program *program, uint32_t function) {
-    PK_FOR_GROUP(instance, &program->function_instances, function)
-    if (program->instances.items[instance].heat > 0)
-        return true;
+    PK_FOR_GROUP (instance, &program->function_instances, function)
+        if (program->instances.items[instance].heat > 0)
+            return true;
     return false;
 }
 
 uint64_t pk_program_hash_copies(const struct pk_program *program, uint32_t site) {
     uint64_t hash = 0;
-    PK_FOR_GROUP(i, &program->site_marks, site)
-    hash = pk_hash_pair(hash, (uint64_t)program->marks.items[i].copies << 32 |
-                                  program->marks.items[i].block);
+    PK_FOR_GROUP (i, &program->site_marks, site)
+        hash = pk_hash_pair(hash, (uint64_t)program->marks.items[i].copies << 32 |
+                                      program->marks.items[i].block);
     return hash;
 }
 

@@ -112,8 +112,8 @@ static void follow_plan(struct assessment *job) {
     /* In an unchanged function, a probe is missing only because it was optimized away. */
     for (size_t i = 0; i < plan->links.count; i++)
         if (!plan->links.items[i].is_changed)
-            PK_FOR_GROUP(site, &plan->old->instance_sites, plan->links.items[i].old)
-    job->site_kept[site] = true;
+            PK_FOR_GROUP (site, &plan->old->instance_sites, plan->links.items[i].old)
+                job->site_kept[site] = true;
     for (size_t i = 0; i < plan->ties.count; i++)
         if (plan->ties.items[i].old != PK_NONE)
             job->site_kept[plan->ties.items[i].old] = true;
@@ -136,7 +136,7 @@ static void check_block(struct assessment *job, uint32_t block) {
     if (!pk_group(&old->block_marks, block).count && job->destinations[instance] != PK_NONE &&
         pk_group(&old->instance_sites, instance).count > 1)
         return;
-    PK_FOR_GROUP(mark, &old->block_marks, block) {
+    PK_FOR_GROUP (mark, &old->block_marks, block) {
         const uint32_t site = old->marks.items[mark].site;
         if (job->site_kept[site])
             return;
@@ -196,10 +196,10 @@ static struct pk_error *assess_function(struct pk_match_report *report, struct p
         counterpart != PK_NONE && aligner->new->functions.items[counterpart].checksum;
     struct pk_alignment alignment = {PK_NONE};
     struct pk_match_shares counts = {0};
-    PK_FOR_GROUP(instance, &old->function_instances, function) {
+    PK_FOR_GROUP (instance, &old->function_instances, function) {
         if (is_kept && old->instances.items[instance].heat > 0)
             PK_TRY(pk_align(aligner, function, counterpart, &alignment));
-        PK_FOR_GROUP(i, &old->instance_sites, instance) {
+        PK_FOR_GROUP (i, &old->instance_sites, instance) {
             const struct pk_match_site *const site = &old->sites.items[i];
             if (!is_kept || pk_new_id(aligner, alignment, site->id).id == PK_NONE)
                 counts.lost += site->count;

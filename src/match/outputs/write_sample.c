@@ -21,7 +21,7 @@ static struct pk_error *add_site(const struct pk_program *program, uint32_t numb
     const uint32_t id = program->sites.items[number].id;
     if (id == PK_UNKNOWN_SITE || id > PK_SAMPLE_LARGEST_LINE)
         return NULL;
-    PK_FOR_GROUP(i, &program->site_marks, number) {
+    PK_FOR_GROUP (i, &program->site_marks, number) {
         const struct pk_match_mark *const mark = &program->marks.items[i];
         profile->traits.has_fs_discriminators |= mark->discriminator != 0;
         const uint64_t count =
@@ -29,7 +29,7 @@ static struct pk_error *add_site(const struct pk_program *program, uint32_t numb
         add_total(profile, node, count);
         PK_TRY(pk_sample_add_line(profile, node, pk_site(id, mark->discriminator), count));
     }
-    PK_FOR_GROUP(i, &program->site_targets, number) {
+    PK_FOR_GROUP (i, &program->site_targets, number) {
         const struct pk_match_target *const target = &program->targets.items[i];
         if (target->callee == PK_NONE || !pk_function_of(program, target->callee)->checksum)
             continue;
@@ -62,8 +62,8 @@ struct pk_error *pk_program_to_sample(const struct pk_program *program, struct p
         profile->nodes.items[nodes[i]].checksum = function->checksum;
         pk_sample_add_totals(profile, nodes[i], 0,
                              parent == PK_NONE ? pk_whole_count(instance->entries) : 0);
-        PK_FOR_GROUP(site, &program->instance_sites, i)
-        PK_TRY(add_site(program, site, profile, nodes[i]));
+        PK_FOR_GROUP (site, &program->instance_sites, i)
+            PK_TRY(add_site(program, site, profile, nodes[i]));
     }
     return pk_sample_freeze(profile);
 }

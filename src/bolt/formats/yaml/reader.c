@@ -22,7 +22,7 @@ struct reader {
 #define READ_LIST(reader, array, item)                                                             \
     ({                                                                                             \
         const size_t first_ = (reader)->function.array.count;                                      \
-        PK_YAML_FOR_EACH_ITEM(&(reader)->cursor) {                                                 \
+        PK_YAML_FOR_EACH_ITEM (&(reader)->cursor) {                                                \
             PUSH(reader, &(reader)->function.array, item);                                         \
         }                                                                                          \
         (struct pk_yaml_range){(uint32_t)first_,                                                   \
@@ -72,7 +72,9 @@ static void read_header(struct reader *reader) {
             break;
         case FLAGS:
             header->flags_line = pk_yaml_line(cursor);
-            PK_YAML_FOR_EACH_ITEM(cursor) { header->flags |= 1U << pk_yaml_choice(cursor, flags); }
+            PK_YAML_FOR_EACH_ITEM (cursor) {
+                header->flags |= 1U << pk_yaml_choice(cursor, flags);
+            }
             break;
         case BUILD_ID:
             header->build_id_line = pk_yaml_line(cursor);
@@ -373,7 +375,9 @@ static void read_descriptors(struct reader *reader) {
     struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape);
     reader->profile->checksums_line = map.line;
     while (pk_yaml_next_key(&map))
-        PK_YAML_FOR_EACH_ITEM(cursor) { PUSH(reader, lists[map.key], pk_yaml_u64(cursor)); }
+        PK_YAML_FOR_EACH_ITEM (cursor) {
+            PUSH(reader, lists[map.key], pk_yaml_u64(cursor));
+        }
     if (reader->guids.count != reader->checksum_numbers.count)
         pk_yaml_fail(cursor, map.line, "gs has %zu entries but gh has %zu", reader->guids.count,
                      reader->checksum_numbers.count);
@@ -402,7 +406,9 @@ static void read_profile(struct reader *reader) {
         else if (map.key == DESCRIPTORS)
             read_descriptors(reader);
         else
-            PK_YAML_FOR_EACH_ITEM(cursor) { read_function(reader); }
+            PK_YAML_FOR_EACH_ITEM (cursor) {
+                read_function(reader);
+            }
     }
 }
 
