@@ -37,7 +37,7 @@ static const struct option_group group = {"Options", options, sizeof defaults, &
 
 /* Scripts parse LLVM's text, so after a profile's the identity goes to standard error. */
 static struct pk_error *show_with_identity(const struct kind_table *kinds,
-                                           const struct input_list *inputs,
+                                           const struct pk_input_list *inputs,
                                            struct kind_request *request) {
     PK_CLEANUP(pk_writer_deinit) struct pk_writer identity = {0};
     bool is_profile;
@@ -56,13 +56,13 @@ static struct pk_error *inspect(const struct invocation *invocation,
                                 const struct kind_table *kinds) {
     const struct inspect_options *const given = options_values(&invocation->options, &group);
     const struct string_list *const paths = &invocation->options.arguments;
-    PK_TRY(refuse_to_replace(given->output, paths->items, paths->count));
-    PK_CLEANUP(inputs_deinit) struct input_list inputs = {0};
+    PK_TRY(pk_refuse_to_replace(given->output, paths->items, paths->count));
+    PK_CLEANUP(pk_inputs_deinit) struct pk_input_list inputs = {0};
     for (size_t i = 0; i < paths->count; i++) {
         struct stat status;
         if (stat(paths->items[i], &status) == 0 && S_ISDIR(status.st_mode))
             return pk_error_system(EISDIR, paths->items[i], "read");
-        PK_TRY(inputs_add_path(&inputs, paths->items[i], 1));
+        PK_TRY(pk_inputs_add_path(&inputs, paths->items[i], 1));
     }
     struct kind_request request = {
         .invocation = invocation,

@@ -32,7 +32,7 @@ static struct pk_error *check_foreign_options(const struct kind_table *table, en
 
 /* The kinds read the files that their own options name, and would find standard input used up. */
 static struct pk_error *check_standard_input(const struct parsed_options *options,
-                                             const struct input_list *inputs) {
+                                             const struct pk_input_list *inputs) {
     enum { COMMON_GROUP = 1 };
     for (size_t i = 0; inputs->has_read_standard_input && i < options->given.count; i++) {
         const struct given_option given = options->given.items[i];
@@ -43,7 +43,7 @@ static struct pk_error *check_standard_input(const struct parsed_options *option
 }
 
 struct pk_error *kinds_run(const struct kind_table *table, enum pk_kind kind,
-                           const struct input_list *inputs, struct kind_request *request) {
+                           const struct pk_input_list *inputs, struct kind_request *request) {
     if (kind == PK_KIND_NONE)
         PK_TRY(pk_detect_kind(inputs->inputs.items, inputs->inputs.count, request->output, &kind));
     const struct kind_handler *const handler = table->handlers[kind];

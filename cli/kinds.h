@@ -6,8 +6,9 @@
 #define CLI_KINDS_H
 
 #include "base/output.h"
+#include "base/replace.h"
 #include "cli/command.h"
-#include "cli/inputs.h"
+#include "profile/input_list.h"
 #include "profile/merge_job.h"
 
 enum output_encoding {
@@ -51,7 +52,7 @@ PK_NODISCARD struct pk_error *kinds_add_groups(const struct kind_table *table,
  * of options that only other kinds use, and refuses those that name a file.
  */
 PK_NODISCARD struct pk_error *kinds_run(const struct kind_table *table, enum pk_kind kind,
-                                        const struct input_list *inputs,
+                                        const struct pk_input_list *inputs,
                                         struct kind_request *request);
 
 /* Opens an output that a terminal could not show, refusing to send it to one. */

@@ -8,7 +8,7 @@
 #include "wire/raw_layout.h"
 
 struct link_options {
-    struct optional_number llvm;
+    struct pk_optional_number llvm;
     bool freestanding;
     bool sources;
     bool rustc;

@@ -7,7 +7,7 @@
 
 struct loss_options {
     enum pk_failure_mode failure_mode;
-    struct optional_real max_lost;
+    struct pk_optional_real max_lost;
 };
 
 extern const struct option_choice failure_modes[];

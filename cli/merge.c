@@ -62,20 +62,21 @@ static struct pk_error *add_groups(struct parsed_options *parsed) {
 }
 
 static struct pk_error *gather_inputs(const struct string_list *paths,
-                                      const struct merge_options *merge, struct input_list *list) {
+                                      const struct merge_options *merge,
+                                      struct pk_input_list *list) {
     for (size_t i = 0; i < paths->count; i++)
-        PK_TRY(inputs_add_path(list, paths->items[i], 1));
+        PK_TRY(pk_inputs_add_path(list, paths->items[i], 1));
     for (size_t i = 0; i < merge->weighted_inputs.count; i++)
-        PK_TRY(inputs_add_weighted(list, merge->weighted_inputs.items[i]));
+        PK_TRY(pk_inputs_add_weighted(list, merge->weighted_inputs.items[i]));
     for (size_t i = 0; i < merge->input_lists.count; i++)
-        PK_TRY(inputs_add_list(list, merge->input_lists.items[i]));
+        PK_TRY(pk_inputs_add_list(list, merge->input_lists.items[i]));
     if (!list->inputs.count)
         return usage_error("name profiles or directories of them, or list them with -f",
                            "no input files specified");
     return NULL;
 }
 
-static struct pk_error *dump_inputs(const struct input_list *list) {
+static struct pk_error *dump_inputs(const struct pk_input_list *list) {
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(pk_output_open(&output, "-"));
     for (size_t i = 0; i < list->inputs.count; i++)
@@ -84,21 +85,21 @@ static struct pk_error *dump_inputs(const struct input_list *list) {
     return pk_output_commit(&output);
 }
 
-static struct pk_error *load_remapping(struct input_list *list, const char *path,
+static struct pk_error *load_remapping(struct pk_input_list *list, const char *path,
                                        struct pk_remap *remap) {
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(inputs_open_once(list, path, &file));
+    PK_TRY(pk_inputs_open_once(list, path, &file));
     return pk_remap_parse(remap, path, file.bytes);
 }
 
 static struct pk_error *run(struct invocation *invocation) {
     const struct merge_options *const merge = options_values(&invocation->options, &group);
-    PK_CLEANUP(inputs_deinit) struct input_list inputs = {.output = merge->output};
+    PK_CLEANUP(pk_inputs_deinit) struct pk_input_list inputs = {.output = merge->output};
     PK_TRY(gather_inputs(&invocation->options.arguments, merge, &inputs));
     if (merge->dump_input_file_list)
         return dump_inputs(&inputs);
-    PK_TRY(refuse_to_replace(merge->output, merge->input_lists.items, merge->input_lists.count));
-    PK_TRY(refuse_to_replace(merge->output, &merge->remapping_file, 1));
+    PK_TRY(pk_refuse_to_replace(merge->output, merge->input_lists.items, merge->input_lists.count));
+    PK_TRY(pk_refuse_to_replace(merge->output, &merge->remapping_file, 1));
 
     PK_CLEANUP(pk_filter_deinit) struct pk_filter filter = {0};
     PK_TRY(pk_filter_init(&filter, merge->function, merge->no_function));

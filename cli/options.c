@@ -105,14 +105,14 @@ static struct pk_error *store(const struct option *option, void *values, const c
     case OPTION_CHOICE:
         return parse_choice(option, text, field);
     case OPTION_OPTIONAL_FLAG:
-        ((struct optional_flag *)field)->given = true;
-        return parse_flag(option, text, &((struct optional_flag *)field)->value);
+        ((struct pk_optional_flag *)field)->given = true;
+        return parse_flag(option, text, &((struct pk_optional_flag *)field)->value);
     case OPTION_OPTIONAL_NUMBER:
-        ((struct optional_number *)field)->given = true;
-        return parse_number(option, text, &((struct optional_number *)field)->value);
+        ((struct pk_optional_number *)field)->given = true;
+        return parse_number(option, text, &((struct pk_optional_number *)field)->value);
     case OPTION_OPTIONAL_REAL:
-        ((struct optional_real *)field)->given = true;
-        return parse_real(option, text, &((struct optional_real *)field)->value);
+        ((struct pk_optional_real *)field)->given = true;
+        return parse_real(option, text, &((struct pk_optional_real *)field)->value);
     }
     return NULL;
 }

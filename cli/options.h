@@ -13,25 +13,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/optional.h"
 #include "base/vector.h"
 
 struct string_list {
     const char **items;
     size_t count;
     size_t capacity;
-};
-
-/* For options whose default depends on something else. */
-struct optional_flag {
-    bool value, given;
-};
-struct optional_number {
-    uint64_t value;
-    bool given;
-};
-struct optional_real {
-    double value;
-    bool given;
 };
 
 enum option_type {
@@ -74,9 +62,9 @@ struct option {
                                               struct string_list: OPTION_LIST,                     \
                                               int: OPTION_CHOICE,                                  \
                                               unsigned: OPTION_CHOICE,                             \
-                                              struct optional_flag: OPTION_OPTIONAL_FLAG,          \
-                                              struct optional_number: OPTION_OPTIONAL_NUMBER,      \
-                                              struct optional_real: OPTION_OPTIONAL_REAL)
+                                              struct pk_optional_flag: OPTION_OPTIONAL_FLAG,       \
+                                              struct pk_optional_number: OPTION_OPTIONAL_NUMBER,   \
+                                              struct pk_optional_real: OPTION_OPTIONAL_REAL)
 
 /* A table of options and the structure that they are stored in. */
 struct option_group {

@@ -16,10 +16,10 @@ struct record_options {
     const char *output;
     enum pk_record_format format;
     uint64_t frequency;
-    struct optional_number burst;
+    struct pk_optional_number burst;
     bool call_stacks;
     struct string_list processes;
-    struct optional_real duration;
+    struct pk_optional_real duration;
 };
 
 #define FIELD(name) STORED_IN(struct record_options, name)

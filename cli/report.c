@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "cli/inputs.h"
+#include "base/replace.h"
 #include "cli/kinds.h"
 #include "report/export.h"
 
@@ -49,7 +49,7 @@ static const struct option_group export_group = {"Options", export_table, sizeof
 
 static struct pk_error *read_subject(const struct invocation *invocation, const char *path,
                                      const char *output, struct pk_subject *subject) {
-    PK_TRY(refuse_to_replace(output, &path, 1));
+    PK_TRY(pk_refuse_to_replace(output, &path, 1));
     return pk_subject_read(subject, &(struct pk_input){path, 1}, invocation->reporter);
 }
 

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/output.h"
+#include "base/replace.h"
 #include "cli/bolt/graphs.h"
-#include "cli/inputs.h"
 #include "cli/process_ids.h"
 #include "gen/bolt/aggregated.h"
 #include "gen/bolt/convert.h"
@@ -14,7 +14,7 @@
 #include "gen/count/target.h"
 
 struct fdata_options {
-    struct optional_flag plain_samples;
+    struct pk_optional_flag plain_samples;
     bool is_aggregated;
     bool imputes_ends;
     bool prints_graphs;
@@ -227,8 +227,9 @@ static struct pk_error *check_request(const struct fdata_request *request) {
         return usage_error("name it with --perfdata", "no recording given");
     if (!request->output)
         return usage_error("name it with -o", "no output file given");
-    PK_TRY(refuse_to_replace(request->output, &request->binary, 1));
-    return refuse_to_replace(request->output, request->recordings.items, request->recordings.count);
+    PK_TRY(pk_refuse_to_replace(request->output, &request->binary, 1));
+    return pk_refuse_to_replace(request->output, request->recordings.items,
+                                request->recordings.count);
 }
 
 static struct pk_error *write_profile(const struct conversion *conversion) {

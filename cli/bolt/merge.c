@@ -66,13 +66,13 @@ static const struct merge_fdata_options defaults = {.output = "-"};
 static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
 
 /* An argument may list several paths between commas, unless it is itself a path. */
-static struct pk_error *add_argument(struct input_list *list, const char *argument) {
+static struct pk_error *add_argument(struct pk_input_list *list, const char *argument) {
     if (!strchr(argument, ',') || access(argument, F_OK) == 0)
-        return inputs_add_path(list, argument, 1);
+        return pk_inputs_add_path(list, argument, 1);
     for (struct pk_str rest = pk_str_of(argument), path; rest.size;) {
         pk_str_split(rest, ',', &path, &rest);
         PK_TRY(pk_arena_copy(&list->paths, path, &path));
-        PK_TRY(inputs_add_path(list, path.data, 1));
+        PK_TRY(pk_inputs_add_path(list, path.data, 1));
     }
     return NULL;
 }
@@ -104,11 +104,11 @@ static struct pk_error *list_functions(struct pk_bolt_profile *profile, enum lis
 static struct pk_error *run_merge_fdata(struct invocation *invocation) {
     const struct merge_fdata_options *const given = options_values(&invocation->options, &group);
     const struct string_list *const arguments = &invocation->options.arguments;
-    PK_CLEANUP(inputs_deinit) struct input_list list = {.output = given->output};
+    PK_CLEANUP(pk_inputs_deinit) struct pk_input_list list = {.output = given->output};
     for (size_t i = 0; i < arguments->count; i++)
         PK_TRY(add_argument(&list, arguments->items[i]));
     for (size_t i = 0; i < given->weighted_inputs.count; i++)
-        PK_TRY(inputs_add_weighted(&list, given->weighted_inputs.items[i]));
+        PK_TRY(pk_inputs_add_weighted(&list, given->weighted_inputs.items[i]));
     if (!list.inputs.count)
         return usage_error("name profiles or directories of them", "no input files specified");
 

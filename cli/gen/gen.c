@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/output.h"
+#include "base/replace.h"
 #include "cli/bolt/fdata.h"
 #include "cli/gen/options.h"
-#include "cli/inputs.h"
 #include "cli/kinds.h"
 #include "cli/process_ids.h"
 #include "gen/generate.h"
@@ -96,10 +96,10 @@ static struct pk_error *check_request(const struct request *request) {
         return usage_error("leave out --skip-symbolization",
                            "the unsymbolized form holds only ranges and branches");
     if (library->input_kind != PK_GEN_PROFILE)
-        PK_TRY(refuse_to_replace(output, library->inputs, library->input_count));
+        PK_TRY(pk_refuse_to_replace(output, library->inputs, library->input_count));
     const char *const sources[] = {library->binary, library->debug_binary, library->loads,
                                    library->package};
-    return refuse_to_replace(output, sources, PK_COUNT_OF(sources));
+    return pk_refuse_to_replace(output, sources, PK_COUNT_OF(sources));
 }
 
 static void note_mapping(void *out, struct pk_str path, uint64_t address) {

@@ -26,14 +26,14 @@ struct gen_samples {
     struct string_list unsymbolized;
     const char *profile;
     bool skips_symbols, uses_md5, shows_mappings;
-    struct optional_flag vtables;
+    struct pk_optional_flag vtables;
     struct density_options density;
     struct listing_options listing;
 };
 
 struct gen_contexts {
     struct pk_context_options library;
-    struct optional_flag merges_cold;
+    struct pk_optional_flag merges_cold;
     /* These may be -1. */
     const char *longest_recursion, *most_callers, *most_stack_frames;
 };

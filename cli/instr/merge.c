@@ -8,7 +8,7 @@
 #include "kinds/supplement.h"
 
 struct instr_merge_options {
-    struct optional_number llvm;
+    struct pk_optional_number llvm;
     bool write_previous_version;
     bool keep_vtable_names;
     struct pk_instr_merge_options merge;
@@ -92,8 +92,8 @@ static struct pk_error *run(const struct kind_request *request, const void *valu
     uint64_t llvm = 0;
     PK_TRY(find_target_llvm(request, given, &llvm));
     const struct string_list *const binaries = &given->correlation.binaries;
-    PK_TRY(refuse_to_replace(request->output, binaries->items, binaries->count));
-    PK_TRY(refuse_to_replace(request->output, &given->sample_profile, 1));
+    PK_TRY(pk_refuse_to_replace(request->output, binaries->items, binaries->count));
+    PK_TRY(pk_refuse_to_replace(request->output, &given->sample_profile, 1));
     /* First, so that a mistaken output is noticed before a long merge. */
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(is_text ? pk_output_open(&output, request->output)

@@ -70,7 +70,7 @@ static struct pk_error *read_profile(const struct pk_merge_job *job,
 static struct pk_error *run(const struct kind_request *request, const void *values) {
     const struct instr_show_options *const given = values;
     const struct string_list *const binaries = &given->correlation.binaries;
-    PK_TRY(refuse_to_replace(request->output, binaries->items, binaries->count));
+    PK_TRY(pk_refuse_to_replace(request->output, binaries->items, binaries->count));
     if (!request->job.input_count)
         return show_binary(request, given);
     PK_AUTO_VECTOR(uint64_t) cutoffs = {0};

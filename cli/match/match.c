@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/output.h"
+#include "base/replace.h"
 #include "cli/command.h"
-#include "cli/inputs.h"
 #include "cli/match/summary.h"
 
 enum summary_format { SUMMARY_TEXT, SUMMARY_JSON };
@@ -72,8 +72,8 @@ static struct pk_error *check(const struct match_options *given,
     if (given->page && !strcmp(given->page, given->output))
         return usage_error("give --report another name", "the page would replace the profile");
     const char *const inputs[] = {given->new_binary, given->old_binary, profiles->items[0]};
-    PK_TRY(refuse_to_replace(given->page, inputs, PK_COUNT_OF(inputs)));
-    return refuse_to_replace(given->output, inputs, PK_COUNT_OF(inputs));
+    PK_TRY(pk_refuse_to_replace(given->page, inputs, PK_COUNT_OF(inputs)));
+    return pk_refuse_to_replace(given->output, inputs, PK_COUNT_OF(inputs));
 }
 
 /* It goes to standard error if the profile has standard output. */

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/output.h"
+#include "base/replace.h"
 #include "cli/command.h"
-#include "cli/inputs.h"
 #include "cli/order/ordering.h"
 #include "instr/read.h"
 
@@ -155,10 +155,10 @@ static struct pk_error *run(struct invocation *invocation) {
     if (given->report && !given->binary)
         return usage_error("name the program with --binary", "--report needs real pages to count");
     const char *const inputs[] = {paths->items[0], given->binary};
-    PK_TRY(refuse_to_replace(given->output, inputs, PK_COUNT_OF(inputs)));
-    PK_TRY(refuse_to_replace(given->report, inputs, PK_COUNT_OF(inputs)));
-    if (given->report &&
-        (strcmp(given->report, given->output) == 0 || is_same_file(given->report, given->output)))
+    PK_TRY(pk_refuse_to_replace(given->output, inputs, PK_COUNT_OF(inputs)));
+    PK_TRY(pk_refuse_to_replace(given->report, inputs, PK_COUNT_OF(inputs)));
+    if (given->report && (strcmp(given->report, given->output) == 0 ||
+                          pk_is_same_file(given->report, given->output)))
         return usage_error("name a file for each", "the order and the report would both go to %s",
                            given->report);
     const uint64_t page_size = given->order.page_size;

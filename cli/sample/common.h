@@ -9,8 +9,8 @@
 struct sample_reading {
     bool is_fs;
     unsigned fs_bits;
-    struct optional_flag contextless_summary;
-    struct optional_number most_symbols;
+    struct pk_optional_flag contextless_summary;
+    struct pk_optional_number most_symbols;
 };
 
 extern const struct option_choice fs_passes[];
@@ -39,7 +39,7 @@ static inline bool summary_keeps_contexts(const struct sample_reading *reading) 
 /* A count that is either given, or found at a cutoff of the summary. */
 struct sample_threshold {
     uint64_t cutoff;
-    struct optional_number count;
+    struct pk_optional_number count;
 };
 
 /* The profile gets a summary if it needs one. */

@@ -18,7 +18,7 @@ struct sample_merge_options {
     bool drops_symbols;
     uint64_t size_limit;
     bool uses_md5, compresses, splits_layout;
-    struct optional_flag partial, vtables;
+    struct pk_optional_flag partial, vtables;
     struct sample_reading reading;
 };
 
@@ -139,7 +139,7 @@ static struct pk_error *run(const struct kind_request *request, const void *valu
     if (has_symbol_file &&
         (request->encoding == ENCODING_TEXT || request->encoding == ENCODING_BINARY))
         return usage_error("write --extbinary", "this encoding has no place for --prof-sym-list");
-    PK_TRY(refuse_to_replace(request->output, &merge->symbol_file, 1));
+    PK_TRY(pk_refuse_to_replace(request->output, &merge->symbol_file, 1));
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(request->encoding == ENCODING_TEXT ? pk_output_open(&output, request->output)
                                               : open_binary_output(&output, request->output));

@@ -1,4 +1,4 @@
-#include "cli/inputs.h"
+#include "profile/input_list.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -8,27 +8,29 @@
 #include "base/lines.h"
 #include "base/number.h"
 #include "base/output.h"
-#include "cli/options.h"
+#include "base/replace.h"
 
-static struct pk_error *add_file(struct input_list *list, const char *path, uint64_t weight) {
+static struct pk_error *add_file(struct pk_input_list *list, const char *path, uint64_t weight) {
     struct pk_str copy;
     PK_TRY(pk_arena_copy(&list->paths, pk_str_of(path), &copy));
     return pk_vector_push(&list->inputs, (struct pk_input){.path = copy.data, .weight = weight});
 }
 
-struct pk_error *inputs_open_once(struct input_list *list, const char *path, struct pk_file *file) {
+struct pk_error *pk_inputs_open_once(struct pk_input_list *list, const char *path,
+                                     struct pk_file *file) {
     if (strcmp(path, "-") == 0) {
         if (list->has_read_standard_input)
-            return usage_error("save one of them to a file", "standard input is named twice");
+            return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, "save one of them to a file",
+                                "standard input is named twice");
         list->has_read_standard_input = true;
     }
     return pk_file_open(file, path);
 }
 
-static struct pk_error *add_pipe(struct input_list *list, const char *path, uint64_t weight) {
+static struct pk_error *add_pipe(struct pk_input_list *list, const char *path, uint64_t weight) {
     PK_TRY(pk_vector_extend(&list->pipes, 1));
     struct pk_file *const pipe = &list->pipes.items[list->pipes.count - 1];
-    PK_TRY(inputs_open_once(list, path, pipe));
+    PK_TRY(pk_inputs_open_once(list, path, pipe));
     PK_TRY(add_file(list, path, weight));
     list->inputs.items[list->inputs.count - 1].bytes = pipe->bytes;
     return NULL;
@@ -47,12 +49,10 @@ static bool is_output(const struct stat *file, const struct stat *output) {
 static struct pk_error *leave_out_output(const char *path) {
     enum pk_format format;
     PK_TRY(pk_input_format(&(const struct pk_input){path, 1}, &format));
-    return format == PK_FORMAT_INSTR_RAW
-               ? usage_error("name another output", "%s: the output would replace an input", path)
-               : NULL;
+    return format == PK_FORMAT_INSTR_RAW ? pk_refuse_to_replace(path, &path, 1) : NULL;
 }
 
-static struct pk_error *add_entry(struct input_list *list, const FTSENT *entry, uint64_t weight,
+static struct pk_error *add_entry(struct pk_input_list *list, const FTSENT *entry, uint64_t weight,
                                   const struct stat *output) {
     const int info = entry->fts_info;
     if (info == FTS_DNR || info == FTS_ERR || info == FTS_NS)
@@ -70,7 +70,8 @@ static struct pk_error *add_entry(struct input_list *list, const FTSENT *entry, 
     return NULL;
 }
 
-static struct pk_error *add_directory(struct input_list *list, const char *path, uint64_t weight) {
+static struct pk_error *add_directory(struct pk_input_list *list, const char *path,
+                                      uint64_t weight) {
     struct stat output = {0};
     if (list->output && (strcmp(list->output, "-") == 0 ? fstat(STDOUT_FILENO, &output)
                                                         : stat(list->output, &output)) != 0)
@@ -90,7 +91,7 @@ static struct pk_error *add_directory(struct input_list *list, const char *path,
     return error;
 }
 
-struct pk_error *inputs_add_path(struct input_list *list, const char *path, uint64_t weight) {
+struct pk_error *pk_inputs_add_path(struct pk_input_list *list, const char *path, uint64_t weight) {
     if (strcmp(path, "-") == 0)
         return add_pipe(list, path, weight);
     struct stat status;
@@ -101,7 +102,7 @@ struct pk_error *inputs_add_path(struct input_list *list, const char *path, uint
     return S_ISREG(status.st_mode) ? add_file(list, path, weight) : add_pipe(list, path, weight);
 }
 
-static struct pk_error *add_weighted(struct input_list *list, const char *text,
+static struct pk_error *add_weighted(struct pk_input_list *list, const char *text,
                                      struct pk_place place) {
     struct pk_str digits, path;
     uint64_t weight;
@@ -109,10 +110,10 @@ static struct pk_error *add_weighted(struct input_list *list, const char *text,
         !pk_parse_decimal(pk_str_trim(digits), &weight) || weight == 0)
         return pk_error_new(PK_ERROR_USAGE, place, "write WEIGHT,FILE, such as 3,run.profraw",
                             "input weight must be a positive integer, in '%s'", text);
-    return inputs_add_path(list, pk_str_trim(path).data, weight);
+    return pk_inputs_add_path(list, pk_str_trim(path).data, weight);
 }
 
-struct pk_error *inputs_add_weighted(struct input_list *list, const char *text) {
+struct pk_error *pk_inputs_add_weighted(struct pk_input_list *list, const char *text) {
     return add_weighted(list, text, PK_NOWHERE);
 }
 
@@ -121,9 +122,9 @@ static bool starts_with_weight(const char *entry) {
     return digits && entry[digits] == ',';
 }
 
-struct pk_error *inputs_add_list(struct input_list *list, const char *list_path) {
+struct pk_error *pk_inputs_add_list(struct pk_input_list *list, const char *list_path) {
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(inputs_open_once(list, list_path, &file));
+    PK_TRY(pk_inputs_open_once(list, list_path, &file));
     struct pk_lines lines;
     PK_TRY(pk_lines_init(&lines, list_path, file.bytes));
     for (struct pk_str line; pk_lines_next_content(&lines, &line);) {
@@ -137,33 +138,15 @@ struct pk_error *inputs_add_list(struct input_list *list, const char *list_path)
         if (starts_with_weight(entry) || (strchr(entry, ',') && access(entry, F_OK) != 0))
             PK_TRY(add_weighted(list, entry, pk_lines_place(&lines)));
         else
-            PK_TRY(inputs_add_path(list, entry, 1));
+            PK_TRY(pk_inputs_add_path(list, entry, 1));
     }
     return NULL;
 }
 
-void inputs_deinit(struct input_list *list) {
+void pk_inputs_deinit(struct pk_input_list *list) {
     for (size_t i = 0; i < list->pipes.count; i++)
         pk_file_close(&list->pipes.items[i]);
     pk_vector_deinit(&list->pipes);
     pk_vector_deinit(&list->inputs);
     pk_arena_deinit(&list->paths);
-}
-
-static bool is_file(const char *path, struct stat *status) {
-    return path && strcmp(path, "-") != 0 && stat(path, status) == 0 && S_ISREG(status->st_mode);
-}
-
-bool is_same_file(const char *path, const char *other) {
-    struct stat first, second;
-    return is_file(path, &first) && is_file(other, &second) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-struct pk_error *refuse_to_replace(const char *output, const char *const *inputs, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (is_same_file(output, inputs[i]))
-            return usage_error("name another output", "%s: the output would replace an input",
-                               output);
-    return NULL;
 }
