@@ -9,11 +9,12 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "match/model/weights.h"
 
 /* A longer function is cut into smaller pieces, so that its tables have about this many cells. */
 enum { CELL_BUDGET = 1 << 22, SMALL_TABLE = 1 << 14 };
-enum { ANCHOR_LENGTH = 3, TRUST_REACH = 3 };
-static const float gap_opening = 3, gap_extension = 0.15F, trust_steps = 1000;
+/* A trust is kept as a whole number of these steps. */
+static const float trust_steps = 1000;
 
 struct piece {
     size_t old, old_end, new, new_end;
@@ -98,7 +99,7 @@ static struct pk_error *align_fully(struct job *job, struct piece piece) {
     return NULL;
 }
 
-/* Zero if the run has nothing to know it by. A callee is enough alone. */
+/* Zero if the run has no features. A run of one slot counts only if it has a callee. */
 static uint64_t hash_run(const struct pk_outline *outline, size_t first, size_t end,
                          size_t length) {
     uint64_t hash = 0;
@@ -177,16 +178,16 @@ static struct pk_error *keep_longest_chain(struct anchors *anchors) {
 
 static uint64_t offset_of(struct pk_pair anchor) { return anchor.key - anchor.value; }
 
-/* The anchor to cut at: near the middle, and if possible one that a neighbour bears out. */
+/* The anchor to cut at: near the middle, and if possible in line with the one before. */
 static struct pk_pair choose_cut(const struct anchors *anchors, struct piece piece) {
     const size_t height = piece.old_end - piece.old, middle = piece.old + height / 2;
     struct pk_pair cut = {middle, piece.new + (piece.new_end - piece.new) / 2};
     size_t least_cost = SIZE_MAX;
     for (size_t i = 0; i < anchors->count; i++) {
         const struct pk_pair anchor = anchors->items[i];
-        const bool is_borne_out = i && offset_of(anchors->items[i - 1]) == offset_of(anchor);
+        const bool is_in_line = i && offset_of(anchors->items[i - 1]) == offset_of(anchor);
         const size_t distance = pk_max(anchor.key, middle) - pk_min(anchor.key, middle);
-        const size_t cost = distance + (is_borne_out ? 0 : height / 4);
+        const size_t cost = distance + (is_in_line ? 0 : height / 4);
         /* Each part is at most 15/16 of the whole, which bounds the recursion. */
         if (cost < least_cost && distance < height / 2 - height / 16) {
             least_cost = cost;
@@ -254,7 +255,7 @@ static struct pk_error *follow_moves(struct job *job, struct piece whole) {
     return NULL;
 }
 
-/* A pair is as good as it and the unbroken run around it look. */
+/* A pair is trusted by its own score and the scores of the unbroken run of pairs around it. */
 static float trust_at(const struct job *job, size_t old) {
     const size_t new = job->new_of[old];
     float sum = score_at(job, old, new);
@@ -263,7 +264,8 @@ static float trust_at(const struct job *job, size_t old) {
             i < job->old.count && job->new_of[i] != PK_NONE && job->new_of[i] - i == new - old;
         sum += is_in_run ? score_at(job, i, job->new_of[i]) : 0;
     }
-    return fminf(fmaxf(sum / (4 * TRUST_REACH), 0.05F), 0.9F);
+    return fminf(fmaxf(sum / (slot_same_callee * TRUST_REACH), least_aligned_trust),
+                 most_aligned_trust);
 }
 
 static uint64_t pack(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
@@ -277,9 +279,9 @@ static struct pk_error *keep_pairs(struct pk_aligner *aligner, const struct job 
         if (job->new_of[i] == PK_NONE)
             continue;
         const float score = score_at(job, i, job->new_of[i]);
-        if (score < -2)
+        if (score < least_kept_score)
             continue;
-        sum += job->old.items[i].is_present ? fminf(fmaxf(score / 2, 0), 1) : 0;
+        sum += job->old.items[i].is_present ? fminf(fmaxf(score / fully_similar_score, 0), 1) : 0;
         const uint32_t old = job->old.items[i].id, new = job->new.items[job->new_of[i]].id;
         const uint32_t trust = (uint32_t)(trust_at(job, i) * trust_steps);
         PK_TRY(pk_map_insert(&aligner->old_ids, pack(alignment->number, new), pack(trust, old)));

@@ -14,7 +14,7 @@ struct pk_alignment {
 
 /* Set the two programs, and zero the rest. It keeps each alignment that it has made. */
 struct pk_aligner {
-    const struct pk_program *old, *new;
+    const struct pk_match_program *old, *new;
     struct pk_map by_functions;
     PK_VECTOR(struct pk_alignment) alignments;
     struct pk_map old_ids, new_ids; /* By alignment and the other ID. */

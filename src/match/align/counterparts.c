@@ -6,7 +6,9 @@
 #include "match/align/counterparts.h"
 
 #include "base/search.h"
+#include "match/model/weights.h"
 
+/* A feature of more functions than this gives no votes. Only the best voted are aligned. */
 enum { COMMON_FEATURE = 32, MOST_LOOKALIKES = 4 };
 
 enum key_kind {
@@ -20,19 +22,16 @@ enum key_kind {
     CHECKSUM,
 };
 
-/* How alike two functions with different names must be to be paired. */
-static const float least_similarity = 0.4F;
-
 struct search {
     struct pk_counterparts *found;
     struct pk_aligner *aligner;
-    PK_VECTOR(uint32_t)
-    unvisited; /* Old functions that are paired, and whose callees may not be. */
+    /* Old functions that are paired, and whose callees may not be. */
+    PK_VECTOR(uint32_t) unvisited;
 };
 
 static void search_deinit(struct search *search) { pk_vector_deinit(&search->unvisited); }
 
-static uint64_t with_file(const struct pk_program *program, uint64_t key, uint32_t root) {
+static uint64_t with_file(const struct pk_match_program *program, uint64_t key, uint32_t root) {
     const uint32_t body = root == PK_NONE ? PK_NONE : program->instances.items[root].body;
     if (body == PK_NONE)
         return 0;
@@ -40,11 +39,14 @@ static uint64_t with_file(const struct pk_program *program, uint64_t key, uint32
     return file.size ? pk_hash_pair(key, pk_hash_bytes(file.data, file.size)) : key;
 }
 
-/* A checksum holds the size of the list of edges, in bytes, from bit 32 on. */
-static bool is_telling(uint64_t checksum) { return ((checksum >> 32) & 0xffff) >= 16; }
+/* Small functions share checksums by chance. From bit 32 on, a checksum has 4 for each edge. */
+static bool is_telling(uint64_t checksum) {
+    return ((checksum >> 32) & 0xffff) / 4 >= LEAST_TELLING_EDGES;
+}
 
 /* Zero if it has none of that kind. */
-static uint64_t function_key(const struct pk_program *program, size_t number, enum key_kind kind) {
+static uint64_t function_key(const struct pk_match_program *program, size_t number,
+                             enum key_kind kind) {
     const struct pk_match_function *const function = &program->functions.items[number];
     const uint64_t checksum = function->checksum;
     switch (kind) {
@@ -88,7 +90,8 @@ static struct pk_error *pair(struct search *search, uint32_t old, uint32_t new) 
 }
 
 static struct pk_error *pair_by_key(struct search *search, enum key_kind kind) {
-    const struct pk_program *const old = search->aligner->old, *const new = search->aligner->new;
+    const struct pk_match_program *const old = search->aligner->old, *const new =
+                                                                         search->aligner->new;
     PK_CLEANUP(pk_map_deinit) struct pk_map old_rows = {0}, new_rows = {0};
     for (size_t i = 0; i < old->functions.count; i++)
         if (search->found->new_functions[i] == PK_NONE)
@@ -106,8 +109,9 @@ static struct pk_error *pair_by_key(struct search *search, enum key_kind kind) {
 }
 
 /* Maps the ID of each of the function's calls to its callee, if that is not paired yet. */
-static struct pk_error *find_unpaired_callees(const struct pk_program *program, uint32_t function,
-                                              const uint32_t *partners, struct pk_map *callees) {
+static struct pk_error *find_unpaired_callees(const struct pk_match_program *program,
+                                              uint32_t function, const uint32_t *partners,
+                                              struct pk_map *callees) {
     PK_FOR_GROUP (instance, &program->function_instances, function) {
         PK_FOR_GROUP (i, &program->instance_sites, instance) {
             const struct pk_match_site *const site = &program->sites.items[i];
@@ -128,7 +132,7 @@ static struct pk_error *pair_if_alike(struct search *search, uint32_t old, uint3
     if (aligner->old->functions.items[old].keys.leaf !=
         aligner->new->functions.items[new].keys.leaf)
         PK_TRY(pk_align(aligner, old, new, &alignment));
-    return alignment.similarity >= least_similarity ? pair(search, old, new) : NULL;
+    return alignment.similarity >= least_renamed_similarity ? pair(search, old, new) : NULL;
 }
 
 static struct pk_error *pair_callees(struct search *search, uint32_t old) {
@@ -165,7 +169,7 @@ struct features {
     size_t count, capacity;
 };
 
-static struct pk_error *add_features(const struct pk_program *program, uint32_t function,
+static struct pk_error *add_features(const struct pk_match_program *program, uint32_t function,
                                      struct features *features) {
     PK_AUTO_FREE struct pk_outline outline = {0};
     PK_TRY(pk_outline_init(&outline, program, function));
@@ -176,7 +180,7 @@ static struct pk_error *add_features(const struct pk_program *program, uint32_t 
     return NULL;
 }
 
-/* Each feature votes for the new functions that have it, the more the fewer they are. */
+/* Each feature votes for the new functions that have it. A rare feature has more votes. */
 static struct pk_error *rank_lookalikes(const struct search *search, const struct features *new,
                                         uint32_t old, struct pk_map *votes) {
     PK_AUTO_FREE struct features own = {0};
@@ -199,7 +203,7 @@ static struct pk_error *pair_with_lookalike(struct search *search, const struct 
     PK_CLEANUP(pk_map_deinit) struct pk_map votes = {0};
     PK_TRY(rank_lookalikes(search, new, old, &votes));
     uint32_t best = PK_NONE;
-    float best_similarity = least_similarity;
+    float best_similarity = least_renamed_similarity;
     for (size_t i = 0; i < votes.pairs.count && i < MOST_LOOKALIKES; i++) {
         struct pk_alignment alignment;
         PK_TRY(pk_align(search->aligner, old, (uint32_t)votes.pairs.items[i].value, &alignment));
@@ -213,7 +217,8 @@ static struct pk_error *pair_with_lookalike(struct search *search, const struct 
 
 /* For a function that was renamed and edited at once, and whose callers were too. */
 static struct pk_error *pair_by_features(struct search *search) {
-    const struct pk_program *const old = search->aligner->old, *const new = search->aligner->new;
+    const struct pk_match_program *const old = search->aligner->old, *const new =
+                                                                         search->aligner->new;
     PK_AUTO_FREE struct features features = {0};
     for (uint32_t i = 0; i < new->functions.count; i++)
         if (search->found->old_functions[i] == PK_NONE)
@@ -229,7 +234,7 @@ static struct pk_error *pair_by_features(struct search *search) {
 }
 
 /* Clones, and locals of one name, are several roots of one function. Their symbols tell which. */
-static uint64_t root_key(const struct pk_program *program, const struct pk_match_body *body,
+static uint64_t root_key(const struct pk_match_program *program, const struct pk_match_body *body,
                          uint32_t new_function, bool is_strict) {
     const uint64_t symbol =
         pk_hash_pair(new_function, pk_hash_bytes(body->symbol.data, body->symbol.size));
@@ -238,7 +243,8 @@ static uint64_t root_key(const struct pk_program *program, const struct pk_match
 }
 
 static struct pk_error *pair_roots(struct search *search) {
-    const struct pk_program *const old = search->aligner->old, *const new = search->aligner->new;
+    const struct pk_match_program *const old = search->aligner->old, *const new =
+                                                                         search->aligner->new;
     struct pk_counterparts *const found = search->found;
     PK_CLEANUP(pk_map_deinit) struct pk_map by_file = {0}, by_name = {0};
     for (size_t i = 0; i < new->bodies.count; i++) {

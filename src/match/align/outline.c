@@ -1,10 +1,12 @@
 #include "match/align/outline.h"
 
 #include "base/number.h"
+#include "match/model/weights.h"
 
+/* Bounds on the work for one site: missing IDs before it, and the blocks and marks around it. */
 enum { LONGEST_HOLE = 32, MOST_NEIGHBOURS = 4, MOST_MARKS = 64 };
 
-static void add_company(const struct pk_program *program, const struct pk_match_site *site,
+static void add_company(const struct pk_match_program *program, const struct pk_match_site *site,
                         uint32_t block, struct pk_sketch *company) {
     const struct pk_group marks = pk_group(&program->block_marks, block);
     for (size_t i = 0; i < marks.count && i < MOST_MARKS; i++) {
@@ -15,7 +17,7 @@ static void add_company(const struct pk_program *program, const struct pk_match_
     }
 }
 
-static struct pk_sketch find_company(const struct pk_program *program, uint32_t site) {
+static struct pk_sketch find_company(const struct pk_match_program *program, uint32_t site) {
     struct pk_sketch company = {0};
     const struct pk_group marks = pk_group(&program->site_marks, site);
     if (!marks.count)
@@ -32,8 +34,9 @@ static struct pk_sketch find_company(const struct pk_program *program, uint32_t 
     return company;
 }
 
-/* Roots come first among the instances, so a slot looks as it does out of line if it can. */
-static void fill_slot(struct pk_slot *slot, const struct pk_program *program, uint32_t number) {
+/* The first instance that has code gives the slot its look. Roots come before inlined copies. */
+static void fill_slot(struct pk_slot *slot, const struct pk_match_program *program,
+                      uint32_t number) {
     const struct pk_match_site *const site = &program->sites.items[number];
     slot->is_call |= site->kind == PK_SITE_CALL;
     if (!slot->callee && site->callee != PK_NONE)
@@ -46,7 +49,7 @@ static void fill_slot(struct pk_slot *slot, const struct pk_program *program, ui
     slot->is_present = true;
 }
 
-struct pk_error *pk_outline_init(struct pk_outline *outline, const struct pk_program *program,
+struct pk_error *pk_outline_init(struct pk_outline *outline, const struct pk_match_program *program,
                                  uint32_t function) {
     PK_AUTO_VECTOR(struct pk_pair) sites = {0};
     PK_FOR_GROUP (instance, &program->function_instances, function)
@@ -67,25 +70,26 @@ struct pk_error *pk_outline_init(struct pk_outline *outline, const struct pk_pro
 }
 
 static float likeness(struct pk_sketch a, struct pk_sketch b) {
-    return pk_sketch_is_empty(a) && pk_sketch_is_empty(b) ? 0.5F : pk_sketch_similarity(a, b);
+    return pk_sketch_is_empty(a) && pk_sketch_is_empty(b) ? slot_blank_likeness
+                                                          : pk_sketch_similarity(a, b);
 }
 
 float pk_slot_score(const struct pk_slot *old, const struct pk_slot *new) {
-    /* The tie goes to an ID that has not moved. */
-    float score = old->id == new->id ? 0.05F : 0;
+    float score = old->id == new->id ? slot_same_id : 0;
     if (!old->is_present || !new->is_present)
-        return score + (old->is_present == new->is_present ? 0.4F : -0.2F);
+        return score + (old->is_present == new->is_present ? slot_both_absent : slot_one_absent);
     if (old->callee && new->callee)
-        return score + (old->callee == new->callee ? 4 : -0.5F);
+        return score + (old->callee == new->callee ? slot_same_callee : slot_other_callee);
     /* A profile alone does not show a call that never ran. */
     if (old->is_call != new->is_call)
-        score -= old->is_call || old->has_code ? 3 : 0.1F;
+        score += old->is_call || old->has_code ? slot_one_call : slot_maybe_one_call;
     else
-        score += old->is_call ? 1 : 0.1F;
+        score += old->is_call ? slot_both_calls : slot_both_blocks;
     if (old->has_code && new->has_code)
-        score += 3 * likeness(old->code, new->code) - 0.8F;
+        score += slot_code_weight * likeness(old->code, new->code) - slot_code_chance;
     if (!pk_sketch_is_empty(old->company) && !pk_sketch_is_empty(new->company))
-        score += 1.5F * pk_sketch_similarity(old->company, new->company) - 0.3F;
+        score += slot_company_weight * pk_sketch_similarity(old->company, new->company) -
+                 slot_company_chance;
     return score;
 }
 

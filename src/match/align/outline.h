@@ -21,7 +21,8 @@ struct pk_outline {
 
 /* Fills an empty outline, which is a vector. */
 PK_NODISCARD struct pk_error *pk_outline_init(struct pk_outline *outline,
-                                              const struct pk_program *program, uint32_t function);
+                                              const struct pk_match_program *program,
+                                              uint32_t function);
 
 /* Positive if the two are probably the same piece of source; about 4 at most. */
 float pk_slot_score(const struct pk_slot *old, const struct pk_slot *new);

@@ -1,18 +1,19 @@
 /*
  * Blocks that share a site or all their instructions are candidates. The likeliest pair is taken
- * first, and makes candidates of its neighbours, so that certainty spreads along both graphs. That
- * is one to one. Then a block that is left over may share a partner: one build copied more than the
- * other.
+ * first, and makes candidates of its neighbours, so that pairs spread along both graphs, one to
+ * one. Then a block that is left over may share a partner, since one build may have duplicated it.
  */
 #include "match/align/pairing.h"
 
 #include <math.h>
 
 #include "graph/heap.h"
+#include "match/model/weights.h"
 
+/* Bounds on the work for one block. */
 enum { MOST_COMBINATIONS = 16, MOST_NEIGHBOURS = 6, SAMPLED_MARKS = 12 };
-static const float least_score = 1.5F, least_sharing_score = 2, best_score = 8, score_steps = 1000,
-                   ambiguity_cost = 0.5F, same_callee_bonus = 1;
+/* The queue ranks a pair by the steps from its score to one that no pair reaches. */
+static const float best_score = 8, score_steps = 1000;
 
 struct blocks {
     struct pk_pair *items; /* A key, and a block. */
@@ -20,7 +21,7 @@ struct blocks {
 };
 
 struct search {
-    const struct pk_program *old, *new;
+    const struct pk_match_program *old, *new;
     const struct pk_plan *plan;
     struct pk_pairing *pairing;
     struct pk_map new_sites, old_sites; /* Each by the other. */
@@ -42,7 +43,7 @@ static uint32_t partner(const struct pk_map *partners, uint32_t row) {
     return found ? (uint32_t)*found : PK_NONE;
 }
 
-static bool has_site(const struct pk_program *program, uint32_t block, uint32_t site) {
+static bool has_site(const struct pk_match_program *program, uint32_t block, uint32_t site) {
     const struct pk_group marks = pk_group(&program->block_marks, block);
     size_t low = 0, high = marks.count;
     while (low < high) {
@@ -59,9 +60,9 @@ struct overlap {
     unsigned shared, missed;
 };
 
-static void compare_marks(const struct pk_program *own, uint32_t block, const struct pk_map *sites,
-                          const struct pk_program *other, uint32_t other_block,
-                          struct overlap *overlap) {
+static void compare_marks(const struct pk_match_program *own, uint32_t block,
+                          const struct pk_map *sites, const struct pk_match_program *other,
+                          uint32_t other_block, struct overlap *overlap) {
     const struct pk_group marks = pk_group(&own->block_marks, block);
     for (size_t i = 0; i < marks.count; i += 1 + marks.count / SAMPLED_MARKS) {
         const uint32_t site = partner(sites, own->marks.items[marks.items[i]].site);
@@ -75,24 +76,25 @@ static float score_marks(const struct search *search, uint32_t old, uint32_t new
     compare_marks(search->old, old, &search->new_sites, search->new, new, &overlap);
     compare_marks(search->new, new, &search->old_sites, search->old, old, &overlap);
     if (!overlap.shared)
-        return overlap.missed ? -1 : 0;
-    return 0.7F + 1.8F * (float)overlap.shared / (float)(overlap.shared + overlap.missed);
+        return overlap.missed ? block_other_sites : 0;
+    return block_some_site +
+           block_all_sites * (float)overlap.shared / (float)(overlap.shared + overlap.missed);
 }
 
 static float score_code(const struct search *search, uint32_t old, uint32_t new) {
     const struct pk_match_block *const a = &search->old->blocks.items[old];
     const struct pk_match_block *const b = &search->new->blocks.items[new];
     if (!search->old->has_prints)
-        return a->instructions == b->instructions ? 1 : 0.3F;
+        return a->instructions == b->instructions ? block_same_length : block_other_length;
     const float likeness = pk_sketch_is_empty(a->sketch) && pk_sketch_is_empty(b->sketch)
-                               ? 0.6F
+                               ? block_blank_likeness
                                : pk_sketch_similarity(a->sketch, b->sketch);
-    return 1.2F * likeness + (a->hash == b->hash ? 0.3F : 0) +
-           (a->condition && a->condition == b->condition ? 0.5F : 0) -
-           (!a->condition != !b->condition ? 0.3F : 0);
+    return block_code_weight * likeness + (a->hash == b->hash ? block_same_code : 0) +
+           (a->condition && a->condition == b->condition ? block_same_condition : 0) +
+           (!a->condition != !b->condition ? block_one_condition : 0);
 }
 
-/* From -1 to 1: whether the paired blocks on one side of `new` lie on that side of `old` too. */
+/* How well the paired blocks before or after `new` agree with those of `old`. */
 static float score_side(const struct search *search, uint32_t old, uint32_t new, bool is_before) {
     const struct pk_group edges =
         pk_group(is_before ? &search->new->predecessors : &search->new->successors, new);
@@ -110,9 +112,9 @@ static float score_side(const struct search *search, uint32_t old, uint32_t new,
         const struct pk_match_edge *const old_edge = &search->old->edges.items[twin];
         const uint64_t condition = search->new->blocks.items[edge->from].condition;
         if (condition && condition == search->old->blocks.items[old_edge->from].condition)
-            sum += edge->is_if_true == old_edge->is_if_true ? 1.2F : 0.2F;
+            sum += edge->is_if_true == old_edge->is_if_true ? edge_same_way : edge_other_way;
         else
-            sum += 0.8F;
+            sum += edge_unknown_way;
     }
     return paired > 0 ? sum / paired : 0;
 }
@@ -134,7 +136,7 @@ static struct pk_error *propose(struct search *search, uint32_t old, uint32_t ne
     if (!are_free(search, old, new))
         return NULL;
     const float worth = score(search, old, new) + bonus;
-    if (worth < (search->may_share ? least_sharing_score : least_score))
+    if (worth < (search->may_share ? least_sharing_score : least_block_score))
         return NULL;
     const uint64_t rank = (uint64_t)(fmaxf(best_score - worth, 0) * score_steps);
     return pk_heap_push(&search->queue, (struct pk_pair){rank, (uint64_t)new << 32 | old});
@@ -145,7 +147,7 @@ static struct pk_error *propose_lists(struct search *search, const struct pk_pai
                                       size_t old_count, const struct pk_pair *new, size_t new_count,
                                       float bonus) {
     const bool are_few = old_count * new_count <= MOST_COMBINATIONS;
-    bonus -= old_count * new_count > 1 ? ambiguity_cost : 0;
+    bonus -= old_count * new_count > 1 ? block_ambiguity_cost : 0;
     for (size_t i = 0; i < old_count && (are_few || old_count == new_count); i++)
         for (size_t j = are_few ? 0 : i; j < (are_few ? new_count : i + 1); j++)
             PK_TRY(propose(search, (uint32_t)old[i].value, (uint32_t)new[j].value, bonus));
@@ -173,8 +175,8 @@ static struct pk_error *propose_equal_keys(struct search *search, struct blocks 
     return NULL;
 }
 
-static struct pk_error *list_copies(const struct pk_program *program, uint32_t site, uint64_t key,
-                                    struct blocks *blocks) {
+static struct pk_error *list_copies(const struct pk_match_program *program, uint32_t site,
+                                    uint64_t key, struct blocks *blocks) {
     PK_FOR_GROUP (mark, &program->site_marks, site)
         PK_TRY(pk_vector_push(blocks, (struct pk_pair){key, program->marks.items[mark].block}));
     return NULL;
@@ -204,7 +206,7 @@ static struct pk_error *propose_by_sites(struct search *search, const struct pk_
     return propose_equal_keys(search, &old, &new, 0);
 }
 
-static struct pk_error *list_by_code(const struct pk_program *program,
+static struct pk_error *list_by_code(const struct pk_match_program *program,
                                      const struct pk_match_body *body, struct blocks *blocks) {
     for (uint32_t i = body->first_block; i < body->first_block + body->block_count; i++)
         if (!pk_sketch_is_empty(program->blocks.items[i].sketch))
@@ -212,7 +214,7 @@ static struct pk_error *list_by_code(const struct pk_program *program,
     return NULL;
 }
 
-static struct pk_error *list_by_callee(const struct pk_program *program,
+static struct pk_error *list_by_callee(const struct pk_match_program *program,
                                        const struct pk_match_body *body, struct blocks *blocks) {
     blocks->count = 0;
     for (uint32_t i = body->first_block; i < body->first_block + body->block_count; i++) {
@@ -232,16 +234,17 @@ static struct pk_error *propose_by_code(struct search *search, const struct pk_m
     PK_TRY(list_by_code(search->old, old_body, &old));
     PK_TRY(list_by_code(search->new, new_body, &new));
     if (old_body->entry != PK_NONE && new_body->entry != PK_NONE)
-        PK_TRY(propose(search, old_body->entry, new_body->entry, least_score));
+        PK_TRY(propose(search, old_body->entry, new_body->entry, least_block_score));
     PK_TRY(propose_equal_keys(search, &old, &new, 0));
     PK_TRY(list_by_callee(search->old, old_body, &old));
     PK_TRY(list_by_callee(search->new, new_body, &new));
-    return propose_equal_keys(search, &old, &new, same_callee_bonus);
+    return propose_equal_keys(search, &old, &new, block_same_callee);
 }
 
 /* The blocks on one side of `block`, by their code. If `partners` is given, only the free ones. */
-static struct pk_error *list_side(const struct pk_program *program, const struct pk_map *partners,
-                                  uint32_t block, bool is_before, struct blocks *blocks) {
+static struct pk_error *list_side(const struct pk_match_program *program,
+                                  const struct pk_map *partners, uint32_t block, bool is_before,
+                                  struct blocks *blocks) {
     blocks->count = 0;
     PK_FOR_GROUP (i, is_before ? &program->predecessors : &program->successors, block) {
         const struct pk_match_edge *const edge = &program->edges.items[i];
@@ -255,7 +258,7 @@ static struct pk_error *list_side(const struct pk_program *program, const struct
     return NULL;
 }
 
-/* A few are tried in every combination. Many must have the same code. */
+/* Few neighbours are tried in every combination. Among many, only those with equal code are. */
 static struct pk_error *propose_neighbours(struct search *search, struct pk_block_pair pair) {
     struct blocks *const old = &search->old_side, *const new = &search->new_side;
     const bool may_share = search->may_share;
@@ -267,7 +270,7 @@ static struct pk_error *propose_neighbours(struct search *search, struct pk_bloc
         const size_t combinations = old->count * new->count;
         if (combinations <= MOST_COMBINATIONS)
             PK_TRY(propose_lists(search, old->items, old->count, new->items, new->count,
-                                 combinations > 1 ? ambiguity_cost : 0));
+                                 combinations > 1 ? block_ambiguity_cost : 0));
         else if (!may_share)
             PK_TRY(propose_equal_keys(search, old, new, 0));
     }
@@ -306,20 +309,24 @@ static struct pk_error *search_pairs(struct search *search) {
         PK_TRY(pk_map_add(&uses, pairing->pairs.items[i].old, 1));
     for (size_t i = 0; i < pairing->pairs.count; i++) {
         struct pk_block_pair *const pair = &pairing->pairs.items[i];
-        pair->trust = fminf(fmaxf((score(search, pair->old, pair->new) - 1) / 3, 0.1F), 1);
+        pair->trust = fminf(fmaxf((score(search, pair->old, pair->new) - untrusted_block_score) /
+                                      (trusted_block_score - untrusted_block_score),
+                                  least_block_trust),
+                            1);
         pair->is_copy = partner(&uses, pair->old) > 1;
     }
     return NULL;
 }
 
 /* Null unless the instance is a root that has code. */
-static const struct pk_match_body *own_body(const struct pk_program *program, uint32_t instance) {
+static const struct pk_match_body *own_body(const struct pk_match_program *program,
+                                            uint32_t instance) {
     const struct pk_match_instance *const row = &program->instances.items[instance];
     return row->site == PK_NONE && row->body != PK_NONE ? &program->bodies.items[row->body] : NULL;
 }
 
 bool pk_is_same_code(const struct pk_plan *plan, const struct pk_spec *spec) {
-    const struct pk_program *const old = plan->old, *const new = plan->new;
+    const struct pk_match_program *const old = plan->old, *const new = plan->new;
     const struct pk_match_body *const a = own_body(old, spec->old), *const b =
                                                                         own_body(new, spec->new);
     if (!old->has_prints || !a || !b || a->block_count != b->block_count)
@@ -360,7 +367,7 @@ struct pk_error *pk_pairing_init(struct pk_pairing *pairing, const struct pk_pla
 }
 
 /* The block after `block`, if there is just one. */
-static uint32_t only_successor(const struct pk_program *program, uint32_t block) {
+static uint32_t only_successor(const struct pk_match_program *program, uint32_t block) {
     const struct pk_group edges = pk_group(&program->successors, block);
     return edges.count == 1 ? program->edges.items[edges.items[0]].to : PK_NONE;
 }

@@ -1,7 +1,8 @@
 /*
  * Both inline forests are walked together from the roots. Each link pairs the calls at its tied
  * sites, which gives further links and specifications, and then tries the calls that are left over.
- * Last, old instances without a place are housed, and new ones without a source borrow one.
+ * Last, old instances without a place go to free copies of their functions, and new instances
+ * without a source borrow the branch probabilities of another copy.
  */
 #include "match/align/plan.h"
 
@@ -9,13 +10,12 @@
 
 #include "base/number.h"
 #include "base/search.h"
+#include "match/model/weights.h"
 
 /* How many wrappers, gained or lost, a call is looked for behind. */
 enum { DEEPEST_DETOUR = 3 };
 /* Of the calls that one function lost and gained, how many are compared. */
 enum { MOST_REPLACED = 8, MOST_REPLACEMENTS = 32 };
-static const float detour_trust = 0.5F, least_pasting_gain = 0.1F,
-                   least_replacement_similarity = 0.25F;
 
 /* One function that one site calls or inlines. */
 struct callee {
@@ -46,8 +46,8 @@ struct planner {
     float *best_trusts; /* By new site: of its ties so far. */
     bool *is_claimed;   /* By old site, while one link is expanded. */
     uint32_t *hottest;  /* By old function: an instance, if any ran. */
-    PK_VECTOR(struct pk_pair)
-    homeless; /* A new function, and an old instance that found no root of it. */
+    /* Pairs of a new function that has no root, and an old instance of it that needs a place. */
+    PK_VECTOR(struct pk_pair) homeless;
     PK_VECTOR(struct stray) strays;
     PK_VECTOR(struct pk_pair) vacancies;
     struct pk_map fed_specs; /* By old and new instance. */
@@ -96,7 +96,7 @@ static struct pk_error *release(struct planner *planner, uint32_t old, uint32_t 
                           (struct pk_pair){plan->counterparts->new_functions[function], old});
 }
 
-static struct pk_error *list_callees(const struct pk_program *program, uint32_t site,
+static struct pk_error *list_callees(const struct pk_match_program *program, uint32_t site,
                                      struct callees *callees) {
     PK_FOR_GROUP (child, &program->site_children, site)
         PK_TRY(pk_vector_push(callees, (struct callee){1, child, true}));
@@ -222,8 +222,9 @@ static struct pk_error *join_rest(struct planner *planner, const struct pk_link 
 }
 
 /* Lists the callees of each inlined function that the other program lacks: a mere wrapper. */
-static struct pk_error *open_wrappers(const struct pk_program *program, const uint32_t *partners,
-                                      struct callees *rest, bool *has_opened) {
+static struct pk_error *open_wrappers(const struct pk_match_program *program,
+                                      const uint32_t *partners, struct callees *rest,
+                                      bool *has_opened) {
     for (size_t i = 0, count = rest->count; i < count; i++) {
         const struct callee callee = rest->items[i];
         if (!callee.is_inlined || callee.is_matched || callee.is_opened ||
@@ -257,8 +258,7 @@ static size_t find_hottest_rest(struct planner *planner, struct callee **hottest
     return count;
 }
 
-/* A call that is gone may have given way to one of a similar function, if either function is new or
- * gone. */
+/* Pairs a call that is gone with a new call of a similar function, if either callee is unpaired. */
 static struct pk_error *join_replacement(struct planner *planner, const struct pk_link *link,
                                          struct callee *old) {
     const struct pk_plan *const plan = planner->plan;
@@ -284,8 +284,7 @@ static struct pk_error *join_replacement(struct planner *planner, const struct p
                : NULL;
 }
 
-/* A changed function may have given code to a helper that it gained, or taken that of one it lost.
- */
+/* Code may have moved from a changed function to a new callee, or into it from a former one. */
 static struct pk_error *suspect_moved_code(struct planner *planner, const struct pk_link *link) {
     const struct pk_plan *const plan = planner->plan;
     struct callee *hottest[MOST_REPLACED + 1];
@@ -319,7 +318,6 @@ static struct pk_error *join_moved_calls(struct planner *planner, const struct p
     }
     struct callee *hottest[MOST_REPLACED + 1];
     for (size_t i = 0, count = find_hottest_rest(planner, hottest); i < count; i++)
-
         PK_TRY(join_replacement(planner, link, hottest[i]));
     for (size_t i = 0; i < planner->old_rest.count; i++) {
         const struct callee *const old = &planner->old_rest.items[i];
@@ -399,7 +397,7 @@ static struct pk_error *expand_specs(struct planner *planner, size_t first) {
     return NULL;
 }
 
-static void find_hottest(const struct pk_program *old, uint32_t *hottest) {
+static void find_hottest(const struct pk_match_program *old, uint32_t *hottest) {
     for (uint32_t i = 0; i < old->instances.count; i++) {
         uint32_t *const best = &hottest[old->instances.items[i].function];
         if (old->instances.items[i].heat >
@@ -414,13 +412,11 @@ static bool has_never_run(const struct planner *planner, uint32_t new) {
     const uint32_t function = plan->counterparts->old_functions[instance->function];
     if (function != PK_NONE && pk_group(&plan->old->function_instances, function).count)
         return planner->hottest[function] == PK_NONE;
-    /* A profile leaves out what never ran. Only a caller that has changed suggests that it is new.
-     */
+    /* A profile omits what never ran, so a function is taken as new only if a caller changed. */
     return !plan->old->has_binary && instance->site == PK_NONE && planner->donors[new] == PK_NONE;
 }
 
-/* Whether the new instance, or one that it is inlined into, corresponds only to code that never
- * ran. */
+/* Whether the new instance, or one that it is inlined into, stands for code that never ran. */
 static bool is_cold(const struct planner *planner, uint32_t new) {
     for (; new != PK_NONE && !planner->is_linked[new]; new = pk_parent_of(planner->plan->new, new))
         if (planner->plan->is_cold[new] || has_never_run(planner, new))
@@ -428,8 +424,10 @@ static bool is_cold(const struct planner *planner, uint32_t new) {
     return false;
 }
 
-/* They go to the one free instance of their function, or to as many in order. Else their callees
- * try. */
+/*
+ * Places old instances of a function that no longer stands alone. If it has one free inlined copy,
+ * all go there; if it has one for each, they go in order. Otherwise only their callees are placed.
+ */
 static struct pk_error *house(struct planner *planner, const struct pk_pair *homeless,
                               size_t count) {
     struct pk_plan *const plan = planner->plan;
@@ -454,7 +452,7 @@ static struct pk_error *house(struct planner *planner, const struct pk_pair *hom
 
 /* The inlined copies that nothing leads to yet, by body and function. */
 static struct pk_error *list_vacancies(struct planner *planner) {
-    const struct pk_program *const new = planner->plan->new;
+    const struct pk_match_program *const new = planner->plan->new;
     for (uint32_t i = 0; i < new->instances.count; i++) {
         const struct pk_match_instance *const instance = &new->instances.items[i];
         if (instance->site != PK_NONE && !planner->is_linked[i] && !is_cold(planner, i))
@@ -532,7 +530,7 @@ static struct pk_error *fill_gaps(struct planner *planner) {
 
 struct pk_error *pk_plan_init(struct pk_plan *plan, struct pk_aligner *aligner,
                               const struct pk_counterparts *counterparts) {
-    const struct pk_program *const old = aligner->old, *const new = aligner->new;
+    const struct pk_match_program *const old = aligner->old, *const new = aligner->new;
     *plan = (struct pk_plan){old, new, counterparts};
     PK_CLEANUP(planner_deinit) struct planner planner = {plan, aligner};
     PK_TRY(pk_allocate(&planner.is_released, old->instances.count));

@@ -50,7 +50,7 @@ struct pk_tie {
 
 /* A zeroed plan is empty. */
 struct pk_plan {
-    const struct pk_program *old, *new;
+    const struct pk_match_program *old, *new;
     const struct pk_counterparts *counterparts;
     PK_VECTOR(struct pk_spec) specs;
     PK_VECTOR(struct pk_feed) feeds;

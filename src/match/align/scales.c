@@ -6,6 +6,7 @@
 
 #include "match/align/plan.h"
 
+/* Chains of calls settle in a few full steps. Only recursion needs the smaller ones. */
 enum { UNDAMPED_ROUNDS = 16, MOST_ROUNDS = 100 };
 static const double damping = 0.3, negligible = 1e-9;
 
@@ -13,7 +14,7 @@ static const double damping = 0.3, negligible = 1e-9;
 static void sum_placed(const struct pk_plan *plan, double *placed) {
     memset(placed, 0, plan->old->instances.count * sizeof *placed);
     for (size_t i = 0; i < plan->links.count; i++) {
-        /* Pasted code is a guess, which is not worth taking counts from elsewhere for. */
+        /* Pasted code is only a guess, so it takes no counts away from the callee. */
         const struct pk_spec *const spec = &plan->specs.items[plan->links.items[i].spec];
         placed[plan->links.items[i].old] += spec->kind == PK_SPEC_PASTED ? 0 : spec->scale;
     }

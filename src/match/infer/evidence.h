@@ -31,8 +31,7 @@ PK_NODISCARD struct pk_error *pk_evidence_from_blocks(struct pk_evidence *eviden
 PK_NODISCARD struct pk_error *pk_evidence_add_goal(struct pk_evidence *evidence, uint32_t block,
                                                    double count, float trust);
 
-/* How far a specification's counts can be believed. A part of a profile need not be like the whole.
- */
+/* Falls with the scale, since one caller's part of a profile need not be like the whole. */
 float pk_spec_trust(const struct pk_spec *spec);
 
 void pk_evidence_deinit(struct pk_evidence *evidence);

@@ -2,10 +2,7 @@
 
 #include "match/align/pairing.h"
 #include "match/infer/evidence.h"
-
-/* In the count of a paired block. Several blocks in a row may be wrong together, and must not
- * outvote a probe. */
-static const double trust_beside_probes = 0.08, trust_beside_lines = 0.3;
+#include "match/model/weights.h"
 
 /* What the old blocks that are paired with a new one say of it, each times its scale. */
 struct ballot {
@@ -24,7 +21,7 @@ struct edge_ballot {
 
 struct poll {
     struct pk_evidence *evidence;
-    const struct pk_program *old, *new;
+    const struct pk_match_program *old, *new;
     const struct pk_match_body *body;
     uint32_t first_edge;
     struct ballot *blocks;
@@ -48,7 +45,7 @@ static void vote_on_edges(struct poll *poll, const struct pk_pairing *pairing,
     double departures = 0;
     PK_FOR_GROUP (edge, &poll->old->successors, pair.old)
         departures += poll->old->edges.items[edge].count;
-    /* Little of a count is lost by sampling. Much is lost in a call that jumps or throws. */
+    /* Sampling explains a small gap to the departures. A large one is a longjmp or a throw. */
     const bool leaves = poll->new->blocks.items[pair.new].is_sink
                             ? old->is_sink
                             : departures < old->count / 2 && !old->is_sink &&
@@ -85,8 +82,9 @@ static struct pk_error *vote_on_blocks(struct poll *poll, const struct pk_spec *
     const bool is_borrowed = weight == 0;
     for (size_t i = 0; i < pairing.pairs.count; i++) {
         const struct pk_block_pair pair = pairing.pairs.items[i];
-        const float trust = pair.trust * (is_borrowed ? 0.5F : sqrtf(pk_spec_trust(spec)));
-        vote_on_edges(poll, &pairing, pair, is_borrowed ? 1e-9 : spec->scale, trust);
+        const float trust =
+            pair.trust * (is_borrowed ? borrowed_trust : sqrtf(pk_spec_trust(spec)));
+        vote_on_edges(poll, &pairing, pair, is_borrowed ? borrowed_scale : spec->scale, trust);
         PK_TRY(note_origins(poll, pair));
         if (is_borrowed || pair.is_copy)
             continue;
@@ -144,19 +142,18 @@ static bool calls_cold_code(const struct poll *poll, uint32_t block) {
     return false;
 }
 
-/* The last resort is what holds of most code: the compiler falls through to what it expects, loops
- * repeat, and a side branch is mostly skipped, all the more if it makes a call. */
+/* The weight of an edge of which the old profile says nothing. */
 static float likelihood(const struct poll *poll, uint32_t number) {
     if (number == PK_NONE)
         return 1;
     const struct pk_match_edge *const edge = &poll->new->edges.items[number];
     if (poll->new->blocks.items[edge->to].is_doomed || calls_cold_code(poll, edge->to))
-        return 1e-3F;
-
-    const float weight = edge->to <= edge->from + 1 ? 2 : 1;
+        return doomed_likelihood;
+    const float weight = edge->to <= edge->from + 1 ? onward_likelihood : 1;
     if (pk_group(&poll->new->block_calls, edge->to).count)
-        return weight * 0.2F;
-    return pk_group(&poll->new->predecessors, edge->to).count > 1 ? 3 * weight : weight;
+        return weight * call_likelihood;
+    return pk_group(&poll->new->predecessors, edge->to).count > 1 ? join_likelihood * weight
+                                                                  : weight;
 }
 
 static struct pk_error *add_edge(struct poll *poll, uint32_t from, uint32_t to, double share,
@@ -180,7 +177,6 @@ static struct pk_error *add_block(struct poll *poll, uint32_t index) {
         (struct pk_fit_block){
             .guess = ballot->best_trust > 0 ? ballot->best_count : -1,
             .edge_trust = departures > 0 ? (float)(ballot->edge_trust / departures) : 0,
-
         }));
     if (ballot->best_trust > 0 && !ballot->has_goal)
         PK_TRY(pk_evidence_add_goal(
@@ -203,7 +199,7 @@ static struct pk_error *add_block(struct poll *poll, uint32_t index) {
 }
 
 struct pk_error *pk_evidence_from_blocks(struct pk_evidence *evidence) {
-    const struct pk_program *const new = evidence->plan->new;
+    const struct pk_match_program *const new = evidence->plan->new;
     const struct pk_match_body *const body = &new->bodies.items[evidence->body];
     const uint32_t *const starts = new->successors.starts + body->first_block;
     PK_CLEANUP(poll_deinit)
@@ -217,7 +213,7 @@ struct pk_error *pk_evidence_from_blocks(struct pk_evidence *evidence) {
         const struct pk_fit_goal *const goal = &fit->goals.items[i];
         for (uint32_t j = 0; j < goal->member_count; j++) {
             const uint32_t block = fit->members.items[goal->first_member + j].block;
-            if (block && goal->member_count == 1 && goal->ceiling_trust > 0.1F)
+            if (block && goal->member_count == 1 && goal->ceiling_trust > least_probe_goal_trust)
                 poll.blocks[block - 1].has_goal = true;
         }
     }

@@ -2,13 +2,11 @@
 
 #include "code/probes.h"
 #include "match/infer/evidence.h"
-
-static const float line_trust = 0.25F, omission_trust = 0.2F, cold_trust = 0.5F, entry_trust = 0.5F,
-                   pasted_trust = 0.5F;
+#include "match/model/weights.h"
 
 float pk_spec_trust(const struct pk_spec *spec) {
     const double scale = fmin(spec->scale, 1), square = scale * scale;
-    return (float)(0.15 + 0.85 * square * square);
+    return (float)(least_part_trust + (1 - least_part_trust) * square * square);
 }
 
 /* What one old site says of a new one. */
@@ -19,7 +17,7 @@ struct reading {
 
 /* A call counts along with the copies of it that were inlined. */
 static struct reading read_site(const struct pk_plan *plan, const struct pk_tie *tie) {
-    const struct pk_program *const old = plan->old;
+    const struct pk_match_program *const old = plan->old;
     if (tie->old == PK_NONE)
         return (struct reading){0, old->omits_cold_code ? omission_trust * tie->trust : 0};
     const struct pk_match_site *const site = &old->sites.items[tie->old];
@@ -58,7 +56,7 @@ static struct pk_fit_goal sum_ties(const struct pk_plan *plan, uint32_t number) 
                 pasted = (struct pk_fit_goal){spec->scale * reading.count, belief, belief};
             continue;
         }
-        /* However a function's counts divide, its entries do as its calls did, and zero stays. */
+        /* Two counts survive scaling exactly: the entries, which follow the calls, and zero. */
         const bool is_certain =
             (link->new == spec->new && site->id == PK_ENTRY_PROBE && !plan->new->has_lines) ||
             reading.count == 0;
@@ -69,10 +67,12 @@ static struct pk_fit_goal sum_ties(const struct pk_plan *plan, uint32_t number) 
     }
     if (known == 0 || trust / known < pasted.trust)
         return pasted;
-    /* A copy that lost the probe may have run it all the same. */
+    /* An old copy whose probe was optimized away still ran, so then the sum is only a minimum. */
     const double coverage = known / all, mean = trust / known;
     return (struct pk_fit_goal){count, (float)mean,
-                                (float)(coverage > 0.98 ? mean : 0.3 * mean * coverage * coverage)};
+                                (float)(coverage > full_coverage
+                                            ? mean
+                                            : partial_ceiling_trust * mean * coverage * coverage)};
 }
 
 struct candidate {
@@ -90,7 +90,7 @@ static int compare_candidates(const void *first, const void *second) {
     return (a->site > b->site) - (a->site < b->site);
 }
 
-/* Sites that lie in the same blocks vote: the weighted median wins, by its margin. */
+/* Sites in the same blocks vote: the weighted median wins, and dissent lowers its trust. */
 static struct pk_fit_goal vote(const struct candidate *candidates, size_t count) {
     float total = 0;
     for (size_t i = 0; i < count; i++)
@@ -102,7 +102,7 @@ static struct pk_fit_goal vote(const struct candidate *candidates, size_t count)
     float agreeing = 0;
     for (size_t i = 0; i < count; i++) {
         const struct pk_fit_goal *const other = &candidates[i].goal;
-        if (fabs(other->count - goal.count) > 0.05 * goal.count)
+        if (fabs(other->count - goal.count) > agreeing_votes * goal.count)
             continue;
         agreeing += other->ceiling_trust;
         if (other->ceiling_trust > goal.ceiling_trust)
@@ -116,7 +116,7 @@ static struct pk_fit_goal vote(const struct candidate *candidates, size_t count)
 
 static struct pk_error *add_site_goal(struct pk_evidence *evidence, struct pk_fit_goal goal,
                                       uint32_t site) {
-    const struct pk_program *const new = evidence->plan->new;
+    const struct pk_match_program *const new = evidence->plan->new;
     const uint32_t first = new->bodies.items[evidence->body].first_block;
     goal.first_member = (uint32_t)evidence->fit.members.count;
     PK_FOR_GROUP (i, &new->site_marks, site) {
@@ -164,7 +164,7 @@ static struct pk_error *add_entry_goal(struct pk_evidence *evidence, double arri
 }
 
 struct pk_error *pk_evidence_from_sites(struct pk_evidence *evidence, double arrivals) {
-    const struct pk_program *const new = evidence->plan->new;
+    const struct pk_match_program *const new = evidence->plan->new;
     const struct pk_match_body *const body = &new->bodies.items[evidence->body];
     PK_AUTO_VECTOR(struct candidate) candidates = {0};
     PK_TRY(pk_vector_reserve(&candidates, body->block_count));

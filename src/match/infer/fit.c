@@ -6,18 +6,15 @@
  * flow down one path.
  */
 #include "match/infer/fit.h"
+#include "match/model/weights.h"
 
 #include <math.h>
 
+/* Sweeps in all, before loops are refilled, and while goals fade; turns of a refilled loop. */
 enum { SWEEPS = 120, SETTLING_SWEEPS = 20, COOLING_SWEEPS = 40, LOOP_PASSES = 24 };
 
 /* No flow is quite zero, or it could never be scaled up. */
 static const double least_flow = 1e-4;
-
-/* What edges of which nothing is known get at first, though the others could take it all. */
-static const double least_unknown_share = 0.05;
-/* Of one step, at full trust. */
-static const double goal_strength = 0.6, share_strength = 0.05;
 
 static double larger(double a, double b) { return a > b ? a : b; }
 static double smaller(double a, double b) { return a < b ? a : b; }
@@ -139,7 +136,7 @@ static void refill_unknown_blocks(struct pk_fit *fit, const uint32_t *order, con
 /* From -1 to 1. */
 static double gap(double have, double want) { return (want - have) / (want + have); }
 
-/* With a strength of one, this closes the whole gap. With less, it is bounded. */
+/* The factor that closes the whole gap if `strength` is one, and a bounded part of it if less. */
 static double step(double gap, double strength) {
     return (1 + strength * gap) / (1 - strength * gap);
 }
@@ -155,7 +152,7 @@ static void scale_flow(struct pk_fit_edge *edge, double factor) {
     edge->flow = larger(edge->flow * factor, least_flow);
 }
 
-/* Each of these three returns how far off it found things. */
+/* Scales the blocks of a goal towards it, and returns by how much they moved. */
 static double pursue(struct pk_fit *fit, const struct pk_fit_goal *goal, double strength) {
     const struct pk_fit_member *const members = fit->members.items + goal->first_member;
     double sum = 0;
@@ -178,6 +175,7 @@ static void follow_shares(struct pk_fit *fit, uint32_t block, double strength) {
     }
 }
 
+/* Returns how far the flows in and out were apart. */
 static double balance(struct pk_fit *fit, uint32_t block) {
     struct pk_fit_edge *const edges = fit->edges.items;
     double in = least_flow, out = least_flow;
@@ -194,7 +192,7 @@ static double balance(struct pk_fit *fit, uint32_t block) {
 }
 
 static double sweep(struct pk_fit *fit, const uint32_t *order, unsigned number) {
-    /* Goals and shares fade at the end, so that balance has the last word. */
+    /* Goals and shares fade at the end, so that the flow ends balanced. */
     const double strength = smaller((double)(SWEEPS - number) / (double)COOLING_SWEEPS, 1);
     double error = 0;
     for (size_t i = 0; i < fit->goals.count; i++)
@@ -223,6 +221,7 @@ struct pk_error *pk_fit_estimate(struct pk_fit *fit) {
     for (unsigned i = 0; i < SETTLING_SWEEPS; i++)
         sweep(fit, order, i);
     refill_unknown_blocks(fit, order, bounds);
+    /* Well under one count, beyond what the least flows of the edges add. */
     const double close_enough = 0.2 + 10 * least_flow * (double)fit->edges.count;
     for (unsigned i = SETTLING_SWEEPS; i < SWEEPS && sweep(fit, order, i) > close_enough; i++)
         continue;

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "match/align/pairing.h"
 #include "match/infer/evidence.h"
+#include "match/model/weights.h"
 
 /* How long a chain of new functions, each known only from its callers, is followed. */
 enum { DEEPEST_NEW_CALLS = 8 };
@@ -12,7 +13,7 @@ enum { DEEPEST_NEW_CALLS = 8 };
 struct work {
     struct pk_inference *inference;
     const struct pk_plan *plan;
-    struct pk_program *new;
+    struct pk_match_program *new;
     PK_VECTOR(uint32_t) bodies; /* Those of this round. */
     double *arrivals;           /* By body that has no counts yet. */
     bool *is_done;
@@ -43,8 +44,8 @@ static void mark_used(struct work *work, uint32_t old_block) {
 }
 
 static void copy_counts(struct work *work, uint32_t number, const struct pk_spec *spec) {
-    const struct pk_program *const old = work->plan->old;
-    struct pk_program *const new = work->new;
+    const struct pk_match_program *const old = work->plan->old;
+    struct pk_match_program *const new = work->new;
     const struct pk_match_body *const body = &new->bodies.items[number];
     const uint32_t old_first = old->bodies.items[old->instances.items[spec->old].body].first_block;
     double total = 0;
@@ -68,7 +69,7 @@ static void copy_counts(struct work *work, uint32_t number, const struct pk_spec
     work->inference->grades[number].exact = total;
 }
 
-/* A block is as well matched as its best goal is trusted and met. The rest of it is inferred. */
+/* A block is matched as far as it meets its best goal. The rest of its count is inferred. */
 static struct pk_error *grade(const struct pk_evidence *evidence, struct pk_grades *grades) {
     const struct pk_fit *const fit = &evidence->fit;
     PK_AUTO_FREE struct pk_grades *shares = NULL;
@@ -77,7 +78,7 @@ static struct pk_error *grade(const struct pk_evidence *evidence, struct pk_grad
         const struct pk_fit_goal *const goal = &fit->goals.items[i];
         const double sum = pk_fit_sum(fit, goal);
         const double met = sum > 0 ? fmin(sum, goal->count) / fmax(sum, goal->count) : 0;
-        const bool is_exact = goal->ceiling_trust > 0.95F && goal->member_count == 1;
+        const bool is_exact = goal->ceiling_trust > least_exact_trust && goal->member_count == 1;
         for (uint32_t j = 0; j < goal->member_count; j++) {
             struct pk_grades *const share =
                 &shares[fit->members.items[goal->first_member + j].block];
@@ -99,7 +100,7 @@ static struct pk_error *grade(const struct pk_evidence *evidence, struct pk_grad
 }
 
 static void keep_results(struct work *work, const struct pk_evidence *evidence) {
-    struct pk_program *const new = work->new;
+    struct pk_match_program *const new = work->new;
     const struct pk_match_body *const body = &new->bodies.items[evidence->body];
     const struct pk_fit *const fit = &evidence->fit;
     new->instances.items[body->root].entries = fit->blocks.items[0].count;
@@ -150,7 +151,7 @@ static struct pk_error *infer_body(void *context, size_t task, unsigned worker) 
 /* Functions that are new wait for their callers. One that never ran stays cold, whatever has been
  * inferred of its callers. */
 static struct pk_error *choose_bodies(struct work *work, bool is_first) {
-    const struct pk_program *const new = work->new;
+    const struct pk_match_program *const new = work->new;
     work->bodies.count = 0;
     for (uint32_t i = 0; i < new->bodies.count; i++) {
         const bool is_called =
@@ -167,7 +168,7 @@ static struct pk_error *choose_bodies(struct work *work, bool is_first) {
 
 /* Adds the targets of the calls of this round's bodies. */
 static struct pk_error *follow_calls(struct work *work) {
-    struct pk_program *const new = work->new;
+    struct pk_match_program *const new = work->new;
     const size_t first = new->targets.count;
     for (size_t i = 0; i < work->bodies.count; i++)
         PK_TRY(pk_infer_calls(work->inference, work->plan, new, work->bodies.items[i]));
@@ -180,7 +181,7 @@ static struct pk_error *follow_calls(struct work *work) {
 }
 
 struct pk_error *pk_infer(struct pk_inference *inference, const struct pk_plan *plan,
-                          struct pk_program *new, uint64_t threads) {
+                          struct pk_match_program *new, uint64_t threads) {
     PK_TRY(pk_allocate(&inference->grades, new->bodies.count));
     PK_TRY(pk_allocate(&inference->is_copied, new->bodies.count));
     PK_TRY(pk_allocate_rows(&inference->call_origins, new->calls.count));

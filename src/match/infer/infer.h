@@ -4,7 +4,7 @@
 
 #include "match/align/plan.h"
 
-/* How the counts of one body's edges were come by. */
+/* The counts of one body's edges, by where they came from. */
 struct pk_grades {
     double exact, loose, inferred;
 };
@@ -19,12 +19,12 @@ struct pk_inference {
 
 /* `new` is the plan's. It gets its targets too. */
 PK_NODISCARD struct pk_error *pk_infer(struct pk_inference *inference, const struct pk_plan *plan,
-                                       struct pk_program *new, uint64_t threads);
+                                       struct pk_match_program *new, uint64_t threads);
 
 /* Adds the targets of the body's calls, from the counts of its blocks. */
 PK_NODISCARD struct pk_error *pk_infer_calls(const struct pk_inference *inference,
-                                             const struct pk_plan *plan, struct pk_program *new,
-                                             uint32_t body);
+                                             const struct pk_plan *plan,
+                                             struct pk_match_program *new, uint32_t body);
 
 void pk_inference_deinit(struct pk_inference *inference);
 

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "match/infer/infer.h"
+#include "match/model/weights.h"
 
 struct targets {
     struct pk_match_target *items; /* With new roots for callees, in any order and with repeats. */
@@ -8,7 +9,7 @@ struct targets {
 };
 
 /* A callee that the new site calls directly, or inlines, no longer takes its indirect call. */
-static bool is_promoted(const struct pk_program *new, uint32_t site, uint32_t root) {
+static bool is_promoted(const struct pk_match_program *new, uint32_t site, uint32_t root) {
     if (root == PK_NONE || new->has_lines || new->sites.items[site].id == PK_UNKNOWN_SITE)
         return false;
     PK_FOR_GROUP (child, &new->site_children, site)
@@ -33,12 +34,13 @@ static struct pk_error *add_target(const struct pk_plan *plan, uint32_t site,
 
 static struct pk_error *find_by_site(const struct pk_plan *plan, uint32_t site,
                                      struct targets *found) {
-    const struct pk_program *const old = plan->old;
+    const struct pk_match_program *const old = plan->old;
     PK_FOR_GROUP (i, &plan->site_ties, site) {
         const struct pk_tie *const tie = &plan->ties.items[i];
         if (tie->old == PK_NONE)
             continue;
-        const double scale = fmax(plan->specs.items[plan->links.items[tie->link].spec].scale, 1e-9);
+        const double scale =
+            fmax(plan->specs.items[plan->links.items[tie->link].spec].scale, borrowed_scale);
         PK_FOR_GROUP (j, &old->site_targets, tie->old) {
             /* Other calls share a line. */
             const struct pk_match_target target = old->targets.items[j];
@@ -63,7 +65,7 @@ static struct pk_error *find_by_origin(const struct pk_plan *plan, uint32_t site
 }
 
 /* Rounds the running sum, so that the parts add up to `count`. */
-static struct pk_error *share_out(struct pk_program *new, uint32_t call, double count,
+static struct pk_error *share_out(struct pk_match_program *new, uint32_t call, double count,
                                   const struct targets *found) {
     double total = 0, sum = 0, given = 0;
     for (size_t i = 0; i < found->count; i++)
@@ -82,7 +84,7 @@ static struct pk_error *share_out(struct pk_program *new, uint32_t call, double 
     return NULL;
 }
 
-static double count_of(const struct pk_program *new, const struct pk_match_call *call) {
+static double count_of(const struct pk_match_program *new, const struct pk_match_call *call) {
     double count = new->blocks.items[call->block].count;
     if (call->is_conditional)
         PK_FOR_GROUP (edge, &new->successors, call->block)
@@ -91,7 +93,8 @@ static double count_of(const struct pk_program *new, const struct pk_match_call 
 }
 
 static struct pk_error *infer_call(const struct pk_inference *inference, const struct pk_plan *plan,
-                                   struct pk_program *new, uint32_t number, struct targets *found) {
+                                   struct pk_match_program *new, uint32_t number,
+                                   struct targets *found) {
     const struct pk_match_call *const call = &new->calls.items[number];
     const uint32_t origin = inference->call_origins[number];
     const bool is_copied = inference->is_copied[new->blocks.items[call->block].body];
@@ -117,7 +120,7 @@ static struct pk_error *infer_call(const struct pk_inference *inference, const s
 }
 
 struct pk_error *pk_infer_calls(const struct pk_inference *inference, const struct pk_plan *plan,
-                                struct pk_program *new, uint32_t body) {
+                                struct pk_match_program *new, uint32_t body) {
     PK_AUTO_FREE struct targets found = {0};
     const struct pk_match_body *const row = &new->bodies.items[body];
     for (uint32_t block = row->first_block; block < row->first_block + row->block_count; block++)

@@ -7,11 +7,8 @@
 
 #include "graph/flow.h"
 #include "match/infer/fit.h"
+#include "match/model/weights.h"
 
-enum { EDGE_COST = 1, SIDE_ENTRY_COST = 20, TRUSTED_COST = 10, COLD_COST = 30 };
-
-/* A block whose estimate is this close to a goal is taken to meet it. */
-static const double tolerance = 0.1;
 /* Larger counts are repaired in larger units, so that no sum overflows. */
 static const double largest_total = 0x1p56;
 
@@ -32,7 +29,7 @@ static void repair_deinit(struct repair *repair) {
 static uint32_t start_of(uint32_t block) { return block == PK_NONE || !block ? 0 : 2 * block; }
 static uint32_t end_of(uint32_t block) { return block == PK_NONE ? 0 : 2 * block + 1; }
 
-/* What the hottest block before it has. A tiny part of that is only the estimate's residue. */
+/* The largest count among the block's predecessors. */
 static double upstream(const struct pk_fit *fit, uint32_t block) {
     double hottest = 0;
     PK_FOR_GROUP (i, &fit->in, block)
@@ -44,11 +41,11 @@ static double upstream(const struct pk_fit *fit, uint32_t block) {
 static void snap_to_goal(struct repair *repair, const struct pk_fit_goal *goal) {
     struct pk_fit *const fit = repair->fit;
     const double sum = pk_fit_sum(fit, goal);
-    const bool is_met = fabs(sum - goal->count) <= tolerance * goal->count + 0.5;
+    const bool is_met = fabs(sum - goal->count) <= goal_tolerance * goal->count + 0.5;
     for (uint32_t i = 0; i < goal->member_count; i++) {
         const uint32_t block = fit->members.items[goal->first_member + i].block;
         double *const count = &fit->blocks.items[block].count;
-        const bool is_residue = goal->count == 0 && *count < 0.01 * upstream(fit, block);
+        const bool is_residue = goal->count == 0 && *count < residue_share * upstream(fit, block);
         if (goal->ceiling_trust <= repair->trusts[block] || !(is_met || is_residue))
             continue;
         const double factor = goal->count > 0 ? goal->count / sum : 0;

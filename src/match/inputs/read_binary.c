@@ -3,7 +3,7 @@
 #include "match/inputs/readers.h"
 
 struct reader {
-    struct pk_program *program;
+    struct pk_match_program *program;
     const struct pk_image *image;
     struct pk_fingerprinter printer;
     struct pk_probes probes;
@@ -19,7 +19,7 @@ static void reader_deinit(struct reader *reader) {
     pk_map_deinit(&reader->scope_instances);
 }
 
-uint32_t pk_program_body_at(const struct pk_program *program, const struct pk_image *image,
+uint32_t pk_program_body_at(const struct pk_match_program *program, const struct pk_image *image,
                             uint64_t address) {
     const uint32_t fragment = pk_image_fragment_at(image, address);
     if (fragment == PK_NONE)
@@ -97,7 +97,7 @@ static uint32_t root_at(const struct reader *reader, uint64_t address) {
 
 /* The trees of a function's fragments merge. */
 static struct pk_error *add_inline_trees(struct reader *reader) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     PK_TRY(pk_allocate(&reader->node_instances, reader->probes.nodes.count));
     for (uint32_t i = 0; i < reader->probes.nodes.count; i++) {
         const struct pk_probe_node *const node = &reader->probes.nodes.items[i];
@@ -153,7 +153,7 @@ struct scan {
 };
 
 /* A site looks like the code of its first copy; or, for a line, like all of its code. */
-static void close_marks(struct pk_program *program, struct scan *scan) {
+static void close_marks(struct pk_match_program *program, struct scan *scan) {
     for (; scan->first_open_mark < program->marks.count; scan->first_open_mark++) {
         struct pk_match_site *const site =
             &program->sites.items[program->marks.items[scan->first_open_mark].site];
@@ -164,7 +164,7 @@ static void close_marks(struct pk_program *program, struct scan *scan) {
     scan->stretch = (struct pk_sketch){0};
 }
 
-static struct pk_error *add_mark(struct pk_program *program, uint32_t instance, uint32_t id,
+static struct pk_error *add_mark(struct pk_match_program *program, uint32_t instance, uint32_t id,
                                  uint32_t discriminator, uint32_t *site) {
     PK_TRY(pk_program_site(program, instance, id, site));
     return pk_vector_push(&program->marks, (struct pk_match_mark){(uint32_t)program->blocks.count,
@@ -219,7 +219,7 @@ static uint32_t find_callee(const struct reader *reader, uint64_t target) {
 
 static struct pk_error *add_call(struct reader *reader, struct scan *scan,
                                  const struct pk_cfg_call *call, uint32_t site) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     const uint32_t callee = call->target ? find_callee(reader, call->target) : PK_NONE;
     const uint32_t function =
         callee == PK_NONE ? PK_NONE : program->instances.items[callee].function;
@@ -284,7 +284,7 @@ static struct pk_error *scan_code(struct reader *reader, const struct pk_cfg *gr
 
 static struct pk_error *add_block(struct reader *reader, uint32_t body, const struct pk_cfg *graph,
                                   const struct pk_cfg_block *block) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     const size_t first_mark = program->marks.count;
     struct scan scan = {.block = {.address = block->address,
                                   .size = block->size,
@@ -334,7 +334,8 @@ static struct pk_error *add_code(struct reader *reader, uint32_t number) {
     return NULL;
 }
 
-struct pk_error *pk_program_read_binary(struct pk_program *program, const struct pk_image *image) {
+struct pk_error *pk_program_read_binary(struct pk_match_program *program,
+                                        const struct pk_image *image) {
     PK_CLEANUP(reader_deinit) struct reader reader = {program, image};
     pk_fingerprinter_init(&reader.printer, image->elf);
     PK_TRY(program->has_lines ? pk_dwarf_open(&reader.dwarf, image->elf)

@@ -7,7 +7,7 @@
 static const double most_misfit = 0.2;
 
 struct reader {
-    struct pk_program *program;
+    struct pk_match_program *program;
     const struct pk_image *image;
     const struct pk_fdata *profile;
     double *arrivals, *calls; /* By block; of its first call. */
@@ -38,11 +38,11 @@ static struct location locate(const struct reader *reader, struct pk_fdata_place
     return at;
 }
 
-static bool starts_block(const struct pk_program *program, struct location at) {
+static bool starts_block(const struct pk_match_program *program, struct location at) {
     return at.block != PK_NONE && program->blocks.items[at.block].address == at.address;
 }
 
-static uint32_t find_call(const struct pk_program *program, struct location at) {
+static uint32_t find_call(const struct pk_match_program *program, struct location at) {
     const struct pk_group calls = pk_group(&program->block_calls, at.block);
     size_t low = 0, high = calls.count;
     while (low < high) {
@@ -59,7 +59,7 @@ static uint32_t find_call(const struct pk_program *program, struct location at) 
 
 static bool count_edge(struct reader *reader, const struct pk_fdata_record *record,
                        struct location from, struct location to) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     if (from.block == PK_NONE || !starts_block(program, to))
         return false;
     const uint32_t number = pk_program_edge_between(program, from.block, to.block);
@@ -75,7 +75,7 @@ static bool count_edge(struct reader *reader, const struct pk_fdata_record *reco
 }
 
 static void count_entry(struct reader *reader, struct location to, double count) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     if (!starts_block(program, to))
         return;
     const struct pk_match_body *const body = &program->bodies.items[to.body];
@@ -86,7 +86,7 @@ static void count_entry(struct reader *reader, struct location to, double count)
 }
 
 /* Older profiles list returns, and the code between a call and the next branch. */
-static bool is_harmless(const struct pk_program *program, struct location from,
+static bool is_harmless(const struct pk_match_program *program, struct location from,
                         struct location to) {
     return from.block != PK_NONE && (from.block == to.block || from.body != to.body) &&
            (from.block == to.block || program->blocks.items[from.block].is_sink);
@@ -94,7 +94,7 @@ static bool is_harmless(const struct pk_program *program, struct location from,
 
 static struct pk_error *count_branch(struct reader *reader, const struct pk_fdata_record *record,
                                      struct location from, bool *fits) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     const struct location to = locate(reader, record->to);
     *fits = count_edge(reader, record, from, to);
     if (*fits)
@@ -153,7 +153,7 @@ static struct pk_error *count_record(struct reader *reader, const struct pk_fdat
 }
 
 static struct pk_error *count_block(struct reader *reader, uint32_t number, bool is_kept) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     double departures = 0;
     PK_FOR_GROUP (i, &program->successors, number) {
         program->edges.items[i].count *= is_kept;
@@ -176,7 +176,7 @@ static struct pk_error *count_block(struct reader *reader, uint32_t number, bool
 }
 
 static struct pk_error *count_body(struct reader *reader, uint32_t number) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     const struct pk_match_body *const body = &program->bodies.items[number];
     const double all = reader->fitting[number] + reader->misfit[number];
     const bool is_kept = reader->misfit[number] <= most_misfit * all;
@@ -189,7 +189,7 @@ static struct pk_error *count_body(struct reader *reader, uint32_t number) {
 }
 
 /* A function that was entered from code without a profile has no record of it. */
-static void complete_entries(struct pk_program *program, const struct pk_match_body *body) {
+static void complete_entries(struct pk_match_program *program, const struct pk_match_body *body) {
     if (body->entry == PK_NONE)
         return;
     double entries = program->blocks.items[body->entry].count;
@@ -199,7 +199,8 @@ static void complete_entries(struct pk_program *program, const struct pk_match_b
     *known = fmax(*known, entries);
 }
 
-struct pk_error *pk_program_read_fdata(struct pk_program *program, const struct pk_image *image,
+struct pk_error *pk_program_read_fdata(struct pk_match_program *program,
+                                       const struct pk_image *image,
                                        const struct pk_fdata *profile) {
     PK_CLEANUP(reader_deinit) struct reader reader = {program, image, profile};
     PK_TRY(pk_allocate(&reader.arrivals, program->blocks.count));

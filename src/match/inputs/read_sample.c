@@ -4,7 +4,7 @@
 #include "match/inputs/readers.h"
 
 struct reader {
-    struct pk_program *program;
+    struct pk_match_program *program;
     const struct pk_sample *profile;
 
     uint32_t *instances;
@@ -25,7 +25,7 @@ static struct pk_error *find_root(struct reader *reader, uint32_t name, uint32_t
 }
 
 static struct pk_error *add_calls(struct reader *reader, uint32_t node) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     const struct pk_sample_rows calls = pk_sample_rows(reader->profile, PK_SAMPLE_CALLS, node);
     for (size_t i = 0; i < calls.count; i++) {
         const struct pk_sample_row *const row = &calls.items[i];
@@ -43,7 +43,7 @@ static struct pk_error *add_calls(struct reader *reader, uint32_t node) {
 }
 
 static struct pk_error *add_node(struct reader *reader, uint32_t number) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     const struct pk_sample_node *const node = &reader->profile->nodes.items[number];
     const uint32_t function = reader->functions[node->name];
     uint32_t *const instance = &reader->instances[number];
@@ -71,8 +71,8 @@ static struct pk_error *add_node(struct reader *reader, uint32_t number) {
     return fits ? add_calls(reader, number) : NULL;
 }
 
-struct pk_error *pk_program_read_sample(struct pk_program *program, const struct pk_sample *profile,
-                                        uint32_t *instances) {
+struct pk_error *pk_program_read_sample(struct pk_match_program *program,
+                                        const struct pk_sample *profile, uint32_t *instances) {
     PK_CLEANUP(reader_deinit) struct reader reader = {program, profile};
     reader.instances = instances;
     const size_t names = pk_sample_name_count(profile);

@@ -8,7 +8,7 @@
 enum { MOST_SHARED_PROBES = 1024 };
 
 struct reader {
-    struct pk_program *program;
+    struct pk_match_program *program;
     const struct pk_yaml_profile *profile;
     const char *path;
 
@@ -59,7 +59,7 @@ static struct pk_error *add_root(struct reader *reader, size_t number) {
 
 /* Sets `fits` unless a function is not the one that the binary, or an earlier node, described. */
 static struct pk_error *add_inline_tree(struct reader *reader, bool *fits) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     const struct pk_yaml_function *const yaml = reader->function;
     const struct pk_match_body *const body = &program->bodies.items[reader->body];
     reader->instances.count = 0;
@@ -98,7 +98,7 @@ static struct pk_error *find_block(struct reader *reader, uint32_t id, uint32_t 
 
 static struct pk_error *add_mark(struct reader *reader, uint32_t block, uint32_t node, uint32_t id,
                                  bool is_call) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     uint32_t site;
     if (node >= reader->instances.count)
         return NULL;
@@ -146,7 +146,7 @@ static struct pk_error *add_probes(struct reader *reader, const struct pk_yaml_b
 /* An indirect call is listed once for each of its targets. */
 static struct pk_error *add_call(struct reader *reader, uint32_t block,
                                  const struct pk_yaml_call *listed, bool is_repeat, double weight) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     const uint64_t *const root =
         listed->callee ? pk_map_find(&reader->roots, listed->callee) : NULL;
     const uint32_t callee = root ? (uint32_t)*root : PK_NONE;
@@ -176,7 +176,7 @@ static struct pk_error *add_call(struct reader *reader, uint32_t block,
 /* Its counts are multiplied by `weight`. */
 static struct pk_error *add_block(struct reader *reader, const struct pk_yaml_block *listed,
                                   double weight) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     const struct pk_yaml_function *const yaml = reader->function;
     uint32_t block;
     PK_TRY(find_block(reader, listed->id, &block));
@@ -210,7 +210,7 @@ static struct pk_error *add_block(struct reader *reader, const struct pk_yaml_bl
 }
 
 static struct pk_error *add_code(struct reader *reader) {
-    struct pk_program *const program = reader->program;
+    struct pk_match_program *const program = reader->program;
     const struct pk_yaml_function *const yaml = reader->function;
     struct pk_match_body *const body = &program->bodies.items[reader->body];
     const size_t first_edge = program->edges.count;
@@ -234,7 +234,7 @@ static struct pk_error *add_code(struct reader *reader) {
     return NULL;
 }
 
-struct pk_error *pk_program_read_yaml(struct pk_program *program,
+struct pk_error *pk_program_read_yaml(struct pk_match_program *program,
                                       const struct pk_yaml_profile *profile, const char *path) {
     const size_t first_body = program->bodies.count;
     PK_CLEANUP(reader_deinit) struct reader reader = {program, profile, path};

@@ -13,24 +13,24 @@
 #include "sample/profile.h"
 
 /* Sites are probes or, if `program->has_lines`, lines. `image` must outlive the program. */
-PK_NODISCARD struct pk_error *pk_program_read_binary(struct pk_program *program,
+PK_NODISCARD struct pk_error *pk_program_read_binary(struct pk_match_program *program,
                                                      const struct pk_image *image);
 
 /* The body that holds `address`, in a program that was read from `image`; or PK_NONE. */
-uint32_t pk_program_body_at(const struct pk_program *program, const struct pk_image *image,
+uint32_t pk_program_body_at(const struct pk_match_program *program, const struct pk_image *image,
                             uint64_t address);
 
-PK_NODISCARD struct pk_error *pk_program_read_fdata(struct pk_program *program,
+PK_NODISCARD struct pk_error *pk_program_read_fdata(struct pk_match_program *program,
                                                     const struct pk_image *image,
                                                     const struct pk_fdata *profile);
 
 /* `profile` must outlive the program. */
-PK_NODISCARD struct pk_error *pk_program_read_yaml(struct pk_program *program,
+PK_NODISCARD struct pk_error *pk_program_read_yaml(struct pk_match_program *program,
                                                    const struct pk_yaml_profile *profile,
                                                    const char *path);
 
 /* Fills `instances` with the instance of each of the profile's nodes. */
-PK_NODISCARD struct pk_error *pk_program_read_sample(struct pk_program *program,
+PK_NODISCARD struct pk_error *pk_program_read_sample(struct pk_match_program *program,
                                                      const struct pk_sample *profile,
                                                      uint32_t *instances);
 

@@ -116,7 +116,8 @@ static struct pk_error *read_sample(struct pk_sides *sides, const struct pk_matc
     return pk_program_index(&sides->old.program);
 }
 
-static struct pk_error *judge_fit(const struct pk_program *old, const struct pk_match_job *job) {
+static struct pk_error *judge_fit(const struct pk_match_program *old,
+                                  const struct pk_match_job *job) {
     const struct pk_place place = pk_in_file(job->profile.path);
     if (old->recorded == 0)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "profile a run that does some work",
@@ -156,7 +157,8 @@ static struct pk_error *read_side(void *context, size_t task, unsigned worker) {
 }
 
 /* A profile may know a function by its GUID alone. */
-static struct pk_error *lend_names(const struct pk_program *new, struct pk_program *old) {
+static struct pk_error *lend_names(const struct pk_match_program *new,
+                                   struct pk_match_program *old) {
     for (uint32_t i = 0; i < old->functions.count; i++) {
         const uint64_t guid = old->functions.items[i].guid;
         const uint64_t *const twin = pk_map_find(&new->function_by_guid, guid);

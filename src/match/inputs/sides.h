@@ -9,7 +9,7 @@
 struct pk_side {
     struct pk_elf elf;
     struct pk_image image;
-    struct pk_program program;
+    struct pk_match_program program;
 };
 
 /* Zeroed, it is empty. */

@@ -5,8 +5,8 @@
 #include "base/number.h"
 #include "code/probes.h"
 
-struct pk_error *pk_program_function(struct pk_program *program, uint64_t guid, struct pk_str name,
-                                     uint32_t *function) {
+struct pk_error *pk_program_function(struct pk_match_program *program, uint64_t guid,
+                                     struct pk_str name, uint32_t *function) {
     const uint64_t *const known = pk_map_find(&program->function_by_guid, guid);
     *function = (uint32_t)(known ? *known : program->functions.count);
     if (!known) {
@@ -22,7 +22,8 @@ struct pk_error *pk_program_function(struct pk_program *program, uint64_t guid, 
     return pk_arena_copy(&program->names, name, &row->name);
 }
 
-bool pk_program_accept_checksum(struct pk_program *program, uint32_t function, uint64_t checksum) {
+bool pk_program_accept_checksum(struct pk_match_program *program, uint32_t function,
+                                uint64_t checksum) {
     uint64_t *const known = &program->functions.items[function].checksum;
     if (!*known && !program->has_binary)
         *known = checksum;
@@ -34,7 +35,8 @@ static uint64_t hash_site(uint32_t instance, uint32_t id) {
     return pk_hash_pair(instance, id / 8) + id % 8;
 }
 
-uint32_t pk_program_find_site(const struct pk_program *program, uint32_t instance, uint32_t id) {
+uint32_t pk_program_find_site(const struct pk_match_program *program, uint32_t instance,
+                              uint32_t id) {
     struct pk_lookup at = pk_index_lookup(&program->site_index, hash_site(instance, id));
     while (pk_lookup_next(&at))
         if (program->sites.items[at.row].instance == instance &&
@@ -43,7 +45,7 @@ uint32_t pk_program_find_site(const struct pk_program *program, uint32_t instanc
     return PK_NONE;
 }
 
-struct pk_error *pk_program_site(struct pk_program *program, uint32_t instance, uint32_t id,
+struct pk_error *pk_program_site(struct pk_match_program *program, uint32_t instance, uint32_t id,
                                  uint32_t *site) {
     *site = pk_program_find_site(program, instance, id);
     if (*site != PK_NONE)
@@ -54,8 +56,8 @@ struct pk_error *pk_program_site(struct pk_program *program, uint32_t instance, 
         &program->sites, (struct pk_match_site){.instance = instance, .id = id, .callee = PK_NONE});
 }
 
-struct pk_error *pk_program_call_site(struct pk_program *program, uint32_t instance, uint32_t id,
-                                      uint32_t callee, uint32_t *site) {
+struct pk_error *pk_program_call_site(struct pk_match_program *program, uint32_t instance,
+                                      uint32_t id, uint32_t callee, uint32_t *site) {
     PK_TRY(pk_program_site(program, instance, id, site));
     struct pk_match_site *const row = &program->sites.items[*site];
     row->callee = row->kind == PK_SITE_BLOCK || row->callee == callee ? callee : PK_NONE;
@@ -63,7 +65,7 @@ struct pk_error *pk_program_call_site(struct pk_program *program, uint32_t insta
     return NULL;
 }
 
-struct pk_error *pk_program_child(struct pk_program *program, uint32_t parent, uint32_t id,
+struct pk_error *pk_program_child(struct pk_match_program *program, uint32_t parent, uint32_t id,
                                   uint32_t function, uint32_t *child) {
     uint32_t site;
     PK_TRY(pk_program_call_site(program, parent, id, function, &site));
@@ -78,7 +80,7 @@ struct pk_error *pk_program_child(struct pk_program *program, uint32_t parent, u
         (struct pk_match_instance){function, site, program->instances.items[parent].body});
 }
 
-struct pk_error *pk_program_add_root(struct pk_program *program, uint32_t function,
+struct pk_error *pk_program_add_root(struct pk_match_program *program, uint32_t function,
                                      const struct pk_match_body *body, uint32_t *root) {
     *root = (uint32_t)program->instances.count;
     if (program->functions.items[function].root == PK_NONE)
@@ -100,7 +102,7 @@ static int compare_marks(const void *first, const void *second) {
                               : pk_compare(a->discriminator, b->discriminator);
 }
 
-void pk_program_sort_marks(struct pk_program *program, size_t first) {
+void pk_program_sort_marks(struct pk_match_program *program, size_t first) {
     const size_t end = program->marks.count;
     if (end - first < 2)
         return;
@@ -116,7 +118,7 @@ void pk_program_sort_marks(struct pk_program *program, size_t first) {
     program->marks.count = last + 1;
 }
 
-struct pk_error *pk_program_index(struct pk_program *program) {
+struct pk_error *pk_program_index(struct pk_match_program *program) {
     const size_t sites = program->sites.count, blocks = program->blocks.count;
     PK_TRY(
         pk_group_by(&program->instance_sites, program->instances.count, &program->sites, instance));
@@ -132,7 +134,7 @@ struct pk_error *pk_program_index(struct pk_program *program) {
 static void raise_to(double *value, double least) { *value = fmax(*value, least); }
 
 /* Children must have been summed already. */
-static void sum_instance(struct pk_program *program, uint32_t number) {
+static void sum_instance(struct pk_match_program *program, uint32_t number) {
     struct pk_match_instance *const instance = &program->instances.items[number];
     PK_FOR_GROUP (i, &program->instance_sites, number) {
         raise_to(&instance->heat, program->sites.items[i].count);
@@ -147,7 +149,7 @@ static void sum_instance(struct pk_program *program, uint32_t number) {
     raise_to(&instance->heat, instance->entries);
 }
 
-struct pk_error *pk_program_sum(struct pk_program *program) {
+struct pk_error *pk_program_sum(struct pk_match_program *program) {
     pk_groups_deinit(&program->function_instances);
     pk_groups_deinit(&program->site_targets);
     pk_groups_deinit(&program->call_targets);
@@ -171,14 +173,14 @@ struct pk_error *pk_program_sum(struct pk_program *program) {
     return NULL;
 }
 
-bool pk_function_has_run(const struct pk_program *program, uint32_t function) {
+bool pk_function_has_run(const struct pk_match_program *program, uint32_t function) {
     PK_FOR_GROUP (instance, &program->function_instances, function)
         if (program->instances.items[instance].heat > 0)
             return true;
     return false;
 }
 
-uint64_t pk_program_hash_copies(const struct pk_program *program, uint32_t site) {
+uint64_t pk_program_hash_copies(const struct pk_match_program *program, uint32_t site) {
     uint64_t hash = 0;
     PK_FOR_GROUP (i, &program->site_marks, site)
         hash = pk_hash_pair(hash, (uint64_t)program->marks.items[i].copies << 32 |
@@ -186,7 +188,8 @@ uint64_t pk_program_hash_copies(const struct pk_program *program, uint32_t site)
     return hash;
 }
 
-uint32_t pk_program_block_at(const struct pk_program *program, uint32_t body, uint64_t address) {
+uint32_t pk_program_block_at(const struct pk_match_program *program, uint32_t body,
+                             uint64_t address) {
     uint32_t low = program->bodies.items[body].first_block;
     uint32_t high = low + program->bodies.items[body].block_count;
     while (low < high) {
@@ -202,7 +205,8 @@ uint32_t pk_program_block_at(const struct pk_program *program, uint32_t body, ui
     return PK_NONE;
 }
 
-uint32_t pk_program_edge_between(const struct pk_program *program, uint32_t from, uint32_t to) {
+uint32_t pk_program_edge_between(const struct pk_match_program *program, uint32_t from,
+                                 uint32_t to) {
     const struct pk_group out = pk_group(&program->successors, from);
     const struct pk_group in = pk_group(&program->predecessors, to);
     const struct pk_group fewer = out.count < in.count ? out : in;
@@ -214,7 +218,7 @@ uint32_t pk_program_edge_between(const struct pk_program *program, uint32_t from
     return PK_NONE;
 }
 
-void pk_program_deinit(struct pk_program *program) {
+void pk_program_deinit(struct pk_match_program *program) {
     pk_vector_deinit(&program->functions);
     pk_vector_deinit(&program->instances);
     pk_vector_deinit(&program->sites);

@@ -104,7 +104,7 @@ struct pk_match_target {
 };
 
 /* A zeroed program is empty. */
-struct pk_program {
+struct pk_match_program {
     PK_VECTOR(struct pk_match_function) functions;
     PK_VECTOR(struct pk_match_instance) instances;
     PK_VECTOR(struct pk_match_site) sites;
@@ -133,58 +133,64 @@ struct pk_program {
 };
 
 /* Each of these four finds its row or adds it. Names are copied. */
-PK_NODISCARD struct pk_error *pk_program_function(struct pk_program *program, uint64_t guid,
+PK_NODISCARD struct pk_error *pk_program_function(struct pk_match_program *program, uint64_t guid,
                                                   struct pk_str name, uint32_t *function);
-PK_NODISCARD struct pk_error *pk_program_site(struct pk_program *program, uint32_t instance,
+PK_NODISCARD struct pk_error *pk_program_site(struct pk_match_program *program, uint32_t instance,
                                               uint32_t id, uint32_t *site);
-PK_NODISCARD struct pk_error *pk_program_call_site(struct pk_program *program, uint32_t instance,
-                                                   uint32_t id, uint32_t callee, uint32_t *site);
-PK_NODISCARD struct pk_error *pk_program_child(struct pk_program *program, uint32_t parent,
+PK_NODISCARD struct pk_error *pk_program_call_site(struct pk_match_program *program,
+                                                   uint32_t instance, uint32_t id, uint32_t callee,
+                                                   uint32_t *site);
+PK_NODISCARD struct pk_error *pk_program_child(struct pk_match_program *program, uint32_t parent,
                                                uint32_t id, uint32_t function, uint32_t *child);
 
 /*
  * Whether a profile with this checksum, which may be zero, is of the function as it is known. If
  * none is known, and no binary has been read that would know it, it is from now on.
  */
-bool pk_program_accept_checksum(struct pk_program *program, uint32_t function, uint64_t checksum);
+bool pk_program_accept_checksum(struct pk_match_program *program, uint32_t function,
+                                uint64_t checksum);
 
 /* `body` may be null. Its `root` is filled in. */
-PK_NODISCARD struct pk_error *pk_program_add_root(struct pk_program *program, uint32_t function,
+PK_NODISCARD struct pk_error *pk_program_add_root(struct pk_match_program *program,
+                                                  uint32_t function,
                                                   const struct pk_match_body *body, uint32_t *root);
 
 /* Sorts the marks from `first` on, which are those of one block, and adds up the repeats. */
-void pk_program_sort_marks(struct pk_program *program, size_t first);
+void pk_program_sort_marks(struct pk_match_program *program, size_t first);
 
 /* Call it once, when all rows but the targets are there. */
-PK_NODISCARD struct pk_error *pk_program_index(struct pk_program *program);
+PK_NODISCARD struct pk_error *pk_program_index(struct pk_match_program *program);
 
 /* Adds the counts of the blocks to their sites, and groups the targets. */
-PK_NODISCARD struct pk_error *pk_program_sum(struct pk_program *program);
+PK_NODISCARD struct pk_error *pk_program_sum(struct pk_match_program *program);
 
 /* PK_NONE if there is none. */
-uint32_t pk_program_find_site(const struct pk_program *program, uint32_t instance, uint32_t id);
+uint32_t pk_program_find_site(const struct pk_match_program *program, uint32_t instance,
+                              uint32_t id);
 
-static inline const struct pk_match_function *pk_function_of(const struct pk_program *program,
+static inline const struct pk_match_function *pk_function_of(const struct pk_match_program *program,
                                                              uint32_t instance) {
     return &program->functions.items[program->instances.items[instance].function];
 }
 
-static inline uint32_t pk_parent_of(const struct pk_program *program, uint32_t instance) {
+static inline uint32_t pk_parent_of(const struct pk_match_program *program, uint32_t instance) {
     const uint32_t site = program->instances.items[instance].site;
     return site == PK_NONE ? PK_NONE : program->sites.items[site].instance;
 }
 
-bool pk_function_has_run(const struct pk_program *program, uint32_t function);
+bool pk_function_has_run(const struct pk_match_program *program, uint32_t function);
 
 /* Equal for sites whose copies lie in the same blocks. */
-uint64_t pk_program_hash_copies(const struct pk_program *program, uint32_t site);
+uint64_t pk_program_hash_copies(const struct pk_match_program *program, uint32_t site);
 
 /* The block of `body` that holds `address`, or PK_NONE. */
-uint32_t pk_program_block_at(const struct pk_program *program, uint32_t body, uint64_t address);
+uint32_t pk_program_block_at(const struct pk_match_program *program, uint32_t body,
+                             uint64_t address);
 
 /* PK_NONE if there is none. */
-uint32_t pk_program_edge_between(const struct pk_program *program, uint32_t from, uint32_t to);
+uint32_t pk_program_edge_between(const struct pk_match_program *program, uint32_t from,
+                                 uint32_t to);
 
-void pk_program_deinit(struct pk_program *program);
+void pk_program_deinit(struct pk_match_program *program);
 
 #endif

@@ -46,7 +46,7 @@ static int compare_rows(const void *first, const void *second) {
 }
 
 /* Turns the rows' counts into shares. Misfits were counted in the profile's own units. */
-static struct pk_error *finish(struct pk_match_report *report, const struct pk_program *old) {
+static struct pk_error *finish(struct pk_match_report *report, const struct pk_match_program *old) {
     double total = 0, misfit = 0;
     for (size_t i = 0; i < report->rows.count; i++)
         total += pk_whole_share(report->rows.items[i].shares);
@@ -128,7 +128,7 @@ static void lose(struct assessment *job, uint32_t instance, double count) {
 }
 
 static void check_block(struct assessment *job, uint32_t block) {
-    const struct pk_program *const old = job->plan->old;
+    const struct pk_match_program *const old = job->plan->old;
     if (job->inference->is_used[block] || !pk_group(&old->successors, block).count)
         return;
     uint32_t instance = old->bodies.items[old->blocks.items[block].body].root;
@@ -158,7 +158,7 @@ static enum pk_match_reason find_reason(const struct assessment *job, uint32_t b
 
 struct pk_error *pk_assess_inference(struct pk_match_report *report, const struct pk_plan *plan,
                                      const struct pk_inference *inference) {
-    const struct pk_program *const old = plan->old, *const new = plan->new;
+    const struct pk_match_program *const old = plan->old, *const new = plan->new;
     PK_CLEANUP(assessment_deinit) struct assessment job = {plan, inference};
     PK_TRY(pk_allocate(&job.site_kept, old->sites.count));
     PK_TRY(pk_allocate(&job.removed, old->functions.count));
@@ -174,8 +174,7 @@ struct pk_error *pk_assess_inference(struct pk_match_report *report, const struc
             lose(&job, old->sites.items[i].instance, old->sites.items[i].count);
     for (uint32_t i = 0; i < new->bodies.count; i++) {
         const struct pk_grades grades = inference->grades[i];
-        /* Old blocks without a place were only deleted, unless new ones had to be inferred instead.
-         */
+        /* Deleted code is no loss. It counts as lost only as far as new code was inferred. */
         const double all = grades.exact + grades.loose + grades.inferred;
         const double doubt = all > 0 ? grades.inferred / all : 1;
         const struct pk_match_shares counts = {grades.exact, grades.loose, grades.inferred,
@@ -191,7 +190,7 @@ struct pk_error *pk_assess_inference(struct pk_match_report *report, const struc
 
 static struct pk_error *assess_function(struct pk_match_report *report, struct pk_aligner *aligner,
                                         uint32_t function, uint32_t counterpart) {
-    const struct pk_program *const old = aligner->old;
+    const struct pk_match_program *const old = aligner->old;
     const bool is_kept =
         counterpart != PK_NONE && aligner->new->functions.items[counterpart].checksum;
     struct pk_alignment alignment = {PK_NONE};
@@ -221,7 +220,7 @@ struct pk_error *pk_assess_renumbering(struct pk_match_report *report, struct pk
 }
 
 void pk_assess_changes(struct pk_match_report *report, const struct pk_plan *plan) {
-    const struct pk_program *const old = plan->old;
+    const struct pk_match_program *const old = plan->old;
     report->uses_lines = old->has_lines;
     for (uint32_t i = 0; i < old->functions.count; i++) {
         if (!pk_function_has_run(old, i))

@@ -1,6 +1,6 @@
 #include "match/outputs/assess.h"
 
-static struct pk_error *describe(const struct pk_program *program, uint32_t instance,
+static struct pk_error *describe(const struct pk_match_program *program, uint32_t instance,
                                  struct pk_arena *arena, struct pk_str *text) {
     PK_AUTO_VECTOR(uint32_t) path = {0};
     for (; instance != PK_NONE; instance = pk_parent_of(program, instance))
@@ -41,8 +41,8 @@ static struct pk_error *add_source(struct pk_match_report *report, const struct 
 }
 
 /* The whole name, or if no function has that, a part of it. */
-static bool is_named(const struct pk_program *program, uint32_t instance, struct pk_str wanted,
-                     const struct pk_name_keys *keys) {
+static bool is_named(const struct pk_match_program *program, uint32_t instance,
+                     struct pk_str wanted, const struct pk_name_keys *keys) {
     const struct pk_match_function *const function = pk_function_of(program, instance);
     return keys ? function->keys.stem == keys->stem || function->keys.leaf == keys->stem
                 : pk_str_contains(function->name, wanted);

@@ -1,10 +1,10 @@
-/* How well a match went. All shares are of the whole profile, so the report's four add up to one.
- */
+/* How well a match went. Shares are of the whole profile, so the four grades add up to one. */
 #ifndef PK_MATCH_OUTPUTS_REPORT_H
 #define PK_MATCH_OUTPUTS_REPORT_H
 
 #include "base/arena.h"
 #include "base/vector.h"
+#include "base/writer.h"
 
 struct pk_match_shares {
     double exact;    /* From the same piece of unchanged source, in the same context. */
@@ -61,6 +61,15 @@ static inline double pk_matched_share(struct pk_match_shares shares) {
 static inline double pk_whole_share(struct pk_match_shares shares) {
     return shares.exact + shares.loose + shares.inferred + shares.lost;
 }
+
+/* Both list at most `top` of the functions whose counts are least matched. */
+PK_NODISCARD struct pk_error *pk_match_report_text(const struct pk_match_report *report,
+                                                   uint64_t top, struct pk_writer *out);
+PK_NODISCARD struct pk_error *pk_match_report_json(const struct pk_match_report *report,
+                                                   uint64_t top, struct pk_writer *out);
+
+PK_NODISCARD struct pk_error *pk_match_report_page(const struct pk_match_report *report,
+                                                   const char *title, struct pk_writer *out);
 
 void pk_match_report_deinit(struct pk_match_report *report);
 

@@ -9,8 +9,8 @@ static struct pk_error *add_branch(struct pk_fdata *profile, const struct pk_ima
                : NULL;
 }
 
-struct pk_error *pk_program_to_fdata(const struct pk_program *program, const struct pk_image *image,
-                                     struct pk_fdata *profile) {
+struct pk_error *pk_program_to_fdata(const struct pk_match_program *program,
+                                     const struct pk_image *image, struct pk_fdata *profile) {
     for (size_t i = 0; i < program->edges.count; i++) {
         const struct pk_match_edge *const edge = &program->edges.items[i];
         if (!edge->is_hidden)

@@ -16,7 +16,7 @@ static void add_total(struct pk_sample *profile, uint32_t node, uint64_t count) 
     }
 }
 
-static struct pk_error *add_site(const struct pk_program *program, uint32_t number,
+static struct pk_error *add_site(const struct pk_match_program *program, uint32_t number,
                                  struct pk_sample *profile, uint32_t node) {
     const uint32_t id = program->sites.items[number].id;
     if (id == PK_UNKNOWN_SITE || id > PK_SAMPLE_LARGEST_LINE)
@@ -41,7 +41,8 @@ static struct pk_error *add_site(const struct pk_program *program, uint32_t numb
     return NULL;
 }
 
-struct pk_error *pk_program_to_sample(const struct pk_program *program, struct pk_sample *profile) {
+struct pk_error *pk_program_to_sample(const struct pk_match_program *program,
+                                      struct pk_sample *profile) {
     profile->traits.has_probes = true;
     PK_AUTO_FREE uint32_t *nodes = NULL;
     PK_TRY(pk_allocate_rows(&nodes, program->instances.count));

@@ -8,12 +8,12 @@
 #include "sample/profile.h"
 
 /* The counts of a program that was read from `image`. */
-PK_NODISCARD struct pk_error *pk_program_to_fdata(const struct pk_program *program,
+PK_NODISCARD struct pk_error *pk_program_to_fdata(const struct pk_match_program *program,
                                                   const struct pk_image *image,
                                                   struct pk_fdata *profile);
 
 /* The counts of its probes, nested as they are inlined. The profile is frozen. */
-PK_NODISCARD struct pk_error *pk_program_to_sample(const struct pk_program *program,
+PK_NODISCARD struct pk_error *pk_program_to_sample(const struct pk_match_program *program,
                                                    struct pk_sample *profile);
 
 /*

@@ -1,8 +1,8 @@
-#include "cli/match/summary.h"
-
+/* The report on a match as text and as JSON. */
 #include "base/json.h"
 #include "base/number.h"
 #include "base/sort.h"
+#include "match/outputs/report.h"
 
 struct ranking {
     struct pk_pair *items; /* The values are rows. */
@@ -36,8 +36,8 @@ static void print_sources(struct pk_writer *out, const struct pk_match_report *r
     }
 }
 
-struct pk_error *print_match_text(struct pk_writer *out, const struct pk_match_report *report,
-                                  uint64_t top) {
+struct pk_error *pk_match_report_text(const struct pk_match_report *report, uint64_t top,
+                                      struct pk_writer *out) {
     const struct pk_match_shares all = report->shares;
     pk_write_format(out, "Matched %.1f%% of the counts, by %s\n", 100 * pk_matched_share(all),
                     report->uses_lines ? "debug lines and instructions" : "pseudo probes");
@@ -84,8 +84,8 @@ static void write_source(struct pk_json *json, const struct pk_match_source *sou
     pk_json_end_object(json);
 }
 
-struct pk_error *print_match_json(struct pk_writer *out, const struct pk_match_report *report,
-                                  uint64_t top) {
+struct pk_error *pk_match_report_json(const struct pk_match_report *report, uint64_t top,
+                                      struct pk_writer *out) {
     PK_AUTO_FREE struct ranking losses = {0};
     PK_TRY(rank_losses(report, top, &losses));
     struct pk_json json = {out, 2};

@@ -1,6 +1,6 @@
+/* The report on a match as an HTML page. */
+#include "match/outputs/report.h"
 #include "report/page.h"
-
-#include "cli/match/summary.h"
 
 /* How much of the profile the hottest functions hold, and how much of that is matched. */
 static struct pk_error *add_coverage(struct pk_page *page, const struct pk_match_report *report) {
@@ -67,10 +67,10 @@ static void add_sources(struct pk_page *page, const struct pk_match_report *repo
     pk_page_end_part(page);
 }
 
-struct pk_error *print_match_page(struct pk_writer *out, const struct pk_match_report *report,
-                                  const char *binary) {
+struct pk_error *pk_match_report_page(const struct pk_match_report *report, const char *title,
+                                      struct pk_writer *out) {
     PK_CLEANUP(pk_page_deinit) struct pk_page page = {0};
-    pk_page_init(&page, "Profile match", binary);
+    pk_page_init(&page, "Profile match", title);
     const struct pk_match_shares all = report->shares;
     pk_page_figure(&page, "Matched", PK_UNIT_SHARE, pk_matched_share(all), "exactly or loosely");
     pk_page_figure(&page, "Exact", PK_UNIT_SHARE, all.exact, "same source, same context");
