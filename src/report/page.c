@@ -1,15 +1,11 @@
 #include "report/page.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "symbol/demangle.h"
+#include "web/shell.h"
 
 #define CHART_RESOLUTION 500.0
-
-/* JavaScript rounds the numbers above this. */
-#define LARGEST_EXACT_COUNT (UINT64_C(1) << 53)
 
 static const uint8_t style[] = {
 #include "style.inc"
@@ -18,13 +14,6 @@ static const uint8_t style[] = {
 static const uint8_t script[] = {
 #include "script.inc"
 };
-
-static const char head[] =
-    "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
-    "<title>profkit</title>\n<style>\n";
 
 static void put_text(struct pk_page *page, const char *key, const char *text) {
     if (text)
@@ -119,15 +108,7 @@ void pk_page_begin_table(struct pk_page *page, const char *title, const char *no
     pk_json_begin_array(&page->json, "cells");
 }
 
-void pk_page_count(struct pk_page *page, uint64_t count) {
-    if (count <= LARGEST_EXACT_COUNT) {
-        pk_json_number(&page->json, NULL, count);
-        return;
-    }
-    char digits[sizeof "18446744073709551615"];
-    snprintf(digits, sizeof digits, "%" PRIu64, count);
-    put_text(page, NULL, digits);
-}
+void pk_page_count(struct pk_page *page, uint64_t count) { pk_web_count(&page->json, count); }
 
 void pk_page_real(struct pk_page *page, double value) { pk_json_real(&page->json, NULL, value); }
 
@@ -187,31 +168,15 @@ static struct pk_error *put_symbols(struct pk_page *page) {
     return pk_writer_flush(&scratch);
 }
 
-/* Only `<` can end a script element early, and JSON has it only in strings. */
-static void write_escaped(struct pk_writer *out, struct pk_str json) {
-    for (bool has_more = true; has_more;) {
-        struct pk_str plain;
-        has_more = pk_str_split(json, '<', &plain, &json);
-        pk_write_str(out, plain);
-        if (has_more)
-            pk_write_text(out, "\\u003c");
-    }
-}
-
 struct pk_error *pk_page_write(struct pk_page *page, struct pk_writer *out) {
     PK_TRY(PK_TAKE(page->error));
     pk_json_end_array(&page->json);
     PK_TRY(put_symbols(page));
     PK_TRY(pk_writer_flush(&page->data));
 
-    pk_write_text(out, head);
-    pk_write(out, style, sizeof style);
-    pk_write_text(out, "</style>\n<body>\n<noscript>This report needs JavaScript.</noscript>\n"
-                       "<script type=\"application/json\" id=\"data\">");
-    write_escaped(out, pk_bytes_as_str(pk_writer_bytes(&page->data)));
-    pk_write_text(out, "</script>\n<script>\n'use strict';\n");
-    pk_write(out, script, sizeof script);
-    pk_write_text(out, "</script>\n</html>\n");
+    pk_web_begin(out, (struct pk_bytes){style, sizeof style}, PK_WEB_ALONE);
+    pk_web_data(out, "data", pk_writer_bytes(&page->data));
+    pk_web_end(out, (struct pk_bytes){script, sizeof script});
     return NULL;
 }
 

@@ -1,30 +1,7 @@
-// What every part of the page uses: its data, elements, numbers, the search and the tooltip.
-
-const data = JSON.parse(document.getElementById('data').textContent);
-
-// Children that are strings become text nodes. Nothing on the page is built from markup.
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith('on')) node[name] = value;
-    else node.setAttribute(name, value);
-  }
-  for (const child of children.flat()) if (child) node.append(child);
-  return node;
-}
-
-const html = (tag, attributes = {}, ...children) =>
-  fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
+// What every part of the page uses: cards, names, numbers, the search and the tooltip.
 
 const card = (part, ...children) => html('section', {class: `card ${part.type}`},
   html('h2', {}, part.title), part.note && html('p', {class: 'note'}, part.note), ...children);
-
-// A record's cells lie one after another in a flat array.
-function records(cells, width) {
-  return Array.from({length: cells.length / width},
-    (_, row) => cells.slice(row * width, (row + 1) * width));
-}
 
 function storedName(symbol) {
   const entry = data.symbols[symbol];
@@ -84,9 +61,6 @@ function symbolElement(symbol, isWhole) {
     scope, html('b', {}, isBrief ? withoutLongArguments(name) : name), rest);
 }
 
-const wholeNumber = new Intl.NumberFormat('en-US', {maximumFractionDigits: 0});
-const shortNumber = new Intl.NumberFormat('en-US',
-  {notation: 'compact', maximumSignificantDigits: 3});
 const realNumber = new Intl.NumberFormat('en-US', {maximumFractionDigits: 3});
 
 function percentage(share) {
@@ -96,8 +70,7 @@ function percentage(share) {
 }
 
 const formats = {
-  // A count that a double cannot hold comes as a string.
-  count: value => wholeNumber.format(typeof value === 'string' ? BigInt(value) : value),
+  count: exactCount,
   real: value => realNumber.format(value),
   share: percentage,
   change: value =>

@@ -11,13 +11,6 @@ function figurePart({title, note, unit, value}) {
     note && html('p', {class: 'note'}, note));
 }
 
-function toggleTheme() {
-  const root = document.documentElement;
-  const isDark = root.dataset.theme
-    ? root.dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
-  root.dataset.theme = isDark ? 'light' : 'dark';
-}
-
 function buildPage() {
   const builders = {figure: figurePart, chart: chartPart, table: tablePart, flame: flamePart};
   const main = html('main', {},
@@ -36,20 +29,10 @@ function buildPage() {
     }
   });
 
-  const query = html('input', {
-    type: 'search', placeholder: 'Search functions  /', 'aria-label': 'Search functions',
-    spellcheck: false, oninput: () => search.set(query.value),
-  });
+  const query = searchBox('Search functions', text => search.set(text));
   query.hidden = !search.listeners.length;
-  addEventListener('keydown', event => {
-    if (event.key !== '/' || event.target === query) return;
-    event.preventDefault();
-    query.select();
-  });
   document.title = `${data.title} · profkit`;
-  document.body.append(html('header', {}, html('strong', {}, 'profkit'), links, query,
-    html('button', {id: 'theme', 'aria-label': 'Light or dark theme', onclick: toggleTheme})),
-  main, tooltip.node);
+  document.body.append(topBar(links, query), main, tooltip.node);
 }
 
 buildPage();
