@@ -164,7 +164,7 @@ def test_report(tmp_path, profile):
     page = tmp_path / "page.html"
     profkit("order", "--binary", link(tmp_path / "app"), "--num-test-traces=1", "--report", page,
             profile)
-    shown = rendered(page, "return document.body.innerText")
+    shown = rendered(page, "document.body.innerText")
     assert "The held-out traces" in shown and "15 of 151" in shown
 
 

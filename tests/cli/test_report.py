@@ -6,7 +6,7 @@ import re
 
 import instr_support
 import pytest
-from browser import rendered
+from browser import opened, rendered
 from instr_support import IR, VTABLES, Function, raw_profiles
 from sample_profiles import KINDS, generated, ours, saved
 from support import corpus_files, fuzz, profdata, profkit, run
@@ -89,23 +89,25 @@ def pprof(directory, profile, *options):
 
 
 def test_a_reader_can_search_sort_zoom_and_point(tmp_path):
-    seen = rendered(report(tmp_path, CONTEXTS), """
-        const seen = {start: overview(), curve: point($('.chart svg'), 0.07)};
-        seen.frame = point(named('.frame', 'ns::parse'));
-        named('th button', 'Function').click();
-        seen.sorted = rows('functions').map(row => row[0]);
-        type('PARSE const');
-        seen.found = [rows('functions').length, statusOf('functions'), statusOf('flame-graph')];
-        type('_ZN2ns');
-        $('#functions tbody tr').click();
-        seen.opened = rows('functions')[0][0];
-        type('skip');
-        seen.calls = rows('calls');
-        named('.frame', 'skip').click();
-        seen.zoomed = $$('.frame').map(frame => [frame.textContent, frame.style.width]);
-        const background = () => getComputedStyle(document.body).backgroundColor;
-        seen.backgrounds = [background(), ($('#theme').click(), background())];
-        return seen""")
+    background = "getComputedStyle(document.body).backgroundColor"
+    with opened(report(tmp_path, CONTEXTS)) as page:
+        seen = {"start": page.see("overview()"), "curve": page.point(".chart svg", share=0.08),
+                "frame": page.point(".frame", "ns::parse")}
+        page.click("th button", "Function")
+        seen["sorted"] = page.see("rows('functions').map(row => row[0])")
+        page.search("PARSE const")
+        seen["found"] = page.see(
+            "[rows('functions').length, statusOf('functions'), statusOf('flame-graph')]")
+        page.search("_ZN2ns")
+        page.click("#functions tbody tr")
+        seen["opened"] = page.see("rows('functions')[0][0]")
+        page.search("skip")
+        seen["calls"] = page.see("rows('calls')")
+        page.click(".frame", "skip")
+        seen["zoomed"] = page.see("$$('.frame').map(node => [node.textContent, node.style.width])")
+        seen["backgrounds"] = [page.see(background)]
+        page.click("#theme")
+        seen["backgrounds"].append(page.see(background))
     parse = "ns::parse(char const*)"
     assert seen["start"] == {
         "title": "profile",
@@ -130,13 +132,13 @@ def test_a_reader_can_search_sort_zoom_and_point(tmp_path):
 
 
 def test_names_stay_text_and_counts_stay_exact(tmp_path):
-    names = ["</script><img src=x onerror=errors.push(1)>", "<!--<script>", "\"'&amp;\\\u2028é",
+    names = ["</script><img src=x onerror=alert(1)>", "<!--<script>", "\"'&amp;\\\u2028é",
              "__proto__"]
     largest = (1 << 64) - 3
     functions = [Function(name, [largest >> n], calls=[{name: 1}]) for n, name in enumerate(names)]
     path = saved(tmp_path, "<b>", instr_support.text_profile(functions))
     page = report(tmp_path, path, "--base", path)
-    seen, elements = rendered(page, "return [overview(), $$('img, main script, h1 *').length]")
+    seen, elements = rendered(page, "[overview(), $$('img, main script, h1 *').length]")
     assert [row[0] for row in seen["tables"]["functions"]] == names
     assert seen["tables"]["functions"][0][2] == f"{largest:,}"
     assert (seen["title"], elements) == ("<b>", 0)
@@ -161,18 +163,17 @@ def test_names_are_shortened_and_grouped_by_scope(tmp_path):
 
 def test_a_hundred_thousand_functions_make_few_elements(tmp_path):
     count = 100_100
-    page = report(tmp_path, "".join(f"_Z7f{n:06}v:0:0\n 1: {n + 1}\n" for n in range(count)))
-    seen = rendered(page, """
-        const seen = [$$('*').length, $('#flame-graph .note').textContent];
-        $('.bundle').click();
-        seen.push($$('.frame').length);
-        named('#functions button', 'Show more').click();
-        seen.push(statusOf('functions'));
-        type('f000007(');
-        return [...seen, rows('functions')]""")
-    assert seen[0] < 2000
-    assert seen[1].endswith("The coldest 100 are left out.")
-    assert seen[2:] == [502, "115 of 100,100", [["f000007()", "<0.01%", "8", "8", "8"]]]
+    path = report(tmp_path, "".join(f"_Z7f{n:06}v:0:0\n 1: {n + 1}\n" for n in range(count)))
+    with opened(path) as page:
+        assert page.see("$$('*').length") < 2000
+        assert page.see("$('#flame-graph .note').textContent").endswith(
+            "The coldest 100 are left out.")
+        page.click(".bundle")
+        assert page.see("$$('.frame').length") == 502
+        page.click("#functions button", "Show more")
+        assert page.see("statusOf('functions')") == "115 of 100,100"
+        page.search("f000007(")
+        assert page.see("rows('functions')") == [["f000007()", "<0.01%", "8", "8", "8"]]
 
 
 def test_a_profile_without_counts(tmp_path):
@@ -204,9 +205,8 @@ def test_what_changed_goes_by_share(tmp_path):
 
 def test_a_scope_in_the_base_includes_its_lost_functions(tmp_path):
     kept, gone = "_ZN2ns4keptEv:0:0\n 1: 3\n", "_ZN2ns4goneEv:0:0\n 1: 1\n"
-    page = report(tmp_path, kept, "--base", saved(tmp_path, "base", kept + gone))
-    assert rendered(page, "return point(named('.frame', 'ns'))") == [
-        "ns", "Total3 (100.00%)", "In the base4 (100.00%)"]
+    with opened(report(tmp_path, kept, "--base", saved(tmp_path, "base", kept + gone))) as page:
+        assert page.point(".frame", "ns") == ["ns", "Total3 (100.00%)", "In the base4 (100.00%)"]
 
 
 def test_a_real_run_has_llvms_figures_and_its_call_targets(tmp_path):
