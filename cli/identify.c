@@ -5,7 +5,7 @@
 #include "base/number.h"
 #include "instr/formats/indexed/format.h"
 #include "instr/formats/indexed/version.h"
-#include "object/elf.h"
+#include "object/object.h"
 #include "sample/formats/extbinary/sections.h"
 
 static void describe_raw(struct pk_cursor in, struct pk_writer *out) {

@@ -11,7 +11,7 @@
 
 #include "base/map.h"
 #include "base/writer.h"
-#include "object/elf.h"
+#include "object/object.h"
 
 enum { PK_DEEPEST_INLINING = 4096 };
 

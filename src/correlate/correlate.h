@@ -6,7 +6,7 @@
 #define PK_CORRELATE_CORRELATE_H
 
 #include "instr/formats/raw/module.h"
-#include "object/elf.h"
+#include "object/object.h"
 
 struct pk_binary_search {
     const char *const *paths;

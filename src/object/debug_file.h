@@ -2,7 +2,7 @@
 #ifndef PK_OBJECT_DEBUG_FILE_H
 #define PK_OBJECT_DEBUG_FILE_H
 
-#include "object/elf.h"
+#include "object/object.h"
 
 /*
  * Looks where debuggers do: by build ID under /usr/lib/debug, then for the name in .gnu_debuglink.

@@ -2,7 +2,7 @@
 #ifndef PK_OBJECT_SEARCH_H
 #define PK_OBJECT_SEARCH_H
 
-#include "object/elf.h"
+#include "object/object.h"
 
 /* The folder of a file, with links followed. The caller frees it. */
 PK_NODISCARD struct pk_error *pk_folder_of(const char *path, char **folder);

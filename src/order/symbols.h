@@ -6,7 +6,7 @@
 #define PK_ORDER_SYMBOLS_H
 
 #include "base/index.h"
-#include "object/elf.h"
+#include "object/object.h"
 
 struct pk_code_symbol {
     struct pk_str name;

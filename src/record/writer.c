@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "base/number.h"
-#include "object/elf.h"
+#include "object/object.h"
 #include "record/clock.h"
 
 struct pk_error *pk_burst_writer_open(struct pk_burst_writer *writer,

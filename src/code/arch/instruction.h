@@ -5,7 +5,7 @@
 #include <Zydis/Decoder.h>
 
 #include "base/writer.h"
-#include "object/elf.h"
+#include "object/object.h"
 
 enum pk_flow {
     PK_FLOW_NEXT,        /* Goes on to the next instruction. System calls do too. */

@@ -6,7 +6,7 @@
 #define PK_CODE_CFG_FRAMES_H
 
 #include "base/map.h"
-#include "object/elf.h"
+#include "object/object.h"
 
 /* Both are keyed by the address of the code. A zeroed set is empty. */
 struct pk_frames {

@@ -9,7 +9,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/arena.h"
-#include "object/elf.h"
+#include "object/object.h"
 
 enum pk_debug_section {
     PK_DEBUG_INFO,

@@ -9,7 +9,7 @@
 #define PK_CODE_DWARF_LINE_TABLE_H
 
 #include "base/sort.h"
-#include "object/elf.h"
+#include "object/object.h"
 
 struct pk_line_sequence {
     uint64_t start, end;

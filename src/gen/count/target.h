@@ -3,7 +3,7 @@
 #define PK_GEN_COUNT_TARGET_H
 
 #include "events/sample.h"
-#include "object/elf.h"
+#include "object/object.h"
 
 /*
  * Fills a zeroed `target`, which `elf` must outlive. A kernel is told by its addresses, or by

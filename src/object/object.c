@@ -1,4 +1,4 @@
-#include "object/elf.h"
+#include "object/object.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>

@@ -6,8 +6,8 @@
  *     PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
  *     PK_TRY(pk_elf_open(&elf, path));
  */
-#ifndef PK_OBJECT_ELF_H
-#define PK_OBJECT_ELF_H
+#ifndef PK_OBJECT_OBJECT_H
+#define PK_OBJECT_OBJECT_H
 
 #include <libelf.h>
 
