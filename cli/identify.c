@@ -47,15 +47,15 @@ static bool has_symbol(const struct pk_symbols *symbols, const char *name) {
 }
 
 /* Ours has a note, which outlasts strip. compiler-rt's has only its messages to show then. */
-static struct pk_error *describe_runtime(const struct pk_elf *elf, struct pk_writer *out) {
-    if (elf->type == ET_REL ||
-        (!pk_elf_section(elf, "__llvm_prf_cnts") && !pk_elf_section(elf, ".note.profkit")))
+static struct pk_error *describe_runtime(const struct pk_object *object, struct pk_writer *out) {
+    if (object->type == PK_OBJECT_RELOCATABLE || (!pk_object_section(object, PK_ROLE_COUNTERS) &&
+                                                  !pk_object_section(object, PK_ROLE_RUNTIME_NOTE)))
         return NULL;
     PK_CLEANUP(pk_symbols_deinit) struct pk_symbols symbols = {0};
-    PK_TRY(pk_elf_read_symbols(elf, &symbols));
-    const struct pk_section *const constants = pk_elf_section(elf, ".rodata");
+    PK_TRY(pk_object_read_symbols(object, &symbols));
+    const struct pk_section *const constants = pk_object_section(object, PK_ROLE_CONSTANTS);
     const char *runtime = "it shows no sign of a profile runtime";
-    if (pk_elf_section(elf, ".note.profkit"))
+    if (pk_object_section(object, PK_ROLE_RUNTIME_NOTE))
         runtime = "it links profkit's runtime";
     else if (has_symbol(&symbols, "profkit_write_profile"))
         runtime = "it links profkit's freestanding runtime";
@@ -70,23 +70,24 @@ static struct pk_error *describe_runtime(const struct pk_elf *elf, struct pk_wri
 
 static struct pk_error *describe_elf(const char *path, struct pk_writer *out) {
     static const struct {
-        const char *section, *meaning;
+        enum pk_section_role section;
+        const char *meaning;
     } signs[] = {
-        {"__llvm_prf_cnts", "it is instrumented, so running it writes a profile"},
-        {"__llvm_covmap", "it has a coverage mapping, for llvm-cov"},
-        {".pseudo_probe", "it has pseudo probes, which `profkit probes` lists"},
-        {".debug_line", "it has line tables, for `profkit gen`"},
-        {".rela.text", "it keeps its relocations, for llvm-bolt"},
-        {".note.bolt_info", "llvm-bolt has rewritten it"},
+        {PK_ROLE_COUNTERS, "it is instrumented, so running it writes a profile"},
+        {PK_ROLE_COVERAGE_MAP, "it has a coverage mapping, for llvm-cov"},
+        {PK_ROLE_PROBES, "it has pseudo probes, which `profkit probes` lists"},
+        {PK_ROLE_DEBUG_LINES, "it has line tables, for `profkit gen`"},
+        {PK_ROLE_CODE_RELOCATIONS, "it keeps its relocations, for llvm-bolt"},
+        {PK_ROLE_BOLT_NOTE, "llvm-bolt has rewritten it"},
     };
-    PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
-    PK_TRY(pk_elf_open(&elf, path));
-    pk_write_text(out, elf.build_id.size ? " with build ID " : "");
-    pk_write_hex_bytes(out, elf.build_id);
+    PK_CLEANUP(pk_object_close) struct pk_object object = {0};
+    PK_TRY(pk_object_open(&object, path));
+    pk_write_text(out, object.build_id.size ? " with build ID " : "");
+    pk_write_hex_bytes(out, object.build_id);
     for (size_t i = 0; i < PK_COUNT_OF(signs); i++)
-        if (pk_elf_section(&elf, signs[i].section))
+        if (pk_object_section(&object, signs[i].section))
             pk_write_format(out, "; %s", signs[i].meaning);
-    return describe_runtime(&elf, out);
+    return describe_runtime(&object, out);
 }
 
 /* Its first line may be a bare address, so only a mapping or a branch further on tells. */

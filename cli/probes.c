@@ -108,27 +108,27 @@ static uint32_t write_json(const struct pk_probes *probes, uint32_t index, struc
     return next;
 }
 
-static bool section_holds(const struct pk_elf *elf, const char *name,
+static bool section_holds(const struct pk_object *object, enum pk_section_role role,
                           const struct pk_writer *encoded) {
-    return pk_str_equal(pk_bytes_as_str(pk_elf_section(elf, name)->bytes),
+    return pk_str_equal(pk_bytes_as_str(pk_object_section(object, role)->bytes),
                         pk_bytes_as_str(pk_writer_bytes(encoded)));
 }
 
-static struct pk_error *verify(const struct pk_elf *elf, const struct pk_probes *probes) {
+static struct pk_error *verify(const struct pk_object *object, const struct pk_probes *probes) {
     PK_CLEANUP(pk_writer_deinit) struct pk_writer descriptors = {0};
     PK_CLEANUP(pk_writer_deinit) struct pk_writer forest = {0};
     pk_probes_encode(probes, &descriptors, &forest);
     PK_TRY(pk_writer_flush(&descriptors));
     PK_TRY(pk_writer_flush(&forest));
-    if (section_holds(elf, ".pseudo_probe_desc", &descriptors) &&
-        section_holds(elf, ".pseudo_probe", &forest))
+    if (section_holds(object, PK_ROLE_PROBE_DESCRIPTORS, &descriptors) &&
+        section_holds(object, PK_ROLE_PROBES, &forest))
         return NULL;
-    return pk_error_new(PK_ERROR_MALFORMED, pk_in_file(elf->path),
+    return pk_error_new(PK_ERROR_MALFORMED, pk_in_file(object->path),
                         "they were not written by clang for a little-endian target",
                         "encoding its probes again gives other bytes");
 }
 
-static struct pk_error *list(const struct pk_elf *elf, const struct pk_probes *probes,
+static struct pk_error *list(const struct pk_object *object, const struct pk_probes *probes,
                              const struct probes_options *request) {
     PK_AUTO_VECTOR(uint32_t) roots = {0};
     const struct pk_str wanted = pk_str_of(request->function ? request->function : "");
@@ -136,7 +136,7 @@ static struct pk_error *list(const struct pk_elf *elf, const struct pk_probes *p
         if (pk_str_contains(describe(probes, probes->trees.items[i].root).name, wanted))
             PK_TRY(pk_vector_push(&roots, probes->trees.items[i].root));
     if (request->function && !roots.count)
-        return pk_error_new(PK_ERROR_USAGE, pk_in_file(elf->path),
+        return pk_error_new(PK_ERROR_USAGE, pk_in_file(object->path),
                             "give part of a mangled name; a function that is always inlined is "
                             "listed under its callers",
                             "no function with probes matches `%s`", request->function);
@@ -162,15 +162,15 @@ static struct pk_error *run(struct invocation *invocation) {
     if (paths->count != 1)
         return usage_error("name one executable or shared library", "%zu binaries were given",
                            paths->count);
-    PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
-    PK_TRY(pk_elf_open(&elf, paths->items[0]));
+    PK_CLEANUP(pk_object_close) struct pk_object object = {0};
+    PK_TRY(pk_object_open(&object, paths->items[0]));
     PK_CLEANUP(pk_symbols_deinit) struct pk_symbols symbols = {0};
-    PK_TRY(pk_elf_read_symbols(&elf, &symbols));
+    PK_TRY(pk_object_read_symbols(&object, &symbols));
     PK_CLEANUP(pk_probes_deinit) struct pk_probes probes = {0};
-    PK_TRY(pk_probes_read(&probes, &elf, &symbols, NULL));
+    PK_TRY(pk_probes_read(&probes, &object, &symbols, NULL));
     if (request->verify)
-        PK_TRY(verify(pk_probe_file(&elf), &probes));
-    return list(&elf, &probes, request);
+        PK_TRY(verify(pk_probe_file(&object), &probes));
+    return list(&object, &probes, request);
 }
 
 const struct command probes_command = {

@@ -40,7 +40,7 @@ static const struct option export_table[] = {
     OUTPUT_OPTION,
     {"format", "Write a line for each stack (default), or pprof's protocol buffer", FIELD(format),
      .choices = formats},
-    {"demangle", "Demangle C++ names (default)", FIELD(demangles)},
+    {"demangle", "Demangle C++ and Rust names (default)", FIELD(demangles)},
     {0},
 };
 

@@ -35,7 +35,7 @@ foreach(folder vendor-completions site-functions)
 endforeach()
 
 # Both descriptions find the rest from their own place, so an installation can be moved.
-set(static_libraries "-ldeflate -lmd -lyaml -lm -pthread")
+set(static_libraries "-ldeflate -liberty -lmd -lyaml -lm -pthread")
 file(RELATIVE_PATH prefix_from_pc /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
 configure_file(profkit.pc.in profkit.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/profkit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -46,7 +46,7 @@ struct conversion {
     const struct fdata_request *request;
     const struct fdata_options *options;
     const struct pk_reporter *reporter;
-    struct pk_elf elf;
+    struct pk_object object;
     struct pk_image image;
     struct pk_code code;
     struct pk_event_target target;
@@ -64,7 +64,7 @@ static void conversion_deinit(struct conversion *conversion) {
     pk_event_target_deinit(&conversion->target);
     pk_code_deinit(&conversion->code);
     pk_image_deinit(&conversion->image);
-    pk_elf_close(&conversion->elf);
+    pk_object_close(&conversion->object);
 }
 
 static struct pk_error *read_aggregated(struct conversion *conversion, const char *path,
@@ -152,9 +152,9 @@ static struct pk_error *read_inputs(struct conversion *conversion) {
     const struct fdata_request *const request = conversion->request;
     const struct pk_symbols *const symbols = &conversion->image.symbols;
     PK_TRY(parse_process_ids(&request->pids, &conversion->pids));
-    PK_TRY(pk_code_init(&conversion->code, &conversion->elf, symbols));
-    PK_TRY(
-        pk_event_target_init(&conversion->target, &conversion->elf, symbols, request->is_kernel));
+    PK_TRY(pk_code_init(&conversion->code, &conversion->object, symbols));
+    PK_TRY(pk_event_target_init(&conversion->target, &conversion->object, symbols,
+                                request->is_kernel));
     if (request->ignores_build_id)
         conversion->target.build_id = (struct pk_bytes){0};
     for (size_t i = 0; i < request->recordings.count; i++)
@@ -247,14 +247,14 @@ struct pk_error *generate_fdata(const struct fdata_request *request) {
         PK_TRY(check_request(request));
     PK_CLEANUP(conversion_deinit)
     struct conversion conversion = {request, given, request->invocation->reporter};
-    PK_TRY(pk_elf_open(&conversion.elf, request->binary));
-    if (!only_prints && pk_is_rewritten_by_bolt(&conversion.elf))
+    PK_TRY(pk_object_open(&conversion.object, request->binary));
+    if (!only_prints && pk_is_rewritten_by_bolt(&conversion.object))
         return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(request->binary),
                             "record the binary as it was before BOLT; or, if it was rewritten with "
                             "--enable-bat, use LLVM's perf2bolt",
                             "BOLT has already rewritten this binary, and its addresses cannot be "
                             "translated back");
-    PK_TRY(pk_image_init(&conversion.image, &conversion.elf));
+    PK_TRY(pk_image_init(&conversion.image, &conversion.object));
     if (given->prints_graphs)
         PK_TRY(print_graphs(&conversion.image, given->printed_functions));
     if (only_prints)

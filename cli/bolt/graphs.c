@@ -120,8 +120,8 @@ struct pk_error *print_graphs(const struct pk_image *image, const char *pattern)
     PK_CLEANUP(pk_filter_deinit) struct pk_filter filter = {0};
     PK_TRY(pk_filter_init(&filter, pattern, NULL));
     PK_CLEANUP(pk_probes_deinit) struct pk_probes probes = {0};
-    if (pk_has_probes(image->elf))
-        PK_TRY(pk_probes_read(&probes, image->elf, &image->symbols, NULL));
+    if (pk_has_probes(image->object))
+        PK_TRY(pk_probes_read(&probes, image->object, &image->symbols, NULL));
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(pk_output_open(&output, "-"));
     for (uint32_t i = 0; i < image->fragments.count; i++)

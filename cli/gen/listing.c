@@ -4,6 +4,7 @@
 
 #include "base/output.h"
 #include "gen/sample/source.h"
+#include "symbol/suffixes.h"
 
 enum { SOURCE_COLUMN = 56 };
 
@@ -80,7 +81,7 @@ static struct pk_error *print_function(struct lister *lister, struct pk_str name
         print_probes(&program->probes, address, out);
         const uint64_t start = pk_writer_position(out);
         pk_write_format(out, "%8" PRIx64 ": ", address);
-        const struct pk_bytes code = pk_elf_bytes_at(&program->elf, address);
+        const struct pk_bytes code = pk_object_bytes_at(&program->object, address);
         if (code.size)
             pk_print_instruction(&program->code.decoder, code, address, out);
         if (lister->options->shows_source)
@@ -115,7 +116,7 @@ struct pk_error *list_code(const struct pk_gen_options *options,
     PK_TRY(pk_program_open(program, options));
     if (listing->shows_probes)
         PK_TRY(pk_probes_read(&program->probes,
-                              program->probe_file ? program->probe_file : &program->elf,
+                              program->probe_file ? program->probe_file : &program->object,
                               &program->symbols, NULL));
     program->probe_file = NULL; /* Source locations go by lines. */
 

@@ -10,17 +10,17 @@ static int by_name(const void *left, const void *right) {
 
 struct pk_error *print_annotations(const char *path, bool with_names, bool with_size,
                                    struct pk_writer *out) {
-    PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
-    PK_TRY(pk_elf_open(&elf, path));
+    PK_CLEANUP(pk_object_close) struct pk_object object = {0};
+    PK_TRY(pk_object_open(&object, path));
     const struct pk_section *counters;
-    PK_TRY(pk_counters_section(&elf, &counters));
-    if (pk_elf_section(&elf, "__llvm_covdata"))
+    PK_TRY(pk_counters_section(&object, &counters));
+    if (pk_object_section(&object, PK_ROLE_CORRELATION_RECORDS))
         return pk_error_new(PK_ERROR_USAGE, pk_in_file(path), "name one of its profiles too",
                             "it was built with -profile-correlate=binary, and only a profile "
                             "tells the version of its records");
     PK_CLEANUP(pk_arena_deinit) struct pk_arena arena = {0};
     PK_CLEANUP(pk_raw_functions_deinit) struct pk_raw_functions functions = {.arena = &arena};
-    PK_TRY(pk_read_annotations(&elf, &functions));
+    PK_TRY(pk_read_annotations(&object, &functions));
 
     qsort(functions.names.items, functions.names.count, sizeof *functions.names.items, by_name);
     for (size_t i = 0; with_names && i < functions.names.count; i++) {

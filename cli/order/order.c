@@ -36,7 +36,7 @@ static void ordering_deinit(struct ordering *ordering) {
     pk_vector_deinit(&ordering->order);
     pk_start_ups_deinit(&ordering->start_ups);
     pk_code_symbols_deinit(&ordering->symbols);
-    pk_elf_close(&ordering->elf);
+    pk_object_close(&ordering->object);
     pk_instr_profile_deinit(&ordering->profile);
 }
 
@@ -56,8 +56,8 @@ static struct pk_error *load(struct ordering *ordering, const char *path,
                            "%s has %zu",
                            path, count);
     if (given->binary) {
-        PK_TRY(pk_elf_open(&ordering->elf, given->binary));
-        PK_TRY(pk_code_symbols_init(&ordering->symbols, &ordering->elf));
+        PK_TRY(pk_object_open(&ordering->object, given->binary));
+        PK_TRY(pk_code_symbols_init(&ordering->symbols, &ordering->object));
     }
     struct pk_start_ups *const start_ups = &ordering->start_ups;
     PK_TRY(pk_start_ups_init(start_ups, &ordering->profile,

@@ -17,7 +17,7 @@ enum { TRAINING, HELD_OUT, TRACE_GROUPS };
 struct ordering {
     const struct order_options *given;
     struct pk_instr_profile profile;
-    struct pk_elf elf;
+    struct pk_object object;
     struct pk_code_symbols symbols;
     struct pk_start_ups start_ups;
     struct pk_order order;

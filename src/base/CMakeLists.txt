@@ -1,1 +1,1 @@
-profkit_module(PACKAGES libdeflate libmd libxxhash LIBRARIES Threads::Threads m)
+profkit_module(PACKAGES libdeflate libxxhash LIBRARIES Threads::Threads m)

@@ -1,4 +1,4 @@
-/* Hashes for our own tables, and the one that LLVM's formats use for names. */
+/* Hashes for our own tables. */
 #ifndef PK_BASE_HASH_H
 #define PK_BASE_HASH_H
 
@@ -22,8 +22,5 @@ static inline uint64_t pk_random_next(uint64_t *state) {
 }
 
 uint64_t pk_hash_bytes(const void *data, size_t size);
-
-/* The first eight bytes of the name's MD5, read little-endian: LLVM's name reference and GUID. */
-uint64_t pk_name_md5(struct pk_str name);
 
 #endif

@@ -6,8 +6,8 @@
 enum { LOCK_PREFIX = 0xf0 };
 
 static bool holds_code(const struct pk_section *section) {
-    return (section->flags & SHF_EXECINSTR) && (section->flags & SHF_ALLOC) &&
-           section->bytes.size && section->address + section->size > section->address &&
+    return section->is_code && section->is_loaded && section->bytes.size &&
+           section->address + section->size > section->address &&
            !pk_str_starts_with(section->name, ".plt") && !pk_str_is(section->name, ".iplt");
 }
 
@@ -25,19 +25,19 @@ static struct pk_error *add_regions(struct pk_code *code, const struct pk_sectio
     return NULL;
 }
 
-struct pk_error *pk_code_init(struct pk_code *code, const struct pk_elf *elf,
+struct pk_error *pk_code_init(struct pk_code *code, const struct pk_object *object,
                               const struct pk_symbols *symbols) {
-    code->path = elf->path;
-    code->is_kernel = pk_elf_is_kernel(elf);
-    PK_TRY(pk_decoder_init(&code->decoder, elf));
+    code->path = object->path;
+    code->is_kernel = pk_object_is_kernel(object);
+    PK_TRY(pk_decoder_init(&code->decoder, object));
     PK_AUTO_VECTOR(struct pk_pair) cuts = {0};
     for (size_t i = 0; i < symbols->count; i++)
-        if (symbols->items[i].section && symbols->items[i].type != STT_TLS)
+        if (symbols->items[i].section && symbols->items[i].type != PK_SYMBOL_THREAD_LOCAL)
             PK_TRY(pk_vector_push(&cuts, (struct pk_pair){symbols->items[i].address}));
     PK_TRY(pk_sort_pairs(cuts.items, cuts.count));
-    for (size_t i = 0; i < elf->sections.count; i++)
-        if (holds_code(&elf->sections.items[i]))
-            PK_TRY(add_regions(code, &elf->sections.items[i], cuts.items, cuts.count));
+    for (size_t i = 0; i < object->sections.count; i++)
+        if (holds_code(&object->sections.items[i]))
+            PK_TRY(add_regions(code, &object->sections.items[i], cuts.items, cuts.count));
     return pk_sort_pairs(code->starts.items, code->starts.count);
 }
 
@@ -55,7 +55,7 @@ static struct pk_error *decode_region(struct pk_code *code, struct pk_code_regio
             &code->decoder, (struct pk_bytes){region->bytes.data + at, region->bytes.size - at},
             start + at);
         const bool is_locked =
-            code->decoder.machine == EM_X86_64 && region->bytes.data[at] == LOCK_PREFIX;
+            code->decoder.machine == PK_MACHINE_X86_64 && region->bytes.data[at] == LOCK_PREFIX;
         if (decoded.flow != PK_FLOW_INVALID)
             PK_TRY(pk_vector_push(&code->instructions, (struct pk_code_instruction){
                                                            start + at, decoded.flow, decoded.size,

@@ -40,7 +40,7 @@ struct pk_code_run {
 };
 
 /* Release the zeroed `code` even on failure. */
-PK_NODISCARD struct pk_error *pk_code_init(struct pk_code *code, const struct pk_elf *elf,
+PK_NODISCARD struct pk_error *pk_code_init(struct pk_code *code, const struct pk_object *object,
                                            const struct pk_symbols *symbols);
 
 void pk_code_deinit(struct pk_code *code);

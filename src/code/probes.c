@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/search.h"
+#include "symbol/guid.h"
 
 /* The packed byte of a probe: its type, its attributes, and whether its address is a delta. */
 enum { TYPE_MASK = 0xf, ATTRIBUTE_SHIFT = 4, ATTRIBUTE_MASK = 7, IS_DELTA = 0x80 };
@@ -49,7 +50,8 @@ static struct pk_error *decode_descriptors(struct pk_probes *probes, struct pk_c
 static struct pk_error *hash_symbols(struct decoding *decoding, const struct pk_symbols *symbols) {
     for (size_t i = 0; i < symbols->count; i++) {
         const struct pk_symbol *const symbol = &symbols->items[i];
-        if (symbol->section && (symbol->type == STT_FUNC || symbol->type == STT_NOTYPE))
+        if (symbol->section &&
+            (symbol->type == PK_SYMBOL_FUNCTION || symbol->type == PK_SYMBOL_UNTYPED))
             PK_TRY(pk_vector_push(&decoding->symbols,
                                   (struct pk_pair){symbol->address, pk_name_md5(symbol->name)}));
     }
@@ -199,32 +201,34 @@ struct pk_error *pk_probes_decode(struct pk_probes *probes, struct pk_cursor des
 
 bool pk_probe_is_dangling(const struct pk_probe *probe) { return probe->attributes & IS_SENTINEL; }
 
-const struct pk_elf *pk_probe_file(const struct pk_elf *binary) {
-    return pk_elf_holder(binary, ".pseudo_probe");
+const struct pk_object *pk_probe_file(const struct pk_object *binary) {
+    return pk_object_holder(binary, PK_ROLE_PROBES);
 }
 
-bool pk_has_probes(const struct pk_elf *binary) {
-    const struct pk_elf *const elf = pk_probe_file(binary);
-    return pk_elf_section(elf, ".pseudo_probe") && pk_elf_section(elf, ".pseudo_probe_desc");
+bool pk_has_probes(const struct pk_object *binary) {
+    const struct pk_object *const object = pk_probe_file(binary);
+    return pk_object_section(object, PK_ROLE_PROBES) &&
+           pk_object_section(object, PK_ROLE_PROBE_DESCRIPTORS);
 }
 
-struct pk_error *pk_probes_read(struct pk_probes *probes, const struct pk_elf *binary,
+struct pk_error *pk_probes_read(struct pk_probes *probes, const struct pk_object *binary,
                                 const struct pk_symbols *symbols, const struct pk_map *guids) {
-    const struct pk_elf *const elf = pk_probe_file(binary);
-    const struct pk_section *const descriptors = pk_elf_section(elf, ".pseudo_probe_desc");
-    const struct pk_section *const forest = pk_elf_section(elf, ".pseudo_probe");
+    const struct pk_object *const object = pk_probe_file(binary);
+    const struct pk_section *const descriptors =
+        pk_object_section(object, PK_ROLE_PROBE_DESCRIPTORS);
+    const struct pk_section *const forest = pk_object_section(object, PK_ROLE_PROBES);
     if (!descriptors || !forest)
-        return pk_elf_error_stripped(elf, "pseudo probes",
-                                     "build it with clang -g -fpseudo-probe-for-profiling");
-    if (elf->type == ET_REL)
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
+        return pk_object_error_stripped(object, "pseudo probes",
+                                        "build it with clang -g -fpseudo-probe-for-profiling");
+    if (object->type == PK_OBJECT_RELOCATABLE)
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
                             "name the linked executable or shared library",
                             "the probes of an object file have no addresses yet");
-    if ((descriptors->flags | forest->flags) & SHF_COMPRESSED)
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
+    if (descriptors->is_compressed || forest->is_compressed)
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
                             "link without --compress-sections", "its pseudo probes are compressed");
-    return pk_probes_decode(probes, pk_elf_cursor(elf, descriptors->bytes),
-                            pk_elf_cursor(elf, forest->bytes), symbols, guids);
+    return pk_probes_decode(probes, pk_object_cursor(object, descriptors->bytes),
+                            pk_object_cursor(object, forest->bytes), symbols, guids);
 }
 
 /* At least `size` bytes long. */

@@ -73,12 +73,13 @@ struct pk_probes {
 bool pk_probe_is_dangling(const struct pk_probe *probe);
 
 /* Where the two sections are, if anywhere: in the binary, or in its debug file. */
-const struct pk_elf *pk_probe_file(const struct pk_elf *binary);
+const struct pk_object *pk_probe_file(const struct pk_object *binary);
 
-bool pk_has_probes(const struct pk_elf *binary);
+bool pk_has_probes(const struct pk_object *binary);
 
 /* Keeps the trees whose root is a key of `guids`, or with null all. `binary` must outlive them. */
-PK_NODISCARD struct pk_error *pk_probes_read(struct pk_probes *probes, const struct pk_elf *binary,
+PK_NODISCARD struct pk_error *pk_probes_read(struct pk_probes *probes,
+                                             const struct pk_object *binary,
                                              const struct pk_symbols *symbols,
                                              const struct pk_map *guids);
 

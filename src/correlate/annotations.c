@@ -1,9 +1,9 @@
 /* Each function's counters are a static variable, whose children give the rest of its record. */
 #include <dwarf.h>
 
-#include "base/hash.h"
 #include "code/dwarf/dwarf.h"
 #include "correlate/correlate.h"
+#include "symbol/guid.h"
 
 enum { TAG_LLVM_ANNOTATION = 0x6000 };
 
@@ -77,16 +77,17 @@ static struct pk_error *visit(void *context, Dwarf_Die *die) {
                                                                 .counter_count = (uint32_t)count});
 }
 
-struct pk_error *pk_read_annotations(const struct pk_elf *elf, struct pk_raw_functions *functions) {
+struct pk_error *pk_read_annotations(const struct pk_object *object,
+                                     struct pk_raw_functions *functions) {
     PK_CLEANUP(annotation_reader_deinit) struct annotation_reader reader = {.functions = functions};
-    PK_TRY(pk_counters_section(elf, &reader.counters));
+    PK_TRY(pk_counters_section(object, &reader.counters));
     PK_CLEANUP(pk_dwarf_close) struct pk_dwarf dwarf = {0};
-    PK_TRY(pk_dwarf_open(&dwarf, elf));
+    PK_TRY(pk_dwarf_open(&dwarf, object));
     for (size_t i = 0; i < dwarf.units.count; i++)
         PK_TRY(pk_dwarf_visit_unit(&dwarf, &dwarf.units.items[i], visit, &reader));
     if (functions->rows.count)
         return NULL;
-    return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
+    return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
                         "build with -g and -mllvm -profile-correlate=debug-info or =binary, and "
                         "name the file before it is stripped",
                         "it holds no records of instrumented functions");

@@ -5,24 +5,25 @@
 #include "base/writer.h"
 #include "instr/sections.h"
 
-struct pk_error *pk_counters_section(const struct pk_elf *elf, const struct pk_section **section) {
-    *section = pk_elf_section(elf, "__llvm_prf_cnts");
+struct pk_error *pk_counters_section(const struct pk_object *object,
+                                     const struct pk_section **section) {
+    *section = pk_object_section(object, PK_ROLE_COUNTERS);
     return *section ? NULL
-                    : pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
+                    : pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
                                    "name the instrumented build that wrote the profiles",
                                    "it has no counters section (__llvm_prf_cnts)");
 }
 
 /* These are a raw profile's own two sections, but for pointers that are plain addresses. */
-static struct pk_error *read_sections(const struct pk_elf *elf, const struct pk_section *data,
+static struct pk_error *read_sections(const struct pk_object *object, const struct pk_section *data,
                                       const struct pk_section *names,
                                       const struct pk_raw_part *part,
                                       struct pk_raw_functions *functions) {
     const struct pk_section *counters;
-    PK_TRY(pk_counters_section(elf, &counters));
-    const struct pk_section *const bitmap = pk_elf_section(elf, "__llvm_prf_bits");
+    PK_TRY(pk_counters_section(object, &counters));
+    const struct pk_section *const bitmap = pk_object_section(object, PK_ROLE_BITMAP);
     struct pk_raw_records records = part->records;
-    records.bytes = pk_elf_cursor(elf, data->bytes);
+    records.bytes = pk_object_cursor(object, data->bytes);
     records.count = data->bytes.size / records.layout.size;
     records.pointer_step = 0;
     records.counters_delta = counters->address;
@@ -33,20 +34,21 @@ static struct pk_error *read_sections(const struct pk_elf *elf, const struct pk_
         if (row.counters < counters->size) /* Else the linker discarded the function. */
             PK_TRY(pk_vector_push(&functions->rows, row));
     }
-    return pk_read_names(pk_elf_cursor(elf, names->bytes), 1, functions->arena, &functions->names);
+    return pk_read_names(pk_object_cursor(object, names->bytes), 1, functions->arena,
+                         &functions->names);
 }
 
 enum evidence { BY_BUILD_ID, BY_SIZE };
 
-static bool wrote(const struct pk_elf *elf, const struct pk_raw_part *part,
+static bool wrote(const struct pk_object *object, const struct pk_raw_part *part,
                   const struct pk_name_list *build_ids, enum evidence evidence) {
     if (evidence == BY_SIZE) {
-        const struct pk_section *const counters = pk_elf_section(elf, "__llvm_prf_cnts");
-        return (!elf->build_id.size || !build_ids->count) && counters &&
+        const struct pk_section *const counters = pk_object_section(object, PK_ROLE_COUNTERS);
+        return (!object->build_id.size || !build_ids->count) && counters &&
                counters->size == part->counters.size;
     }
-    for (size_t i = 0; elf->build_id.size && i < build_ids->count; i++)
-        if (pk_str_equal(build_ids->items[i], pk_bytes_as_str(elf->build_id)))
+    for (size_t i = 0; object->build_id.size && i < build_ids->count; i++)
+        if (pk_str_equal(build_ids->items[i], pk_bytes_as_str(object->build_id)))
             return true;
     return false;
 }
@@ -54,17 +56,17 @@ static bool wrote(const struct pk_elf *elf, const struct pk_raw_part *part,
 static struct pk_error *try_binary(const char *path, const struct pk_raw_part *part,
                                    const struct pk_name_list *build_ids, enum evidence evidence,
                                    struct pk_raw_functions *functions) {
-    PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
-    PK_TRY(pk_elf_open(&elf, path));
-    if (!wrote(&elf, part, build_ids, evidence))
+    PK_CLEANUP(pk_object_close) struct pk_object object = {0};
+    PK_TRY(pk_object_open(&object, path));
+    if (!wrote(&object, part, build_ids, evidence))
         return NULL;
-    const struct pk_elf *const holder = pk_elf_holder(&elf, "__llvm_covdata");
-    const struct pk_section *const data = pk_elf_section(holder, "__llvm_covdata");
-    const struct pk_section *const names = pk_elf_section(holder, "__llvm_covnames");
+    const struct pk_object *const holder = pk_object_holder(&object, PK_ROLE_CORRELATION_RECORDS);
+    const struct pk_section *const data = pk_object_section(holder, PK_ROLE_CORRELATION_RECORDS);
+    const struct pk_section *const names = pk_object_section(holder, PK_ROLE_CORRELATION_NAMES);
     if (data && names)
         return read_sections(holder, data, names, part, functions);
     const bool needs_records = !part->records.count || part->variant & PK_VARIANT_DEBUG_CORRELATED;
-    return needs_records ? pk_read_annotations(&elf, functions) : NULL;
+    return needs_records ? pk_read_annotations(&object, functions) : NULL;
 }
 
 static bool are_alike(const struct pk_raw_functions *a, const struct pk_raw_functions *b) {
@@ -128,10 +130,10 @@ static struct pk_error *supply(const void *context, const struct pk_raw_part *pa
 struct pk_error *pk_correlator_init(struct pk_correlator *correlator,
                                     const struct pk_binary_search *search) {
     for (size_t i = 0; i < search->path_count; i++) {
-        PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
-        PK_TRY(pk_elf_open(&elf, search->paths[i]));
+        PK_CLEANUP(pk_object_close) struct pk_object object = {0};
+        PK_TRY(pk_object_open(&object, search->paths[i]));
         const struct pk_section *counters;
-        PK_TRY(pk_counters_section(&elf, &counters));
+        PK_TRY(pk_counters_section(&object, &counters));
     }
     *correlator = (struct pk_correlator){
         search->path_count || search->directory_count ? supply : NULL, search};

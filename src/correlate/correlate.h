@@ -20,11 +20,11 @@ PK_NODISCARD struct pk_error *pk_correlator_init(struct pk_correlator *correlato
                                                  const struct pk_binary_search *search);
 
 /* Fails if the binary is not instrumented. */
-PK_NODISCARD struct pk_error *pk_counters_section(const struct pk_elf *elf,
+PK_NODISCARD struct pk_error *pk_counters_section(const struct pk_object *object,
                                                   const struct pk_section **section);
 
 /* Appends the functions that the binary's DWARF describes. */
-PK_NODISCARD struct pk_error *pk_read_annotations(const struct pk_elf *elf,
+PK_NODISCARD struct pk_error *pk_read_annotations(const struct pk_object *object,
                                                   struct pk_raw_functions *functions);
 
 #endif

@@ -151,5 +151,5 @@ struct pk_error *pk_generate_unsymbolized(const struct pk_gen_options *options,
     PK_TRY(job_init(&job, options, &contexts, report));
     PK_TRY(read_tally(&job));
     return pk_unsymbolized_write(&job.tally, &contexts,
-                                 pk_unsymbolized_base(&job.program.elf, options), out);
+                                 pk_unsymbolized_base(&job.program.object, options), out);
 }

@@ -108,8 +108,8 @@ static struct pk_error *read_recordings(const struct pk_builder *builder, struct
     const struct pk_gen_options *const options = builder->options;
     struct pk_program *const program = builder->program;
     PK_CLEANUP(reader_deinit) struct reader reader = {builder, tally, .request = options->events};
-    PK_TRY(
-        pk_event_target_init(&reader.target, &program->elf, &program->symbols, options->is_kernel));
+    PK_TRY(pk_event_target_init(&reader.target, &program->object, &program->symbols,
+                                options->is_kernel));
     if (options->ignores_build_id)
         reader.target.build_id = (struct pk_bytes){0};
     reader.request.target = &reader.target;
@@ -155,7 +155,7 @@ static struct pk_error *read_unsymbolized(const struct pk_builder *builder, stru
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
     PK_TRY(pk_file_open(&file, path));
     PK_TRY(pk_unsymbolized_read(path, file.bytes,
-                                pk_unsymbolized_base(&builder->program->elf, builder->options),
+                                pk_unsymbolized_base(&builder->program->object, builder->options),
                                 builder->profile, tally));
     if (builder->profile->nodes.count && builder->program->probe_file)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path), "add --use-dwarf-correlation",

@@ -1,8 +1,8 @@
 #include "instr/name_table.h"
 
-#include "base/hash.h"
 #include "base/number.h"
 #include "base/parallel.h"
+#include "symbol/guid.h"
 
 enum { NAMES_PER_TASK = 2048 };
 

@@ -1,11 +1,10 @@
 #include "kinds/supplement.h"
 
-#include <md5.h>
-
 #include "sample/measure.h"
 #include "sample/read.h"
+#include "symbol/guid.h"
+#include "symbol/suffixes.h"
 
-#define UNIQUE_MARK ".__uniq."
 #define AMBIGUOUS UINT64_MAX
 
 enum { TIMES_THE_THRESHOLD = 3 };
@@ -42,27 +41,9 @@ static void supplement_deinit(struct supplement *supplement) {
 
 static bool has_unique_names(const struct pk_sample *samples) {
     for (uint32_t name = 0; name < pk_sample_name_count(samples); name++)
-        if (strstr(pk_sample_name_text(samples, name).data, UNIQUE_MARK))
+        if (strstr(pk_sample_name_text(samples, name).data, PK_UNIQUE_MARK))
             return true;
     return samples->traits.has_unique_names;
-}
-
-/* What -funique-internal-linkage-names appends: the whole MD5 of the file's name, in decimal. */
-static void write_unique_suffix(struct pk_writer *out, struct pk_str file) {
-    MD5_CTX context;
-    uint8_t digest[MD5_DIGEST_LENGTH];
-    MD5Init(&context);
-    MD5Update(&context, pk_str_as_bytes(file).data, file.size);
-    MD5Final(digest, &context);
-    unsigned __int128 number = 0;
-    for (size_t i = 0; i < sizeof digest; i++)
-        number = number << 8 | digest[i];
-    char digits[40];
-    size_t start = sizeof digits;
-    for (; number; number /= 10)
-        digits[--start] = (char)('0' + (number % 10));
-    pk_write_text(out, UNIQUE_MARK);
-    pk_write(out, digits + start, sizeof digits - start);
 }
 
 /* A static function is named FILE;SYMBOL, or FILE:SYMBOL before LLVM 18. */
@@ -73,13 +54,14 @@ static struct pk_error *index_if_local(struct supplement *supplement, size_t rec
         !pk_str_split_last(name, ':', &file, &symbol))
         return NULL;
     /* Only one of the two builds may have had unique names. */
-    const char *const suffix = memmem(symbol.data, symbol.size, UNIQUE_MARK, strlen(UNIQUE_MARK));
+    const char *const suffix =
+        memmem(symbol.data, symbol.size, PK_UNIQUE_MARK, strlen(PK_UNIQUE_MARK));
     if (suffix && !supplement->samples_have_unique_names)
         symbol.size = (size_t)(suffix - symbol.data);
     supplement->symbol.size = 0;
     pk_write_str(&supplement->symbol, symbol);
     if (!suffix && supplement->samples_have_unique_names)
-        write_unique_suffix(&supplement->symbol, file);
+        pk_write_unique_suffix(&supplement->symbol, file);
     PK_TRY(pk_writer_flush(&supplement->symbol));
 
     const uint64_t md5 = pk_name_md5(pk_bytes_as_str(pk_writer_bytes(&supplement->symbol)));

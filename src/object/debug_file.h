@@ -8,9 +8,9 @@
  * Looks where debuggers do: by build ID under /usr/lib/debug, then for the name in .gnu_debuglink.
  * Finding none is no failure.
  */
-PK_NODISCARD struct pk_error *pk_find_debug_file(struct pk_elf *elf);
+PK_NODISCARD struct pk_error *pk_find_debug_file(struct pk_object *object);
 
 /* Refuses a file of another build. */
-PK_NODISCARD struct pk_error *pk_attach_debug_file(struct pk_elf *elf, const char *path);
+PK_NODISCARD struct pk_error *pk_attach_debug_file(struct pk_object *object, const char *path);
 
 #endif

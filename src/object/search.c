@@ -24,7 +24,8 @@ struct pk_error *pk_keep_reason(struct pk_error **reason, struct pk_error *error
     return NULL;
 }
 
-struct pk_error *pk_try_elf(struct pk_elf *elf, struct pk_error **reason, const char *format, ...) {
+struct pk_error *pk_try_object(struct pk_object *object, struct pk_error **reason,
+                               const char *format, ...) {
     PK_AUTO_FREE char *path = NULL;
     va_list arguments;
     va_start(arguments, format);
@@ -39,9 +40,9 @@ struct pk_error *pk_try_elf(struct pk_elf *elf, struct pk_error **reason, const 
         return NULL;
     if (access(path, R_OK) != 0)
         return pk_keep_reason(reason, pk_error_system(errno, path, "open"));
-    struct pk_error *const error = pk_elf_open_alone(elf, path);
+    struct pk_error *const error = pk_object_open_alone(object, path);
     if (error)
         return error->code == PK_ERROR_SYSTEM ? error : pk_keep_reason(reason, error);
-    elf->owned_path = PK_TAKE(path);
+    object->owned_path = PK_TAKE(path);
     return NULL;
 }

@@ -8,12 +8,13 @@
 PK_NODISCARD struct pk_error *pk_folder_of(const char *path, char **folder);
 
 /*
- * Opens the file alone, at a path that is made as by printf(). `elf` stays closed if there is none.
- * It stays so too if the file cannot be used, and then the first reason is kept in `*reason`. Only
- * a failure of the machine is returned.
+ * Opens the file alone, at a path that is made as by printf(). `object` stays closed if there is
+ * none. It stays so too if the file cannot be used, and then the first reason is kept in `*reason`.
+ * Only a failure of the machine is returned.
  */
-PK_NODISCARD PK_PRINTF(3) struct pk_error *pk_try_elf(struct pk_elf *elf, struct pk_error **reason,
-                                                      const char *format, ...);
+PK_NODISCARD PK_PRINTF(3) struct pk_error *pk_try_object(struct pk_object *object,
+                                                         struct pk_error **reason,
+                                                         const char *format, ...);
 
 /* Keeps `error` in `*reason` if it is the first, or frees it. A lack of memory is returned. */
 PK_NODISCARD struct pk_error *pk_keep_reason(struct pk_error **reason, struct pk_error *error);

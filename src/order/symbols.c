@@ -1,35 +1,11 @@
 #include "order/symbols.h"
 
-#include <elf.h>
-
 #include "base/hash.h"
 #include "base/interner.h"
 #include "base/number.h"
+#include "symbol/suffixes.h"
 
 enum { USUAL_ALIGNMENT = 16 };
-
-/* What compilers append to a function that they clone or export. A `.cold` part is not one. */
-static bool is_clone_suffix(struct pk_str word) {
-    static const char *const suffixes[] = {"llvm", "specialized", "argprom",   "argelim",
-                                           "part", "isra",        "constprop", "lto_priv"};
-    for (size_t i = 0; i < PK_COUNT_OF(suffixes); i++)
-        if (pk_str_is(word, suffixes[i]))
-            return true;
-    return false;
-}
-
-/* Takes off the suffixes of clones. `unique` gets the number after `.__uniq.`, if there is one. */
-static struct pk_str stem_of(struct pk_str name, struct pk_str *unique) {
-    *unique = (struct pk_str){0};
-    for (struct pk_str head, word, number = {0}; pk_str_split_last(name, '.', &head, &word);
-         name = head, number = word) {
-        if (pk_str_is(word, "__uniq"))
-            *unique = number;
-        else if (!pk_str_is_digits(word) && !is_clone_suffix(word))
-            break;
-    }
-    return name;
-}
 
 static uint64_t hash_of(struct pk_str stem) { return pk_hash_bytes(stem.data, stem.size); }
 
@@ -49,19 +25,19 @@ static int by_address(const void *left, const void *right) {
     return a->size != b->size ? pk_compare(b->size, a->size) : pk_str_compare(a->name, b->name);
 }
 
-static struct pk_error *collect(struct pk_code_symbols *symbols, const struct pk_elf *elf) {
+static struct pk_error *collect(struct pk_code_symbols *symbols, const struct pk_object *object) {
     PK_CLEANUP(pk_symbols_deinit) struct pk_symbols all = {0};
-    PK_TRY(pk_elf_read_symbols(elf, &all));
-    const struct pk_section *const text = pk_elf_section(elf, ".text");
-    if (elf->type == ET_REL || all.is_dynamic || !all.count || !text)
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
+    PK_TRY(pk_object_read_symbols(object, &all));
+    const struct pk_section *const text = pk_object_section(object, PK_ROLE_CODE);
+    if (object->type == PK_OBJECT_RELOCATABLE || all.is_dynamic || !all.count || !text)
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
                             "name the linked program or library, before it is stripped",
                             "the file has no symbol table of linked code");
     symbols->text_address = text->address;
     for (size_t i = 0; i < all.count; i++) {
         const struct pk_symbol *const symbol = &all.items[i];
-        if (symbol->type == STT_FUNC && symbol->section && symbol->size && symbol->name.size &&
-            symbol->size <= pk_elf_bytes_at(elf, symbol->address).size)
+        if (symbol->type == PK_SYMBOL_FUNCTION && symbol->section && symbol->size &&
+            symbol->name.size && symbol->size <= pk_object_bytes_at(object, symbol->address).size)
             PK_TRY(pk_vector_push(&symbols->symbols,
                                   (struct pk_code_symbol){symbol->name, pk_base_name(symbol->file),
                                                           symbol->address, symbol->size}));
@@ -72,8 +48,9 @@ static struct pk_error *collect(struct pk_code_symbols *symbols, const struct pk
     return NULL;
 }
 
-struct pk_error *pk_code_symbols_init(struct pk_code_symbols *symbols, const struct pk_elf *elf) {
-    PK_TRY(collect(symbols, elf));
+struct pk_error *pk_code_symbols_init(struct pk_code_symbols *symbols,
+                                      const struct pk_object *object) {
+    PK_TRY(collect(symbols, object));
     PK_CLEANUP(pk_interner_deinit) struct pk_interner groups = {0};
     for (size_t i = 0; i < symbols->symbols.count; i++) {
         struct pk_code_symbol *const symbol = &symbols->symbols.items[i];
@@ -83,7 +60,8 @@ struct pk_error *pk_code_symbols_init(struct pk_code_symbols *symbols, const str
         else
             PK_TRY(pk_intern(&groups, symbol->name, &symbol->group));
         struct pk_str unique;
-        PK_TRY(pk_index_insert(&symbols->by_stem, hash_of(stem_of(symbol->name, &unique)), i));
+        PK_TRY(
+            pk_index_insert(&symbols->by_stem, hash_of(pk_clone_origin(symbol->name, &unique)), i));
     }
     symbols->group_count = groups.strings.count;
     return NULL;
@@ -92,11 +70,12 @@ struct pk_error *pk_code_symbols_init(struct pk_code_symbols *symbols, const str
 struct pk_error *pk_code_symbols_find(const struct pk_code_symbols *symbols, struct pk_str name,
                                       struct pk_symbol_numbers *found) {
     struct pk_str unique, other_unique;
-    const struct pk_str stem = stem_of(name, &unique);
+    const struct pk_str stem = pk_clone_origin(name, &unique);
     found->count = 0;
     for (struct pk_lookup at = pk_index_lookup(&symbols->by_stem, hash_of(stem));
          pk_lookup_next(&at);)
-        if (pk_str_equal(stem_of(symbols->symbols.items[at.row].name, &other_unique), stem) &&
+        if (pk_str_equal(pk_clone_origin(symbols->symbols.items[at.row].name, &other_unique),
+                         stem) &&
             (!unique.size || !other_unique.size || pk_str_equal(unique, other_unique)))
             PK_TRY(pk_vector_push(found, at.row));
     return NULL;

@@ -31,7 +31,7 @@ struct pk_symbol_numbers {
 };
 
 PK_NODISCARD struct pk_error *pk_code_symbols_init(struct pk_code_symbols *symbols,
-                                                   const struct pk_elf *elf);
+                                                   const struct pk_object *object);
 
 /* Replaces `found` by the symbols that optimization may have made of the function `name`. */
 PK_NODISCARD struct pk_error *pk_code_symbols_find(const struct pk_code_symbols *symbols,

@@ -22,16 +22,16 @@ struct pk_error *pk_burst_writer_open(struct pk_burst_writer *writer,
 static struct pk_mapped_file identify(pid_t thread, struct pk_str name) {
     char path[PATH_MAX + 32];
     snprintf(path, sizeof path, "/proc/%d/root%s", thread, name.data);
-    PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
-    struct pk_error *const error = pk_elf_open_alone(&elf, path);
+    PK_CLEANUP(pk_object_close) struct pk_object object = {0};
+    struct pk_error *const error = pk_object_open_alone(&object, path);
     if (error) /* The thread may have ended since. */
-        pk_error_free(pk_elf_open_alone(&elf, name.data));
+        pk_error_free(pk_object_open_alone(&object, name.data));
     pk_error_free(error);
 
     struct pk_mapped_file file = {0};
-    file.build_id_size = (uint8_t)pk_min(elf.build_id.size, sizeof file.build_id);
+    file.build_id_size = (uint8_t)pk_min(object.build_id.size, sizeof file.build_id);
     if (file.build_id_size)
-        memcpy(file.build_id, elf.build_id.data, file.build_id_size);
+        memcpy(file.build_id, object.build_id.data, file.build_id_size);
     return file;
 }
 

@@ -7,6 +7,8 @@
 
 #include "sample/profile.h"
 
+#include "symbol/guid.h"
+
 enum { DIGITS_OFFSET = 9, BATCH_SIZE = 32, CACHE_LINE_SIZE = 64 };
 
 struct hashed_key {

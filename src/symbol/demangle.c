@@ -1,33 +1,39 @@
 #include "symbol/demangle.h"
 
+#include <libiberty/demangle.h>
 #include <setjmp.h>
 
-/* The demangler refuses longer symbols itself. Back references can double the output every few
- * bytes. */
-enum { LONGEST_SYMBOL = 1024, LONGEST_RESULT = 1 << 16 };
-
-/* __cxa_demangle in the form that allocates nothing, and so can be left midway. No header has it.
- */
-int demangle_in_pieces(const char *symbol, void (*take)(const char *, size_t, void *),
-                       void *context) __asm__("__gcclibcxx_demangle_callback");
+/* Back references can double the result every few bytes, so it has a limit of its own. */
+enum { LONGEST_SYMBOL = 1 << 14, LONGEST_RESULT = 1 << 16 };
 
 struct sink {
     struct pk_writer *out;
+    bool is_rust;
     jmp_buf overflow;
 };
 
+/*
+ * The demanglers cannot be told to stop, so this jumps out of them. The Rust one holds memory while
+ * it passes a non-ASCII identifier, which is never a single byte.
+ */
 static void take_piece(const char *text, size_t size, void *context) {
     struct sink *const sink = context;
     pk_write(sink->out, text, size);
-    if (sink->out->size > LONGEST_RESULT || sink->out->failure)
+    if ((sink->out->size > LONGEST_RESULT || sink->out->failure) && (!sink->is_rust || size == 1))
         longjmp(sink->overflow, 1);
 }
 
 static bool write_demangled(const char *symbol, struct pk_writer *out) {
-    struct sink sink = {out};
+    struct sink sink = {out, true};
+    const size_t start = out->size;
     if (setjmp(sink.overflow))
         return false;
-    return demangle_in_pieces(symbol, take_piece, &sink) == 0;
+    /* Rust goes first, because its older mangling is valid C++ too. */
+    if (rust_demangle_callback(symbol, DMGL_NO_OPTS, take_piece, &sink))
+        return out->size <= LONGEST_RESULT;
+    out->size = start;
+    sink.is_rust = false;
+    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS, take_piece, &sink);
 }
 
 struct pk_str pk_demangle(struct pk_str name, struct pk_writer *scratch) {
@@ -38,8 +44,8 @@ struct pk_str pk_demangle(struct pk_str name, struct pk_writer *scratch) {
     size_t size = 0;
     while (size < symbol.size && !strchr("/(", symbol.data[size]))
         size++;
-    /* Given anything else, the demangler would take `f` for the type float. */
-    if (!pk_str_starts_with(symbol, "_Z") || size > LONGEST_SYMBOL)
+    const bool is_mangled = pk_str_starts_with(symbol, "_Z") || pk_str_starts_with(symbol, "_R");
+    if (!is_mangled || size > LONGEST_SYMBOL)
         return name;
     char terminated[LONGEST_SYMBOL + 1];
     memcpy(terminated, symbol.data, size);

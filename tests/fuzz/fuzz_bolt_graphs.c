@@ -14,10 +14,10 @@ static void check_graph(const struct pk_cfg *graph) {
 }
 
 static struct pk_error *recover(const char *path) {
-    PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
-    PK_TRY(pk_elf_open(&elf, path));
+    PK_CLEANUP(pk_object_close) struct pk_object object = {0};
+    PK_TRY(pk_object_open(&object, path));
     PK_CLEANUP(pk_image_deinit) struct pk_image image = {0};
-    PK_TRY(pk_image_init(&image, &elf));
+    PK_TRY(pk_image_init(&image, &object));
     PK_CLEANUP(pk_event_counts_deinit) struct pk_event_counts counts = {0};
     for (uint32_t i = 0; i < image.fragments.count; i++) {
         if (!pk_image_is_function(&image, i))

@@ -17,10 +17,10 @@ static struct pk_error *describe(const struct pk_input *input) {
 }
 
 static struct pk_error *order(const struct pk_instr_profile *profile, const char *path) {
-    PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
-    PK_TRY(pk_elf_open(&elf, path));
+    PK_CLEANUP(pk_object_close) struct pk_object object = {0};
+    PK_TRY(pk_object_open(&object, path));
     PK_CLEANUP(pk_code_symbols_deinit) struct pk_code_symbols symbols = {0};
-    PK_TRY(pk_code_symbols_init(&symbols, &elf));
+    PK_TRY(pk_code_symbols_init(&symbols, &object));
     if (!profile->traces.count)
         return NULL;
     PK_CLEANUP(pk_start_ups_deinit) struct pk_start_ups start_ups = {0};

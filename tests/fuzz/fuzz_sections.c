@@ -32,8 +32,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     check_probes(none, bytes);
 
     struct pk_debug_sections sections = {{bytes, bytes, bytes, bytes, bytes}};
-    pk_error_free(pk_package_narrow(&(struct pk_elf){"fuzz", .bytes = bytes}, bytes, 1, &sections,
-                                    &(bool){0}));
+    pk_error_free(pk_package_narrow(&(struct pk_object){"fuzz", .bytes = bytes}, bytes, 1,
+                                    &sections, &(bool){0}));
 
     PK_CLEANUP(pk_line_table_deinit) struct pk_line_table table = {0};
     struct pk_error *const error = pk_line_table_read(&table, pk_cursor_over("fuzz", bytes), 1);

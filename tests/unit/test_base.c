@@ -146,8 +146,6 @@ TEST(parallel_for_returns_the_lowest_failure) {
     }
 }
 
-TEST(name_md5_is_llvms) { assert_int_equal(pk_name_md5(pk_str_of("main")), 0xdb956436e78dd5faU); }
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(leb128_round_trips),
@@ -160,7 +158,7 @@ int main(void) {
         cmocka_unit_test(json_keeps_names_as_text),
         cmocka_unit_test(zlib_round_trips_and_checks_the_size),
         cmocka_unit_test(parallel_for_returns_the_lowest_failure),
-        cmocka_unit_test(name_md5_is_llvms),
+
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

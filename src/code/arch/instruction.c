@@ -2,12 +2,12 @@
 
 #include <Zydis/Zydis.h>
 
-struct pk_error *pk_decoder_init(struct pk_decoder *decoder, const struct pk_elf *elf) {
-    if (elf->machine != EM_X86_64 && elf->machine != EM_AARCH64)
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
+struct pk_error *pk_decoder_init(struct pk_decoder *decoder, const struct pk_object *object) {
+    if (object->machine != PK_MACHINE_X86_64 && object->machine != PK_MACHINE_AARCH64)
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
                             "only x86-64 and AArch64 code can be decoded",
-                            "unsupported ELF machine %u", elf->machine);
-    decoder->machine = elf->machine;
+                            "unsupported ELF machine %u", object->machine);
+    decoder->machine = object->machine;
     ZydisDecoderInit(&decoder->x86, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     ZydisDecoderEnableMode(&decoder->x86, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
     return NULL;
@@ -101,8 +101,8 @@ static struct pk_instruction decode_aarch64(struct pk_bytes code, uint64_t addre
 
 struct pk_instruction pk_decode(const struct pk_decoder *decoder, struct pk_bytes code,
                                 uint64_t address) {
-    return decoder->machine == EM_X86_64 ? decode_x86(&decoder->x86, code, address)
-                                         : decode_aarch64(code, address);
+    return decoder->machine == PK_MACHINE_X86_64 ? decode_x86(&decoder->x86, code, address)
+                                                 : decode_aarch64(code, address);
 }
 
 static void print_aarch64(struct pk_bytes code, struct pk_instruction instruction,
@@ -124,9 +124,9 @@ void pk_print_instruction(const struct pk_decoder *decoder, struct pk_bytes code
                           struct pk_writer *out) {
     const struct pk_instruction instruction = pk_decode(decoder, code, address);
     ZydisDisassembledInstruction x86;
-    if (decoder->machine == EM_AARCH64 && instruction.flow != PK_FLOW_INVALID)
+    if (decoder->machine == PK_MACHINE_AARCH64 && instruction.flow != PK_FLOW_INVALID)
         print_aarch64(code, instruction, out);
-    else if (decoder->machine == EM_X86_64 &&
+    else if (decoder->machine == PK_MACHINE_X86_64 &&
              ZYAN_SUCCESS(ZydisDisassembleATT(ZYDIS_MACHINE_MODE_LONG_64, address, code.data,
                                               code.size, &x86)))
         pk_write_text(out, x86.text);

@@ -32,7 +32,8 @@ struct pk_decoder {
 };
 
 /* Fails, naming the file, unless its code is x86-64 or AArch64. */
-PK_NODISCARD struct pk_error *pk_decoder_init(struct pk_decoder *decoder, const struct pk_elf *elf);
+PK_NODISCARD struct pk_error *pk_decoder_init(struct pk_decoder *decoder,
+                                              const struct pk_object *object);
 
 /* The instruction at the start of `code`, which lies at `address` and is not empty. */
 struct pk_instruction pk_decode(const struct pk_decoder *decoder, struct pk_bytes code,

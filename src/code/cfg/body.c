@@ -42,7 +42,7 @@ static struct pk_instruction decode(const struct pk_image *image,
                                     const struct pk_fragment *fragment, struct pk_bytes bytes,
                                     uint64_t address) {
     enum { LOCK_PREFIX = 0xf0 };
-    if (image->elf->machine == EM_X86_64 && bytes.data[0] == LOCK_PREFIX)
+    if (image->object->machine == PK_MACHINE_X86_64 && bytes.data[0] == LOCK_PREFIX)
         return (struct pk_instruction){.size = 1};
     const struct pk_instruction instruction = pk_decode(&image->decoder, bytes, address);
     /* A branch into the padding comes from __builtin_unreachable(), and is never taken. */
@@ -149,15 +149,15 @@ static struct pk_error *label_known_addresses(struct pk_body *body,
     const size_t first = body->guarded.count;
     const size_t next = first_mark_from(image, fragment->exception_table + 1);
     const uint64_t limit = next < image->marks.count ? image->marks.items[next].key : UINT64_MAX;
-    PK_TRY(pk_read_exception_table(image->elf, fragment->exception_table, limit, fragment->address,
-                                   &body->guarded));
+    PK_TRY(pk_read_exception_table(image->object, fragment->exception_table, limit,
+                                   fragment->address, &body->guarded));
     for (size_t i = first; i < body->guarded.count; i++)
         add_label(body, body->guarded.items[i].landing_pad, PK_LABEL_LANDING_PAD);
     return NULL;
 }
 
 static struct pk_error *label_table_targets(struct pk_body *body) {
-    const bool is_x86 = body->image->elf->machine == EM_X86_64;
+    const bool is_x86 = body->image->object->machine == PK_MACHINE_X86_64;
     PK_TRY(is_x86 ? pk_body_find_x86_tables(body) : pk_body_find_aarch64_tables(body));
     struct pk_pair *const edges = body->table_edges.items;
     for (size_t i = 0; i < body->table_edges.count; i++)
@@ -193,7 +193,7 @@ struct pk_error *pk_body_init(struct pk_body *body, const struct pk_image *image
     for (uint32_t part = first; part != PK_NONE; part = fragments[part].next_part) {
         size = pk_saturating_add(size, fragments[part].size);
         if (size > LARGEST_FUNCTION)
-            return pk_error_new(PK_ERROR_LIMIT, pk_in_file(image->elf->path),
+            return pk_error_new(PK_ERROR_LIMIT, pk_in_file(image->object->path),
                                 "check the size of its symbol with nm -S",
                                 "%.*s has more than 1 GiB of code",
                                 PK_STR_ARG(fragments[fragment].name));

@@ -53,7 +53,8 @@ PK_NODISCARD struct pk_error *pk_body_init(struct pk_body *body, const struct pk
 uint32_t pk_body_find(const struct pk_body *body, uint64_t address);
 
 static inline const uint8_t *pk_body_bytes(const struct pk_body *body, uint32_t instruction) {
-    return pk_elf_bytes_at(body->image->elf, body->instructions.items[instruction].address).data;
+    return pk_object_bytes_at(body->image->object, body->instructions.items[instruction].address)
+        .data;
 }
 
 /* The number of constants that come before `instruction`. */

@@ -22,7 +22,8 @@ static bool is_local_jump(const struct pk_body *body, const struct pk_body_instr
 static bool is_soft_trap(const struct pk_body *body, uint32_t number) {
     enum { INT3 = 0xcc };
     return body->instructions.items[number].flow == PK_FLOW_TRAP &&
-           body->image->elf->machine == EM_X86_64 && *pk_body_bytes(body, number) == INT3;
+           body->image->object->machine == PK_MACHINE_X86_64 &&
+           *pk_body_bytes(body, number) == INT3;
 }
 
 static bool continues(const struct pk_body *body, uint32_t number) {

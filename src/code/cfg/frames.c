@@ -44,11 +44,11 @@ static uint64_t read_pointer(struct pointer_reader *reader, uint8_t encoding) {
 }
 
 /* How a CIE says that its FDEs store the address of the code, and of the exception table. */
-static uint64_t read_encodings(const struct pk_elf *elf, const Dwarf_CIE *cie) {
+static uint64_t read_encodings(const struct pk_object *object, const Dwarf_CIE *cie) {
     uint8_t code = DW_EH_PE_absptr, table = DW_EH_PE_omit;
     if (cie->augmentation[0] == 'z' && cie->augmentation_data_size) {
-        struct pk_cursor data = pk_elf_cursor(
-            elf, (struct pk_bytes){cie->augmentation_data, cie->augmentation_data_size});
+        struct pk_cursor data = pk_object_cursor(
+            object, (struct pk_bytes){cie->augmentation_data, cie->augmentation_data_size});
         for (const char *letter = cie->augmentation + 1; *letter; letter++) {
             if (*letter == 'R')
                 code = pk_read_u8(&data);
@@ -61,11 +61,11 @@ static uint64_t read_encodings(const struct pk_elf *elf, const Dwarf_CIE *cie) {
     return code | (uint64_t)table << 8;
 }
 
-static struct pk_error *read_frame(struct pk_frames *frames, const struct pk_elf *elf,
+static struct pk_error *read_frame(struct pk_frames *frames, const struct pk_object *object,
                                    const struct pk_section *section, const Dwarf_FDE *fde,
                                    uint64_t encodings) {
     const struct pk_bytes bytes = {fde->start, (size_t)(fde->end - fde->start)};
-    struct pointer_reader reader = {pk_elf_cursor(elf, bytes), section->bytes.data,
+    struct pointer_reader reader = {pk_object_cursor(object, bytes), section->bytes.data,
                                     section->address};
     const uint64_t address = read_pointer(&reader, (uint8_t)encodings);
     const uint64_t size = read_encoded_value(&reader.cursor, (uint8_t)encodings);
@@ -79,8 +79,8 @@ static struct pk_error *read_frame(struct pk_frames *frames, const struct pk_elf
     return table ? pk_map_insert(&frames->exception_tables, address, table) : NULL;
 }
 
-struct pk_error *pk_frames_read(struct pk_frames *frames, const struct pk_elf *elf) {
-    const struct pk_section *const section = pk_elf_section(elf, ".eh_frame");
+struct pk_error *pk_frames_read(struct pk_frames *frames, const struct pk_object *object) {
+    const struct pk_section *const section = pk_object_section(object, PK_ROLE_UNWINDING);
     if (!section || !section->bytes.size)
         return NULL;
     Elf_Data data = {.d_buf = (void *)(uintptr_t)section->bytes.data,
@@ -88,19 +88,19 @@ struct pk_error *pk_frames_read(struct pk_frames *frames, const struct pk_elf *e
     PK_CLEANUP(pk_map_deinit) struct pk_map encodings = {0};
     for (Dwarf_Off offset = 0, next;; offset = next) {
         Dwarf_CFI_Entry entry;
-        const int status = dwarf_next_cfi(elf->bytes.data, &data, true, offset, &next, &entry);
+        const int status = dwarf_next_cfi(object->bytes.data, &data, true, offset, &next, &entry);
         if (status > 0)
             return NULL;
         if (status == 0 && dwarf_cfi_cie_p(&entry)) {
-            PK_TRY(pk_map_insert(&encodings, offset, read_encodings(elf, &entry.cie)));
+            PK_TRY(pk_map_insert(&encodings, offset, read_encodings(object, &entry.cie)));
             continue;
         }
         const uint64_t *const known =
             status ? NULL : pk_map_find(&encodings, entry.fde.CIE_pointer);
         if (!known)
-            return pk_error_damaged(pk_at_byte(elf->path, section->file_offset + offset),
+            return pk_error_damaged(pk_at_byte(object->path, section->file_offset + offset),
                                     "an entry of .eh_frame is invalid");
-        PK_TRY(read_frame(frames, elf, section, &entry.fde, *known));
+        PK_TRY(read_frame(frames, object, section, &entry.fde, *known));
     }
 }
 
@@ -109,13 +109,15 @@ void pk_frames_deinit(struct pk_frames *frames) {
     pk_map_deinit(&frames->exception_tables);
 }
 
-struct pk_error *pk_read_exception_table(const struct pk_elf *elf, uint64_t table, uint64_t limit,
-                                         uint64_t code, struct pk_guarded_ranges *ranges) {
+struct pk_error *pk_read_exception_table(const struct pk_object *object, uint64_t table,
+                                         uint64_t limit, uint64_t code,
+                                         struct pk_guarded_ranges *ranges) {
     enum { MOST_PADDING = 3 }; /* A call site has at least four bytes. */
-    const struct pk_bytes bytes = pk_elf_bytes_at(elf, table);
+    const struct pk_bytes bytes = pk_object_bytes_at(object, table);
     if (!bytes.size)
-        return pk_error_damaged(pk_in_file(elf->path), "an exception table lies outside the file");
-    struct pointer_reader header = {pk_elf_cursor(elf, bytes), bytes.data, table};
+        return pk_error_damaged(pk_in_file(object->path),
+                                "an exception table lies outside the file");
+    struct pointer_reader header = {pk_object_cursor(object, bytes), bytes.data, table};
     const uint8_t base_encoding = pk_read_u8(&header.cursor);
     const uint64_t base =
         base_encoding == DW_EH_PE_omit ? code : read_pointer(&header, base_encoding);

@@ -14,7 +14,8 @@ struct pk_frames {
     struct pk_map exception_tables;
 };
 
-PK_NODISCARD struct pk_error *pk_frames_read(struct pk_frames *frames, const struct pk_elf *elf);
+PK_NODISCARD struct pk_error *pk_frames_read(struct pk_frames *frames,
+                                             const struct pk_object *object);
 
 void pk_frames_deinit(struct pk_frames *frames);
 
@@ -30,8 +31,8 @@ struct pk_guarded_ranges {
 };
 
 /* Appends the ranges of the code at `code` that have a landing pad. The table ends by `limit`. */
-PK_NODISCARD struct pk_error *pk_read_exception_table(const struct pk_elf *elf, uint64_t table,
-                                                      uint64_t limit, uint64_t code,
+PK_NODISCARD struct pk_error *pk_read_exception_table(const struct pk_object *object,
+                                                      uint64_t table, uint64_t limit, uint64_t code,
                                                       struct pk_guarded_ranges *ranges);
 
 #endif

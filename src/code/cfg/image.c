@@ -60,8 +60,8 @@ static struct pk_error *add_unnamed(struct pk_image *image, const struct pk_fram
         if (before != PK_NONE && frame.key - image->fragments.items[before].address <
                                      pk_max(image->fragments.items[before].size, 1))
             continue;
-        const struct pk_section *const section = pk_elf_section_at(image->elf, frame.key);
-        if (!section || !(section->flags & SHF_EXECINSTR))
+        const struct pk_section *const section = pk_object_section_at(image->object, frame.key);
+        if (!section || !section->is_code)
             continue;
         char address[24];
         snprintf(address, sizeof address, "%" PRIx64, frame.key);
@@ -76,7 +76,7 @@ static void set_bounds(struct pk_image *image, const struct pk_frames *frames) {
     for (size_t i = 0; i < image->fragments.count; i++) {
         struct pk_fragment *const fragment = &image->fragments.items[i];
         if (!section || fragment->address - section->address >= section->size)
-            section = pk_elf_section_at(image->elf, fragment->address);
+            section = pk_object_section_at(image->object, fragment->address);
         uint64_t room = section ? section->size - (fragment->address - section->address) : 0;
         if (i + 1 < image->fragments.count)
             room = pk_min(room, fragment[1].address - fragment->address);
@@ -102,21 +102,23 @@ static void link_parts(struct pk_image *image) {
         fragments[i].first_part = fragments[fragments[i].function].first_part;
 }
 
-struct pk_error *pk_image_init(struct pk_image *image, const struct pk_elf *elf) {
-    *image = (struct pk_image){.elf = elf};
-    PK_TRY(pk_decoder_init(&image->decoder, elf));
-    if (!elf->is_64_bit || (elf->type != ET_EXEC && elf->type != ET_DYN))
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
+struct pk_error *pk_image_init(struct pk_image *image, const struct pk_object *object) {
+    *image = (struct pk_image){.object = object};
+    PK_TRY(pk_decoder_init(&image->decoder, object));
+    if (!object->is_64_bit ||
+        (object->type != PK_OBJECT_FIXED && object->type != PK_OBJECT_MOVABLE))
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
                             "pass the linked program or shared library",
                             "this is not a linked 64-bit binary");
-    PK_TRY(pk_elf_read_symbols(elf, &image->symbols));
+    PK_TRY(pk_object_read_symbols(object, &image->symbols));
     if (image->symbols.is_dynamic)
-        return pk_elf_error_stripped(elf, "symbol table", "pass the binary as it was before strip");
+        return pk_object_error_stripped(object, "symbol table",
+                                        "pass the binary as it was before strip");
     PK_CLEANUP(pk_frames_deinit) struct pk_frames frames = {0};
-    PK_TRY(pk_frames_read(&frames, elf));
+    PK_TRY(pk_frames_read(&frames, object));
     PK_TRY(pk_image_add_symbols(image, &frames.sizes));
     if (!image->fragments.count)
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
                             "pass the binary itself, not its separate debug file",
                             "there is no function with both a symbol and code");
     PK_TRY(pk_image_add_stubs(image));
@@ -144,7 +146,7 @@ void pk_image_deinit(struct pk_image *image) {
 }
 
 struct pk_bytes pk_image_code(const struct pk_image *image, const struct pk_fragment *fragment) {
-    const struct pk_bytes bytes = pk_elf_bytes_at(image->elf, fragment->address);
+    const struct pk_bytes bytes = pk_object_bytes_at(image->object, fragment->address);
     return (struct pk_bytes){bytes.data, pk_min(bytes.size, fragment->size)};
 }
 
@@ -224,7 +226,7 @@ bool pk_image_may_return(const struct pk_image *image, uint64_t address) {
     return returns;
 }
 
-bool pk_is_rewritten_by_bolt(const struct pk_elf *elf) {
-    return pk_elf_section(elf, ".note.bolt_info") || pk_elf_section(elf, ".note.bolt_bat") ||
-           pk_elf_section(elf, ".bolt.org.text");
+bool pk_is_rewritten_by_bolt(const struct pk_object *object) {
+    return pk_object_section(object, PK_ROLE_BOLT_NOTE) ||
+           pk_object_section(object, PK_ROLE_BOLT_LEFTOVER);
 }

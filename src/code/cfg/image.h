@@ -7,7 +7,7 @@
  * `foo.cold` off `foo`; here those form one *function*, known by the number of its main fragment.
  *
  *     PK_CLEANUP(pk_image_deinit) struct pk_image image = {0};
- *     PK_TRY(pk_image_init(&image, &elf));
+ *     PK_TRY(pk_image_init(&image, &object));
  *     for (uint32_t i = 0; i < image.fragments.count; i++)
  *         if (pk_image_is_function(&image, i))
  *             PK_TRY(pk_cfg_init(&graph, &image, i));
@@ -43,7 +43,7 @@ enum pk_image_mark {
 };
 
 struct pk_image {
-    const struct pk_elf *elf;
+    const struct pk_object *object;
     struct pk_symbols symbols;
     struct pk_decoder decoder;
     PK_VECTOR(struct pk_fragment) fragments; /* By rising address. */
@@ -53,8 +53,8 @@ struct pk_image {
     struct pk_arena names;
 };
 
-/* `elf` must outlive the image. Refuses a stripped binary without its debug file. */
-PK_NODISCARD struct pk_error *pk_image_init(struct pk_image *image, const struct pk_elf *elf);
+/* `object` must outlive the image. Refuses a stripped binary without its debug file. */
+PK_NODISCARD struct pk_error *pk_image_init(struct pk_image *image, const struct pk_object *object);
 
 void pk_image_deinit(struct pk_image *image);
 
@@ -80,6 +80,6 @@ struct pk_bytes pk_image_code(const struct pk_image *image, const struct pk_frag
 bool pk_image_may_return(const struct pk_image *image, uint64_t address);
 
 /* Whether BOLT wrote the file. Its addresses then mean nothing to BOLT without translation. */
-bool pk_is_rewritten_by_bolt(const struct pk_elf *elf);
+bool pk_is_rewritten_by_bolt(const struct pk_object *object);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/number.h"
+#include "symbol/suffixes.h"
 
 /* Names are known by 64-bit hashes alone, which spares a copy of each. */
 static uint64_t name_key(struct pk_str symbol, struct pk_str file, uint64_t number) {
@@ -73,13 +74,13 @@ static struct pk_error *next_number(struct namer *namer, struct pk_str symbol, s
 }
 
 static bool is_function(const struct pk_symbol *symbol) {
-    return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
+    return symbol->type == PK_SYMBOL_FUNCTION || symbol->type == PK_SYMBOL_RESOLVER;
 }
 
 /* `$x` or `$d`, perhaps with a suffix after a dot. */
 static bool is_mapping_symbol(const struct pk_image *image, const struct pk_symbol *symbol) {
     const struct pk_str name = symbol->name;
-    return image->elf->machine == EM_AARCH64 && symbol->type == STT_NOTYPE &&
+    return image->object->machine == PK_MACHINE_AARCH64 && symbol->type == PK_SYMBOL_UNTYPED &&
            (pk_str_starts_with(name, "$x") || pk_str_starts_with(name, "$d")) &&
            (name.size == 2 || name.data[2] == '.');
 }
@@ -112,11 +113,12 @@ static struct pk_error *place_symbol(struct namer *namer, const struct pk_symbol
         return NULL;
     }
     /* Assembly often gives a function no size, and its labels no type. */
-    const bool is_label = symbol->type == STT_NOTYPE && symbol->binding == STB_LOCAL;
+    const bool is_label = symbol->type == PK_SYMBOL_UNTYPED && symbol->is_local;
     const bool is_inside =
-        last && (last->size ? symbol->address - last->address < last->size
-                            : is_label && last->address >=
-                                              image->elf->sections.items[symbol->section].address);
+        last &&
+        (last->size
+             ? symbol->address - last->address < last->size
+             : is_label && last->address >= image->object->sections.items[symbol->section].address);
     if (!is_inside)
         return start_fragment(namer, symbol, name, number);
     if (pk_str_starts_with(symbol->name, ".L"))
@@ -126,8 +128,8 @@ static struct pk_error *place_symbol(struct namer *namer, const struct pk_symbol
 
 static struct pk_error *add_symbol(struct namer *namer, const struct pk_symbol *symbol) {
     struct pk_image *const image = namer->image;
-    const struct pk_section *const section = &image->elf->sections.items[symbol->section];
-    const bool is_code = (section->flags & SHF_EXECINSTR) && section->bytes.size &&
+    const struct pk_section *const section = &image->object->sections.items[symbol->section];
+    const bool is_code = section->is_code && section->bytes.size &&
                          symbol->address - section->address < section->size;
     if (is_mapping_symbol(image, symbol)) {
         const uint64_t mark = symbol->name.data[1] == 'd' ? PK_MARK_DATA_START : PK_MARK_CODE_START;
@@ -139,7 +141,7 @@ static struct pk_error *add_symbol(struct namer *namer, const struct pk_symbol *
         PK_TRY(join(image, pk_str_of("PG"), name, &name));
     const struct pk_str no_file = {0};
     uint64_t number = 0;
-    if (symbol->binding == STB_LOCAL)
+    if (symbol->is_local)
         PK_TRY(next_number(namer, name, no_file, &number));
     if (!is_code)
         return NULL;
@@ -152,15 +154,14 @@ static struct pk_error *add_symbol(struct namer *namer, const struct pk_symbol *
     return place_symbol(namer, symbol, name, number);
 }
 
-static bool is_named_by_bolt(const struct pk_elf *elf, const struct pk_symbol *symbol) {
-    if (!symbol->section || symbol->section >= elf->sections.count || !symbol->address ||
-        !symbol->name.size || symbol->type == STT_SECTION || symbol->type == STT_FILE ||
+static bool is_named_by_bolt(const struct pk_object *object, const struct pk_symbol *symbol) {
+    if (!symbol->section || symbol->section >= object->sections.count || !symbol->address ||
+        !symbol->name.size || symbol->type == PK_SYMBOL_SECTION || symbol->type == PK_SYMBOL_FILE ||
         pk_str_is(symbol->name, "__hot_start") || pk_str_is(symbol->name, "__hot_end"))
         return false;
-    const struct pk_section *const section = &elf->sections.items[symbol->section];
+    const struct pk_section *const section = &object->sections.items[symbol->section];
     const uint64_t offset = symbol->address - section->address;
-    return (section->flags & SHF_ALLOC) && offset <= section->size &&
-           symbol->size <= section->size - offset;
+    return section->is_loaded && offset <= section->size && symbol->size <= section->size - offset;
 }
 
 static void namer_deinit(struct namer *namer) { pk_map_deinit(&namer->local_counts); }
@@ -171,7 +172,7 @@ struct pk_error *pk_image_add_symbols(struct pk_image *image, const struct pk_ma
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < image->symbols.count; i++) {
             const struct pk_symbol *const symbol = &image->symbols.items[i];
-            if (is_function(symbol) == (pass == 0) && is_named_by_bolt(image->elf, symbol))
+            if (is_function(symbol) == (pass == 0) && is_named_by_bolt(image->object, symbol))
                 PK_TRY(pk_vector_push(&order, (struct pk_pair){symbol->address, i}));
         }
     }
@@ -182,21 +183,9 @@ struct pk_error *pk_image_add_symbols(struct pk_image *image, const struct pk_ma
     return NULL;
 }
 
-/* `foo` for `foo.cold`, `foo.cold.2` and the like. Empty for any other name. */
-static struct pk_str parent_symbol(struct pk_str name) {
-    struct pk_str stem, suffix;
-    uint64_t number;
-    if (!pk_str_split_last(name, '.', &stem, &suffix) ||
-        (pk_parse_decimal(suffix, &number) && !pk_str_split_last(stem, '.', &stem, &suffix)))
-        return (struct pk_str){0};
-    const bool is_split = pk_str_is(suffix, "cold") || pk_str_is(suffix, "warm") ||
-                          pk_str_is(suffix, "eh") || pk_str_is(suffix, "__part");
-    return is_split ? stem : (struct pk_str){0};
-}
-
 uint32_t pk_image_find_parent(const struct pk_image *image, uint32_t fragment) {
     const struct pk_fragment *const part = &image->fragments.items[fragment];
-    const struct pk_str parent = parent_symbol(part->symbol), no_file = {0};
+    const struct pk_str parent = pk_split_origin(part->symbol), no_file = {0};
     if (!parent.size || part->is_stub)
         return fragment;
     /* Where source files share a name, the Nth part belongs to the Nth parent. */
@@ -211,6 +200,6 @@ uint32_t pk_image_find_parent(const struct pk_image *image, uint32_t fragment) {
     if (!address)
         address = find_name(image, parent, no_file, 1);
     const uint32_t found = address ? pk_image_fragment_at(image, *address) : PK_NONE;
-    return found == PK_NONE || parent_symbol(image->fragments.items[found].symbol).size ? fragment
-                                                                                        : found;
+    return found == PK_NONE || pk_split_origin(image->fragments.items[found].symbol).size ? fragment
+                                                                                          : found;
 }

@@ -21,26 +21,26 @@ static bool next_relocation(struct pk_cursor *cursor, struct relocation *relocat
     return true;
 }
 
-static bool has_type(const struct pk_elf *elf, struct relocation relocation, uint32_t x86,
+static bool has_type(const struct pk_object *object, struct relocation relocation, uint32_t x86,
                      uint32_t aarch64) {
-    return relocation.type == (elf->machine == EM_X86_64 ? x86 : aarch64);
+    return relocation.type == (object->machine == PK_MACHINE_X86_64 ? x86 : aarch64);
 }
 
 /* The name of what the loader puts in the slot. For an ifunc, BOLT takes that of the resolver. */
 static struct pk_str slot_name(const struct pk_image *image, const struct pk_section *table,
                                struct relocation relocation) {
-    const struct pk_elf *const elf = image->elf;
-    if (has_type(elf, relocation, R_X86_64_IRELATIVE, R_AARCH64_IRELATIVE)) {
+    const struct pk_object *const object = image->object;
+    if (has_type(object, relocation, R_X86_64_IRELATIVE, R_AARCH64_IRELATIVE)) {
         const uint32_t resolver = pk_image_fragment_at(image, relocation.addend);
         return resolver == PK_NONE ? (struct pk_str){0} : image->fragments.items[resolver].name;
     }
-    Elf_Scn *const section = elf_getscn(elf->handle, table->link);
+    Elf_Scn *const section = elf_getscn(object->handle, table->link);
     Elf_Data *const symbols = section ? elf_getdata(section, NULL) : NULL;
     GElf_Sym symbol;
     if (!relocation.symbol || !symbols || !gelf_getsym(symbols, (int)relocation.symbol, &symbol))
         return (struct pk_str){0};
     const char *const name =
-        elf_strptr(elf->handle, elf->sections.items[table->link].link, symbol.st_name);
+        elf_strptr(object->handle, object->sections.items[table->link].link, symbol.st_name);
     return pk_str_of(name ? name : "");
 }
 
@@ -109,14 +109,12 @@ static struct pk_error *find_aarch64_stubs(const struct pk_section *section, str
 }
 
 static bool is_plt(const struct pk_section *section) {
-    return (section->flags & SHF_EXECINSTR) && section->bytes.size &&
-           (pk_str_is(section->name, ".plt") || pk_str_is(section->name, ".plt.got") ||
-            pk_str_is(section->name, ".plt.sec") || pk_str_is(section->name, ".iplt"));
+    return section->is_code && section->bytes.size && section->role == PK_ROLE_STUBS;
 }
 
 static void name_stubs(const struct pk_image *image, const struct pk_section *table,
                        struct stubs *stubs) {
-    struct pk_cursor cursor = pk_elf_cursor(image->elf, table->bytes);
+    struct pk_cursor cursor = pk_object_cursor(image->object, table->bytes);
     for (struct relocation relocation; next_relocation(&cursor, &relocation);) {
         const uint64_t *const stub = pk_map_find(&stubs->by_slot, relocation.place);
         if (stub)
@@ -125,17 +123,18 @@ static void name_stubs(const struct pk_image *image, const struct pk_section *ta
 }
 
 struct pk_error *pk_image_add_stubs(struct pk_image *image) {
-    const struct pk_elf *const elf = image->elf;
-    const struct pk_section *const sections = elf->sections.items;
+    const struct pk_object *const object = image->object;
+    const struct pk_section *const sections = object->sections.items;
     PK_CLEANUP(stubs_deinit) struct stubs stubs = {0};
-    for (size_t i = 0; i < elf->sections.count; i++)
+    for (size_t i = 0; i < object->sections.count; i++)
         if (is_plt(&sections[i]))
-            PK_TRY(elf->machine == EM_X86_64 ? find_x86_stubs(image, &sections[i], &stubs)
-                                             : find_aarch64_stubs(&sections[i], &stubs));
+            PK_TRY(object->machine == PK_MACHINE_X86_64
+                       ? find_x86_stubs(image, &sections[i], &stubs)
+                       : find_aarch64_stubs(&sections[i], &stubs));
     /* In a static program, BOLT leaves the stubs of ifuncs without names. */
-    const bool is_dynamic = pk_elf_section(elf, ".dynamic");
-    for (size_t i = 0; is_dynamic && i < elf->sections.count; i++)
-        if (sections[i].type == SHT_RELA && (sections[i].flags & SHF_ALLOC))
+    const bool is_dynamic = pk_object_section(object, PK_ROLE_DYNAMIC);
+    for (size_t i = 0; is_dynamic && i < object->sections.count; i++)
+        if (sections[i].type == SHT_RELA && sections[i].is_loaded)
             name_stubs(image, &sections[i], &stubs);
 
     for (size_t i = 0; i < stubs.list.count; i++) {
@@ -146,7 +145,7 @@ struct pk_error *pk_image_add_stubs(struct pk_image *image) {
                                    (struct pk_fragment){stub.address, stub.size, .is_stub = true}));
     }
     /* This stands for whatever precedes a section's first stub. */
-    for (size_t i = 0; i < elf->sections.count; i++)
+    for (size_t i = 0; i < object->sections.count; i++)
         if (is_plt(&sections[i]))
             PK_TRY(pk_image_add_named(image, pk_str_of("__BOLT_PSEUDO_"), sections[i].name.data,
                                       (struct pk_fragment){sections[i].address, .is_stub = true}));
@@ -154,15 +153,15 @@ struct pk_error *pk_image_add_stubs(struct pk_image *image) {
 }
 
 static struct pk_error *add_pointers_of(struct pk_image *image, const struct pk_section *table) {
-    const struct pk_elf *const elf = image->elf;
-    const bool is_dynamic = table->flags & SHF_ALLOC;
-    struct pk_cursor cursor = pk_elf_cursor(elf, table->bytes);
+    const struct pk_object *const object = image->object;
+    const bool is_dynamic = table->is_loaded;
+    struct pk_cursor cursor = pk_object_cursor(object, table->bytes);
     for (struct relocation relocation; next_relocation(&cursor, &relocation);) {
         uint64_t target = relocation.addend;
-        if (!is_dynamic && has_type(elf, relocation, R_X86_64_64, R_AARCH64_ABS64) &&
+        if (!is_dynamic && has_type(object, relocation, R_X86_64_64, R_AARCH64_ABS64) &&
             relocation.symbol < image->symbols.count)
             target += image->symbols.items[relocation.symbol].address;
-        else if (!has_type(elf, relocation, R_X86_64_RELATIVE, R_AARCH64_RELATIVE))
+        else if (!has_type(object, relocation, R_X86_64_RELATIVE, R_AARCH64_RELATIVE))
             continue;
         const uint32_t fragment = pk_image_fragment_at(image, target);
         if (fragment != PK_NONE && image->fragments.items[fragment].address != target)
@@ -172,16 +171,16 @@ static struct pk_error *add_pointers_of(struct pk_image *image, const struct pk_
 }
 
 struct pk_error *pk_image_add_pointers(struct pk_image *image) {
-    const struct pk_elf *const elf = image->elf;
-    for (size_t i = 0; i < elf->sections.count; i++) {
-        const struct pk_section *const table = &elf->sections.items[i];
-        if (table->type != SHT_RELA || table->info >= elf->sections.count)
+    const struct pk_object *const object = image->object;
+    for (size_t i = 0; i < object->sections.count; i++) {
+        const struct pk_section *const table = &object->sections.items[i];
+        if (table->type != SHT_RELA || table->info >= object->sections.count)
             continue;
-        const struct pk_section *const patched = &elf->sections.items[table->info];
-        const bool patches_data = (patched->flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC &&
-                                  !pk_str_is(patched->name, ".eh_frame") &&
-                                  !pk_str_is(patched->name, ".gcc_except_table");
-        if (patches_data || (table->flags & SHF_ALLOC))
+        const struct pk_section *const patched = &object->sections.items[table->info];
+        const bool patches_data = patched->is_loaded && !patched->is_code &&
+                                  patched->role != PK_ROLE_UNWINDING &&
+                                  patched->role != PK_ROLE_EXCEPTIONS;
+        if (patches_data || table->is_loaded)
             PK_TRY(add_pointers_of(image, table));
     }
     return NULL;

@@ -174,14 +174,14 @@ static bool match_table(const struct pk_body *body, uint32_t jump, struct table 
 }
 
 static uint32_t read_entry(const struct pk_body *body, const struct table *table, uint64_t number) {
-    const struct pk_elf *const elf = body->image->elf;
+    const struct pk_object *const object = body->image->object;
     const struct pk_bytes bytes =
-        pk_elf_bytes_at(elf, table->address + (number * table->entry_size));
+        pk_object_bytes_at(object, table->address + (number * table->entry_size));
     if (bytes.size < table->entry_size)
         return PK_NONE;
     uint64_t entry = 0;
     for (unsigned i = 0; i < table->entry_size; i++)
-        entry = entry << 8 | bytes.data[elf->is_big_endian ? i : table->entry_size - 1 - i];
+        entry = entry << 8 | bytes.data[object->is_big_endian ? i : table->entry_size - 1 - i];
     const uint64_t sign = table->is_signed ? (1ULL << (8 * table->entry_size)) / 2 : 0;
     return pk_body_find(body, table->base + (((entry ^ sign) - sign) << table->shift));
 }

@@ -94,7 +94,7 @@ enum { UNREACHABLE = PK_NONE - 1 };
 /* The instruction that an entry leads to, UNREACHABLE, or PK_NONE if this is no entry. */
 static uint32_t read_entry(const struct pk_body *body, struct table table, uint64_t number) {
     const struct pk_bytes bytes =
-        pk_elf_bytes_at(body->image->elf, table.address + (number * table.entry_size));
+        pk_object_bytes_at(body->image->object, table.address + (number * table.entry_size));
     if (bytes.size < table.entry_size)
         return PK_NONE;
     const uint64_t target = table.entry_size == 8

@@ -34,22 +34,22 @@ bool pk_is_debug_section(const struct pk_section *section, enum pk_debug_section
     return pk_str_starts_with(stem, wanted) && pk_str_is(pk_str_skip(stem, strlen(wanted)), suffix);
 }
 
-static struct pk_error *not_inflated(const struct pk_elf *elf, const struct pk_section *section,
-                                     const char *cause) {
+static struct pk_error *not_inflated(const struct pk_object *object,
+                                     const struct pk_section *section, const char *cause) {
     if (errno == ENOMEM)
         return pk_error_no_memory();
-    return pk_error_new(PK_ERROR_MALFORMED, pk_at_byte(elf->path, section->file_offset),
+    return pk_error_new(PK_ERROR_MALFORMED, pk_at_byte(object->path, section->file_offset),
                         "check that the file was copied whole, or build it again",
                         "cannot decompress %s: %s", section->name.data, cause);
 }
 
 /* libelf has zstd only from 0.189, and only if it was built so. */
-static struct pk_error *inflate_zstd(const struct pk_elf *elf, const struct pk_section *section,
-                                     uint64_t size, struct pk_arena *arena,
-                                     struct pk_bytes *bytes) {
-    const size_t header = gelf_fsize(elf->handle, ELF_T_CHDR, 1, EV_CURRENT);
+static struct pk_error *inflate_zstd(const struct pk_object *object,
+                                     const struct pk_section *section, uint64_t size,
+                                     struct pk_arena *arena, struct pk_bytes *bytes) {
+    const size_t header = gelf_fsize(object->handle, ELF_T_CHDR, 1, EV_CURRENT);
     if (!size || size / MOST_ZSTD_RATIO > section->bytes.size)
-        return not_inflated(elf, section, "its stated size is impossible");
+        return not_inflated(object, section, "its stated size is impossible");
     uint8_t *const data = pk_arena_allocate(arena, size);
     if (!data)
         return pk_error_no_memory();
@@ -58,42 +58,43 @@ static struct pk_error *inflate_zstd(const struct pk_elf *elf, const struct pk_s
     *bytes = (struct pk_bytes){data, size};
     return got == size
                ? NULL
-               : not_inflated(elf, section,
+               : not_inflated(object, section,
                               ZSTD_isError(got) ? ZSTD_getErrorName(got) : "it is too short");
 }
 
-struct pk_error *pk_debug_bytes(const struct pk_elf *elf, const struct pk_section *section,
+struct pk_error *pk_debug_bytes(const struct pk_object *object, const struct pk_section *section,
                                 struct pk_arena *arena, struct pk_bytes *bytes) {
     *bytes = section->bytes;
-    if (!(section->flags & SHF_COMPRESSED) && !has_old_compression(section))
+    if (!section->is_compressed && !has_old_compression(section))
         return NULL;
     errno = 0;
-    Elf_Scn *const theirs = elf_getscn(elf->handle, (size_t)(section - elf->sections.items));
+    Elf_Scn *const theirs = elf_getscn(object->handle, (size_t)(section - object->sections.items));
     GElf_Chdr header;
     const bool has_header = gelf_getchdr(theirs, &header);
     if (has_header && header.ch_type == COMPRESSED_WITH_ZSTD)
-        return inflate_zstd(elf, section, header.ch_size, arena, bytes);
+        return inflate_zstd(object, section, header.ch_size, arena, bytes);
     /* libelf inflates in place, so a section that has been asked for before is ready. */
     const Elf_Data *data = elf_getdata(theirs, NULL);
     const bool is_untouched = data && data->d_size == section->bytes.size;
     if (has_header
             ? elf_compress(theirs, 0, 0) < 0
             : is_untouched && has_old_compression(section) && elf_compress_gnu(theirs, 0, 0) < 0)
-        return not_inflated(elf, section, elf_errmsg(-1));
+        return not_inflated(object, section, elf_errmsg(-1));
     if (!(data = elf_getdata(theirs, NULL)))
-        return not_inflated(elf, section, elf_errmsg(-1));
+        return not_inflated(object, section, elf_errmsg(-1));
     *bytes = (struct pk_bytes){data->d_buf, data->d_size};
     return NULL;
 }
 
-struct pk_error *pk_debug_sections_read(const struct pk_elf *elf, const char *suffix,
+struct pk_error *pk_debug_sections_read(const struct pk_object *object, const char *suffix,
                                         struct pk_arena *arena,
                                         struct pk_debug_sections *sections) {
-    for (size_t i = 0; i < elf->sections.count; i++)
+    for (size_t i = 0; i < object->sections.count; i++)
         for (enum pk_debug_section kind = 0; kind < PK_DEBUG_SECTION_COUNT; kind++)
             if (!sections->of[kind].size &&
-                pk_is_debug_section(&elf->sections.items[i], kind, suffix))
-                PK_TRY(pk_debug_bytes(elf, &elf->sections.items[i], arena, &sections->of[kind]));
+                pk_is_debug_section(&object->sections.items[i], kind, suffix))
+                PK_TRY(
+                    pk_debug_bytes(object, &object->sections.items[i], arena, &sections->of[kind]));
     return NULL;
 }
 
@@ -108,7 +109,7 @@ static bool add_section(Elf *elf, uint32_t type, size_t name, struct pk_bytes by
     return gelf_update_shdr(section, &header);
 }
 
-static bool fill(const struct pk_debug_view *view, const struct pk_elf *like) {
+static bool fill(const struct pk_debug_view *view, const struct pk_object *like) {
     GElf_Ehdr header;
     if (!gelf_newehdr(view->elf, like->is_64_bit ? ELFCLASS64 : ELFCLASS32) ||
         !gelf_getehdr(like->handle, &header) ||
@@ -123,7 +124,7 @@ static bool fill(const struct pk_debug_view *view, const struct pk_elf *like) {
     return gelf_update_ehdr(view->elf, &header);
 }
 
-struct pk_error *pk_debug_view_open(struct pk_debug_view *view, const struct pk_elf *like) {
+struct pk_error *pk_debug_view_open(struct pk_debug_view *view, const struct pk_object *like) {
     /* Only elf_update() would write to the descriptor. */
     view->elf = elf_begin(like->fd, ELF_C_WRITE, NULL);
     if (!view->elf || !fill(view, like))

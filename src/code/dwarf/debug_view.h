@@ -34,14 +34,14 @@ struct pk_debug_sections {
 bool pk_is_debug_section(const struct pk_section *section, enum pk_debug_section kind,
                          const char *suffix);
 
-/* A section's bytes, inflated. They last as long as both `elf` and `arena`. */
-PK_NODISCARD struct pk_error *pk_debug_bytes(const struct pk_elf *elf,
+/* A section's bytes, inflated. They last as long as both `object` and `arena`. */
+PK_NODISCARD struct pk_error *pk_debug_bytes(const struct pk_object *object,
                                              const struct pk_section *section,
                                              struct pk_arena *arena, struct pk_bytes *bytes);
 
 /* The first section of each kind. `sections` must be zeroed. */
-PK_NODISCARD struct pk_error *pk_debug_sections_read(const struct pk_elf *elf, const char *suffix,
-                                                     struct pk_arena *arena,
+PK_NODISCARD struct pk_error *pk_debug_sections_read(const struct pk_object *object,
+                                                     const char *suffix, struct pk_arena *arena,
                                                      struct pk_debug_sections *sections);
 
 /* A zeroed view is closed. */
@@ -53,7 +53,7 @@ struct pk_debug_view {
 
 /* Set `sections` first. `like` gives the byte order, and the folder that links start from. */
 PK_NODISCARD struct pk_error *pk_debug_view_open(struct pk_debug_view *view,
-                                                 const struct pk_elf *like);
+                                                 const struct pk_object *like);
 
 void pk_debug_view_close(struct pk_debug_view *view);
 

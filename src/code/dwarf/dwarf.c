@@ -13,7 +13,7 @@ enum { CALL_DISCRIMINATOR = 0x2136 };
 
 static struct pk_error *damaged(const struct pk_dwarf *dwarf, const struct pk_dwarf_unit *unit,
                                 Dwarf_Die *die) {
-    return pk_dwarf_failure(unit->split.path ? unit->split.path : dwarf->elf->path, die);
+    return pk_dwarf_failure(unit->split.path ? unit->split.path : dwarf->object->path, die);
 }
 
 /* The linker gives discarded code an address of zero, or just above, or all ones. */
@@ -64,8 +64,8 @@ const struct pk_dwarf_range *pk_dwarf_range_at(const struct pk_dwarf_ranges *ran
 
 /* dwz moves names to a file that several binaries share. Without it, libdw finds them empty. */
 static struct pk_error *check_shared_file(const struct pk_dwarf *dwarf) {
-    const struct pk_place place = pk_in_file(dwarf->elf->path);
-    if (pk_elf_section(dwarf->elf, ".debug_sup"))
+    const struct pk_place place = pk_in_file(dwarf->object->path);
+    if (pk_object_section(dwarf->object, PK_ROLE_DEBUG_SUPPLEMENT))
         return pk_error_new(PK_ERROR_UNSUPPORTED, place, "run dwz without --dwarf-5",
                             "part of its debug information is in a supplementary file "
                             "(.debug_sup), which libdw cannot read");
@@ -94,7 +94,7 @@ static struct pk_error *list_units(struct pk_dwarf *dwarf) {
             continue;
         if (!found.die.addr || !type || type > DW_UT_split_type)
             return pk_error_new(
-                PK_ERROR_UNSUPPORTED, pk_in_file(dwarf->elf->path),
+                PK_ERROR_UNSUPPORTED, pk_in_file(dwarf->object->path),
                 "build with -gdwarf-5 or -gdwarf-4",
                 "a unit of its debug information is of a kind that libdw cannot read");
         /* A unit whose attributes cannot be read would seem to have no code. */
@@ -107,23 +107,23 @@ static struct pk_error *list_units(struct pk_dwarf *dwarf) {
     return status < 0 ? damaged(dwarf, &found, NULL) : NULL;
 }
 
-struct pk_error *pk_dwarf_open(struct pk_dwarf *dwarf, const struct pk_elf *binary) {
-    const struct pk_elf *elf = binary->debug_file ? binary->debug_file : binary;
-    PK_TRY(pk_debug_sections_read(elf, "", &dwarf->inflated, &dwarf->view.sections));
-    if (elf != binary && !dwarf->view.sections.of[PK_DEBUG_INFO].size) {
-        elf = binary;
+struct pk_error *pk_dwarf_open(struct pk_dwarf *dwarf, const struct pk_object *binary) {
+    const struct pk_object *object = binary->debug_file ? binary->debug_file : binary;
+    PK_TRY(pk_debug_sections_read(object, "", &dwarf->inflated, &dwarf->view.sections));
+    if (object != binary && !dwarf->view.sections.of[PK_DEBUG_INFO].size) {
+        object = binary;
         dwarf->view.sections = (struct pk_debug_sections){0};
-        PK_TRY(pk_debug_sections_read(elf, "", &dwarf->inflated, &dwarf->view.sections));
+        PK_TRY(pk_debug_sections_read(object, "", &dwarf->inflated, &dwarf->view.sections));
     }
-    dwarf->elf = elf;
-    dwarf->split = (struct pk_split_dwarf){binary, elf, &dwarf->view.sections};
+    dwarf->object = object;
+    dwarf->split = (struct pk_split_dwarf){binary, object, &dwarf->view.sections};
     if (!dwarf->view.sections.of[PK_DEBUG_INFO].size)
         return NULL;
     dwarf->lowest_code = UINT64_MAX;
-    for (size_t i = 0; i < elf->sections.count; i++)
-        if (elf->sections.items[i].flags & SHF_EXECINSTR)
-            dwarf->lowest_code = pk_min(dwarf->lowest_code, elf->sections.items[i].address);
-    PK_TRY(pk_debug_view_open(&dwarf->view, elf));
+    for (size_t i = 0; i < object->sections.count; i++)
+        if (object->sections.items[i].is_code)
+            dwarf->lowest_code = pk_min(dwarf->lowest_code, object->sections.items[i].address);
+    PK_TRY(pk_debug_view_open(&dwarf->view, object));
     PK_TRY(check_shared_file(dwarf));
     errno = 0;
     return list_units(dwarf);
@@ -161,7 +161,8 @@ static struct pk_error *walk_on(const struct pk_dwarf *dwarf, struct walk *walk)
     Dwarf_Die next;
     int status = dwarf_child(&walk->die, &next);
     if (status == 0 && ++walk->depth > DEEPEST_NESTING)
-        return pk_error_new(PK_ERROR_LIMIT, pk_in_file(dwarf->elf->path), "check that it is intact",
+        return pk_error_new(PK_ERROR_LIMIT, pk_in_file(dwarf->object->path),
+                            "check that it is intact",
                             "debug information is nested more than %d deep", DEEPEST_NESTING);
     if (status > 0 && walk->depth)
         status = dwarf_siblingof(&walk->die, &next);
@@ -244,14 +245,14 @@ struct pk_error *pk_dwarf_unit_at(struct pk_dwarf *dwarf, uint64_t address,
 }
 
 static struct pk_error *read_lines(const struct pk_dwarf *dwarf, struct pk_dwarf_unit *unit) {
-    const struct pk_elf *const elf = dwarf->elf;
+    const struct pk_object *const object = dwarf->object;
     const struct pk_bytes lines = dwarf->view.sections.of[PK_DEBUG_LINE];
     Dwarf_Attribute attribute;
     if (!lines.size || !dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute))
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
                             "keep .debug_line when stripping", "a unit has no line table");
-    struct pk_cursor in = pk_cursor_over(elf->path, lines);
-    in.swap = elf->is_big_endian != PK_HOST_IS_BIG_ENDIAN;
+    struct pk_cursor in = pk_cursor_over(object->path, lines);
+    in.swap = object->is_big_endian != PK_HOST_IS_BIG_ENDIAN;
     pk_read_bytes(&in, number_of(&attribute));
     unit->has_lines = true;
     return pk_line_table_read(&unit->lines, in, dwarf->lowest_code);

@@ -60,8 +60,8 @@ struct pk_dwarf_stretch {
 };
 
 struct pk_dwarf {
-    const struct pk_elf *elf;  /* The binary, or its debug file. */
-    struct pk_debug_view view; /* Closed if there is no debug information. */
+    const struct pk_object *object; /* The binary, or its debug file. */
+    struct pk_debug_view view;      /* Closed if there is no debug information. */
     struct pk_arena inflated;
     struct pk_split_dwarf split;
     uint64_t lowest_code;
@@ -75,7 +75,7 @@ struct pk_dwarf {
 
 /* A file without DWARF gives an empty one. Close the zeroed `dwarf` even on failure, and do not
  * move it. */
-PK_NODISCARD struct pk_error *pk_dwarf_open(struct pk_dwarf *dwarf, const struct pk_elf *binary);
+PK_NODISCARD struct pk_error *pk_dwarf_open(struct pk_dwarf *dwarf, const struct pk_object *binary);
 
 void pk_dwarf_close(struct pk_dwarf *dwarf);
 

@@ -2,38 +2,7 @@
 
 #include "base/number.h"
 #include "base/search.h"
-
-/* A suffix that ends in a dot takes a number after it. */
-static struct pk_str without_suffix(struct pk_str name, const char *suffix) {
-    struct pk_str stem, last;
-    const size_t size = strlen(suffix);
-    if (!pk_str_split_last(name, '.', &stem, &last))
-        return name;
-    if (suffix[size - 1] != '.')
-        return pk_str_starts_with(last, suffix + 1) ? stem : name;
-    const size_t kept = stem.size + 1 - size;
-    return stem.size + 1 >= size && pk_str_starts_with(pk_str_skip(name, kept), suffix)
-               ? (struct pk_str){name.data, kept}
-               : name;
-}
-
-struct pk_str pk_canonical_name(struct pk_str name) {
-    return without_suffix(without_suffix(name, ".llvm."), ".part.");
-}
-
-struct pk_str pk_symbol_stem(struct pk_str name) {
-    static const char *const suffixes[] = {".cleanup",    ".destroy",  ".resume", ".cold",
-                                           ".warm",       ".llvm.",    ".part.",  ".isra.",
-                                           ".constprop.", ".lto_priv."};
-    for (size_t i = 0; i < PK_COUNT_OF(suffixes) && memchr(name.data, '.', name.size); i++)
-        name = without_suffix(name, suffixes[i]);
-    return name;
-}
-
-static bool is_fragment(struct pk_str name) {
-    return without_suffix(name, ".cold").size < name.size ||
-           without_suffix(name, ".warm").size < name.size;
-}
+#include "symbol/suffixes.h"
 
 static struct pk_error *function_named(struct pk_functions *functions, struct pk_str name,
                                        uint32_t *function) {
@@ -49,7 +18,8 @@ struct pk_error *pk_functions_init(struct pk_functions *functions, struct pk_dwa
     PK_TRY(pk_allocate(&functions->next_symbol, symbols->count));
     for (uint32_t i = 0; i < symbols->count; i++) {
         const struct pk_symbol *const symbol = &symbols->items[i];
-        if (symbol->type != STT_FUNC || !symbol->section || !symbol->size || !symbol->name.size)
+        if (symbol->type != PK_SYMBOL_FUNCTION || !symbol->section || !symbol->size ||
+            !symbol->name.size)
             continue;
         uint32_t function;
         PK_TRY(function_named(functions, pk_symbol_stem(symbol->name), &function));
@@ -139,7 +109,7 @@ static struct symbols_found symbols_in(const struct pk_functions *functions,
         const struct pk_str symbol = functions->symbols->items[starts[i].value].name;
         found.has_name |= pk_str_equal(pk_canonical_name(symbol), name);
         found.has_alias |= !pk_str_equal(pk_symbol_stem(symbol), name);
-        found.has_whole |= !is_fragment(symbol);
+        found.has_whole |= !pk_is_cold_part(symbol);
     }
     return found;
 }

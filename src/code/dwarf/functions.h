@@ -55,10 +55,4 @@ PK_NODISCARD struct pk_error *pk_functions_find_all(struct pk_functions *functio
 
 void pk_functions_deinit(struct pk_functions *functions);
 
-/* The name in profiles: without `.llvm.N` and `.part.N`. A `.__uniq.N` stays. */
-struct pk_str pk_canonical_name(struct pk_str name);
-
-/* What DWARF calls a symbol that coroutine splitting, BOLT, LTO or cloning has made. */
-struct pk_str pk_symbol_stem(struct pk_str name);
-
 #endif

@@ -33,13 +33,14 @@ static uint32_t find_row(struct pk_bytes ids, struct pk_bytes rows, uint64_t id,
     return 0;
 }
 
-static struct pk_error *damaged(const struct pk_elf *package) {
+static struct pk_error *damaged(const struct pk_object *package) {
     return pk_error_damaged(pk_in_file(package->path), "its index of units is cut short or wrong");
 }
 
-struct pk_error *pk_package_narrow(const struct pk_elf *package, struct pk_bytes index, uint64_t id,
-                                   struct pk_debug_sections *sections, bool *is_listed) {
-    struct pk_cursor in = pk_elf_cursor(package, index), start = in;
+struct pk_error *pk_package_narrow(const struct pk_object *package, struct pk_bytes index,
+                                   uint64_t id, struct pk_debug_sections *sections,
+                                   bool *is_listed) {
+    struct pk_cursor in = pk_object_cursor(package, index), start = in;
     const bool is_standard = pk_read_u16(&start) == STANDARD_VERSION;
     const uint32_t version = pk_read_u32(&in);
     if (!is_standard && version != GNU_VERSION)

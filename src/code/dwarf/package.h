@@ -5,8 +5,9 @@
 #include "code/dwarf/debug_view.h"
 
 /* Narrows the package's `sections` to the parts that the unit `id` has in them, if it is listed. */
-PK_NODISCARD struct pk_error *pk_package_narrow(const struct pk_elf *package, struct pk_bytes index,
-                                                uint64_t id, struct pk_debug_sections *sections,
+PK_NODISCARD struct pk_error *pk_package_narrow(const struct pk_object *package,
+                                                struct pk_bytes index, uint64_t id,
+                                                struct pk_debug_sections *sections,
                                                 bool *is_listed);
 
 #endif

@@ -7,7 +7,7 @@
 #include "object/search.h"
 
 struct pk_split_file {
-    struct pk_elf elf; /* Closed for a part of the package. */
+    struct pk_object object; /* Closed for a part of the package. */
     struct pk_debug_view view;
     const char *path;
     bool has_own_lists;
@@ -79,9 +79,9 @@ static uint64_t tables_key(const struct search *search) {
     return pk_hash_pair(search->addresses, search->ranges);
 }
 
-/* Lends the unit its parts of the binary's tables. If the unit is there, takes `elf` over. */
+/* Lends the unit its parts of the binary's tables. If the unit is there, takes `object` over. */
 static struct pk_error *try_sections(const struct search *search, struct pk_debug_sections sections,
-                                     const char *path, struct pk_elf *elf) {
+                                     const char *path, struct pk_object *object) {
     struct pk_split_dwarf *const split = search->split;
     const struct pk_bytes *const shared = split->skeletons->of;
     struct pk_split_file file = {
@@ -99,10 +99,10 @@ static struct pk_error *try_sections(const struct search *search, struct pk_debu
         pk_debug_view_close(&file.view);
         return error;
     }
-    if (elf) {
-        pk_elf_close_descriptor(elf);
-        file.elf = *elf;
-        *elf = (struct pk_elf){0};
+    if (object) {
+        pk_object_close_descriptor(object);
+        file.object = *object;
+        *object = (struct pk_object){0};
     }
     split->files.items[split->files.count++] = file;
     return pk_map_find(&split->file_by_tables, tables_key(search))
@@ -118,24 +118,25 @@ static struct pk_error *other_build(const struct search *search, const char *pat
         search->split->binary->path, search->name);
 }
 
-static struct pk_error *try_object(const struct search *search, struct pk_elf *elf) {
+static struct pk_error *try_object(const struct search *search, struct pk_object *object) {
     struct pk_arena *const arena = &search->split->arena;
     struct pk_debug_sections sections = {0};
-    PK_TRY(pk_debug_sections_read(elf, ".dwo", arena, &sections));
+    PK_TRY(pk_debug_sections_read(object, ".dwo", arena, &sections));
     if (!sections.of[PK_DEBUG_INFO].size)
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(elf->path),
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
                             "keep the file as the compiler wrote it",
                             "it holds no split debug information");
     /* Each type unit may have a section of its own. */
-    for (size_t i = elf->sections.count; i-- > 0;) {
-        if (!pk_is_debug_section(&elf->sections.items[i], PK_DEBUG_INFO, ".dwo"))
+    for (size_t i = object->sections.count; i-- > 0;) {
+        if (!pk_is_debug_section(&object->sections.items[i], PK_DEBUG_INFO, ".dwo"))
             continue;
-        PK_TRY(pk_debug_bytes(elf, &elf->sections.items[i], arena, &sections.of[PK_DEBUG_INFO]));
-        PK_TRY(try_sections(search, sections, elf->path, elf));
+        PK_TRY(
+            pk_debug_bytes(object, &object->sections.items[i], arena, &sections.of[PK_DEBUG_INFO]));
+        PK_TRY(try_sections(search, sections, object->path, object));
         if (search->unit->die.addr)
             return NULL;
     }
-    return other_build(search, elf->path);
+    return other_build(search, object->path);
 }
 
 /* Joins the three, as far as the later ones are relative. */
@@ -143,23 +144,23 @@ static struct pk_error *try_path(struct search *search, const char *root, const 
                                  const char *name) {
     if (search->unit->die.addr)
         return NULL;
-    PK_CLEANUP(pk_elf_close) struct pk_elf elf = {0};
+    PK_CLEANUP(pk_object_close) struct pk_object object = {0};
     if (name[0] == '/')
-        PK_TRY(pk_try_elf(&elf, &search->reason, "%s", name));
+        PK_TRY(pk_try_object(&object, &search->reason, "%s", name));
     else if (folder[0] == '/')
-        PK_TRY(pk_try_elf(&elf, &search->reason, "%s/%s", folder, name));
+        PK_TRY(pk_try_object(&object, &search->reason, "%s/%s", folder, name));
     else
-        PK_TRY(
-            pk_try_elf(&elf, &search->reason, "%s/%s%s%s", root, folder, *folder ? "/" : "", name));
-    return elf.handle ? pk_keep_reason(&search->reason, try_object(search, &elf)) : NULL;
+        PK_TRY(pk_try_object(&object, &search->reason, "%s/%s%s%s", root, folder,
+                             *folder ? "/" : "", name));
+    return object.handle ? pk_keep_reason(&search->reason, try_object(search, &object)) : NULL;
 }
 
 /* The build's root is often a folder above the binary. A unit's ID tells a wrong file. */
-static struct pk_error *try_near(struct search *search, const struct pk_elf *elf) {
+static struct pk_error *try_near(struct search *search, const struct pk_object *object) {
     if (search->unit->die.addr)
         return NULL;
     PK_AUTO_FREE char *root = NULL;
-    PK_TRY(pk_folder_of(elf->path, &root));
+    PK_TRY(pk_folder_of(object->path, &root));
     const char *const last_slash = strrchr(search->name, '/');
     if (last_slash)
         PK_TRY(try_path(search, root, "", last_slash + 1));
@@ -172,7 +173,8 @@ static struct pk_error *try_near(struct search *search, const struct pk_elf *elf
 }
 
 static struct pk_error *read_package(struct pk_split_dwarf *split) {
-    const struct pk_section *const index = pk_elf_section(&split->package, ".debug_cu_index");
+    const struct pk_section *const index =
+        pk_object_section(&split->package, PK_ROLE_DEBUG_PACKAGE_INDEX);
     if (!index)
         return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(split->package.path),
                             "make one with llvm-dwp -e BINARY",
@@ -183,7 +185,7 @@ static struct pk_error *read_package(struct pk_split_dwarf *split) {
 
 struct pk_error *pk_split_dwarf_use_package(struct pk_split_dwarf *split, const char *path) {
     split->has_sought_package = true;
-    PK_TRY(pk_elf_open_alone(&split->package, path));
+    PK_TRY(pk_object_open_alone(&split->package, path));
     return read_package(split);
 }
 
@@ -193,7 +195,7 @@ static struct pk_error *seek_package(struct pk_split_dwarf *split) {
     const char *const stems[] = {split->binary->path, real_path, split->holder->path};
     for (size_t i = 0; !split->package.handle && i < PK_COUNT_OF(stems); i++)
         if (stems[i])
-            PK_TRY(pk_try_elf(&split->package, &split->no_package, "%s.dwp", stems[i]));
+            PK_TRY(pk_try_object(&split->package, &split->no_package, "%s.dwp", stems[i]));
     return split->package.handle ? pk_keep_reason(&split->no_package, read_package(split)) : NULL;
 }
 
@@ -259,7 +261,7 @@ static ptrdiff_t list_offset(const struct pk_split_dwarf *split, const struct pk
     if (dwarf_formudata(list, &value) != 0)
         return -1;
     if (dwarf_whatform(list) == DW_FORM_rnglistx) {
-        struct pk_cursor in = pk_elf_cursor(split->holder, unit->lists);
+        struct pk_cursor in = pk_object_cursor(split->holder, unit->lists);
         pk_read_bytes(&in, unit->list_table);
         pk_read_array(&in, value, offset_size);
         value = unit->list_table + (offset_size == 8 ? pk_read_u64(&in) : pk_read_u32(&in));
@@ -296,11 +298,11 @@ ptrdiff_t pk_split_ranges(const struct pk_split_dwarf *split, const struct pk_sp
 void pk_split_dwarf_deinit(struct pk_split_dwarf *split) {
     for (size_t i = 0; i < split->files.count; i++) {
         pk_debug_view_close(&split->files.items[i].view);
-        pk_elf_close(&split->files.items[i].elf);
+        pk_object_close(&split->files.items[i].object);
     }
     pk_vector_deinit(&split->files);
     pk_map_deinit(&split->file_by_tables);
-    pk_elf_close(&split->package);
+    pk_object_close(&split->package);
     pk_error_free(split->no_package);
     pk_arena_deinit(&split->arena);
 }

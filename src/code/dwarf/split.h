@@ -21,13 +21,13 @@ struct pk_split_file;
 
 /* Set the first three in a zeroed one. */
 struct pk_split_dwarf {
-    const struct pk_elf *binary;
-    const struct pk_elf *holder; /* Of the skeletons: the binary or its debug file. */
+    const struct pk_object *binary;
+    const struct pk_object *holder; /* Of the skeletons: the binary or its debug file. */
     const struct pk_debug_sections *skeletons;
 
     bool has_sought_package;
     struct pk_error *no_package; /* Why one that was found cannot be used. */
-    struct pk_elf package;
+    struct pk_object package;
     struct pk_debug_sections packed;
     struct pk_bytes index;
 

@@ -10,7 +10,7 @@ static void add(uint64_t *sum, uint64_t count) { *sum = pk_saturating_add(*sum, 
 
 /* PK_FLOW_INVALID outside every fragment. */
 static struct pk_instruction instruction_at(const struct pk_image *image, uint64_t address) {
-    const struct pk_bytes code = pk_elf_bytes_at(image->elf, address);
+    const struct pk_bytes code = pk_object_bytes_at(image->object, address);
     if (!code.size || pk_image_fragment_at(image, address) == PK_NONE)
         return (struct pk_instruction){.flow = PK_FLOW_INVALID};
     return pk_decode(&image->decoder, code, address);

@@ -1,6 +1,7 @@
 #include "gen/contexts/sizes.h"
 
 #include "code/dwarf/discriminator.h"
+#include "symbol/guid.h"
 
 static struct pk_size *size_of(const struct pk_sizes *sizes, uint32_t node) {
     return &sizes->items.items[(uint32_t)(node + 1)];

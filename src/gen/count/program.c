@@ -1,15 +1,15 @@
 #include "gen/count/program.h"
 
 struct pk_error *pk_program_open(struct pk_program *program, const struct pk_gen_options *options) {
-    PK_TRY(pk_elf_open_with(&program->elf, options->binary, options->debug_binary));
-    PK_TRY(pk_elf_read_symbols(&program->elf, &program->symbols));
+    PK_TRY(pk_object_open_with(&program->object, options->binary, options->debug_binary));
+    PK_TRY(pk_object_read_symbols(&program->object, &program->symbols));
     program->has_fs_discriminators =
         pk_symbols_find(&program->symbols, "__llvm_fs_discriminator__");
 
-    if (!options->ignores_probes && pk_has_probes(&program->elf))
-        program->probe_file = pk_probe_file(&program->elf);
-    PK_TRY(pk_code_init(&program->code, &program->elf, &program->symbols));
-    PK_TRY(pk_dwarf_open(&program->dwarf, &program->elf));
+    if (!options->ignores_probes && pk_has_probes(&program->object))
+        program->probe_file = pk_probe_file(&program->object);
+    PK_TRY(pk_code_init(&program->code, &program->object, &program->symbols));
+    PK_TRY(pk_dwarf_open(&program->dwarf, &program->object));
     if (options->package && *options->package)
         PK_TRY(pk_split_dwarf_use_package(&program->dwarf.split, options->package));
     return pk_functions_init(&program->functions, &program->dwarf, &program->symbols,
@@ -22,18 +22,20 @@ void pk_program_close(struct pk_program *program) {
     pk_functions_deinit(&program->functions);
     pk_dwarf_close(&program->dwarf);
     pk_symbols_deinit(&program->symbols);
-    pk_elf_close(&program->elf);
+    pk_object_close(&program->object);
 }
 
 struct pk_error *pk_program_check_source(const struct pk_program *program) {
     if (program->probe_file && program->symbols.is_dynamic)
-        return pk_elf_error_stripped(&program->elf, "symbol table, which its pseudo probes need",
-                                     "give the unstripped file as --debug-binary");
+        return pk_object_error_stripped(&program->object,
+                                        "symbol table, which its pseudo probes need",
+                                        "give the unstripped file as --debug-binary");
     if (program->dwarf.units.count || program->functions.uses_symbols)
         return NULL;
-    return pk_elf_error_stripped(&program->elf, "debug information",
-                                 "build it with -g -fdebug-info-for-profiling, or give its debug "
-                                 "file as --debug-binary");
+    return pk_object_error_stripped(
+        &program->object, "debug information",
+        "build it with -g -fdebug-info-for-profiling, or give its debug "
+        "file as --debug-binary");
 }
 
 struct pk_error *pk_program_call_before(struct pk_program *program, uint64_t address,

@@ -8,13 +8,13 @@
 #include "gen/count/options.h"
 
 struct pk_program {
-    struct pk_elf elf;
+    struct pk_object object;
     struct pk_symbols symbols;
     struct pk_dwarf dwarf;
     struct pk_functions functions;
     struct pk_code code;
-    const struct pk_elf *probe_file; /* Null if the profile goes by lines. */
-    struct pk_probes probes;         /* Empty until it is known which are needed. */
+    const struct pk_object *probe_file; /* Null if the profile goes by lines. */
+    struct pk_probes probes;            /* Empty until it is known which are needed. */
     bool has_fs_discriminators;
 };
 

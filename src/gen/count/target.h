@@ -6,11 +6,11 @@
 #include "object/object.h"
 
 /*
- * Fills a zeroed `target`, which `elf` must outlive. A kernel is told by its addresses, or by
+ * Fills a zeroed `target`, which `object` must outlive. A kernel is told by its addresses, or by
  * `is_kernel`. To match by name alone, clear `build_id` afterwards.
  */
 PK_NODISCARD struct pk_error *pk_event_target_init(struct pk_event_target *target,
-                                                   const struct pk_elf *elf,
+                                                   const struct pk_object *object,
                                                    const struct pk_symbols *symbols,
                                                    bool is_kernel);
 

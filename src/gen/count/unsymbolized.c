@@ -7,10 +7,12 @@
 enum { PAGE_SIZE = 4096 };
 
 /* llvm-profgen takes a first page at address zero for none, and goes on to the next segment. */
-uint64_t pk_unsymbolized_base(const struct pk_elf *elf, const struct pk_gen_options *options) {
-    for (size_t i = 0; options->uses_offsets && i < elf->segments.count; i++) {
-        const uint64_t page = elf->segments.items[i].address / PAGE_SIZE * PAGE_SIZE;
-        if (options->counts_from_first_segment ? page != 0 : elf->segments.items[i].is_executable)
+uint64_t pk_unsymbolized_base(const struct pk_object *object,
+                              const struct pk_gen_options *options) {
+    for (size_t i = 0; options->uses_offsets && i < object->segments.count; i++) {
+        const uint64_t page = object->segments.items[i].address / PAGE_SIZE * PAGE_SIZE;
+        if (options->counts_from_first_segment ? page != 0
+                                               : object->segments.items[i].is_executable)
             return page;
     }
     return 0;

@@ -6,7 +6,7 @@
 #include "sample/profile.h"
 
 /* What the text's numbers count from. */
-uint64_t pk_unsymbolized_base(const struct pk_elf *elf, const struct pk_gen_options *options);
+uint64_t pk_unsymbolized_base(const struct pk_object *object, const struct pk_gen_options *options);
 
 /* Fills an empty tally. Named contexts become nodes of `profile`. */
 PK_NODISCARD struct pk_error *pk_unsymbolized_read(const char *path, struct pk_bytes text,

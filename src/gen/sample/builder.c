@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/search.h"
+#include "symbol/guid.h"
+#include "symbol/suffixes.h"
 
 void pk_builder_deinit(struct pk_builder *builder) {
     pk_source_deinit(&builder->source);
@@ -89,7 +91,7 @@ static struct pk_error *check_placed(const struct pk_builder *builder) {
         const uint32_t function = pk_interner_find(&functions->names, name);
         if (function != PK_NONE && pk_map_find(&builder->sampled, function) &&
             functions->items.items[function].first_symbol == PK_NONE)
-            return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(program->elf.path),
+            return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(program->object.path),
                                 "keep its local symbols, or add --use-dwarf-correlation",
                                 "%.*s ran, but has lost the symbol that its pseudo probes need",
                                 PK_STR_ARG(name));

@@ -163,7 +163,7 @@ static struct pk_error *check_first_lines(const struct line_builder *lines) {
         return NULL;
     const double percent = 100 * lines->without_first_line / lines->located;
     struct pk_error *const error = pk_error_new(
-        PK_ERROR_UNSUPPORTED, pk_in_file(lines->builder->program->dwarf.elf->path),
+        PK_ERROR_UNSUPPORTED, pk_in_file(lines->builder->program->dwarf.object->path),
         "add -fdebug-info-for-profiling to -gline-tables-only, or use -g; with rustc, use "
         "-Cdebuginfo=1",
         "for %.0f%% of the counts, its debug information does not give the first lines of "

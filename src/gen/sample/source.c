@@ -1,6 +1,7 @@
 #include "gen/sample/source.h"
 
 #include "code/dwarf/discriminator.h"
+#include "symbol/suffixes.h"
 
 static struct pk_error *add_instance(struct pk_source *source, const struct pk_scope *scope,
                                      uint32_t *instance) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "instr/formats/indexed/version.h"
+#include "symbol/guid.h"
 
 enum { MOST_WARNINGS = 100 };
 

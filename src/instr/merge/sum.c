@@ -4,6 +4,7 @@
 #include "base/pages.h"
 #include "base/parallel.h"
 #include "instr/formats/indexed/format.h"
+#include "symbol/guid.h"
 
 enum { LOOKAHEAD = 8, NEARBY_ROWS = 4, NAMES_PER_TASK = 2048, FIRST_RAW_WITH_BITMAPS = 9 };
 

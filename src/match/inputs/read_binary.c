@@ -1,6 +1,7 @@
 #include "code/cfg/cfg.h"
 #include "code/dwarf/dwarf.h"
 #include "match/inputs/readers.h"
+#include "symbol/guid.h"
 
 struct reader {
     struct pk_match_program *program;
@@ -259,7 +260,7 @@ static void take_in(struct scan *scan, const struct pk_instruction_print *print,
 
 static struct pk_error *scan_code(struct reader *reader, const struct pk_cfg *graph,
                                   const struct pk_cfg_block *block, struct scan *scan) {
-    const struct pk_bytes code = pk_elf_bytes_at(reader->image->elf, block->address);
+    const struct pk_bytes code = pk_object_bytes_at(reader->image->object, block->address);
     uint32_t call = block->first_call;
     for (size_t at = 0; at < block->size && at < code.size;) {
         const uint64_t address = block->address + at;
@@ -337,9 +338,10 @@ static struct pk_error *add_code(struct reader *reader, uint32_t number) {
 struct pk_error *pk_program_read_binary(struct pk_match_program *program,
                                         const struct pk_image *image) {
     PK_CLEANUP(reader_deinit) struct reader reader = {program, image};
-    pk_fingerprinter_init(&reader.printer, image->elf);
-    PK_TRY(program->has_lines ? pk_dwarf_open(&reader.dwarf, image->elf)
-                              : pk_probes_read(&reader.probes, image->elf, &image->symbols, NULL));
+    pk_fingerprinter_init(&reader.printer, image->object);
+    PK_TRY(program->has_lines
+               ? pk_dwarf_open(&reader.dwarf, image->object)
+               : pk_probes_read(&reader.probes, image->object, &image->symbols, NULL));
 
     PK_TRY(pk_index_reserve(&program->site_index, reader.probes.probes.count));
     PK_TRY(add_described_functions(&reader));

@@ -2,6 +2,7 @@
 
 #include "gen/bolt/places.h"
 #include "match/inputs/readers.h"
+#include "symbol/guid.h"
 
 /* Hardware gets a few records wrong. Beyond this share, a function's profile is of other code. */
 static const double most_misfit = 0.2;

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "code/probes.h"
 #include "match/inputs/readers.h"
+#include "symbol/guid.h"
 
 /* An entry stands for each of its IDs in each of its nodes, which multiplies the file's size. */
 enum { MOST_SHARED_PROBES = 1024 };

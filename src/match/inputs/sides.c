@@ -25,16 +25,16 @@ static bool stands_alone(const struct pk_sides *sides) {
 }
 
 static struct pk_error *open_side(struct pk_side *side, const char *path, bool needs_probes) {
-    PK_TRY(pk_elf_open(&side->elf, path));
-    if (pk_is_rewritten_by_bolt(&side->elf))
+    PK_TRY(pk_object_open(&side->object, path));
+    if (pk_is_rewritten_by_bolt(&side->object))
         return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(path),
                             "name the binary that BOLT was given",
                             "BOLT has rewritten this binary");
-    if (needs_probes && !pk_has_probes(&side->elf))
+    if (needs_probes && !pk_has_probes(&side->object))
         return pk_error_new(
             PK_ERROR_INCOMPATIBLE, pk_in_file(path), probes_remedy,
             "it has no pseudo probes, which sample and YAML profiles are matched by");
-    return pk_image_init(&side->image, &side->elf);
+    return pk_image_init(&side->image, &side->object);
 }
 
 static struct pk_error *check_format(const struct pk_sides *sides, const struct pk_match_job *job) {
@@ -59,7 +59,7 @@ static struct pk_error *check_format(const struct pk_sides *sides, const struct 
 static struct pk_error *read_recording(const struct pk_sides *sides, const struct pk_match_job *job,
                                        struct pk_fdata *profile) {
     PK_CLEANUP(pk_event_target_deinit) struct pk_event_target target = {0};
-    PK_TRY(pk_event_target_init(&target, &sides->old.elf, &sides->old.image.symbols, false));
+    PK_TRY(pk_event_target_init(&target, &sides->old.object, &sides->old.image.symbols, false));
     if (job->ignores_build_id)
         target.build_id = (struct pk_bytes){0};
     const struct pk_event_request request = {&target, .threads = job->threads,
@@ -69,7 +69,7 @@ static struct pk_error *read_recording(const struct pk_sides *sides, const struc
     PK_CLEANUP(pk_event_counts_deinit) struct pk_event_counts counts = {0};
     PK_TRY(pk_count_events(&recording, &request, &counts));
     PK_CLEANUP(pk_code_deinit) struct pk_code code = {0};
-    PK_TRY(pk_code_init(&code, &sides->old.elf, &sides->old.image.symbols));
+    PK_TRY(pk_code_init(&code, &sides->old.object, &sides->old.image.symbols));
     struct pk_recording_fit fit = {0};
     PK_TRY(pk_fit_add_counts(&fit, &code, &counts, !counts.traces.count));
     PK_TRY(pk_judge_fit(&fit, &code, job->profile.path, job->reporter));
@@ -179,7 +179,7 @@ struct pk_error *pk_sides_read(struct pk_sides *sides, const struct pk_match_job
         PK_TRY(open_side(&sides->old, job->old_binary, needs_probes));
     PK_TRY(open_side(&sides->new, job->new_binary, needs_probes));
     sides->old.program.has_lines = sides->new.program.has_lines =
-        !needs_probes && !(pk_has_probes(&sides->old.elf) && pk_has_probes(&sides->new.elf));
+        !needs_probes && !(pk_has_probes(&sides->old.object) && pk_has_probes(&sides->new.object));
     struct reading reading = {sides, job};
     PK_TRY(pk_parallel_for(job->threads, 2, read_side, &reading));
     return lend_names(&sides->new.program, &sides->old.program);
@@ -188,7 +188,7 @@ struct pk_error *pk_sides_read(struct pk_sides *sides, const struct pk_match_job
 static void side_deinit(struct pk_side *side) {
     pk_program_deinit(&side->program);
     pk_image_deinit(&side->image);
-    pk_elf_close(&side->elf);
+    pk_object_close(&side->object);
 }
 
 void pk_sides_deinit(struct pk_sides *sides) {

@@ -7,7 +7,7 @@
 #include "profile/format.h"
 
 struct pk_side {
-    struct pk_elf elf;
+    struct pk_object object;
     struct pk_image image;
     struct pk_match_program program;
 };

@@ -27,11 +27,11 @@ void pk_sketch_add_instruction(struct pk_sketch *sketch, const struct pk_instruc
     pk_sketch_add(sketch, print->detail);
 }
 
-void pk_fingerprinter_init(struct pk_fingerprinter *printer, const struct pk_elf *elf) {
-    *printer = (struct pk_fingerprinter){.machine = elf->machine, .lowest_address = UINT64_MAX};
+void pk_fingerprinter_init(struct pk_fingerprinter *printer, const struct pk_object *object) {
+    *printer = (struct pk_fingerprinter){.machine = object->machine, .lowest_address = UINT64_MAX};
     ZydisDecoderInit(&printer->x86, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    for (size_t i = 0; elf->type == ET_EXEC && i < elf->segments.count; i++) {
-        const struct pk_segment *const segment = &elf->segments.items[i];
+    for (size_t i = 0; object->type == PK_OBJECT_FIXED && i < object->segments.count; i++) {
+        const struct pk_segment *const segment = &object->segments.items[i];
         printer->lowest_address = pk_min(printer->lowest_address, segment->address);
         printer->highest_address =
             pk_max(printer->highest_address, segment->address + segment->memory_size);
@@ -131,7 +131,7 @@ static struct pk_instruction_print print_aarch64(uint32_t word) {
 
 struct pk_instruction_print pk_fingerprint(const struct pk_fingerprinter *printer,
                                            struct pk_bytes code) {
-    if (printer->machine == EM_X86_64)
+    if (printer->machine == PK_MACHINE_X86_64)
         return print_x86(printer, code);
     if (code.size < 4)
         return (struct pk_instruction_print){.size = (uint8_t)code.size, .is_incidental = true};

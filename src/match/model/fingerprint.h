@@ -40,7 +40,7 @@ struct pk_fingerprinter {
     uint64_t lowest_address, highest_address; /* A constant between these is an address. */
 };
 
-void pk_fingerprinter_init(struct pk_fingerprinter *printer, const struct pk_elf *elf);
+void pk_fingerprinter_init(struct pk_fingerprinter *printer, const struct pk_object *object);
 
 /* Of the instruction at the start of `code`, which is not empty. */
 struct pk_instruction_print pk_fingerprint(const struct pk_fingerprinter *printer,

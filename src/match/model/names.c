@@ -2,12 +2,7 @@
 
 #include "base/hash.h"
 #include "base/number.h"
-
-static struct pk_str without_suffixes(struct pk_str name) {
-    struct pk_str stem, suffixes;
-    pk_str_split(name, '.', &stem, &suffixes);
-    return stem.size ? stem : name;
-}
+#include "symbol/suffixes.h"
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
@@ -68,7 +63,7 @@ static struct pk_str plain_identifier(struct pk_str name) {
 }
 
 struct pk_name_keys pk_name_keys(struct pk_str name) {
-    struct pk_str rest = without_suffixes(name);
+    struct pk_str rest = pk_without_suffixes(name);
     struct pk_name_keys keys = {.stem = hash_text(rest), .leaf = hash_text(plain_identifier(rest))};
     const bool is_mangled = pk_str_starts_with(rest, "_Z");
     take(&rest, is_mangled ? 2 : rest.size);

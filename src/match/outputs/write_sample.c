@@ -1,5 +1,7 @@
 #include "match/outputs/writers.h"
 
+#include "symbol/guid.h"
+
 static struct pk_error *name_function(struct pk_sample *profile,
                                       const struct pk_match_function *function, uint32_t *name) {
     return function->name.size && !memchr(function->name.data, 0, function->name.size)

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "profile/format.h"
 #include "sample/copy.h"
+#include "symbol/guid.h"
 
 /* Adding is serial and takes a third as long as reading, so more readers would only use memory. */
 enum { MOST_READERS = 4, MOST_FUNCTIONS_NAMED = 20 };

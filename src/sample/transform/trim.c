@@ -1,6 +1,7 @@
 /* Making a profile smaller: by heat, and by name. */
 #include "sample/copy.h"
 #include "sample/transform/transform.h"
+#include "symbol/guid.h"
 
 static bool is_cold(const struct pk_sample_node *node, const struct pk_sample_trimming *trimming) {
     const bool is_spared = trimming->trims_base_only && !trimming->merges && node->frames > 1;

@@ -1,10 +1,10 @@
 #include <strings.h>
 
-#include "base/hash.h"
 #include "base/interner.h"
 #include "base/lines.h"
 #include "base/number.h"
 #include "instr/formats/text/format.h"
+#include "symbol/guid.h"
 
 struct reader {
     struct pk_lines lines;

@@ -4,6 +4,7 @@
 #include "base/zlib.h"
 #include "sample/formats/encoders.h"
 #include "sample/formats/extbinary/sections.h"
+#include "symbol/suffixes.h"
 
 enum { MOST_SECTIONS = 8, COMPRESSION_LEVEL = 7, FEWEST_NODES_FOR_THREADS = 4096 };
 
@@ -188,7 +189,7 @@ static bool has_unique_names(const struct pk_sample_encoder *encoder) {
             continue;
         if (pk_sample_name_is_hashed(encoder->profile, name)
                 ? encoder->profile->traits.has_unique_names
-                : strstr(pk_sample_name_text(encoder->profile, name).data, ".__uniq.") != NULL)
+                : strstr(pk_sample_name_text(encoder->profile, name).data, PK_UNIQUE_MARK) != NULL)
             return true;
     }
     return false;
