@@ -15,7 +15,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
-#include "match/model/fingerprint.h"
+#include "match/model/sketch.h"
 #include "match/model/groups.h"
 #include "match/model/names.h"
 

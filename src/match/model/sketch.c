@@ -1,4 +1,4 @@
-#include "match/model/fingerprint.h"
+#include "match/model/sketch.h"
 
 #include "base/hash.h"
 #include "base/number.h"

@@ -2,8 +2,8 @@
  * What machine code looks like once registers, addresses and stack slots are ignored: those change
  * with every build, while operations, constants and field offsets come from the source.
  */
-#ifndef PK_MATCH_MODEL_FINGERPRINT_H
-#define PK_MATCH_MODEL_FINGERPRINT_H
+#ifndef PK_MATCH_MODEL_SKETCH_H
+#define PK_MATCH_MODEL_SKETCH_H
 
 #include "code/arch/instruction.h"
 
