@@ -4,18 +4,7 @@
 
 #include "runtime/core/merge.h"
 #include "runtime/core/module.h"
-#include "runtime/hosted/bounds.h"
 #include "runtime/hosted/system.h"
-
-bool pk_rt_children_inherit(void) {
-    return pk_rt_has_coverage_mapping() &&
-           !(pk_rt_module()->profile->version & (PK_VARIANT_IR | PK_VARIANT_BYTE_COVERAGE));
-}
-
-size_t pk_rt_inheritance_size(void) {
-    const struct pk_rt_profile *const module = pk_rt_module()->profile;
-    return pk_rt_children_inherit() && module->record_count ? module->counters.size : 0;
-}
 
 static const uint8_t *inheritance_of(const struct pk_rt_profile *child) {
     return child->records.data + child->records.size;

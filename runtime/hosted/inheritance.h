@@ -15,11 +15,6 @@
 
 #include "runtime/hosted/segment.h"
 
-bool pk_rt_children_inherit(void);
-
-/* How much room a segment keeps for it. Without records there is no telling functions apart. */
-size_t pk_rt_inheritance_size(void);
-
 /* Gives a blank segment what a child is to start with. That includes the start of its trace. */
 int pk_rt_give_inheritance(int fd, const struct pk_rt_segment *child);
 

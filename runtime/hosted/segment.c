@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "runtime/core/module.h"
-#include "runtime/hosted/inheritance.h"
+#include "runtime/hosted/bounds.h"
 #include "runtime/hosted/output.h"
 
 enum { GROWTH_ROOM = 64 * 1024 };
@@ -59,6 +59,16 @@ size_t pk_rt_segment_journal(const struct pk_rt_segment *segment) {
     if (gap_size(&segment->profile) < JOURNAL_AT)
         return 0;
     return segment->start + (size_t)(segment->profile.counters.data - segment->header) - JOURNAL_AT;
+}
+
+bool pk_rt_children_inherit(void) {
+    return pk_rt_has_coverage_mapping() &&
+           !(pk_rt_module()->profile->version & (PK_VARIANT_IR | PK_VARIANT_BYTE_COVERAGE));
+}
+
+size_t pk_rt_inheritance_size(void) {
+    const struct pk_rt_profile *const module = pk_rt_module()->profile;
+    return pk_rt_children_inherit() && module->record_count ? module->counters.size : 0;
 }
 
 struct pk_rt_plan pk_rt_segment_plan(const struct pk_rt_profile *profile) {

@@ -88,4 +88,10 @@ bool pk_rt_segment_has_visible_cover(const struct pk_rt_segment *segment);
 /* Changes the length of the file's last segment, and so of the file. */
 int pk_rt_segment_resize(int fd, struct pk_rt_segment *segment, size_t length);
 
+bool pk_rt_children_inherit(void);
+
+/* How much room a segment keeps for an inheritance. None without records, which tell functions
+ * apart. */
+size_t pk_rt_inheritance_size(void);
+
 #endif

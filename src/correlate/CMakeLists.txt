@@ -1,1 +1,1 @@
-profkit_module(PACKAGES libelf libdw)
+profkit_module()

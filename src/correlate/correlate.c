@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "base/writer.h"
+#include "code/dwarf/annotations.h"
 #include "instr/sections.h"
+#include "symbol/guid.h"
 
 struct pk_error *pk_counters_section(const struct pk_object *object,
                                      const struct pk_section **section) {
@@ -12,6 +14,39 @@ struct pk_error *pk_counters_section(const struct pk_object *object,
                     : pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
                                    "name the instrumented build that wrote the profiles",
                                    "it has no counters section (__llvm_prf_cnts)");
+}
+
+struct pk_error *pk_read_annotations(const struct pk_object *object,
+                                     struct pk_raw_functions *functions) {
+    const struct pk_section *counters;
+    PK_TRY(pk_counters_section(object, &counters));
+    PK_CLEANUP(pk_dwarf_close) struct pk_dwarf dwarf = {0};
+    PK_TRY(pk_dwarf_open(&dwarf, object));
+    PK_AUTO_FREE struct pk_annotations annotations = {0};
+    PK_TRY(pk_dwarf_read_annotations(&dwarf, &annotations));
+    PK_CLEANUP(pk_map_deinit) struct pk_map seen = {0};
+    for (size_t i = 0; i < annotations.count; i++) {
+        const struct pk_annotation *const found = &annotations.items[i];
+        const uint64_t offset = found->counters - counters->address;
+        /* The linker may have discarded the function, and every unit that has a copy describes it.
+         */
+        if (offset >= counters->size || pk_map_find(&seen, offset))
+            continue;
+        PK_TRY(pk_map_insert(&seen, offset, 0));
+        struct pk_str name;
+        PK_TRY(pk_arena_copy(functions->arena, pk_str_of(found->name), &name));
+        PK_TRY(pk_vector_push(&functions->names, name));
+        PK_TRY(
+            pk_vector_push(&functions->rows,
+                           (struct pk_raw_row){pk_name_md5(name), found->hash, offset,
+                                               .counter_count = (uint32_t)found->counter_count}));
+    }
+    if (functions->rows.count)
+        return NULL;
+    return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
+                        "build with -g and -mllvm -profile-correlate=debug-info or =binary, and "
+                        "name the file before it is stripped",
+                        "it holds no records of instrumented functions");
 }
 
 /* These are a raw profile's own two sections, but for pointers that are plain addresses. */

@@ -3,31 +3,31 @@
 #include "base/number.h"
 
 struct tally {
-    PK_VECTOR(struct pk_trace) traces;
+    PK_VECTOR(struct pk_branch_trace) traces;
     struct pk_index index;
     struct pk_map addresses;
     uint64_t without_branches;
     char apart[64]; /* Keeps the next thread's tally off these cache lines. */
 };
 
-static inline struct pk_trace *find_trace(const struct tally *tally, uint64_t from, uint64_t to,
-                                          uint64_t end) {
+static inline struct pk_branch_trace *find_trace(const struct tally *tally, uint64_t from,
+                                                 uint64_t to, uint64_t end) {
     for (struct pk_lookup at = pk_index_lookup(&tally->index, pk_trace_hash(from, to, end));
          pk_lookup_next(&at);) {
-        struct pk_trace *const row = &tally->traces.items[at.row];
+        struct pk_branch_trace *const row = &tally->traces.items[at.row];
         if (PK_LIKELY(row->from == from && row->to == to && row->end == end))
             return row;
     }
     return NULL;
 }
 
-static inline void add_counts(struct pk_trace *row, uint64_t count, uint64_t mispredicted) {
+static inline void add_counts(struct pk_branch_trace *row, uint64_t count, uint64_t mispredicted) {
     row->count = pk_saturating_add(row->count, count);
     row->mispredicted = pk_saturating_add(row->mispredicted, mispredicted);
 }
 
-static struct pk_error *add_trace(struct tally *tally, struct pk_trace trace) {
-    struct pk_trace *const row = find_trace(tally, trace.from, trace.to, trace.end);
+static struct pk_error *add_trace(struct tally *tally, struct pk_branch_trace trace) {
+    struct pk_branch_trace *const row = find_trace(tally, trace.from, trace.to, trace.end);
     if (row) {
         add_counts(row, trace.count, trace.mispredicted);
         return NULL;
@@ -44,12 +44,12 @@ static struct pk_error *add_sample(void *context, unsigned worker,
     for (size_t i = 0; i < sample->branch_count; i++) {
         const struct pk_taken_branch branch = sample->branches[i];
         const uint64_t mispredicted = sample->weight * branch.was_mispredicted;
-        struct pk_trace *const row = find_trace(tally, branch.from, branch.to, end);
+        struct pk_branch_trace *const row = find_trace(tally, branch.from, branch.to, end);
         if (PK_LIKELY(row))
             add_counts(row, sample->weight, mispredicted);
         else if (branch.from != PK_OUTSIDE || branch.to != PK_OUTSIDE)
-            PK_TRY(add_trace(tally, (struct pk_trace){branch.from, branch.to, end, sample->weight,
-                                                      mispredicted}));
+            PK_TRY(add_trace(tally, (struct pk_branch_trace){branch.from, branch.to, end,
+                                                             sample->weight, mispredicted}));
         end = branch.from;
     }
     if (!sample->branch_count)
@@ -69,14 +69,14 @@ static struct pk_error *add_tally(struct tally *sum, const struct tally *other) 
 }
 
 static int compare_traces(const void *left, const void *right) {
-    const struct pk_trace *const a = left, *const b = right;
+    const struct pk_branch_trace *const a = left, *const b = right;
     if (a->from != b->from)
         return pk_compare(a->from, b->from);
     return a->to != b->to ? pk_compare(a->to, b->to) : pk_compare(a->end, b->end);
 }
 
 struct pk_error *pk_event_counts_sort(struct pk_event_counts *counts) {
-    struct pk_trace *const traces = counts->traces.items;
+    struct pk_branch_trace *const traces = counts->traces.items;
     if (counts->traces.count)
         qsort(traces, counts->traces.count, sizeof *traces, compare_traces);
     size_t kept = 0;

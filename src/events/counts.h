@@ -12,7 +12,7 @@
 #define PK_NO_END UINT64_C(0)
 
 /* Any of the addresses may be PK_OUTSIDE, but not `from` and `to` both. */
-struct pk_trace {
+struct pk_branch_trace {
     uint64_t from;
     uint64_t to;
     uint64_t end; /* The source of the next taken branch. Nothing is checked against the code. */
@@ -27,9 +27,9 @@ static inline uint64_t pk_trace_hash(uint64_t from, uint64_t to, uint64_t end) {
 
 /* Zeroed, it is empty. */
 struct pk_event_counts {
-    PK_VECTOR(struct pk_trace) traces;   /* By rising `from`, `to` and `end`. */
-    PK_VECTOR(struct pk_pair) addresses; /* Each sampled address, rising, with its count. */
-    uint64_t without_branches;           /* Samples in the binary that have none. */
+    PK_VECTOR(struct pk_branch_trace) traces; /* By rising `from`, `to` and `end`. */
+    PK_VECTOR(struct pk_pair) addresses;      /* Each sampled address, rising, with its count. */
+    uint64_t without_branches;                /* Samples in the binary that have none. */
 };
 
 /* Reads the recording into zeroed `counts`. */

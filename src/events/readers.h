@@ -1,4 +1,4 @@
-/* What recording.c shares with the readers of the two formats. */
+/* What read.c shares with the readers of the two formats. */
 #ifndef PK_EVENTS_READERS_H
 #define PK_EVENTS_READERS_H
 

@@ -66,7 +66,7 @@ static struct pk_error *count_without_stacks(struct reader *reader,
     }
     add_to(&report->without_branches, counts.without_branches);
     for (size_t i = 0; i < counts.traces.count; i++) {
-        const struct pk_trace *const trace = &counts.traces.items[i];
+        const struct pk_branch_trace *const trace = &counts.traces.items[i];
         struct pk_checked_trace checked;
         PK_TRY(pk_check_trace(code, trace->from, trace->to, trace->end, &checked));
         PK_TRY(pk_tally_add(reader->tally, report, &checked, trace->count, PK_NONE, PK_NONE));

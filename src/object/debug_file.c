@@ -1,5 +1,7 @@
-#include "object/debug_file.h"
-
+/*
+ * Opens a binary together with the file that holds what was stripped off it. That is sought where
+ * debuggers look: by build ID under /usr/lib/debug, then by the name in .gnu_debuglink.
+ */
 #include <elfutils/libdwelf.h>
 #include <libdeflate.h>
 
@@ -44,7 +46,7 @@ static struct pk_error *attach(struct pk_object *object, struct pk_object *debug
     return NULL;
 }
 
-struct pk_error *pk_attach_debug_file(struct pk_object *object, const char *path) {
+static struct pk_error *attach_debug_file(struct pk_object *object, const char *path) {
     PK_CLEANUP(pk_object_close) struct pk_object debug = {0};
     PK_TRY(pk_object_open_alone(&debug, path));
     PK_TRY(check_build(object, &debug));
@@ -99,9 +101,23 @@ static struct pk_error *find_by_link(struct pk_object *object) {
                                              folder, system_folder));
 }
 
-struct pk_error *pk_find_debug_file(struct pk_object *object) {
+static struct pk_error *find_debug_file(struct pk_object *object) {
     if (pk_object_section(object, PK_ROLE_SYMBOLS) && pk_object_section(object, PK_ROLE_DEBUG_INFO))
         return NULL;
     PK_TRY(find_by_build_id(object));
     return find_by_link(object);
+}
+
+struct pk_error *pk_object_open_with(struct pk_object *object, const char *path,
+                                     const char *debug_path) {
+    PK_TRY(pk_object_open_alone(object, path));
+    struct pk_error *const error =
+        debug_path ? attach_debug_file(object, debug_path) : find_debug_file(object);
+    if (error)
+        pk_object_close(object);
+    return error;
+}
+
+struct pk_error *pk_object_open(struct pk_object *object, const char *path) {
+    return pk_object_open_with(object, path, NULL);
 }

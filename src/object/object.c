@@ -7,8 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "object/debug_file.h"
-
 /* libelf's error codes are private, so a lack of memory is told by errno, which we clear first. */
 static struct pk_error *damaged(const struct pk_object *object, const char *what) {
     if (errno == ENOMEM)
@@ -194,20 +192,6 @@ struct pk_error *pk_object_open_bytes(struct pk_object *object, const char *path
     else
         *object = opened;
     return error;
-}
-
-struct pk_error *pk_object_open_with(struct pk_object *object, const char *path,
-                                     const char *debug_path) {
-    PK_TRY(pk_object_open_alone(object, path));
-    struct pk_error *const error =
-        debug_path ? pk_attach_debug_file(object, debug_path) : pk_find_debug_file(object);
-    if (error)
-        pk_object_close(object);
-    return error;
-}
-
-struct pk_error *pk_object_open(struct pk_object *object, const char *path) {
-    return pk_object_open_with(object, path, NULL);
 }
 
 void pk_object_close_descriptor(struct pk_object *object) {

@@ -120,7 +120,7 @@ struct pk_object {
 
 /*
  * `path` must outlive the file. A zeroed `object` is closed, and it stays so on failure. If the
- * file is stripped, its debug file is opened too, where one can be found (debug_file.h).
+ * file is stripped, its debug file is opened too, where one can be found.
  */
 PK_NODISCARD struct pk_error *pk_object_open(struct pk_object *object, const char *path);
 

@@ -34,7 +34,7 @@ enum pk_burst_end {
 };
 
 /* A call that has not returned. */
-struct pk_frame {
+struct pk_open_call {
     uint64_t slot; /* Where on the stack the return address lies. */
     uint64_t return_address;
 };
@@ -53,7 +53,7 @@ struct pk_burst {
     uint64_t work_done;
     enum pk_burst_end end;
     /* The frame-pointer chain at the start, innermost first. Empty unless it was asked for. */
-    struct pk_frame frames[PK_MOST_FRAMES];
+    struct pk_open_call frames[PK_MOST_FRAMES];
     size_t frame_count;
 };
 

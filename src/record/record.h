@@ -6,24 +6,9 @@
 #ifndef PK_RECORD_RECORD_H
 #define PK_RECORD_RECORD_H
 
-#include "base/reporter.h"
 #include "record/burst.h"
+#include "record/options.h"
 #include "record/signals.h"
-
-enum pk_record_format { PK_RECORD_PERF_DATA, PK_RECORD_PERF_SCRIPT };
-
-struct pk_record_options {
-    const char *const *command; /* Ends with null. If it is null, `processes` are recorded. */
-    const uint32_t *processes;
-    size_t process_count;
-    uint64_t duration;  /* In nanoseconds; zero for as long as the target runs. */
-    uint64_t frequency; /* Bursts for each second of a thread's processor time. */
-    size_t burst_size;  /* In taken branches; zero for bursts that last equally long. */
-    bool call_stacks;
-    enum pk_record_format format;
-    const char *output;
-    const struct pk_reporter *reporter;
-};
 
 struct pk_record_result {
     uint64_t samples;

@@ -76,7 +76,7 @@ static bool copy_page(const struct pk_shadow *shadow, uint64_t start, void *byte
     return process_vm_readv(shadow->thread, &ours, 1, &theirs, 1, 0) == PK_PAGE_SIZE;
 }
 
-static struct pk_page *fetch(struct pk_shadow *shadow, uint64_t start) {
+static struct pk_shadow_page *fetch(struct pk_shadow *shadow, uint64_t start) {
     const struct pk_region *const region = pk_maps_find(shadow->maps, start);
     if (!region || !region->is_readable)
         return NULL;
@@ -88,17 +88,18 @@ static struct pk_page *fetch(struct pk_shadow *shadow, uint64_t start) {
     if (pk_str_starts_with(region->name, "[vvar") ? !copy_clock_page(shadow, region, start, bytes)
                                                   : !copy_page(shadow, start, bytes))
         return NULL;
-    struct pk_page *const page = &shadow->pages[shadow->count++];
-    *page = (struct pk_page){start, bytes, region->is_writable, region->is_executable, false};
+    struct pk_shadow_page *const page = &shadow->pages[shadow->count++];
+    *page =
+        (struct pk_shadow_page){start, bytes, region->is_writable, region->is_executable, false};
     return page;
 }
 
-struct pk_page *pk_shadow_page(struct pk_shadow *shadow, uint64_t address) {
+struct pk_shadow_page *pk_shadow_page(struct pk_shadow *shadow, uint64_t address) {
     const uint64_t start = pk_page_start(address);
     for (uint64_t at = pk_hash_u64(start);; at++) {
         uint16_t *const slot = &shadow->slots[at % PK_COUNT_OF(shadow->slots)];
         if (!*slot) {
-            struct pk_page *const page = fetch(shadow, start);
+            struct pk_shadow_page *const page = fetch(shadow, start);
             if (page)
                 *slot = (uint16_t)shadow->count;
             return page;
@@ -110,7 +111,7 @@ struct pk_page *pk_shadow_page(struct pk_shadow *shadow, uint64_t address) {
 
 bool pk_shadow_read(struct pk_shadow *shadow, uint64_t address, void *to, size_t size) {
     for (size_t done = 0; done < size;) {
-        const struct pk_page *const page = pk_shadow_page(shadow, address + done);
+        const struct pk_shadow_page *const page = pk_shadow_page(shadow, address + done);
         if (!page)
             return false;
         const size_t offset = pk_page_offset(address + done);

@@ -15,7 +15,7 @@ static inline uint64_t pk_page_start(uint64_t address) {
 
 static inline size_t pk_page_offset(uint64_t address) { return address & (PK_PAGE_SIZE - 1); }
 
-struct pk_page {
+struct pk_shadow_page {
     uint64_t address;
     uint8_t *bytes; /* Aligned like the original. */
     bool is_writable;
@@ -31,7 +31,7 @@ struct pk_shadow {
     uint8_t *pool;
     size_t count;
     bool has_overflowed; /* A page was refused for lack of room. */
-    struct pk_page pages[PK_MOST_PAGES];
+    struct pk_shadow_page pages[PK_MOST_PAGES];
     uint16_t slots[2 * PK_MOST_PAGES]; /* A hash table of page numbers plus one. */
 };
 
@@ -44,7 +44,7 @@ PK_DEFINE_HANDLE_CLEANUP(struct pk_shadow, pk_shadow_free)
 void pk_shadow_reset(struct pk_shadow *shadow, pid_t thread, const struct pk_maps *maps);
 
 /* The page that holds `address`. Null if the process could not read it, or there is no room. */
-struct pk_page *pk_shadow_page(struct pk_shadow *shadow, uint64_t address);
+struct pk_shadow_page *pk_shadow_page(struct pk_shadow *shadow, uint64_t address);
 
 bool pk_shadow_read(struct pk_shadow *shadow, uint64_t address, void *to, size_t size);
 

@@ -15,12 +15,12 @@ void pk_stack_follow(struct pk_stack *stack, const struct pk_taken *branch) {
     drop_frames_below(stack, branch->stack_pointer + is_call(branch));
     if (is_call(branch))
         stack->frames.items[stack->frames.count++] =
-            (struct pk_frame){branch->stack_pointer, branch->from + branch->length};
+            (struct pk_open_call){branch->stack_pointer, branch->from + branch->length};
 }
 
 /* Lists the frames that the burst returns from without having called them, innermost first. */
 static size_t find_older_frames(struct pk_stack *scratch, const struct pk_burst *burst,
-                                struct pk_frame *older) {
+                                struct pk_open_call *older) {
     size_t count = 0;
     for (size_t i = 0; i < burst->count; i++) {
         const struct pk_taken *const branch = &burst->branches[i];
@@ -29,7 +29,7 @@ static size_t find_older_frames(struct pk_stack *scratch, const struct pk_burst 
             drop_frames_below(scratch, slot);
             if (!scratch->frames.count && count < PK_MOST_FRAMES &&
                 (!count || slot > older[count - 1].slot))
-                older[count++] = (struct pk_frame){slot, branch->to};
+                older[count++] = (struct pk_open_call){slot, branch->to};
         }
         pk_stack_follow(scratch, branch);
     }
@@ -39,7 +39,7 @@ static size_t find_older_frames(struct pk_stack *scratch, const struct pk_burst 
 struct pk_error *pk_stack_start(struct pk_stack *stack, const struct pk_burst *burst) {
     stack->frames.count = 0;
     PK_TRY(pk_vector_reserve(&stack->frames, burst->frame_count + PK_MOST_FRAMES + burst->count));
-    struct pk_frame older[PK_MOST_FRAMES];
+    struct pk_open_call older[PK_MOST_FRAMES];
     size_t seen = find_older_frames(stack, burst, older), walked = burst->frame_count;
 
     stack->frames.count = 0;

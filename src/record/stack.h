@@ -11,7 +11,7 @@
 #include "record/burst.h"
 
 struct pk_stack {
-    PK_VECTOR(struct pk_frame) frames; /* Outermost first. */
+    PK_VECTOR(struct pk_open_call) frames; /* Outermost first. */
 };
 
 /* Sets the stack to what it was before the burst's first branch. */

@@ -8,7 +8,7 @@
 #include "base/interner.h"
 #include "base/output.h"
 #include "record/maps.h"
-#include "record/record.h"
+#include "record/options.h"
 #include "record/stack.h"
 #include "record/tasks.h"
 
@@ -21,7 +21,7 @@ struct pk_origin {
 struct pk_recorded_sample {
     const struct pk_taken *branches; /* Oldest first. The sample lies at the last one's target. */
     size_t branch_count;
-    const struct pk_frame *callers; /* Outermost first. */
+    const struct pk_open_call *callers; /* Outermost first. */
     size_t caller_count;
 };
 

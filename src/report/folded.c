@@ -21,7 +21,7 @@ static struct pk_error *make_label(struct pk_arena *arena, struct pk_str name,
 
 static void write_stack(const struct pk_heat *heat, const struct pk_str *labels, uint32_t number,
                         struct pk_writer *out) {
-    const struct pk_frame *const frame = &heat->frames.items[number];
+    const struct pk_heat_frame *const frame = &heat->frames.items[number];
     if (frame->parent != PK_NONE) {
         write_stack(heat, labels, frame->parent, out);
         pk_write_char(out, ';');

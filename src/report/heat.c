@@ -24,7 +24,7 @@ static struct pk_error *find_frame(struct pk_heat *heat, uint32_t parent, struct
     if (known)
         return NULL;
     PK_TRY(pk_map_insert(&heat->frame_numbers, key, *frame));
-    return pk_vector_push(&heat->frames, (struct pk_frame){parent, name});
+    return pk_vector_push(&heat->frames, (struct pk_heat_frame){parent, name});
 }
 
 /* Returns the node's own weight. */

@@ -19,7 +19,7 @@ struct pk_function_heat {
 };
 
 /* Stacks are told apart by names only, not by call sites. A parent comes before its children. */
-struct pk_frame {
+struct pk_heat_frame {
     uint32_t parent; /* PK_NONE at the top. */
     uint32_t name;
     uint64_t self; /* Of the subject. */
@@ -30,7 +30,7 @@ struct pk_frame {
 struct pk_heat {
     struct pk_interner names;
     PK_VECTOR(struct pk_function_heat) functions[PK_HEAT_SIDES]; /* Both by name. */
-    PK_VECTOR(struct pk_frame) frames;
+    PK_VECTOR(struct pk_heat_frame) frames;
     struct pk_map frame_numbers;
     uint64_t totals[PK_HEAT_SIDES];
     bool has_stacks;

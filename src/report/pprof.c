@@ -86,7 +86,7 @@ static void add_function(struct encoder *encoder, size_t number, bool demangles)
 }
 
 static void add_location(struct encoder *encoder, uint32_t frame) {
-    const struct pk_frame *const frames = encoder->heat.frames.items;
+    const struct pk_heat_frame *const frames = encoder->heat.frames.items;
     put_number(&encoder->message, LOCATION_ID, frame + 1ULL);
     put_number(&encoder->message, LOCATION_MAPPING, THE_MAPPING);
     for (bool is_whole = false; !is_whole; frame = frames[frame].parent) {
@@ -98,7 +98,7 @@ static void add_location(struct encoder *encoder, uint32_t frame) {
 }
 
 static void add_sample(struct encoder *encoder, uint32_t leaf) {
-    const struct pk_frame *const frames = encoder->heat.frames.items;
+    const struct pk_heat_frame *const frames = encoder->heat.frames.items;
     bool starts_location = true;
     for (uint32_t frame = leaf; frame != PK_NONE; frame = frames[frame].parent) {
         if (starts_location)

@@ -146,7 +146,7 @@ static struct pk_error *add_flame(struct pk_report *report) {
     pk_page_begin_flame(&report->page, "Flame graph", note, heat->totals[PK_HEAT_OWN],
                         heat->totals[PK_HEAT_BASE]);
     for (uint32_t i = 0; i < ranks.count; i++) {
-        const struct pk_frame *const frame = &heat->frames.items[ranks.items[i].value];
+        const struct pk_heat_frame *const frame = &heat->frames.items[ranks.items[i].value];
         places[ranks.items[i].value] = i;
         pk_page_frame(&report->page,
                       &(struct pk_flame_frame){

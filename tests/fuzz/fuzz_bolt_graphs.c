@@ -26,7 +26,8 @@ static struct pk_error *recover(const char *path) {
         PK_TRY(pk_cfg_init(&graph, &image, i));
         check_graph(&graph);
         const uint64_t start = image.fragments.items[i].address;
-        PK_TRY(pk_vector_push(&counts.traces, (struct pk_trace){start, start + 8, start + 24, 1}));
+        PK_TRY(pk_vector_push(&counts.traces,
+                              (struct pk_branch_trace){start, start + 8, start + 24, 1}));
     }
     PK_CLEANUP(pk_fdata_deinit) struct pk_fdata profile = {0};
     struct pk_bolt_tally tally = {0};

@@ -2,6 +2,8 @@
 
 #include <Zydis/Zydis.h>
 
+#include "code/arch/aarch64.h"
+
 struct pk_error *pk_decoder_init(struct pk_decoder *decoder, const struct pk_object *object) {
     if (object->machine != PK_MACHINE_X86_64 && object->machine != PK_MACHINE_AARCH64)
         return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
@@ -51,58 +53,10 @@ static struct pk_instruction decode_x86(const ZydisDecoder *decoder, struct pk_b
     return instruction;
 }
 
-/* A class of AArch64 words. A direct one holds a signed distance in words at `shift`. */
-struct aarch64_pattern {
-    uint32_t mask, value;
-    enum pk_flow flow;
-    unsigned shift, bits;
-};
-
-static const struct aarch64_pattern aarch64_patterns[] = {
-    {0xfc000000, 0x14000000, PK_FLOW_JUMP, 0, 26},        /* b */
-    {0xfc000000, 0x94000000, PK_FLOW_CALL, 0, 26},        /* bl */
-    {0xff000000, 0x54000000, PK_FLOW_CONDITIONAL, 5, 19}, /* b.cond, bc.cond */
-    {0x7e000000, 0x34000000, PK_FLOW_CONDITIONAL, 5, 19}, /* cbz, cbnz */
-    {0x7e000000, 0x36000000, PK_FLOW_CONDITIONAL, 5, 14}, /* tbz, tbnz */
-    {0x7e000000, 0x74000000, PK_FLOW_CONDITIONAL, 5, 9},  /* cb<cond>, cbb, cbh */
-    {0xfeff0000, 0xd61f0000, PK_FLOW_JUMP},               /* br, braa, brab, braaz, brabz */
-    {0xfeff0000, 0xd63f0000, PK_FLOW_CALL},               /* blr and its authenticating forms */
-    {0xffff0000, 0xd65f0000, PK_FLOW_RETURN},             /* ret, retaa, retab */
-    {0xffdf0000, 0xd69f0000, PK_FLOW_RETURN},             /* eret, drps */
-    {0xffc0001f, 0x5500001f, PK_FLOW_RETURN},             /* retaasppc, retabsppc */
-    {0xffe0001f, 0xd4200000, PK_FLOW_TRAP},               /* brk */
-    {0xffe0001f, 0xd4400000, PK_FLOW_TRAP},               /* hlt */
-    {0xffff0000, 0x00000000, PK_FLOW_TRAP},               /* udf */
-};
-
-static struct pk_instruction decode_aarch64(struct pk_bytes code, uint64_t address) {
-    if (code.size < 4)
-        return (struct pk_instruction){.flow = PK_FLOW_INVALID, .size = (uint8_t)code.size};
-    /* Instructions are little-endian whatever the order of the data. */
-    const uint32_t word = pk_load_le32(code.data);
-    struct pk_instruction instruction = {.size = 4, .is_nop = word == 0xd503201f};
-    for (size_t i = 0; i < PK_COUNT_OF(aarch64_patterns); i++) {
-        const struct aarch64_pattern *const pattern = &aarch64_patterns[i];
-        if ((word & pattern->mask) != pattern->value)
-            continue;
-        instruction.flow = pattern->flow;
-        if (pattern->bits) {
-            const uint64_t sign = UINT64_C(1) << (pattern->bits - 1);
-            const uint64_t field = (word >> pattern->shift) & (2 * sign - 1);
-            instruction.target = address + 4 * ((field ^ sign) - sign);
-        } else {
-            instruction.is_indirect =
-                pattern->flow == PK_FLOW_JUMP || pattern->flow == PK_FLOW_CALL;
-        }
-        break;
-    }
-    return instruction;
-}
-
 struct pk_instruction pk_decode(const struct pk_decoder *decoder, struct pk_bytes code,
                                 uint64_t address) {
     return decoder->machine == PK_MACHINE_X86_64 ? decode_x86(&decoder->x86, code, address)
-                                                 : decode_aarch64(code, address);
+                                                 : pk_a64_decode(code, address);
 }
 
 static void print_aarch64(struct pk_bytes code, struct pk_instruction instruction,

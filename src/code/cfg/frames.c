@@ -61,7 +61,7 @@ static uint64_t read_encodings(const struct pk_object *object, const Dwarf_CIE *
     return code | (uint64_t)table << 8;
 }
 
-static struct pk_error *read_frame(struct pk_frames *frames, const struct pk_object *object,
+static struct pk_error *read_frame(struct pk_unwind_tables *frames, const struct pk_object *object,
                                    const struct pk_section *section, const Dwarf_FDE *fde,
                                    uint64_t encodings) {
     const struct pk_bytes bytes = {fde->start, (size_t)(fde->end - fde->start)};
@@ -79,7 +79,8 @@ static struct pk_error *read_frame(struct pk_frames *frames, const struct pk_obj
     return table ? pk_map_insert(&frames->exception_tables, address, table) : NULL;
 }
 
-struct pk_error *pk_frames_read(struct pk_frames *frames, const struct pk_object *object) {
+struct pk_error *pk_unwind_tables_read(struct pk_unwind_tables *frames,
+                                       const struct pk_object *object) {
     const struct pk_section *const section = pk_object_section(object, PK_ROLE_UNWINDING);
     if (!section || !section->bytes.size)
         return NULL;
@@ -104,7 +105,7 @@ struct pk_error *pk_frames_read(struct pk_frames *frames, const struct pk_object
     }
 }
 
-void pk_frames_deinit(struct pk_frames *frames) {
+void pk_unwind_tables_deinit(struct pk_unwind_tables *frames) {
     pk_map_deinit(&frames->sizes);
     pk_map_deinit(&frames->exception_tables);
 }

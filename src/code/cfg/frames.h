@@ -9,15 +9,15 @@
 #include "object/object.h"
 
 /* Both are keyed by the address of the code. A zeroed set is empty. */
-struct pk_frames {
+struct pk_unwind_tables {
     struct pk_map sizes;
     struct pk_map exception_tables;
 };
 
-PK_NODISCARD struct pk_error *pk_frames_read(struct pk_frames *frames,
-                                             const struct pk_object *object);
+PK_NODISCARD struct pk_error *pk_unwind_tables_read(struct pk_unwind_tables *frames,
+                                                    const struct pk_object *object);
 
-void pk_frames_deinit(struct pk_frames *frames);
+void pk_unwind_tables_deinit(struct pk_unwind_tables *frames);
 
 struct pk_guarded_range {
     uint64_t start, end;

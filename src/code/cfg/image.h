@@ -64,6 +64,9 @@ static inline bool pk_image_is_function(const struct pk_image *image, uint32_t f
            !image->fragments.items[fragment].is_stub;
 }
 
+/* The last fragment that starts at or before `address`, among the first `count`. */
+uint32_t pk_image_fragment_before(const struct pk_image *image, size_t count, uint64_t address);
+
 /* The fragment that holds `address`, in its code or the padding after it. PK_NONE if none does. */
 uint32_t pk_image_fragment_at(const struct pk_image *image, uint64_t address);
 

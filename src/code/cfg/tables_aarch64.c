@@ -25,7 +25,7 @@ static uint32_t word_at(const struct pk_body *body, uint32_t number) {
 }
 
 /* A constant's holder is a register, or REGISTERS plus the number of a word of the stack. */
-enum { REGISTERS = 32, STACK_POINTER = 31 };
+enum { REGISTERS = 32 };
 
 /* The constant that was last put in a register or a word of the stack before `user`, or null. */
 static const struct pk_body_constant *find_constant(const struct pk_body *body, uint32_t user,
@@ -54,8 +54,7 @@ static struct pk_error *follow_spill(struct pk_body *body, uint32_t number, uint
         return copy_constant(body, number, slot, pk_a64_rd(word));
     if (pk_a64_is_store_at_offset(word))
         return copy_constant(body, number, pk_a64_rd(word), slot);
-    const bool stores_pair = (word & 0xffe00000) == 0xa9000000; /* stp xt, xu, [xn, #positive] */
-    if (!stores_pair)
+    if (!pk_a64_is_store_pair(word))
         return NULL;
     const unsigned first = REGISTERS + (word >> 15 & 63);
     PK_TRY(copy_constant(body, number, pk_a64_rd(word), first));
@@ -77,24 +76,13 @@ static struct pk_error *find_constants(struct pk_body *body) {
         } else if (pk_a64_is_add_immediate(word) && has_page[pk_a64_rn(word)]) {
             constant.value = pages[pk_a64_rn(word)] + pk_a64_immediate12(word);
             has_page[pk_a64_rn(word)] = false;
-        } else if (pk_a64_rn(word) == STACK_POINTER) {
+        } else if (pk_a64_rn(word) == PK_A64_STACK_POINTER) {
             PK_TRY(follow_spill(body, i, word));
         }
         if (constant.value)
             PK_TRY(pk_vector_push(&body->constants, constant));
     }
     return NULL;
-}
-
-/* add xd, xn, xm, lsl #N */
-static bool is_shifted_add(uint32_t word) { return (word & 0xffe00000) == 0x8b000000; }
-/* add xd, xn, wm, sxtb #N and the like */
-static bool is_extended_add(uint32_t word) { return (word & 0xffe00000) == 0x8b200000; }
-static bool is_add(uint32_t word) { return is_shifted_add(word) || is_extended_add(word); }
-
-/* A load of one, two or four bytes from [xn, xm]. */
-static bool is_indexed_load(uint32_t word) {
-    return (word & 0x3f200c00) == 0x38200800 && (word >> 22 & 3) != 0 && word >> 30 != 3;
 }
 
 /* The nearest instruction of a class that sets `wanted` shortly before `user`, or PK_NONE. */
@@ -124,14 +112,13 @@ static uint64_t find_bound(const struct pk_body *body, uint32_t load, unsigned i
         if (i == PK_NONE)
             break;
         const uint32_t word = word_at(body, i);
-        const bool is_move = (word & 0x7fe0ffe0) == 0x2a0003e0;
-        const bool is_compare = (word & 0x7fc0001f) == 0x7100001f;
-        if ((word & 0xff000010) == 0x54000000) {
+        if (pk_a64_is_branch_if(word)) {
             condition = (word & 15) ^ is_taken;
-        } else if (is_move) {
+        } else if (pk_a64_is_move(word)) {
             index = pk_a64_rd(word) == index ? pk_a64_rm(word) : index;
             compared = pk_a64_rd(word) == compared ? pk_a64_rm(word) : compared;
-        } else if (is_compare && (condition == HIGHER || condition == CARRY_SET)) {
+        } else if (pk_a64_is_compare_immediate(word) &&
+                   (condition == HIGHER || condition == CARRY_SET)) {
             compared = pk_a64_rn(word);
             bound = pk_a64_immediate12(word) + (condition == HIGHER);
         }
@@ -150,11 +137,11 @@ struct table {
 };
 
 static bool match_table(const struct pk_body *body, uint32_t jump, struct table *table) {
-    const uint32_t sum = find_definition(body, jump, pk_a64_rn(word_at(body, jump)), is_add);
+    const uint32_t sum = find_definition(body, jump, pk_a64_rn(word_at(body, jump)), pk_a64_is_add);
     if (sum == PK_NONE)
         return false;
     const uint32_t add = word_at(body, sum);
-    const uint32_t load = find_definition(body, sum, pk_a64_rm(add), is_indexed_load);
+    const uint32_t load = find_definition(body, sum, pk_a64_rm(add), pk_a64_is_indexed_load);
     if (load == PK_NONE)
         return false;
     const uint32_t ldr = word_at(body, load);
@@ -168,7 +155,7 @@ static bool match_table(const struct pk_body *body, uint32_t jump, struct table 
         .bound = find_bound(body, load, pk_a64_rm(ldr)),
         .entry_size = 1U << (ldr >> 30),
         .shift = add >> 10 & 7,
-        .is_signed = (ldr >> 23 & 1) || (is_extended_add(add) && (add >> 15 & 1)),
+        .is_signed = (ldr >> 23 & 1) || (pk_a64_is_extended_add(add) && (add >> 15 & 1)),
     };
     return true;
 }

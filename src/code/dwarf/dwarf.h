@@ -7,8 +7,9 @@
 #ifndef PK_CODE_DWARF_DWARF_H
 #define PK_CODE_DWARF_DWARF_H
 
-#include "code/dwarf/line_table.h"
-#include "code/dwarf/split.h"
+#include "base/map.h"
+#include "base/sort.h"
+#include "object/object.h"
 
 /* A function as it was compiled, or a call that was inlined into one. */
 struct pk_scope {
@@ -25,12 +26,6 @@ struct pk_source_location {
     bool lacks_first_line; /* Of its scope, though a compiler made it and not an assembler. */
 };
 
-struct pk_subprogram {
-    Dwarf_Die die;
-    struct pk_str name;
-    size_t first_boundary, boundary_count; /* None until an address is located in it. */
-};
-
 /* A half-open range of addresses, and the index of the subprogram or unit that has it. */
 struct pk_dwarf_range {
     uint64_t start, end;
@@ -43,14 +38,9 @@ struct pk_dwarf_ranges {
     size_t count, capacity;
 };
 
-struct pk_dwarf_unit {
-    Dwarf_Die die;
-    struct pk_split_unit split; /* If `die` is a skeleton. */
-    bool is_read, has_lines;
-    PK_VECTOR(struct pk_subprogram) subprograms;
-    struct pk_dwarf_ranges ranges;
-    struct pk_line_table lines;
-};
+/* These two hold libdw's types, so only units.h defines them. */
+struct pk_dwarf_unit;
+struct pk_dwarf_files;
 
 /* Addresses that share their innermost scope. */
 struct pk_dwarf_stretch {
@@ -61,9 +51,7 @@ struct pk_dwarf_stretch {
 
 struct pk_dwarf {
     const struct pk_object *object; /* The binary, or its debug file. */
-    struct pk_debug_view view;      /* Closed if there is no debug information. */
-    struct pk_arena inflated;
-    struct pk_split_dwarf split;
+    struct pk_dwarf_files *files;
     uint64_t lowest_code;
     PK_VECTOR(struct pk_dwarf_unit) units;
     struct pk_dwarf_ranges unit_ranges;
@@ -77,26 +65,10 @@ struct pk_dwarf {
  * move it. */
 PK_NODISCARD struct pk_error *pk_dwarf_open(struct pk_dwarf *dwarf, const struct pk_object *binary);
 
+/* In place of the package of split units beside the binary. `path` must outlive `dwarf`. */
+PK_NODISCARD struct pk_error *pk_dwarf_use_package(struct pk_dwarf *dwarf, const char *path);
+
 void pk_dwarf_close(struct pk_dwarf *dwarf);
-
-typedef struct pk_error *pk_die_fn(void *context, Dwarf_Die *die);
-
-/* Visits every entry of the unit, or of the split unit that it stands for. */
-PK_NODISCARD struct pk_error *pk_dwarf_visit_unit(struct pk_dwarf *dwarf,
-                                                  struct pk_dwarf_unit *unit, pk_die_fn *visit,
-                                                  void *context);
-
-/* Fills a unit's `subprograms` and `ranges`, unless that has been done. */
-PK_NODISCARD struct pk_error *pk_dwarf_read_unit(struct pk_dwarf *dwarf,
-                                                 struct pk_dwarf_unit *unit);
-
-/* The unit that covers `address`, read; or null. */
-PK_NODISCARD struct pk_error *pk_dwarf_unit_at(struct pk_dwarf *dwarf, uint64_t address,
-                                               struct pk_dwarf_unit **unit);
-
-/* Null if none holds `address`. */
-const struct pk_dwarf_range *pk_dwarf_range_at(const struct pk_dwarf_ranges *ranges,
-                                               uint64_t address);
 
 /* The innermost scope, or PK_NONE. It holds from `address` to before `end`. Reads no lines. */
 PK_NODISCARD struct pk_error *pk_dwarf_scope_at(struct pk_dwarf *dwarf, uint64_t address,

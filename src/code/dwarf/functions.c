@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/search.h"
+#include "code/dwarf/units.h"
 #include "symbol/suffixes.h"
 
 static struct pk_error *function_named(struct pk_functions *functions, struct pk_str name,

@@ -1,15 +1,11 @@
-#include "code/dwarf/dwarf.h"
+#include "code/dwarf/units.h"
 
 #include <dwarf.h>
 #include <errno.h>
 
 #include "base/number.h"
-#include "base/search.h"
 
 enum { DEEPEST_NESTING = 4000 };
-
-/* Newer than the headers of some systems that we build on. */
-enum { CALL_DISCRIMINATOR = 0x2136 };
 
 static struct pk_error *damaged(const struct pk_dwarf *dwarf, const struct pk_dwarf_unit *unit,
                                 Dwarf_Die *die) {
@@ -17,12 +13,12 @@ static struct pk_error *damaged(const struct pk_dwarf *dwarf, const struct pk_dw
 }
 
 /* The linker gives discarded code an address of zero, or just above, or all ones. */
-static struct pk_error *add_ranges(const struct pk_dwarf *dwarf, const struct pk_dwarf_unit *unit,
+struct pk_error *pk_die_add_ranges(const struct pk_dwarf *dwarf, const struct pk_dwarf_unit *unit,
                                    Dwarf_Die *die, size_t owner, struct pk_dwarf_ranges *ranges) {
     Dwarf_Addr base, start, end;
     ptrdiff_t next = 0;
-    while ((next = unit->split.die.addr ? pk_split_ranges(&dwarf->split, &unit->split, die, next,
-                                                          &base, &start, &end)
+    while ((next = unit->split.die.addr ? pk_split_ranges(&dwarf->files->split, &unit->split, die,
+                                                          next, &base, &start, &end)
                                         : dwarf_ranges(die, next, &base, &start, &end)) > 0)
         if (start >= dwarf->lowest_code && start < end)
             PK_TRY(pk_vector_push(ranges, (struct pk_dwarf_range){start, end, (uint32_t)owner}));
@@ -69,8 +65,8 @@ static struct pk_error *check_shared_file(const struct pk_dwarf *dwarf) {
         return pk_error_new(PK_ERROR_UNSUPPORTED, place, "run dwz without --dwarf-5",
                             "part of its debug information is in a supplementary file "
                             "(.debug_sup), which libdw cannot read");
-    const struct pk_bytes link = dwarf->view.sections.of[PK_DEBUG_ALT_LINK];
-    if (!link.size || dwarf_getalt(dwarf->view.handle))
+    const struct pk_bytes link = dwarf->files->view.sections.of[PK_DEBUG_ALT_LINK];
+    if (!link.size || dwarf_getalt(dwarf->files->view.handle))
         return NULL;
     return pk_error_new(PK_ERROR_UNSUPPORTED, place,
                         "install that file, or use the debug information as it was before dwz",
@@ -88,8 +84,8 @@ static struct pk_error *list_units(struct pk_dwarf *dwarf) {
     int status;
     uint8_t type;
     struct pk_dwarf_unit found = {0};
-    for (Dwarf_CU *unit = NULL; !(status = dwarf_get_units(dwarf->view.handle, unit, &unit, NULL,
-                                                           &type, &found.die, NULL));) {
+    for (Dwarf_CU *unit = NULL; !(status = dwarf_get_units(dwarf->files->view.handle, unit, &unit,
+                                                           NULL, &type, &found.die, NULL));) {
         if (type == DW_UT_type || type == DW_UT_partial)
             continue;
         if (!found.die.addr || !type || type > DW_UT_split_type)
@@ -100,7 +96,8 @@ static struct pk_error *list_units(struct pk_dwarf *dwarf) {
         /* A unit whose attributes cannot be read would seem to have no code. */
         if (dwarf_getattrs(&found.die, pass_over, NULL, 0) < 0)
             return damaged(dwarf, &found, &found.die);
-        PK_TRY(add_ranges(dwarf, &found, &found.die, dwarf->units.count, &dwarf->unit_ranges));
+        PK_TRY(
+            pk_die_add_ranges(dwarf, &found, &found.die, dwarf->units.count, &dwarf->unit_ranges));
         PK_TRY(pk_vector_push(&dwarf->units, found));
     }
     make_disjoint(&dwarf->unit_ranges);
@@ -108,28 +105,37 @@ static struct pk_error *list_units(struct pk_dwarf *dwarf) {
 }
 
 struct pk_error *pk_dwarf_open(struct pk_dwarf *dwarf, const struct pk_object *binary) {
+    PK_TRY(pk_allocate(&dwarf->files, 1));
     const struct pk_object *object = binary->debug_file ? binary->debug_file : binary;
-    PK_TRY(pk_debug_sections_read(object, "", &dwarf->inflated, &dwarf->view.sections));
-    if (object != binary && !dwarf->view.sections.of[PK_DEBUG_INFO].size) {
+    PK_TRY(
+        pk_debug_sections_read(object, "", &dwarf->files->inflated, &dwarf->files->view.sections));
+    if (object != binary && !dwarf->files->view.sections.of[PK_DEBUG_INFO].size) {
         object = binary;
-        dwarf->view.sections = (struct pk_debug_sections){0};
-        PK_TRY(pk_debug_sections_read(object, "", &dwarf->inflated, &dwarf->view.sections));
+        dwarf->files->view.sections = (struct pk_debug_sections){0};
+        PK_TRY(pk_debug_sections_read(object, "", &dwarf->files->inflated,
+                                      &dwarf->files->view.sections));
     }
     dwarf->object = object;
-    dwarf->split = (struct pk_split_dwarf){binary, object, &dwarf->view.sections};
-    if (!dwarf->view.sections.of[PK_DEBUG_INFO].size)
+    dwarf->files->split = (struct pk_split_dwarf){binary, object, &dwarf->files->view.sections};
+    if (!dwarf->files->view.sections.of[PK_DEBUG_INFO].size)
         return NULL;
     dwarf->lowest_code = UINT64_MAX;
     for (size_t i = 0; i < object->sections.count; i++)
         if (object->sections.items[i].is_code)
             dwarf->lowest_code = pk_min(dwarf->lowest_code, object->sections.items[i].address);
-    PK_TRY(pk_debug_view_open(&dwarf->view, object));
+    PK_TRY(pk_debug_view_open(&dwarf->files->view, object));
     PK_TRY(check_shared_file(dwarf));
     errno = 0;
     return list_units(dwarf);
 }
 
+struct pk_error *pk_dwarf_use_package(struct pk_dwarf *dwarf, const char *path) {
+    return pk_split_dwarf_use_package(&dwarf->files->split, path);
+}
+
 void pk_dwarf_close(struct pk_dwarf *dwarf) {
+    if (!dwarf->files)
+        return;
     for (size_t i = 0; i < dwarf->units.count; i++) {
         pk_vector_deinit(&dwarf->units.items[i].subprograms);
         pk_vector_deinit(&dwarf->units.items[i].ranges);
@@ -140,24 +146,18 @@ void pk_dwarf_close(struct pk_dwarf *dwarf) {
     pk_vector_deinit(&dwarf->scopes);
     pk_vector_deinit(&dwarf->boundaries);
     pk_map_deinit(&dwarf->scope_by_origin);
-    pk_split_dwarf_deinit(&dwarf->split);
-    pk_debug_view_close(&dwarf->view);
-    pk_arena_deinit(&dwarf->inflated);
+    pk_split_dwarf_deinit(&dwarf->files->split);
+    pk_debug_view_close(&dwarf->files->view);
+    pk_arena_deinit(&dwarf->files->inflated);
+    free(dwarf->files);
     *dwarf = (struct pk_dwarf){0};
 }
-
-/* Visits the entries below one, parents first. `depth` is zero at the start and at the end. */
-struct walk {
-    const struct pk_dwarf_unit *unit;
-    Dwarf_Die die;
-    size_t depth;
-};
 
 /*
  * Asking for the sibling of an entry with children reads them all again, since clang stores no
  * links. So this asks only at leaves, and goes on from the null entry that libdw stopped at.
  */
-static struct pk_error *walk_on(const struct pk_dwarf *dwarf, struct walk *walk) {
+struct pk_error *pk_die_walk_on(const struct pk_dwarf *dwarf, struct pk_die_walk *walk) {
     Dwarf_Die next;
     int status = dwarf_child(&walk->die, &next);
     if (status == 0 && ++walk->depth > DEEPEST_NESTING)
@@ -182,19 +182,13 @@ static struct pk_error *walk_on(const struct pk_dwarf *dwarf, struct walk *walk)
     return NULL;
 }
 
-static struct pk_str name_of(Dwarf_Die *die) {
+struct pk_str pk_die_name(Dwarf_Die *die) {
     static const unsigned attributes[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
     const char *name = NULL;
     Dwarf_Attribute attribute;
     for (size_t i = 0; !name && i < PK_COUNT_OF(attributes); i++)
         name = dwarf_formstring(dwarf_attr_integrate(die, attributes[i], &attribute));
     return pk_str_of(name ? name : "");
-}
-
-/* Zero if absent. */
-static uint64_t number_of(Dwarf_Attribute *attribute) {
-    Dwarf_Word value;
-    return dwarf_formudata(attribute, &value) == 0 ? value : 0;
 }
 
 struct unit_reader {
@@ -209,21 +203,21 @@ static struct pk_error *add_subprogram(void *context, Dwarf_Die *die) {
         return NULL;
     if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
         return NULL;
-    const struct pk_subprogram subprogram = {*die, name_of(die)};
+    const struct pk_subprogram subprogram = {*die, pk_die_name(die)};
     if (!subprogram.name.size)
         return NULL;
-    PK_TRY(add_ranges(reader->dwarf, unit, die, unit->subprograms.count, &unit->ranges));
+    PK_TRY(pk_die_add_ranges(reader->dwarf, unit, die, unit->subprograms.count, &unit->ranges));
     return pk_vector_push(&unit->subprograms, subprogram);
 }
 
 struct pk_error *pk_dwarf_visit_unit(struct pk_dwarf *dwarf, struct pk_dwarf_unit *unit,
                                      pk_die_fn *visit, void *context) {
     if (!unit->split.die.addr && pk_is_skeleton(&unit->die))
-        PK_TRY(pk_split_dwarf_find(&dwarf->split, &unit->die, &unit->split));
-    struct walk walk = {unit, unit->split.die.addr ? unit->split.die : unit->die};
+        PK_TRY(pk_split_dwarf_find(&dwarf->files->split, &unit->die, &unit->split));
+    struct pk_die_walk walk = {unit, unit->split.die.addr ? unit->split.die : unit->die};
     do {
         PK_TRY(visit(context, &walk.die));
-        PK_TRY(walk_on(dwarf, &walk));
+        PK_TRY(pk_die_walk_on(dwarf, &walk));
     } while (walk.depth);
     return NULL;
 }
@@ -242,134 +236,4 @@ struct pk_error *pk_dwarf_unit_at(struct pk_dwarf *dwarf, uint64_t address,
     const struct pk_dwarf_range *const range = pk_dwarf_range_at(&dwarf->unit_ranges, address);
     *unit = range ? &dwarf->units.items[range->owner] : NULL;
     return *unit ? pk_dwarf_read_unit(dwarf, *unit) : NULL;
-}
-
-static struct pk_error *read_lines(const struct pk_dwarf *dwarf, struct pk_dwarf_unit *unit) {
-    const struct pk_object *const object = dwarf->object;
-    const struct pk_bytes lines = dwarf->view.sections.of[PK_DEBUG_LINE];
-    Dwarf_Attribute attribute;
-    if (!lines.size || !dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute))
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(object->path),
-                            "keep .debug_line when stripping", "a unit has no line table");
-    struct pk_cursor in = pk_cursor_over(object->path, lines);
-    in.swap = object->is_big_endian != PK_HOST_IS_BIG_ENDIAN;
-    pk_read_bytes(&in, number_of(&attribute));
-    unit->has_lines = true;
-    return pk_line_table_read(&unit->lines, in, dwarf->lowest_code);
-}
-
-/* Following an origin to its name is the costly part, and inlined calls share few origins. */
-static struct pk_error *add_scope(struct pk_dwarf *dwarf, Dwarf_Die *die, uint32_t parent) {
-    Dwarf_Attribute attribute;
-    Dwarf_Die origin = {0};
-    if (!dwarf_hasattr(die, DW_AT_decl_line))
-        dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin);
-    const bool is_shared = origin.addr && parent != PK_NONE;
-    const uint64_t *const known =
-        is_shared ? pk_map_find(&dwarf->scope_by_origin, (uintptr_t)origin.addr) : NULL;
-    struct pk_scope scope;
-    if (known) {
-        scope = dwarf->scopes.items[*known];
-    } else {
-        scope.name = name_of(die);
-        scope.first_line =
-            (uint32_t)number_of(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
-    }
-    scope.parent = parent;
-    scope.call_line = (uint32_t)number_of(dwarf_attr(die, DW_AT_call_line, &attribute));
-    scope.call_discriminator = (uint32_t)number_of(dwarf_attr(die, CALL_DISCRIMINATOR, &attribute));
-    PK_TRY(pk_vector_push(&dwarf->scopes, scope));
-    return is_shared && !known ? pk_map_insert(&dwarf->scope_by_origin, (uintptr_t)origin.addr,
-                                               dwarf->scopes.count - 1)
-                               : NULL;
-}
-
-/* Adds a scope for the subprogram and each inlined call, and their ranges, parents first. */
-static struct pk_error *read_scopes(struct pk_dwarf *dwarf, const struct pk_dwarf_unit *unit,
-                                    Dwarf_Die subprogram, struct pk_dwarf_ranges *ranges) {
-    PK_AUTO_VECTOR(uint32_t) open = {0}; /* By depth. PK_NONE within a nested function. */
-    struct walk walk = {unit, subprogram};
-    do {
-        open.count = walk.depth;
-        uint32_t scope = walk.depth ? open.items[walk.depth - 1] : PK_NONE;
-        const int tag = dwarf_tag(&walk.die);
-        if (!walk.depth || (tag == DW_TAG_inlined_subroutine && scope != PK_NONE)) {
-            PK_TRY(add_scope(dwarf, &walk.die, scope));
-            scope = (uint32_t)dwarf->scopes.count - 1;
-            PK_TRY(add_ranges(dwarf, unit, &walk.die, scope, ranges));
-        } else if (tag == DW_TAG_subprogram) {
-            scope = PK_NONE;
-        }
-        PK_TRY(pk_vector_push(&open, scope));
-        PK_TRY(walk_on(dwarf, &walk));
-    } while (walk.depth);
-    return NULL;
-}
-
-/* Cuts the function at the ends of all ranges, and lets each scope paint over its parent. */
-static struct pk_error *find_boundaries(struct pk_dwarf *dwarf, const struct pk_dwarf_unit *unit,
-                                        struct pk_subprogram *subprogram) {
-    PK_AUTO_FREE struct pk_dwarf_ranges ranges = {0};
-    PK_TRY(read_scopes(dwarf, unit, subprogram->die, &ranges));
-    PK_TRY(pk_vector_reserve(&dwarf->boundaries, 2 * ranges.count));
-    struct pk_pair *const cuts = dwarf->boundaries.items + dwarf->boundaries.count;
-    for (size_t i = 0; i < ranges.count; i++) {
-        cuts[2 * i] = (struct pk_pair){ranges.items[i].start, PK_NONE};
-        cuts[2 * i + 1] = (struct pk_pair){ranges.items[i].end, PK_NONE};
-    }
-    PK_TRY(pk_sort_pairs(cuts, 2 * ranges.count));
-    size_t count = 0;
-    for (size_t i = 0; i < 2 * ranges.count; i++)
-        if (!count || cuts[count - 1].key != cuts[i].key)
-            cuts[count++] = cuts[i];
-    for (size_t i = 0; i < ranges.count; i++) {
-        const struct pk_dwarf_range range = ranges.items[i];
-        for (size_t j = pk_pairs_lower_bound(cuts, count, range.start); cuts[j].key < range.end;
-             j++)
-            cuts[j].value = range.owner;
-    }
-    subprogram->first_boundary = dwarf->boundaries.count;
-    subprogram->boundary_count = count;
-    dwarf->boundaries.count += count;
-    return NULL;
-}
-
-struct pk_error *pk_dwarf_scope_at(struct pk_dwarf *dwarf, uint64_t address, uint32_t *scope,
-                                   uint64_t *end) {
-    *scope = PK_NONE;
-    *end = pk_saturating_add(address, 1);
-    struct pk_dwarf_unit *unit;
-    PK_TRY(pk_dwarf_unit_at(dwarf, address, &unit));
-    const struct pk_dwarf_range *const range =
-        unit ? pk_dwarf_range_at(&unit->ranges, address) : NULL;
-    if (!range)
-        return NULL;
-    struct pk_subprogram *const subprogram = &unit->subprograms.items[range->owner];
-    if (!subprogram->boundary_count)
-        PK_TRY(find_boundaries(dwarf, unit, subprogram));
-    const struct pk_pair *const cuts = dwarf->boundaries.items + subprogram->first_boundary;
-    const size_t past = pk_pairs_upper_bound(cuts, subprogram->boundary_count, address);
-    *scope = (uint32_t)cuts[past - 1].value;
-    *end = pk_min(cuts[past].key, range->end);
-    return NULL;
-}
-
-struct pk_error *pk_dwarf_locate(struct pk_dwarf *dwarf, uint64_t address,
-                                 struct pk_source_location *location) {
-    if (address - dwarf->last.start >= dwarf->last.end - dwarf->last.start) {
-        struct pk_dwarf_stretch found = {.start = address};
-        PK_TRY(pk_dwarf_scope_at(dwarf, address, &found.scope, &found.end));
-        PK_TRY(pk_dwarf_unit_at(dwarf, address, &found.unit));
-        if (found.unit && !found.unit->has_lines)
-            PK_TRY(read_lines(dwarf, found.unit));
-        dwarf->last = found;
-    }
-    *location = (struct pk_source_location){.scope = dwarf->last.scope};
-    if (dwarf->last.unit)
-        pk_line_table_find(&dwarf->last.unit->lines, address, &location->line,
-                           &location->discriminator);
-    location->lacks_first_line = location->scope != PK_NONE && dwarf->last.unit &&
-                                 !dwarf->scopes.items[location->scope].first_line &&
-                                 dwarf_srclang(&dwarf->last.unit->die) != DW_LANG_Mips_Assembler;
-    return NULL;
 }

@@ -81,7 +81,7 @@ static bool parse_address(struct reader *reader, struct pk_str text, const uint6
 }
 
 static bool parse_trace(struct reader *reader, struct pk_str line, const struct line_form *form,
-                        struct pk_trace *trace) {
+                        struct pk_branch_trace *trace) {
     static const uint64_t special[3][3] = {{PK_FROM_WITHIN, PK_FROM_ELSEWHERE, PK_FROM_RETURN},
                                            {PK_OUTSIDE, PK_OUTSIDE, PK_OUTSIDE},
                                            {PK_NO_END, PK_OUTSIDE, PK_OUTSIDE}};
@@ -110,7 +110,7 @@ static struct pk_error *add_line(struct reader *reader, struct pk_place place, s
     if (!form)
         return pk_error_new(PK_ERROR_MALFORMED, place, "for a perf recording, leave out --pa",
                             "expected a pre-aggregated record: E, S, B, T, R, F, f or r");
-    struct pk_trace trace = {0};
+    struct pk_branch_trace trace = {0};
     if (!parse_trace(reader, line, form, &trace))
         return pk_error_new(PK_ERROR_MALFORMED, place,
                             "addresses are hexadecimal, and counts decimal", "expected '%c %s'",
@@ -128,7 +128,7 @@ bool pk_bolt_looks_aggregated(struct pk_bytes text) {
         const struct pk_str letter = pk_str_take_word(&line);
         const struct line_form *const form = find_form(letter);
         if (!pk_str_is(letter, "E"))
-            return form && parse_trace(&reader, line, form, &(struct pk_trace){0});
+            return form && parse_trace(&reader, line, form, &(struct pk_branch_trace){0});
     }
     return false;
 }

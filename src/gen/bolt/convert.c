@@ -16,12 +16,12 @@ static struct pk_instruction instruction_at(const struct pk_image *image, uint64
     return pk_decode(&image->decoder, code, address);
 }
 
-static bool is_real_branch(const struct pk_trace *trace) {
+static bool is_real_branch(const struct pk_branch_trace *trace) {
     return trace->from < PK_FROM_WITHIN || trace->from > PK_FROM_RETURN;
 }
 
 /* Returns are no edges. Nor are the calls that assembly makes to labels of its own function. */
-static bool is_known_to_bolt(const struct pk_image *image, const struct pk_trace *branch,
+static bool is_known_to_bolt(const struct pk_image *image, const struct pk_branch_trace *branch,
                              enum pk_flow flow) {
     const uint32_t source = pk_image_fragment_at(image, branch->from);
     const bool is_to_own_label = source == pk_image_fragment_at(image, branch->to) &&
@@ -30,8 +30,9 @@ static bool is_known_to_bolt(const struct pk_image *image, const struct pk_trace
 }
 
 /* One branch that does not fit the code would make BOLT discard its function's whole profile. */
-static struct pk_error *add_branch(const struct pk_image *image, const struct pk_trace *branch,
-                                   struct pk_fdata *profile, struct pk_bolt_tally *tally) {
+static struct pk_error *add_branch(const struct pk_image *image,
+                                   const struct pk_branch_trace *branch, struct pk_fdata *profile,
+                                   struct pk_bolt_tally *tally) {
     if (pk_image_fragment_at(image, branch->from) != PK_NONE) {
         const struct pk_instruction source = instruction_at(image, branch->from);
         const bool fits =
@@ -56,9 +57,9 @@ static struct pk_error *add_branch(const struct pk_image *image, const struct pk
 static struct pk_error *add_branches(const struct pk_image *image,
                                      const struct pk_event_counts *counts, struct pk_fdata *profile,
                                      struct pk_bolt_tally *tally) {
-    const struct pk_trace *const traces = counts->traces.items;
+    const struct pk_branch_trace *const traces = counts->traces.items;
     for (size_t i = 0; i < counts->traces.count;) {
-        struct pk_trace sum = traces[i];
+        struct pk_branch_trace sum = traces[i];
         for (i++; i < counts->traces.count && traces[i].from == sum.from && traces[i].to == sum.to;
              i++) {
             add(&sum.count, traces[i].count);
@@ -72,7 +73,7 @@ static struct pk_error *add_branches(const struct pk_image *image,
 
 struct inference {
     const struct pk_image *image;
-    const struct pk_trace *traces;
+    const struct pk_branch_trace *traces;
     PK_VECTOR(struct pk_pair) runs; /* Function and trace, by function. */
     PK_VECTOR(size_t) groups;       /* Where each function's runs start, and then their end. */
     pthread_mutex_t lock;           /* For the two below. */
@@ -101,7 +102,8 @@ static void find_steps(const struct pk_cfg *graph, struct step *steps) {
 
 /* Whether the trace came to the start of `block` by returning from a call just before it. */
 static bool returns_to(const struct pk_image *image, const struct pk_cfg *graph,
-                       const struct step *steps, uint32_t block, const struct pk_trace *trace) {
+                       const struct step *steps, uint32_t block,
+                       const struct pk_branch_trace *trace) {
     const struct pk_cfg_block *const start = &graph->blocks.items[block];
     if (trace->to != start->address || steps[block].chain == block || trace->from == PK_FROM_WITHIN)
         return false;
@@ -116,7 +118,7 @@ static bool returns_to(const struct pk_image *image, const struct pk_cfg *graph,
 }
 
 static bool count_run(const struct pk_image *image, const struct pk_cfg *graph, struct step *steps,
-                      const struct pk_trace *trace) {
+                      const struct pk_branch_trace *trace) {
     uint32_t first = pk_cfg_block_at(graph, trace->to);
     const uint32_t last = pk_cfg_block_at(graph, trace->end);
     if (trace->to > trace->end || first == PK_NONE || last == PK_NONE ||
@@ -165,7 +167,7 @@ static struct pk_error *infer_function(void *context, size_t task, unsigned work
 static struct pk_error *group_runs(struct inference *inference, size_t trace_count) {
     const struct pk_image *const image = inference->image;
     for (size_t i = 0; i < trace_count; i++) {
-        const struct pk_trace *const trace = &inference->traces[i];
+        const struct pk_branch_trace *const trace = &inference->traces[i];
         const uint32_t number = pk_image_fragment_at(image, trace->to);
         if (number == PK_NONE || image->fragments.items[number].is_stub ||
             pk_image_fragment_at(image, trace->end) == PK_NONE)
@@ -219,7 +221,7 @@ static uint64_t guess_length(const struct pk_image *image, uint64_t start) {
 }
 
 void pk_bolt_impute_ends(const struct pk_image *image, struct pk_event_counts *counts) {
-    struct pk_trace *const traces = counts->traces.items;
+    struct pk_branch_trace *const traces = counts->traces.items;
     for (size_t first = 0, end = 0; first < counts->traces.count; first = end) {
         double bytes = 0, runs = 0;
         for (; end < counts->traces.count && traces[end].from == traces[first].from &&

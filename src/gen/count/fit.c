@@ -85,7 +85,7 @@ struct pk_error *pk_fit_add_counts(struct pk_recording_fit *fit, struct pk_code 
         add_evidence(&fit->addresses, verdict, sample.value);
     }
     for (size_t i = 0; !by_addresses && i < counts->traces.count; i++) {
-        const struct pk_trace *const trace = &counts->traces.items[i];
+        const struct pk_branch_trace *const trace = &counts->traces.items[i];
         struct pk_checked_trace checked;
         PK_TRY(pk_check_trace(code, trace->from, trace->to, trace->end, &checked));
         pk_fit_add_trace(fit, &checked, trace->count);

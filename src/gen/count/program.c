@@ -11,7 +11,7 @@ struct pk_error *pk_program_open(struct pk_program *program, const struct pk_gen
     PK_TRY(pk_code_init(&program->code, &program->object, &program->symbols));
     PK_TRY(pk_dwarf_open(&program->dwarf, &program->object));
     if (options->package && *options->package)
-        PK_TRY(pk_split_dwarf_use_package(&program->dwarf.split, options->package));
+        PK_TRY(pk_dwarf_use_package(&program->dwarf, options->package));
     return pk_functions_init(&program->functions, &program->dwarf, &program->symbols,
                              program->probe_file && options->uses_symbols);
 }

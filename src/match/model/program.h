@@ -15,9 +15,9 @@
 
 #include "base/arena.h"
 #include "base/map.h"
-#include "match/model/sketch.h"
 #include "match/model/groups.h"
 #include "match/model/names.h"
+#include "match/model/sketch.h"
 
 struct pk_match_function {
     uint64_t guid;

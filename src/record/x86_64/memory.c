@@ -29,9 +29,10 @@ static void put_span_back(struct guest_memory *memory) {
     memory->unwritten_size = 0;
 }
 
-static struct pk_page *find_page(struct guest_memory *memory, uint64_t address, bool writes) {
+static struct pk_shadow_page *find_page(struct guest_memory *memory, uint64_t address,
+                                        bool writes) {
     const size_t pages_before = memory->shadow->count;
-    struct pk_page *const page = pk_shadow_page(memory->shadow, address);
+    struct pk_shadow_page *const page = pk_shadow_page(memory->shadow, address);
     if (memory->shadow->count > pages_before && pages_before >= FREE_PAGES)
         memory->machine->work_left -= WORK_PER_PAGE;
     if (!page || (writes && !page->is_writable)) {
@@ -68,7 +69,7 @@ static uint8_t *reach_across(struct guest_memory *memory, uint64_t address, size
 
 uint8_t *pk_guest_reach(struct guest_memory *memory, uint64_t address, size_t size, bool writes) {
     put_span_back(memory);
-    const struct pk_page *const page = find_page(memory, address, writes);
+    const struct pk_shadow_page *const page = find_page(memory, address, writes);
     if (!page)
         return NULL;
     if (pk_page_offset(address) + size > PK_PAGE_SIZE)
@@ -83,7 +84,7 @@ uint8_t *pk_guest_reach(struct guest_memory *memory, uint64_t address, size_t si
 
 struct pk_bytes pk_guest_code(struct guest_memory *memory, uint64_t address) {
     put_span_back(memory);
-    struct pk_page *const page = find_page(memory, address, false);
+    struct pk_shadow_page *const page = find_page(memory, address, false);
     if (!page)
         return (struct pk_bytes){0};
     if (!page->is_executable) {

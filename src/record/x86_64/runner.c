@@ -149,7 +149,8 @@ void pk_runner_walk_stack(const struct pk_runner *runner, struct pk_shadow *shad
         const struct pk_region *const code = pk_maps_find(shadow->maps, saved.return_address);
         if (!code || !code->is_executable)
             break;
-        burst->frames[burst->frame_count++] = (struct pk_frame){frame + 8, saved.return_address};
+        burst->frames[burst->frame_count++] =
+            (struct pk_open_call){frame + 8, saved.return_address};
         lowest = frame + sizeof saved;
         frame = saved.next_frame;
     }

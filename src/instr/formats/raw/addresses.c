@@ -2,47 +2,6 @@
 
 #include "base/number.h"
 
-/* The offset of a function whose address was not recorded. */
-static const uint64_t absent = UINT64_C(1) << 63;
-
-static uint64_t offset_of(const struct pk_raw_records *records, size_t row, uint64_t anchor) {
-    const uint64_t address = pk_raw_function_address(records, row);
-    return address ? address - anchor : absent;
-}
-
-static struct pk_error *map_functions(const struct pk_raw_module *module,
-                                      const struct pk_raw_records *records, uint64_t anchor,
-                                      struct pk_map *functions) {
-    for (size_t row = 0; row < records->count; row++) {
-        const uint64_t offset = offset_of(records, row, anchor);
-        const uint64_t md5 = module->rows.items[row].md5;
-        if (offset == absent)
-            continue;
-        /* The linker may have folded several functions into one. */
-        uint64_t *const earlier = pk_map_find(functions, offset);
-        if (earlier)
-            *earlier = pk_min(*earlier, md5);
-        else
-            PK_TRY(pk_map_insert(functions, offset, md5));
-    }
-    return NULL;
-}
-
-struct pk_error *pk_raw_locate_functions(struct pk_raw_module *module,
-                                         const struct pk_raw_part *part) {
-    const struct pk_raw_records *const records = &part->records;
-    if (!records->count)
-        return NULL;
-    while (module->anchor_row + 1 < records->count &&
-           !pk_raw_function_address(records, module->anchor_row))
-        module->anchor_row++;
-    const uint64_t anchor = pk_raw_function_address(records, module->anchor_row);
-    PK_TRY(pk_allocate(&module->function_offsets, records->count));
-    for (size_t row = 0; row < records->count; row++)
-        module->function_offsets[row] = offset_of(records, row, anchor);
-    return map_functions(module, records, anchor, &module->functions);
-}
-
 static struct pk_error *find_functions(struct pk_raw_addresses *addresses,
                                        const struct pk_raw_module *module,
                                        struct pk_raw_records records) {
@@ -50,12 +9,12 @@ static struct pk_error *find_functions(struct pk_raw_addresses *addresses,
     addresses->anchor = anchor;
     uint64_t difference = 0;
     for (size_t row = 0; row < records.count; row++)
-        difference |= offset_of(&records, row, anchor) ^ module->function_offsets[row];
+        difference |= pk_raw_function_offset(&records, row, anchor) ^ module->function_offsets[row];
     if (!difference)
         return NULL;
     /* Some resolved to another shared library, which moves on its own. */
     addresses->functions = &addresses->own_functions;
-    return map_functions(module, &records, anchor, &addresses->own_functions);
+    return pk_raw_map_functions(module, &records, anchor, &addresses->own_functions);
 }
 
 static const uint8_t *vtable_record(const struct pk_raw_part *part, size_t number) {

@@ -13,10 +13,6 @@ struct pk_raw_addresses {
     const struct pk_raw_part *part;
 };
 
-/* Fills in the module's function offsets from the first part that is seen. */
-PK_NODISCARD struct pk_error *pk_raw_locate_functions(struct pk_raw_module *module,
-                                                      const struct pk_raw_part *part);
-
 PK_NODISCARD struct pk_error *pk_raw_addresses_init(struct pk_raw_addresses *addresses,
                                                     const struct pk_raw_module *module,
                                                     const struct pk_raw_part *part);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "instr/formats/raw/addresses.h"
 #include "instr/name_table.h"
 #include "instr/sections.h"
 
@@ -158,6 +157,40 @@ static struct pk_error *take_correlated_records(struct pk_raw_module *module,
                         "the profile has only counters: it needs correlating with its binary");
 }
 
+struct pk_error *pk_raw_map_functions(const struct pk_raw_module *module,
+                                      const struct pk_raw_records *records, uint64_t anchor,
+                                      struct pk_map *functions) {
+    for (size_t row = 0; row < records->count; row++) {
+        const uint64_t offset = pk_raw_function_offset(records, row, anchor);
+        const uint64_t md5 = module->rows.items[row].md5;
+        if (offset == PK_RAW_NO_OFFSET)
+            continue;
+        /* The linker may have folded several functions into one. */
+        uint64_t *const earlier = pk_map_find(functions, offset);
+        if (earlier)
+            *earlier = pk_min(*earlier, md5);
+        else
+            PK_TRY(pk_map_insert(functions, offset, md5));
+    }
+    return NULL;
+}
+
+/* Fills in the function offsets from the first part that is seen. */
+static struct pk_error *locate_functions(struct pk_raw_module *module,
+                                         const struct pk_raw_part *part) {
+    const struct pk_raw_records *const records = &part->records;
+    if (!records->count)
+        return NULL;
+    while (module->anchor_row + 1 < records->count &&
+           !pk_raw_function_address(records, module->anchor_row))
+        module->anchor_row++;
+    const uint64_t anchor = pk_raw_function_address(records, module->anchor_row);
+    PK_TRY(pk_allocate(&module->function_offsets, records->count));
+    for (size_t row = 0; row < records->count; row++)
+        module->function_offsets[row] = pk_raw_function_offset(records, row, anchor);
+    return pk_raw_map_functions(module, records, anchor, &module->functions);
+}
+
 struct pk_error *pk_raw_module_init(struct pk_raw_module *module, const struct pk_raw_part *part,
                                     const struct pk_raw_options *options) {
     *module = (struct pk_raw_module){
@@ -176,7 +209,7 @@ struct pk_error *pk_raw_module_init(struct pk_raw_module *module, const struct p
         PK_TRY(find_gaps(module, part));
     PK_TRY(add_records(module, &names, options->threads));
     PK_TRY(pk_read_names(part->vtable_names, 1, &shape->arena, &shape->vtable_names));
-    return module->has_call_sites ? pk_raw_locate_functions(module, part) : NULL;
+    return module->has_call_sites ? locate_functions(module, part) : NULL;
 }
 
 /* Both halves of the product: the low one alone would let changes in high bits cancel. */

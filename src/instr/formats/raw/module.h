@@ -60,6 +60,20 @@ PK_NODISCARD struct pk_error *pk_raw_module_init(struct pk_raw_module *module,
                                                  const struct pk_raw_part *part,
                                                  const struct pk_raw_options *options);
 
+/* The offset of a function whose address was not recorded. */
+#define PK_RAW_NO_OFFSET (UINT64_C(1) << 63)
+
+static inline uint64_t pk_raw_function_offset(const struct pk_raw_records *records, size_t row,
+                                              uint64_t anchor) {
+    const uint64_t address = pk_raw_function_address(records, row);
+    return address ? address - anchor : PK_RAW_NO_OFFSET;
+}
+
+/* Maps each function's offset from `anchor` to its name. */
+PK_NODISCARD struct pk_error *pk_raw_map_functions(const struct pk_raw_module *module,
+                                                   const struct pk_raw_records *records,
+                                                   uint64_t anchor, struct pk_map *functions);
+
 /* A hash of all that pk_raw_module_init() reads, but for the addresses of functions. */
 uint64_t pk_raw_module_fingerprint(const struct pk_raw_part *part);
 

@@ -2,21 +2,7 @@
 #ifndef PK_INSTR_FORMATS_RAW_READER_H
 #define PK_INSTR_FORMATS_RAW_READER_H
 
-#include "instr/formats/raw/live.h"
-#include "instr/formats/raw/module.h"
-
-/* A part that has been checked from end to end, with its module. */
-struct pk_raw_run {
-    struct pk_raw_part part;
-    const struct pk_raw_module *module;
-};
-
-struct pk_raw_file {
-    PK_VECTOR(struct pk_raw_run) runs;
-    PK_VECTOR(struct pk_live_copy) copies;
-    uint64_t variant;
-    bool has_records;
-};
+#include "instr/formats/raw/runs.h"
 
 /* Gives the module of a part, which must stay alive as long as the file's runs are used. */
 typedef struct pk_error *pk_find_module_fn(void *context, const struct pk_raw_part *part,

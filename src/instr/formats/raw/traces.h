@@ -2,7 +2,7 @@
 #ifndef PK_INSTR_FORMATS_RAW_TRACES_H
 #define PK_INSTR_FORMATS_RAW_TRACES_H
 
-#include "instr/formats/raw/reader.h"
+#include "instr/formats/raw/runs.h"
 
 /* Checks the box of wire/pool_layout.h, if the part has one, and sets `part->box`. */
 PK_NODISCARD struct pk_error *pk_raw_find_box(struct pk_raw_part *part,
