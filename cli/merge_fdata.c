@@ -1,11 +1,13 @@
-/* `profkit merge` for BOLT profiles, and the program when it is called as merge-fdata. */
+/* The program when it is called as merge-fdata. */
 #include <unistd.h>
 
-#include "api/erase.h"
-#include "base/number.h"
 #include "bolt/listing.h"
-#include "cli/kinds.h"
+#include "bolt/merge/merge.h"
+#include "bolt/write.h"
+#include "cli/command.h"
 #include "cli/losses.h"
+#include "kinds/merge.h"
+#include "profile/input_list.h"
 
 static struct pk_error *write_profile(const struct pk_bolt_profile *profile, const char *path) {
     if (!pk_bolt_has_counts(profile))
@@ -15,21 +17,6 @@ static struct pk_error *write_profile(const struct pk_bolt_profile *profile, con
     PK_TRY(pk_bolt_write(profile, &output.writer));
     return pk_output_commit(&output);
 }
-
-static struct pk_error *run_merge(const struct kind_request *request, const void *options) {
-    (void)options;
-    if (request->encoding != ENCODING_DEFAULT && request->encoding != ENCODING_TEXT)
-        return usage_error("leave out --binary and --extbinary", "BOLT profiles are always text");
-    PK_CLEANUP(pk_bolt_profile_deinit) struct pk_bolt_profile merged = {0};
-    PK_TRY(pk_bolt_merge(&request->job, &merged));
-    return write_profile(&merged, request->output);
-}
-
-static const struct option no_options[] = {{0}};
-
-static const struct option_group bolt_group = {"BOLT profiles", no_options, 0, NULL};
-
-const struct kind_handler bolt_merge = {&bolt_group, run_merge};
 
 enum listed_count { LIST_NOTHING, LIST_ENTRIES, LIST_BRANCHES };
 
@@ -77,30 +64,6 @@ static struct pk_error *add_argument(struct pk_input_list *list, const char *arg
     return NULL;
 }
 
-static struct pk_error *list_functions(struct pk_bolt_profile *profile, enum listed_count listed) {
-    PK_CLEANUP(pk_listing_deinit) struct pk_listing listing = {0};
-    PK_TRY(pk_listing_init(&listing, profile));
-    PK_AUTO_FREE uint64_t *counts = NULL;
-    PK_TRY(pk_allocate(&counts, listing.functions.count));
-    for (size_t i = 0; i < listing.functions.count; i++)
-        counts[i] = listed == LIST_ENTRIES ? listing.functions.items[i].entries
-                                           : listing.functions.items[i].counts[PK_EDGE_LOCAL];
-    PK_AUTO_FREE struct pk_ranking ranking = {0};
-    PK_TRY(pk_listing_rank(&listing, counts, &ranking));
-
-    PK_CLEANUP(pk_writer_deinit)
-    struct pk_writer out = pk_writer_to_fd(STDERR_FILENO, "standard error");
-    pk_write_format(&out, "Functions sorted by %s count:\n",
-                    listed == LIST_ENTRIES ? "execution" : "total branch");
-    for (size_t i = 0; i < ranking.count; i++) {
-        pk_write_str(&out, listing.edges.names.strings.items[ranking.items[i]]);
-        pk_write_text(&out, " : ");
-        pk_write_decimal(&out, counts[ranking.items[i]]);
-        pk_write_char(&out, '\n');
-    }
-    return pk_writer_flush(&out);
-}
-
 static struct pk_error *run_merge_fdata(struct invocation *invocation) {
     const struct merge_fdata_options *const given = options_values(&invocation->options, &group);
     const struct string_list *const arguments = &invocation->options.arguments;
@@ -130,7 +93,11 @@ static struct pk_error *run_merge_fdata(struct invocation *invocation) {
     /* Scripts rely on LLVM's tool writing fdata in spite of -q. */
     if (!given->is_quiet || !merged.is_yaml || strcmp(given->output, "-") != 0)
         PK_TRY(write_profile(&merged, given->output));
-    return given->listed == LIST_NOTHING ? NULL : list_functions(&merged, given->listed);
+    PK_CLEANUP(pk_writer_deinit)
+    struct pk_writer out = pk_writer_to_fd(STDERR_FILENO, "standard error");
+    if (given->listed != LIST_NOTHING)
+        PK_TRY(pk_bolt_print_functions(&merged, given->listed == LIST_ENTRIES, &out));
+    return pk_writer_flush(&out);
 }
 
 const struct command merge_fdata_command = {

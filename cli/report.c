@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/replace.h"
-#include "cli/kinds.h"
+#include "cli/kinds/kinds.h"
 #include "report/export.h"
 
 enum export_format { EXPORT_FOLDED, EXPORT_PPROF };

@@ -6,7 +6,7 @@
 #include "base/replace.h"
 #include "cli/bolt/fdata.h"
 #include "cli/gen/options.h"
-#include "cli/kinds.h"
+#include "cli/kinds/kinds.h"
 #include "cli/process_ids.h"
 #include "gen/generate.h"
 

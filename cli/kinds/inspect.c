@@ -3,12 +3,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/identify.h"
-#include "cli/kinds.h"
+#include "cli/kinds/kinds.h"
+#include "kinds/identify.h"
+
+enum show_format { SHOW_TEXT, SHOW_JSON };
 
 struct inspect_options {
     const char *output;
-    enum pk_kind kind;
+    enum kind_flag kind;
     enum show_format format;
     const char *function;
 };
@@ -25,8 +27,8 @@ static const struct option options[] = {
     {"show-format", "Print LLVM's text (default) or JSON", FIELD(format), .choices = formats},
     {"json", "The same as --show-format=json", FIELD(format), .sets = SHOW_JSON},
     {"instr", "Expect instrumented profiles (default: tell by content)", FIELD(kind),
-     .sets = PK_KIND_INSTR},
-    {"sample", "Expect sample profiles", FIELD(kind), .sets = PK_KIND_SAMPLE},
+     .sets = KIND_INSTR},
+    {"sample", "Expect sample profiles", FIELD(kind), .sets = KIND_SAMPLE},
     {"memory", "use llvm-profdata for MemProf", .type = OPTION_REFUSED},
     {0},
 };
@@ -36,15 +38,14 @@ static const struct inspect_options defaults = {.output = "-"};
 static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
 
 /* Scripts parse LLVM's text, so after a profile's the identity goes to standard error. */
-static struct pk_error *show_with_identity(const struct kind_table *kinds,
-                                           const struct pk_input_list *inputs,
-                                           struct kind_request *request) {
+static struct pk_error *show_with_identity(const struct pk_input_list *inputs,
+                                           struct kind_call *call) {
     PK_CLEANUP(pk_writer_deinit) struct pk_writer identity = {0};
     bool is_profile;
-    PK_TRY(identify(&inputs->inputs.items[0], &identity, &is_profile));
+    PK_TRY(pk_identify(&inputs->inputs.items[0], &identity, &is_profile));
     PK_TRY(pk_writer_flush(&identity));
     if (is_profile)
-        PK_TRY(kinds_run(kinds, PK_KIND_NONE, inputs, request));
+        PK_TRY(kinds_run(KIND_SHOW, KIND_BY_CONTENT, inputs, call));
     PK_CLEANUP(pk_writer_deinit)
     struct pk_writer out = is_profile ? pk_writer_to_fd(STDERR_FILENO, "standard error")
                                       : pk_writer_to_fd(STDOUT_FILENO, "standard output");
@@ -52,8 +53,7 @@ static struct pk_error *show_with_identity(const struct kind_table *kinds,
     return pk_writer_flush(&out);
 }
 
-static struct pk_error *inspect(const struct invocation *invocation,
-                                const struct kind_table *kinds) {
+static struct pk_error *inspect(const struct invocation *invocation, enum kind_command command) {
     const struct inspect_options *const given = options_values(&invocation->options, &group);
     const struct string_list *const paths = &invocation->options.arguments;
     PK_TRY(pk_refuse_to_replace(given->output, paths->items, paths->count));
@@ -64,22 +64,19 @@ static struct pk_error *inspect(const struct invocation *invocation,
             return pk_error_system(EISDIR, paths->items[i], "read");
         PK_TRY(pk_inputs_add_path(&inputs, paths->items[i], 1));
     }
-    struct kind_request request = {
+    struct kind_call call = {
         .invocation = invocation,
         .output = given->output,
-        .show_format = given->format,
+        .is_json = given->format == SHOW_JSON,
         .function = given->function && given->function[0] ? given->function : NULL,
     };
     if (paths->count == 1 && !invocation->options.given.count && !invocation->has_borrowed_name)
-        return show_with_identity(kinds, &inputs, &request);
-    return kinds_run(kinds, paths->count ? given->kind : PK_KIND_INSTR, &inputs, &request);
+        return show_with_identity(&inputs, &call);
+    return kinds_run(command, paths->count ? given->kind : KIND_INSTR, &inputs, &call);
 }
 
-static const struct kind_table show_kinds = {
-    {[PK_KIND_INSTR] = &instr_show, [PK_KIND_SAMPLE] = &sample_show, [PK_KIND_BOLT] = &bolt_show}};
-
 static struct pk_error *add_show_groups(struct parsed_options *parsed) {
-    return kinds_add_groups(&show_kinds, parsed);
+    return kinds_add_groups(KIND_SHOW, parsed);
 }
 
 static struct pk_error *run_show(struct invocation *invocation) {
@@ -90,7 +87,7 @@ static struct pk_error *run_show(struct invocation *invocation) {
     if (parsed->arguments.count != wanted)
         return usage_error("to see several together, merge them first",
                            "show takes one profile, not %zu", parsed->arguments.count);
-    return inspect(invocation, &show_kinds);
+    return inspect(invocation, KIND_SHOW);
 }
 
 const struct command show_command = {
@@ -103,12 +100,8 @@ const struct command show_command = {
     .run = run_show,
 };
 
-static const struct kind_table overlap_kinds = {{[PK_KIND_INSTR] = &instr_overlap,
-                                                 [PK_KIND_SAMPLE] = &sample_overlap,
-                                                 [PK_KIND_BOLT] = &bolt_overlap}};
-
 static struct pk_error *add_overlap_groups(struct parsed_options *parsed) {
-    return kinds_add_groups(&overlap_kinds, parsed);
+    return kinds_add_groups(KIND_OVERLAP, parsed);
 }
 
 static struct pk_error *run_overlap(struct invocation *invocation) {
@@ -116,7 +109,7 @@ static struct pk_error *run_overlap(struct invocation *invocation) {
         return usage_error("name the base profile, then the one to compare with it",
                            "overlap takes two profiles, not %zu",
                            invocation->options.arguments.count);
-    return inspect(invocation, &overlap_kinds);
+    return inspect(invocation, KIND_OVERLAP);
 }
 
 const struct command overlap_command = {

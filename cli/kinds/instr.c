@@ -1,42 +1,73 @@
-/* `profkit merge` for instrumented profiles. */
-#include "instr/merge/merge.h"
-#include "api/erase.h"
-#include "cli/instr/correlation.h"
-#include "cli/kinds.h"
+/* The options of merge, show and overlap for instrumented profiles. */
+#include "base/number.h"
+#include "cli/kinds/kinds.h"
+#include "correlate/correlate.h"
 #include "instr/formats/indexed/version.h"
-#include "instr/write.h"
-#include "kinds/supplement.h"
+#include "instr/kind.h"
 
-struct instr_merge_options {
+#define TITLE "Instrumented profiles"
+#define MEMPROF_OPTION(name) {name, "use llvm-profdata for MemProf", .type = OPTION_REFUSED}
+
+/* How merge and show find the binaries of profiles that hold only counters. */
+struct correlation_options {
+    struct string_list binaries;
+    struct string_list directories;
+    int kind;               /* The binary itself tells. */
+    uint64_t most_warnings; /* There is at most one for each profile. */
+};
+
+static const struct option_choice correlation_kinds[] = {{"debug-info", 1}, {"binary", 2}, {0}};
+
+/* For a structure that has them as `correlation`, and a FIELD() macro. */
+#define CORRELATION_OPTIONS                                                                        \
+    {"debug-info", "Take the records that raw profiles lack from FILE; may be repeated",           \
+     FIELD(correlation.binaries), .value_name = "FILE"},                                           \
+        {"binary-file", "The same", FIELD(correlation.binaries), .value_name = "FILE"},            \
+        {"debug-file-directory", "Or from the file with their build ID in DIR/.build-id",          \
+         FIELD(correlation.directories), .value_name = "DIR"},                                     \
+        {"correlate", "Not needed: the binary tells where its records are",                        \
+         FIELD(correlation.kind), .choices = correlation_kinds},                                   \
+        {"max-debug-info-correlation-warnings", "Not needed: a profile gets one at most",          \
+         FIELD(correlation.most_warnings)},                                                        \
+    {                                                                                              \
+        "debuginfod", "fetch the binaries with debuginfod-find, and name them with --binary-file", \
+            .type = OPTION_REFUSED                                                                 \
+    }
+
+static struct pk_error *find_binaries(const struct correlation_options *options, const char *output,
+                                      struct pk_binary_search *search) {
+    *search = (struct pk_binary_search){options->binaries.items, options->binaries.count,
+                                        options->directories.items, options->directories.count};
+    return pk_refuse_to_replace(output, search->paths, search->path_count);
+}
+
+struct merge_options {
+    struct pk_instr_options instr;
     struct pk_optional_number llvm;
     bool write_previous_version;
-    bool keep_vtable_names;
-    struct pk_instr_merge_options merge;
     struct correlation_options correlation;
-    const char *sample_profile;
     struct pk_supplement_options supplement;
 };
 
-#define FIELD(name) STORED_IN(struct instr_merge_options, name)
-#define MEMPROF_OPTION(name) {name, "use llvm-profdata for MemProf", .type = OPTION_REFUSED}
+#define FIELD(name) STORED_IN(struct merge_options, name)
 
-static const struct option options[] = {
+static const struct option merge_table[] = {
     {"llvm", "Write for this LLVM release, 10 to 23 (default: the one that the inputs came from)",
      FIELD(llvm)},
     {"write-prev-version", "The same as --llvm=18", FIELD(write_previous_version)},
     {"sparse", "Leave out functions that never ran; for coverage, not for PGO",
-     FIELD(merge.sparse)},
+     FIELD(instr.merge.sparse)},
     {"keep-vtable-symbols", "Store the names of vtables in an indexed profile",
-     FIELD(keep_vtable_names)},
+     FIELD(instr.write.keep_vtable_names)},
     {"temporal-profile-trace-reservoir-size", "Keep a fair sample of N traces (default: 100)",
-     FIELD(merge.reservoir.size)},
+     FIELD(instr.merge.reservoir.size)},
     {"temporal-profile-max-trace-length", "Keep the first N functions of a trace (default: 10000)",
-     FIELD(merge.reservoir.longest_trace)},
-    {"seed", "Decides which traces are kept (default: 0)", FIELD(merge.reservoir.seed)},
+     FIELD(instr.merge.reservoir.longest_trace)},
+    {"seed", "Decides which traces are kept (default: 0)", FIELD(instr.merge.reservoir.seed)},
     CORRELATION_OPTIONS,
     {"supplement-instr-with-sample",
      "Warm up the cold functions that the sample profile FILE shows to be in use",
-     FIELD(sample_profile), .value_name = "FILE"},
+     FIELD(supplement.sample_profile), .value_name = "FILE"},
     {"suppl-min-size-threshold", "But not those with fewer than N counters (default: 10)",
      FIELD(supplement.fewest_counters)},
     {"zero-counter-threshold",
@@ -52,61 +83,123 @@ static const struct option options[] = {
     {0},
 };
 
-static const struct instr_merge_options defaults = {
-    .merge.reservoir = {PK_DEFAULT_RESERVOIR_SIZE, PK_DEFAULT_TRACE_LENGTH},
+#undef FIELD
+
+static const struct merge_options merge_defaults = {
+    .instr.merge.reservoir = {PK_DEFAULT_RESERVOIR_SIZE, PK_DEFAULT_TRACE_LENGTH},
     .supplement = PK_SUPPLEMENT_DEFAULTS,
 };
 
-static const struct option_group group = {"Instrumented profiles", options, sizeof defaults,
-                                          &defaults};
-
 /* Zero if the inputs are to tell. */
-static struct pk_error *find_target_llvm(const struct kind_request *request,
-                                         const struct instr_merge_options *given, uint64_t *llvm) {
+static struct pk_error *find_target_llvm(const struct kind_call *call,
+                                         const struct merge_options *given, uint64_t *llvm) {
     enum { PREVIOUS_LLVM = 18 };
     if (given->llvm.given && given->write_previous_version)
         return usage_error(NULL, "--llvm and --write-prev-version cannot be combined");
-    *llvm = given->write_previous_version ? PREVIOUS_LLVM : request->invocation->llvm_in_name;
+    *llvm = given->write_previous_version ? PREVIOUS_LLVM : call->invocation->llvm_in_name;
     if (given->llvm.given)
         *llvm = given->llvm.value;
     return given->llvm.given || *llvm ? pk_indexed_check_llvm(*llvm) : NULL;
 }
 
-static struct pk_error *merge_and_supplement(const struct pk_merge_job *job,
-                                             const struct instr_merge_options *given,
-                                             struct pk_instr_profile *profile) {
-    struct pk_instr_merge_options merge = given->merge;
-    const struct pk_binary_search search = binary_search_of(&given->correlation);
-    PK_TRY(pk_correlator_init(&merge.correlator, &search));
-    if (!given->sample_profile || !given->sample_profile[0])
-        return pk_instr_merge(job, &merge, profile);
-    merge.sparse = false;
-    PK_TRY(pk_instr_merge(job, &merge, profile));
-    return pk_instr_supplement(profile, &(struct pk_input){given->sample_profile, 1},
-                               &given->supplement, given->merge.sparse, job->reporter);
+static struct pk_error *run_merge(const struct kind_call *call, const void *values) {
+    struct merge_options given = *(const struct merge_options *)values;
+    PK_TRY(find_target_llvm(call, &given, &given.instr.write.llvm));
+    struct pk_binary_search search;
+    PK_TRY(find_binaries(&given.correlation, call->output, &search));
+    PK_TRY(pk_correlator_init(&given.instr.merge.correlator, &search));
+    const char *const samples = given.supplement.sample_profile;
+    if (!samples || !samples[0])
+        return merge_to_output(call, &given.instr, NULL);
+    PK_TRY(pk_refuse_to_replace(call->output, &samples, 1));
+    given.supplement.sparse = given.instr.merge.sparse;
+    given.instr.merge.sparse = false;
+    return merge_to_output(call, &given.instr, &given.supplement);
 }
 
-static struct pk_error *run(const struct kind_request *request, const void *values) {
-    const struct instr_merge_options *const given = values;
-    const bool is_text = request->encoding == ENCODING_TEXT;
-    uint64_t llvm = 0;
-    PK_TRY(find_target_llvm(request, given, &llvm));
+struct show_options {
+    struct pk_instr_show_options show;
+    struct string_list cutoffs;
+    struct correlation_options correlation;
+    bool names;
+};
+
+#define FIELD(name) STORED_IN(struct show_options, name)
+
+static const struct option show_table[] = {
+    {"all-functions", "Give details of every function", FIELD(show.all_functions)},
+    {"counts", "Add the counters to the details", FIELD(show.counts)},
+    {"ic-targets", "Add the targets of indirect calls", FIELD(show.values[PK_VALUE_CALL_TARGET])},
+    {"memop-sizes", "Add the sizes of memory operations", FIELD(show.values[PK_VALUE_MEMOP_SIZE])},
+    {"show-vtables", "Add the vtables of virtual calls", FIELD(show.values[PK_VALUE_VTABLE])},
+    {"showcs", "Show the records of the context-sensitive pass instead",
+     FIELD(show.context_sensitive)},
+    {"text", "Print the chosen functions as a text profile", FIELD(show.as_text_profile)},
+    {"covered", "Only list the functions that ran", FIELD(show.covered)},
+    {"topn", "List the N functions with the largest counters", FIELD(show.top)},
+    {"hot-func-list", "List the functions that count as hot", FIELD(show.hot_functions)},
+    {"value-cutoff", "Pass over functions whose counters are all below N",
+     FIELD(show.value_cutoff)},
+    {"list-below-cutoff", "List those functions instead", FIELD(show.list_below_cutoff)},
+    {"detailed-summary", "Show how the counts are distributed", FIELD(show.detailed_summary)},
+    {"detailed-summary-cutoffs", "Shares of the total to report, in millionths", FIELD(cutoffs),
+     .value_name = "N,..."},
+    {"binary-ids", "Show the build IDs of the programs", FIELD(show.build_ids)},
+    {"profile-version", "Show the version of the format", FIELD(show.version)},
+    {"temporal-profile-traces", "Show the order in which functions first ran", FIELD(show.traces)},
+    CORRELATION_OPTIONS,
+    {"show-prof-sym-list", "With --debug-info and no profile, list the binary's functions",
+     FIELD(names)},
+    MEMPROF_OPTION("profiled-binary"),
+    {0},
+};
+
+static struct pk_error *show_binary(const struct pk_inspection *inspection, struct pk_writer *out) {
+    const struct show_options *const given = inspection->options;
     const struct string_list *const binaries = &given->correlation.binaries;
-    PK_TRY(pk_refuse_to_replace(request->output, binaries->items, binaries->count));
-    PK_TRY(pk_refuse_to_replace(request->output, &given->sample_profile, 1));
-    /* First, so that a mistaken output is noticed before a long merge. */
-    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
-    PK_TRY(is_text ? pk_output_open(&output, request->output)
-                   : open_binary_output(&output, request->output));
-
-    PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile profile = {0};
-    PK_TRY(merge_and_supplement(&request->job, given, &profile));
-    if (!pk_instr_has_counts(&profile))
-        PK_TRY(pk_refuse_to_erase(request->output));
-
-    const struct pk_instr_write_options writing = {is_text, llvm, given->keep_vtable_names};
-    PK_TRY(pk_instr_write(&profile, &writing, request->job.reporter, &output.writer));
-    return pk_output_commit(&output);
+    if (binaries->count != 1 || inspection->is_json)
+        return usage_error(NULL, "without a profile, show takes one binary and prints text");
+    return pk_print_annotations(binaries->items[0], given->names, given->show.detailed_summary,
+                                out);
 }
 
-const struct kind_handler instr_merge = {&group, run};
+static struct pk_error *run_show(const struct kind_call *call, const void *values) {
+    const struct show_options *const given = values;
+    struct pk_binary_search search;
+    PK_TRY(find_binaries(&given->correlation, call->output, &search));
+    if (!call->job.input_count)
+        return inspect_to_output(call, show_binary, given);
+    PK_AUTO_VECTOR(uint64_t) cutoffs = {0};
+    for (size_t i = 0; i < given->cutoffs.count; i++) {
+        for (struct pk_str item, rest = pk_str_of(given->cutoffs.items[i]); rest.size;) {
+            pk_str_split(rest, ',', &item, &rest);
+            uint64_t cutoff;
+            if (!pk_parse_decimal(item, &cutoff) || cutoff > PK_CUTOFF_SCALE)
+                return usage_error("write 990000 for 99%",
+                                   "--detailed-summary-cutoffs: '%.*s' is not from 0 to %d",
+                                   PK_STR_ARG(item), PK_CUTOFF_SCALE);
+            PK_TRY(pk_vector_push(&cutoffs, cutoff));
+        }
+    }
+    struct pk_instr_show_options show = given->show;
+    show.cutoffs = cutoffs.items;
+    show.cutoff_count = cutoffs.count;
+    PK_TRY(pk_correlator_init(&show.correlator, &search));
+    return inspect_to_output(call, call->kind->show, &show);
+}
+
+static const struct option overlap_table[] = {
+    {"cs", "Compare the records of the context-sensitive pass instead",
+     STORED_IN(struct pk_overlap_options, context_sensitive)},
+    {"value-cutoff", "Give details of the functions with a counter of at least N",
+     STORED_IN(struct pk_overlap_options, value_cutoff)},
+    {0},
+};
+
+static const struct pk_overlap_options overlap_defaults = {.value_cutoff = UINT64_MAX};
+
+const struct kind_options instr_options = {
+    &pk_instr_kind,
+    {[KIND_MERGE] = {{TITLE, merge_table, sizeof merge_defaults, &merge_defaults}, run_merge},
+     [KIND_SHOW] = {{TITLE, show_table, sizeof(struct show_options)}, run_show},
+     [KIND_OVERLAP] = {{TITLE, overlap_table, sizeof overlap_defaults, &overlap_defaults}}}};

@@ -1,15 +1,15 @@
 /* `profkit merge`: the part that is the same for every kind of profile. */
 #include <inttypes.h>
 
-#include "cli/kinds.h"
+#include "cli/kinds/kinds.h"
 #include "cli/losses.h"
 
 struct merge_options {
     const char *output;
     struct string_list input_lists;
     struct string_list weighted_inputs;
-    enum pk_kind kind;
-    enum output_encoding encoding;
+    enum kind_flag kind;
+    enum pk_encoding encoding;
     struct loss_options losses;
     const char *function;
     const char *no_function;
@@ -28,13 +28,13 @@ static const struct option options[] = {
     {"weighted-input", "Merge PATH as if it were given WEIGHT times", FIELD(weighted_inputs),
      .value_name = "WEIGHT,PATH"},
     {"instr", "The inputs are instrumented profiles (default: tell by content)", FIELD(kind),
-     .sets = PK_KIND_INSTR},
-    {"sample", "The inputs are sample profiles", FIELD(kind), .sets = PK_KIND_SAMPLE},
-    {"text", "Write text", FIELD(encoding), .sets = ENCODING_TEXT},
+     .sets = KIND_INSTR},
+    {"sample", "The inputs are sample profiles", FIELD(kind), .sets = KIND_SAMPLE},
+    {"text", "Write text", FIELD(encoding), .sets = PK_ENCODING_TEXT},
     {"binary", "Write an indexed profile, or a sample profile in the plain binary encoding",
-     FIELD(encoding), .sets = ENCODING_BINARY},
+     FIELD(encoding), .sets = PK_ENCODING_BINARY},
     {"extbinary", "Write an indexed profile, or an extensible binary sample profile (default)",
-     FIELD(encoding), .sets = ENCODING_EXTBINARY},
+     FIELD(encoding), .sets = PK_ENCODING_EXTBINARY},
     {"gcc", "GCC's format can be read but not written; use --extbinary, or AutoFDO's create_gcov",
      .type = OPTION_REFUSED},
     LOSS_OPTIONS,
@@ -53,12 +53,8 @@ static const struct merge_options defaults = {.output = "-"};
 
 static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
 
-static const struct kind_table kinds = {{[PK_KIND_INSTR] = &instr_merge,
-                                         [PK_KIND_SAMPLE] = &sample_merge,
-                                         [PK_KIND_BOLT] = &bolt_merge}};
-
 static struct pk_error *add_groups(struct parsed_options *parsed) {
-    return kinds_add_groups(&kinds, parsed);
+    return kinds_add_groups(KIND_MERGE, parsed);
 }
 
 static struct pk_error *gather_inputs(const struct string_list *paths,
@@ -107,7 +103,7 @@ static struct pk_error *run(struct invocation *invocation) {
     if (merge->remapping_file)
         PK_TRY(load_remapping(&inputs, merge->remapping_file, &remap));
 
-    struct kind_request request = {
+    struct kind_call call = {
         .invocation = invocation,
         .job = {.threads = merge->threads,
                 .loss_policy = loss_policy_of(&merge->losses, &invocation->options),
@@ -116,7 +112,7 @@ static struct pk_error *run(struct invocation *invocation) {
         .output = merge->output,
         .encoding = merge->encoding,
     };
-    return kinds_run(&kinds, merge->kind, &inputs, &request);
+    return kinds_run(KIND_MERGE, merge->kind, &inputs, &call);
 }
 
 const struct command merge_command = {

@@ -4,22 +4,15 @@
 
 #include <profkit/profkit.h>
 
-#include "bolt/merge/merge.h"
-#include "instr/profile.h"
-#include "sample/profile.h"
+#include "base/arena.h"
+#include "profile/kind.h"
 
-/* Of the three profiles, those of the other kinds stay empty. */
 struct pk_profile {
-    enum pk_kind kind;
+    struct pk_any_profile any;
     uint32_t threads;
-    struct pk_instr_profile instr;
-    struct pk_sample sample;
-    struct pk_bolt_profile bolt;
     PK_VECTOR(struct pk_profile_function) functions;
     struct pk_arena names;
 };
-
-bool pk_profile_has_counts(const struct pk_profile *profile);
 
 /* Fills `functions`. */
 PK_NODISCARD struct pk_error *pk_profile_list_functions(struct pk_profile *profile);

@@ -3,8 +3,8 @@
 
 #include <sys/stat.h>
 
-#include "instr/merge/merge.h"
-#include "sample/merge/merge.h"
+#include "instr/kind.h"
+#include "sample/kind.h"
 
 struct pk_merger {
     PK_VECTOR(struct pk_input) inputs;
@@ -14,24 +14,22 @@ struct pk_merger {
 PK_DEFINE_HANDLE_CLEANUP(struct pk_profile, pk_profile_free)
 
 static struct pk_error *merge(const struct pk_merge_job *job, const struct pk_open_options *options,
-                              struct pk_profile *profile) {
-    const bool is_sparse = options->flags & PK_OPEN_SPARSE;
-    if (profile->kind == PK_KIND_INSTR) {
-        struct pk_instr_merge_options instr = {
-            is_sparse, {PK_DEFAULT_RESERVOIR_SIZE, PK_DEFAULT_TRACE_LENGTH, options->seed}};
-        /* Opening a profile and saving it must lose nothing. */
-        if (job->input_count == 1)
-            instr.reservoir.size = instr.reservoir.longest_trace = UINT64_MAX;
-        return pk_instr_merge(job, &instr, &profile->instr);
-    }
-    if (is_sparse)
+                              struct pk_any_profile profile) {
+    struct pk_instr_options instr = {
+        .merge = {options->flags & PK_OPEN_SPARSE,
+                  {PK_DEFAULT_RESERVOIR_SIZE, PK_DEFAULT_TRACE_LENGTH, options->seed}}};
+    /* Opening a profile and saving it must lose nothing. */
+    if (job->input_count == 1)
+        instr.merge.reservoir.size = instr.merge.reservoir.longest_trace = UINT64_MAX;
+    static const struct pk_sample_options sample;
+    struct pk_merge_request request = {*job, .options = &sample};
+    if (profile.kind == &pk_instr_kind)
+        request.options = &instr;
+    else if (instr.merge.sparse)
         return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, NULL,
-                            "PK_OPEN_SPARSE does not apply to %s profiles",
-                            pk_kind_name(profile->kind));
-    if (profile->kind == PK_KIND_BOLT)
-        return pk_bolt_merge(job, &profile->bolt);
-    PK_TRY(pk_sample_merge(job, &(const struct pk_sample_read_options){0}, &profile->sample));
-    return pk_sample_warn_of_saturation(&profile->sample, job->reporter);
+                            "PK_OPEN_SPARSE does not apply to %s profiles", profile.kind->name);
+    PK_TRY(profile.kind->merge(&request, profile.model));
+    return profile.kind->finish ? profile.kind->finish(&request, profile.model) : NULL;
 }
 
 static struct pk_error *open_inputs(const struct pk_input *inputs, size_t count,
@@ -54,9 +52,11 @@ static struct pk_error *open_inputs(const struct pk_input *inputs, size_t count,
     };
     PK_CLEANUP(pk_profile_free_pointer) struct pk_profile *profile = NULL;
     PK_TRY(pk_allocate(&profile, 1));
-    PK_TRY(pk_detect_kind(inputs, count, NULL, &profile->kind));
+    const struct pk_kind *kind;
+    PK_TRY(pk_detect_kind(inputs, count, NULL, &kind));
+    PK_TRY(pk_any_profile_init(&profile->any, kind));
     profile->threads = options.threads;
-    PK_TRY(merge(&job, &options, profile));
+    PK_TRY(merge(&job, &options, profile->any));
     PK_TRY(pk_profile_list_functions(profile));
     *result = PK_TAKE(profile);
     return NULL;
@@ -80,15 +80,13 @@ struct pk_error *pk_profile_open_memory(const char *name, const void *data, size
                                         struct pk_profile **profile) {
     const struct pk_input input = {name, 1, bytes_of(data, size)};
     return size ? open_inputs(&input, 1, options, profile)
-                : pk_error_wrong_format(name, input.bytes, PK_KIND_NONE);
+                : pk_error_wrong_format(name, input.bytes, NULL);
 }
 
 void pk_profile_free(struct pk_profile *profile) {
     if (!profile)
         return;
-    pk_instr_profile_deinit(&profile->instr);
-    pk_sample_deinit(&profile->sample);
-    pk_bolt_profile_deinit(&profile->bolt);
+    pk_any_profile_deinit(&profile->any);
     pk_vector_deinit(&profile->functions);
     pk_arena_deinit(&profile->names);
     free(profile);

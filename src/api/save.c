@@ -1,47 +1,37 @@
 #include "api/handle.h"
 
-#include "api/erase.h"
-#include "base/output.h"
-#include "instr/write.h"
-#include "sample/write.h"
-
-static struct pk_error *check_options(enum pk_kind kind, const struct pk_save_options *options) {
-    uint32_t allowed = PK_SAVE_TEXT;
-    if (kind == PK_KIND_SAMPLE && !(options->flags & PK_SAVE_TEXT))
-        allowed |= PK_SAVE_COMPRESS | PK_SAVE_MD5_NAMES;
-    if (options->flags & ~allowed || (options->llvm && kind != PK_KIND_INSTR))
-        return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, NULL,
-                            "an option does not apply to this encoding of %s profiles",
-                            pk_kind_name(kind));
-    return NULL;
-}
+#include "instr/kind.h"
+#include "kinds/merge.h"
+#include "sample/kind.h"
 
 static struct pk_error *write_profile(const struct pk_profile *profile,
                                       const struct pk_save_options *given, struct pk_writer *out) {
     struct pk_save_options options = {0};
     PK_TRY(pk_copy_options(&options, sizeof options, given));
-    PK_TRY(check_options(profile->kind, &options));
+    const struct pk_kind *const kind = profile->any.kind;
+    const bool is_text = options.flags & PK_SAVE_TEXT, is_instr = kind == &pk_instr_kind;
+    uint32_t allowed = PK_SAVE_TEXT;
+    if (kind == &pk_sample_kind && !is_text)
+        allowed |= PK_SAVE_COMPRESS | PK_SAVE_MD5_NAMES;
+    if (options.flags & ~allowed || (options.llvm && !is_instr))
+        return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, NULL,
+                            "an option does not apply to this encoding of %s profiles", kind->name);
+
+    const struct pk_instr_options instr = {
+        .write = {.llvm = options.llvm, .keep_vtable_names = true}};
+    const struct pk_sample_options sample = {
+        .write = {.uses_md5 = options.flags & PK_SAVE_MD5_NAMES,
+                  .compresses = options.flags & PK_SAVE_COMPRESS}};
     const struct pk_reporter reporter = {options.warn, NULL, options.warn_context};
-    const bool is_text = options.flags & PK_SAVE_TEXT;
-    if (profile->kind == PK_KIND_BOLT)
-        return pk_bolt_write(&profile->bolt, out);
-    if (profile->kind == PK_KIND_INSTR) {
-        const struct pk_instr_write_options instr = {is_text, options.llvm, true};
-        return pk_instr_write(&profile->instr, &instr, &reporter, out);
-    }
-    const struct pk_sample_write_options sample = {
-        .encoding = is_text ? PK_SAMPLE_TEXT : PK_SAMPLE_EXTBINARY,
-        .uses_md5 = options.flags & PK_SAVE_MD5_NAMES,
-        .compresses = options.flags & PK_SAVE_COMPRESS,
-        .threads = profile->threads,
-        .reporter = &reporter,
-    };
-    return pk_sample_write(&profile->sample, &sample, out);
+    const struct pk_merge_request request = {{.threads = profile->threads, .reporter = &reporter},
+                                             is_text ? PK_ENCODING_TEXT : PK_ENCODING_DEFAULT,
+                                             is_instr ? (const void *)&instr : &sample};
+    return kind->write(&request, profile->any.model, out);
 }
 
 struct pk_error *pk_profile_save(const struct pk_profile *profile, const char *path,
                                  const struct pk_save_options *options) {
-    if (!pk_profile_has_counts(profile))
+    if (!profile->any.kind->has_counts(profile->any.model))
         PK_TRY(pk_refuse_to_erase(path));
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(pk_output_open(&output, path));

@@ -57,16 +57,17 @@ static struct pk_error *convert(const struct pk_yaml_profile *profile, struct pk
 
 static void add(uint64_t *sum, uint64_t count) { *sum = pk_saturating_add(*sum, count); }
 
-struct pk_error *pk_listing_init(struct pk_listing *listing, struct pk_bolt_profile *profile) {
-    *listing = (struct pk_listing){.edges = profile->fdata, .is_by_block = profile->is_yaml};
-    profile->fdata = (struct pk_fdata){0};
+struct pk_error *pk_listing_init(struct pk_listing *listing,
+                                 const struct pk_bolt_profile *profile) {
+    *listing = (struct pk_listing){profile->is_yaml ? &listing->converted : &profile->fdata,
+                                   .is_by_block = profile->is_yaml};
     if (profile->is_yaml)
-        PK_TRY(convert(&profile->yaml, &listing->edges));
+        PK_TRY(convert(&profile->yaml, &listing->converted));
 
-    PK_TRY(pk_vector_extend(&listing->functions, listing->edges.names.strings.count));
+    PK_TRY(pk_vector_extend(&listing->functions, listing->edges->names.strings.count));
     struct pk_listed_function *const functions = listing->functions.items;
-    for (size_t i = 0; i < listing->edges.code.records.count; i++) {
-        const struct pk_fdata_record *const edge = &listing->edges.code.records.items[i];
+    for (size_t i = 0; i < listing->edges->code.records.count; i++) {
+        const struct pk_fdata_record *const edge = &listing->edges->code.records.items[i];
         const enum pk_edge_sort sort = pk_listing_sort(listing, edge);
         functions[edge->from.name].is_listed |= edge->from.is_symbol;
         functions[edge->to.name].is_listed |= edge->to.is_symbol;
@@ -89,7 +90,7 @@ struct pk_error *pk_listing_rank(const struct pk_listing *listing, const uint64_
     for (uint32_t i = 0; i < listing->functions.count; i++)
         if (listing->functions.items[i].is_listed)
             PK_TRY(pk_vector_push(ranking, i));
-    PK_TRY(pk_sort_by_string(ranking->items, ranking->count, listing->edges.names.strings.items));
+    PK_TRY(pk_sort_by_string(ranking->items, ranking->count, listing->edges->names.strings.items));
     PK_AUTO_FREE struct pk_pair *order = NULL;
     PK_TRY(pk_allocate(&order, ranking->count));
     for (size_t i = 0; i < ranking->count; i++)
@@ -100,7 +101,30 @@ struct pk_error *pk_listing_rank(const struct pk_listing *listing, const uint64_
     return NULL;
 }
 
+struct pk_error *pk_bolt_print_functions(const struct pk_bolt_profile *profile, bool by_entries,
+                                         struct pk_writer *out) {
+    PK_CLEANUP(pk_listing_deinit) struct pk_listing listing = {0};
+    PK_TRY(pk_listing_init(&listing, profile));
+    PK_AUTO_FREE uint64_t *counts = NULL;
+    PK_TRY(pk_allocate(&counts, listing.functions.count));
+    for (size_t i = 0; i < listing.functions.count; i++)
+        counts[i] = by_entries ? listing.functions.items[i].entries
+                               : listing.functions.items[i].counts[PK_EDGE_LOCAL];
+    PK_AUTO_FREE struct pk_ranking ranking = {0};
+    PK_TRY(pk_listing_rank(&listing, counts, &ranking));
+
+    pk_write_format(out, "Functions sorted by %s count:\n",
+                    by_entries ? "execution" : "total branch");
+    for (size_t i = 0; i < ranking.count; i++) {
+        pk_write_str(out, listing.edges->names.strings.items[ranking.items[i]]);
+        pk_write_text(out, " : ");
+        pk_write_decimal(out, counts[ranking.items[i]]);
+        pk_write_char(out, '\n');
+    }
+    return NULL;
+}
+
 void pk_listing_deinit(struct pk_listing *listing) {
-    pk_fdata_deinit(&listing->edges);
+    pk_fdata_deinit(&listing->converted);
     pk_vector_deinit(&listing->functions);
 }

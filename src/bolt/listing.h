@@ -2,7 +2,7 @@
 #ifndef PK_BOLT_LISTING_H
 #define PK_BOLT_LISTING_H
 
-#include "bolt/merge/merge.h"
+#include "bolt/profile.h"
 
 /* The only returns in fdata are those from outside the binary. */
 enum pk_edge_sort { PK_EDGE_LOCAL, PK_EDGE_CALL, PK_EDGE_RETURN, PK_EDGE_SORTS };
@@ -18,20 +18,21 @@ struct pk_listed_function {
 /* A zeroed listing is empty. */
 struct pk_listing {
     /* From YAML, an offset is a block's number plus one, and zero is a call's target. */
-    struct pk_fdata edges;
+    const struct pk_fdata *edges; /* The profile's own fdata, or `converted`. */
+    struct pk_fdata converted;
     bool is_by_block;
     PK_VECTOR(struct pk_listed_function) functions; /* By the number of the name. */
     uint64_t totals[PK_EDGE_SORTS];
     uint64_t mispredicted;
 };
 
-/* Moves the profile's fdata into the listing. */
+/* The listing borrows the profile's fdata, and must not be moved. */
 PK_NODISCARD struct pk_error *pk_listing_init(struct pk_listing *listing,
-                                              struct pk_bolt_profile *profile);
+                                              const struct pk_bolt_profile *profile);
 
 static inline enum pk_edge_sort pk_listing_sort(const struct pk_listing *listing,
                                                 const struct pk_fdata_record *edge) {
-    if (listing->edges.has_plain_samples || pk_fdata_is_local(edge))
+    if (listing->edges->has_plain_samples || pk_fdata_is_local(edge))
         return PK_EDGE_LOCAL;
     return !edge->from.is_symbol && edge->to.offset ? PK_EDGE_RETURN : PK_EDGE_CALL;
 }
@@ -45,6 +46,10 @@ struct pk_ranking {
 /* The listed functions, by falling `keys[function]` and then by name. `ranking` must be zeroed. */
 PK_NODISCARD struct pk_error *pk_listing_rank(const struct pk_listing *listing,
                                               const uint64_t *keys, struct pk_ranking *ranking);
+
+/* Lists the functions by their entries or by their branches, as merge-fdata's -print does. */
+PK_NODISCARD struct pk_error *pk_bolt_print_functions(const struct pk_bolt_profile *profile,
+                                                      bool by_entries, struct pk_writer *out);
 
 void pk_listing_deinit(struct pk_listing *listing);
 

@@ -1,28 +1,31 @@
-/* A BOLT profile as a subject. */
-#include "bolt/listing.h"
-#include "report/sources.h"
+#include "bolt/view.h"
 
-static struct pk_error *add_edges(struct pk_subject *subject, const struct pk_listing *listing,
-                                  const uint32_t *nodes) {
-    for (size_t i = 0; i < listing->edges.code.records.count; i++) {
-        const struct pk_fdata_record *const edge = &listing->edges.code.records.items[i];
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "bolt/listing.h"
+
+/* `functions` gives the visitor's number for each listed name. */
+static struct pk_error *visit_edges(const struct pk_listing *listing, const size_t *functions,
+                                    const struct pk_visitor *visitor) {
+    for (size_t i = 0; i < listing->edges->code.records.count; i++) {
+        const struct pk_fdata_record *const edge = &listing->edges->code.records.items[i];
         if (!listing->functions.items[edge->from.name].is_listed)
             continue;
-        const uint32_t node = nodes[edge->from.name];
+        const size_t function = functions[edge->from.name];
         if (pk_listing_sort(listing, edge) == PK_EDGE_LOCAL)
-            PK_TRY(pk_sample_add_line(&subject->counts, node, edge->from.offset, edge->count));
+            PK_TRY(visitor->line(visitor->context, function, edge->from.offset, edge->count));
         /* A branch into the middle of another function is a return. */
         else if (!listing->is_by_block && edge->to.is_symbol && !edge->to.offset)
-            PK_TRY(pk_subject_add_target(subject, node, edge->from.offset,
-                                         pk_fdata_name(&listing->edges, edge->to), edge->count));
+            PK_TRY(visitor->target(visitor->context, function, edge->from.offset,
+                                   pk_fdata_name(listing->edges, edge->to), edge->count));
     }
     return NULL;
 }
 
 /* The listing does not tell apart the calls of one block, so they come from the profile. */
-static struct pk_error *add_yaml_calls(struct pk_subject *subject,
-                                       const struct pk_yaml_profile *profile,
-                                       const uint32_t *nodes) {
+static struct pk_error *visit_yaml_calls(const struct pk_yaml_profile *profile,
+                                         const struct pk_visitor *visitor) {
     PK_CLEANUP(pk_map_deinit) struct pk_map numbers = {0};
     for (size_t i = 0; i < profile->functions.count; i++)
         PK_TRY(pk_map_insert(&numbers, profile->functions.items[i].id, i));
@@ -34,36 +37,56 @@ static struct pk_error *add_yaml_calls(struct pk_subject *subject,
                 const struct pk_yaml_call call = function->calls.items[block->calls.first + k];
                 const uint64_t *const callee = pk_map_find(&numbers, call.callee);
                 if (call.callee && callee)
-                    PK_TRY(pk_subject_add_target(subject, nodes[i], pk_site(block->id, call.offset),
-                                                 profile->names.strings.items[*callee],
-                                                 call.count));
+                    PK_TRY(visitor->target(visitor->context, i,
+                                           (uint64_t)block->id << 32 | call.offset,
+                                           profile->names.strings.items[*callee], call.count));
             }
         }
     }
     return NULL;
 }
 
-struct pk_error *pk_subject_read_bolt(struct pk_subject *subject, const struct pk_input *input,
-                                      const struct pk_reporter *reporter) {
-    PK_CLEANUP(pk_bolt_profile_deinit) struct pk_bolt_profile profile = {0};
-    PK_TRY(pk_bolt_read(&profile, input, reporter));
+struct pk_error *pk_bolt_visit(const void *model, const struct pk_visitor *visitor) {
+    const struct pk_bolt_profile *const profile = model;
     PK_CLEANUP(pk_listing_deinit) struct pk_listing listing = {0};
-    PK_TRY(pk_listing_init(&listing, &profile));
+    PK_TRY(pk_listing_init(&listing, profile));
+    PK_AUTO_FREE size_t *functions = NULL;
+    PK_TRY(pk_allocate(&functions, listing.functions.count));
+    for (size_t i = 0, visited = 0; i < listing.functions.count; i++) {
+        const struct pk_listed_function *const listed = &listing.functions.items[i];
+        if (!listed->is_listed)
+            continue;
+        const struct pk_function_view function = {
+            listing.edges->names.strings.items[i], listed->hash,
+            pk_saturating_add(listed->counts[PK_EDGE_LOCAL], listed->counts[PK_EDGE_CALL]),
+            listed->entries};
+        functions[i] = visited++;
+        PK_TRY(visitor->function(visitor->context, &function));
+    }
+    if (!visitor->line)
+        return NULL;
+    PK_TRY(visit_edges(&listing, functions, visitor));
+    return visit_yaml_calls(&profile->yaml, visitor);
+}
 
-    PK_AUTO_FREE uint32_t *nodes = NULL;
-    PK_TRY(pk_allocate(&nodes, listing.functions.count));
-    for (size_t i = 0; i < listing.functions.count; i++)
-        if (listing.functions.items[i].is_listed)
-            PK_TRY(pk_subject_add_function(subject, listing.edges.names.strings.items[i],
-                                           listing.functions.items[i].entries, &nodes[i]));
-    PK_TRY(add_edges(subject, &listing, nodes));
-    PK_TRY(add_yaml_calls(subject, &profile.yaml, nodes));
+static void print_block(uint64_t site, bool is_vtable, struct pk_writer *out) {
+    (void)is_vtable;
+    pk_write_format(out, "call in block %" PRIu64, site >> 32);
+}
 
-    const bool is_sampled = listing.edges.has_plain_samples;
-    subject->description = listing.is_by_block ? "BOLT YAML profile" : "BOLT fdata profile";
-    subject->unit = is_sampled ? "samples" : "branches";
-    subject->lines = listing.is_by_block ? "blocks" : "instructions";
-    subject->has_entries = listing.is_by_block || !is_sampled;
-    subject->is_by_block = listing.is_by_block;
-    return NULL;
+static void print_offset(uint64_t site, bool is_vtable, struct pk_writer *out) {
+    (void)is_vtable;
+    pk_write_format(out, "call at +0x%" PRIx64, site);
+}
+
+struct pk_legend pk_bolt_legend(const void *model) {
+    const struct pk_bolt_profile *const profile = model;
+    const bool is_sampled =
+        profile->fdata.has_plain_samples || profile->yaml.header.flags & PK_YAML_PLAIN_SAMPLES;
+    const char *const unit = is_sampled ? "samples" : "branches";
+    if (profile->is_yaml)
+        return (struct pk_legend){"BOLT YAML profile", unit, "blocks", .has_entries = true,
+                                  .print_site = print_block};
+    return (struct pk_legend){"BOLT fdata profile", unit, "instructions",
+                              .has_entries = !is_sampled, .print_site = print_offset};
 }

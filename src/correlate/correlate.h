@@ -27,4 +27,8 @@ PK_NODISCARD struct pk_error *pk_counters_section(const struct pk_object *object
 PK_NODISCARD struct pk_error *pk_read_annotations(const struct pk_object *object,
                                                   struct pk_raw_functions *functions);
 
+/* What `show --debug-info=FILE` prints when it has no profile. */
+PK_NODISCARD struct pk_error *pk_print_annotations(const char *path, bool with_names,
+                                                   bool with_size, struct pk_writer *out);
+
 #endif

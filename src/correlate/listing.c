@@ -1,15 +1,14 @@
-#include "cli/instr/correlation.h"
-
+/* Lists the functions whose records a binary keeps in its DWARF. */
 #include <inttypes.h>
 
-const struct option_choice correlation_kinds[] = {{"debug-info", 1}, {"binary", 2}, {0}};
+#include "correlate/correlate.h"
 
 static int by_name(const void *left, const void *right) {
     return pk_str_compare(*(const struct pk_str *)left, *(const struct pk_str *)right);
 }
 
-struct pk_error *print_annotations(const char *path, bool with_names, bool with_size,
-                                   struct pk_writer *out) {
+struct pk_error *pk_print_annotations(const char *path, bool with_names, bool with_size,
+                                      struct pk_writer *out) {
     PK_CLEANUP(pk_object_close) struct pk_object object = {0};
     PK_TRY(pk_object_open(&object, path));
     const struct pk_section *counters;

@@ -1,24 +1,26 @@
-/* An instrumented profile as a subject. */
+#include "instr/view.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/hash.h"
+#include "base/number.h"
 #include "instr/name_table.h"
-#include "instr/read.h"
-#include "report/sources.h"
 
 enum { KIND_BITS = 2, LARGEST_EXACT_SIZE = 8, LARGEST_SIZE_BUCKET = 513 };
 
 /* Records of one name add up only if they have the same hash, so that is part of the site. */
 static uint64_t site_of(const struct pk_instr_record *record, enum pk_value_kind kind,
                         uint32_t number) {
-    return pk_site(number, (uint32_t)pk_hash_u64(record->hash) << KIND_BITS | kind);
+    return (uint64_t)number << 32 | (uint32_t)pk_hash_u64(record->hash) << KIND_BITS | kind;
 }
 
-void pk_subject_print_value_site(uint64_t site, struct pk_writer *out) {
+static void print_site(uint64_t site, bool is_vtable, struct pk_writer *out) {
+    (void)is_vtable;
     static const char *const kinds[] = {[PK_VALUE_CALL_TARGET] = "indirect call",
                                         [PK_VALUE_MEMOP_SIZE] = "memory operation",
                                         [PK_VALUE_VTABLE] = "vtable load"};
-    pk_write_format(out, "%s %" PRIu32, kinds[site % (1U << KIND_BITS)], pk_site_line(site));
+    pk_write_format(out, "%s %" PRIu64, kinds[site % (1U << KIND_BITS)], site >> 32);
 }
 
 struct label {
@@ -49,25 +51,22 @@ static struct pk_str name_value(const struct pk_name_table *names, enum pk_value
     return pk_str_of(value ? label->text : "[unknown]");
 }
 
-static struct pk_error *add_record(struct pk_subject *subject,
-                                   const struct pk_instr_profile *profile,
-                                   const struct pk_instr_record *record,
-                                   const struct pk_name_table *names) {
-    const uint64_t *const counters = pk_instr_counters(profile, record);
-    const bool is_pseudo = pk_instr_is_pseudo(profile, record);
-    uint32_t node;
-    PK_TRY(pk_subject_add_function(subject, record->name, is_pseudo ? 0 : counters[0], &node));
-    for (uint32_t i = 0; !is_pseudo && i < record->counter_count; i++)
-        PK_TRY(pk_sample_add_line(&subject->counts, node, site_of(record, PK_VALUE_CALL_TARGET, i),
-                                  counters[i]));
+static struct pk_error *visit_details(const struct pk_instr_profile *profile, size_t function,
+                                      const struct pk_name_table *names,
+                                      const struct pk_visitor *visitor) {
+    const struct pk_instr_record *const record = &profile->records.items[function];
+    const uint32_t counter_count = pk_instr_is_pseudo(profile, record) ? 0 : record->counter_count;
+    for (uint32_t i = 0; i < counter_count; i++)
+        PK_TRY(visitor->line(visitor->context, function, site_of(record, PK_VALUE_CALL_TARGET, i),
+                             pk_instr_counters(profile, record)[i]));
     for (enum pk_value_kind kind = 0; kind < PK_VALUE_KINDS; kind++) {
         for (uint32_t number = 0; number < record->site_counts[kind]; number++) {
             const struct pk_site site = pk_instr_site(profile, record, kind, number);
             struct label label;
             for (uint32_t i = 0; i < site.count; i++)
-                PK_TRY(pk_subject_add_target(subject, node, site_of(record, kind, number),
-                                             name_value(names, kind, site.values[i].value, &label),
-                                             site.values[i].count));
+                PK_TRY(visitor->target(visitor->context, function, site_of(record, kind, number),
+                                       name_value(names, kind, site.values[i].value, &label),
+                                       site.values[i].count));
         }
     }
     return NULL;
@@ -93,20 +92,41 @@ static const char *describe(uint64_t variant, bool is_second_pass) {
                : "IR instrumented profile";
 }
 
-struct pk_error *pk_subject_read_instr(struct pk_subject *subject, const struct pk_input *input,
-                                       const struct pk_reporter *reporter) {
-    PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile profile = {0};
-    PK_TRY(pk_instr_read(input, reporter, &profile));
+static bool starts_with_entries(const struct pk_instr_profile *profile) {
+    return !(profile->variant & PK_VARIANT_IR) || profile->variant & PK_VARIANT_ENTRY_FIRST;
+}
+
+struct pk_legend pk_instr_legend(const void *model) {
+    const struct pk_instr_profile *const profile = model;
+    return (struct pk_legend){describe(profile->variant, has_only_second_pass(profile)),
+                              "counts",
+                              "counters",
+                              .has_entries = starts_with_entries(profile),
+                              .has_threshold = true,
+                              .targets_are_values = true,
+                              .print_site = print_site};
+}
+
+struct pk_error *pk_instr_visit(const void *model, const struct pk_visitor *visitor) {
+    const struct pk_instr_profile *const profile = model;
     PK_CLEANUP(pk_name_table_deinit) struct pk_name_table names = {0};
-    PK_TRY(pk_name_table_add_profile(&names, &profile));
-    const bool is_second_pass = has_only_second_pass(&profile);
-    for (size_t i = 0; i < profile.records.count; i++)
-        if (pk_instr_is_of_pass(&profile, &profile.records.items[i], is_second_pass))
-            PK_TRY(add_record(subject, &profile, &profile.records.items[i], &names));
-    subject->description = describe(profile.variant, is_second_pass);
-    subject->unit = "counts";
-    subject->lines = "counters";
-    subject->has_entries =
-        !(profile.variant & PK_VARIANT_IR) || profile.variant & PK_VARIANT_ENTRY_FIRST;
+    if (visitor->target)
+        PK_TRY(pk_name_table_add_profile(&names, profile));
+    const bool is_second_pass = has_only_second_pass(profile);
+    for (size_t i = 0; i < profile->records.count; i++) {
+        const struct pk_instr_record *const record = &profile->records.items[i];
+        struct pk_function_view function = {
+            record->name, record->hash, .counters = pk_instr_counters(profile, record),
+            .counter_count = record->counter_count,
+            .is_repeat = !pk_instr_is_of_pass(profile, record, is_second_pass)};
+        if (!pk_instr_is_pseudo(profile, record)) {
+            for (size_t j = 0; j < function.counter_count; j++)
+                function.total = pk_saturating_add(function.total, function.counters[j]);
+            function.entries = starts_with_entries(profile) ? function.counters[0] : 0;
+        }
+        PK_TRY(visitor->function(visitor->context, &function));
+        if (visitor->line && !function.is_repeat)
+            PK_TRY(visit_details(profile, i, &names, visitor));
+    }
     return NULL;
 }

@@ -214,9 +214,9 @@ static struct pk_error *drop_unrun(struct pk_instr_profile *profile) {
 }
 
 struct pk_error *pk_instr_supplement(struct pk_instr_profile *profile,
-                                     const struct pk_input *samples,
-                                     const struct pk_supplement_options *options, bool sparse,
+                                     const struct pk_supplement_options *options,
                                      const struct pk_reporter *reporter) {
+    const struct pk_input *const samples = &(const struct pk_input){options->sample_profile, 1};
     PK_CLEANUP(supplement_deinit) struct supplement supplement = {profile};
     PK_TRY(pk_sample_load(samples, &(struct pk_sample_read_options){.reporter = reporter},
                           &supplement.samples));
@@ -227,5 +227,5 @@ struct pk_error *pk_instr_supplement(struct pk_instr_profile *profile,
         gather(&supplement, supplement.samples.functions.items[i], NULL);
     warn_of_ambiguity(&supplement, samples->path, reporter);
     PK_TRY(adjust(&supplement, options));
-    return sparse ? drop_unrun(profile) : NULL;
+    return options->sparse ? drop_unrun(profile) : NULL;
 }

@@ -10,6 +10,8 @@
 #include "profile/input.h"
 
 struct pk_supplement_options {
+    const char *sample_profile;
+    bool sparse;              /* Then leave out the functions that still have no counts. */
     uint64_t fewest_counters; /* A smaller function is inlined before its counts are read. */
     double most_zero_share;   /* With more of its counters at zero, a function is only marked. */
     uint64_t cold_count;      /* Cold is up to this. Zero takes it from the summary. */
@@ -17,10 +19,9 @@ struct pk_supplement_options {
 
 #define PK_SUPPLEMENT_DEFAULTS {.fewest_counters = 10, .most_zero_share = 0.7}
 
-/* `profile` is the result of a merge that was not sparse. With `sparse`, it is made so after. */
+/* `profile` is the result of a merge that was not sparse. */
 PK_NODISCARD struct pk_error *pk_instr_supplement(struct pk_instr_profile *profile,
-                                                  const struct pk_input *samples,
                                                   const struct pk_supplement_options *options,
-                                                  bool sparse, const struct pk_reporter *reporter);
+                                                  const struct pk_reporter *reporter);
 
 #endif

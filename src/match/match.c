@@ -6,6 +6,7 @@
 #include "match/model/weights.h"
 #include "match/outputs/assess.h"
 #include "match/outputs/writers.h"
+#include "sample/formats/formats.h"
 #include "sample/write.h"
 
 struct matcher {
@@ -24,12 +25,13 @@ static void matcher_deinit(struct matcher *matcher) {
     pk_sides_deinit(&matcher->sides);
 }
 
-static enum pk_match_format choose_format(enum pk_match_format wanted, enum pk_format input) {
+static enum pk_match_format choose_format(enum pk_match_format wanted,
+                                          const struct pk_format *input) {
     if (wanted != PK_MATCH_AS_INPUT)
         return wanted;
-    if (pk_format_kind(input) != PK_KIND_SAMPLE)
+    if (input->kind != &pk_sample_kind)
         return PK_MATCH_FDATA;
-    return input == PK_FORMAT_SAMPLE_TEXT ? PK_MATCH_TEXT : PK_MATCH_EXTBINARY;
+    return input == &pk_sample_text_format.common ? PK_MATCH_TEXT : PK_MATCH_EXTBINARY;
 }
 
 /*

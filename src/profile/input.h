@@ -14,6 +14,9 @@ struct pk_input {
     bool is_never_mapped;  /* For a process that does not handle SIGBUS. */
 };
 
+/* `path` may be null. */
+bool pk_has_extension(const char *path, const char *extension);
+
 /* May be called more than once for an input. */
 PK_NODISCARD struct pk_error *pk_input_open(const struct pk_input *input, struct pk_file *file);
 
@@ -21,14 +24,8 @@ PK_NODISCARD struct pk_error *pk_input_open(const struct pk_input *input, struct
 bool pk_input_is_set_aside(const struct pk_input *input);
 
 /* An input that cannot be opened is of no known format. Whoever reads it will report why. */
-PK_NODISCARD struct pk_error *pk_input_format(const struct pk_input *input, enum pk_format *format);
-
-/*
- * The kind of the first input that has one. Empty files have none, so then the names decide: of the
- * inputs, and of `output`, which may be null. Failing that, they are taken to be instrumented.
- */
-PK_NODISCARD struct pk_error *pk_detect_kind(const struct pk_input *inputs, size_t count,
-                                             const char *output, enum pk_kind *kind);
+PK_NODISCARD struct pk_error *pk_input_format(const struct pk_input *input,
+                                              const struct pk_format **format);
 
 /* Whether an error in reading an input is about that input, and not the machine or the request. */
 bool pk_is_fault_of_input(const struct pk_error *error);

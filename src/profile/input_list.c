@@ -47,9 +47,9 @@ static bool is_output(const struct stat *file, const struct stat *output) {
 
 /* An old result must not be counted again. A raw profile is none, and would be lost. */
 static struct pk_error *leave_out_output(const char *path) {
-    enum pk_format format;
+    const struct pk_format *format;
     PK_TRY(pk_input_format(&(const struct pk_input){path, 1}, &format));
-    return format == PK_FORMAT_INSTR_RAW ? pk_refuse_to_replace(path, &path, 1) : NULL;
+    return format->is_irreplaceable ? pk_refuse_to_replace(path, &path, 1) : NULL;
 }
 
 static struct pk_error *add_entry(struct pk_input_list *list, const FTSENT *entry, uint64_t weight,

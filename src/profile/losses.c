@@ -66,7 +66,7 @@ static struct summary summarize(const struct pk_losses *losses) {
 
 struct pk_error *pk_losses_check(const struct pk_losses *losses) {
     const struct pk_loss_policy policy = losses->policy;
-    const bool is_strict = policy.mode == PK_FAIL_IF_ANY || policy.mode == PK_FAIL_AT_FIRST;
+    const bool is_strict = pk_loss_policy_is_strict(policy);
     if (is_strict && losses->invalid)
         return pk_error_new(PK_ERROR_MALFORMED, PK_NOWHERE,
                             pk_losses_usable(losses)

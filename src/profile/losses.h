@@ -18,6 +18,10 @@ struct pk_loss_policy {
     double most_lost_percent;
 };
 
+static inline bool pk_loss_policy_is_strict(struct pk_loss_policy policy) {
+    return policy.mode == PK_FAIL_IF_ANY || policy.mode == PK_FAIL_AT_FIRST;
+}
+
 /* Counts that are left out of inputs which are otherwise used. */
 struct pk_partial_loss {
     const char *path;           /* Null if the share is of all the inputs together. */

@@ -1,5 +1,6 @@
 #include "report/heat.h"
 
+#include "sample/kind.h"
 #include "sample/measure.h"
 
 struct walk {
@@ -38,7 +39,7 @@ static uint64_t add_instance(const struct walk *walk, uint32_t node,
         function->hottest_line = pk_max(function->hottest_line, lines.items[i].count);
     }
     add(&function->self, self);
-    add(&function->entries, walk->subject->kind == PK_KIND_SAMPLE
+    add(&function->entries, walk->subject->kind == &pk_sample_kind
                                 ? pk_sample_entry_count(counts, node)
                                 : counts->nodes.items[node].head);
     function->is_listed = true;

@@ -113,7 +113,7 @@ struct pk_error *pk_export_pprof(const struct pk_subject *subject, bool demangle
                                  struct pk_writer *out) {
     PK_CLEANUP(encoder_deinit) struct encoder encoder = {0};
     PK_TRY(pk_heat_measure(&encoder.heat, subject, NULL));
-    add_header(&encoder, subject->unit);
+    add_header(&encoder, subject->legend.unit);
     for (size_t name = 0; name < encoder.heat.names.strings.count; name++)
         add_function(&encoder, name, demangles);
     for (uint32_t frame = 0; frame < encoder.heat.frames.count; frame++) {

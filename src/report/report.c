@@ -66,15 +66,15 @@ static struct pk_error *add_figures(struct pk_report *report, const struct pk_ra
     size_t idle = 0;
     for (size_t i = 0; i < functions->count; i++)
         idle += functions->items[i].key == UINT64_MAX;
-    pk_page_figure(page, "Total", PK_UNIT_COUNT, (double)total, subject->unit);
+    pk_page_figure(page, "Total", PK_UNIT_COUNT, (double)total, subject->legend.unit);
     pk_page_figure(page, "Functions", PK_UNIT_COUNT, (double)functions->count,
                    pk_report_text(report, "%.3g%% without %s",
-                                  100 * pk_share(idle, functions->count), subject->unit));
+                                  100 * pk_share(idle, functions->count), subject->legend.unit));
     pk_page_figure(page, "90% lies in", PK_UNIT_COUNT, fewest_holding(functions, total, 10),
                    "of the functions");
     pk_page_figure(page, "99% lies in", PK_UNIT_COUNT, fewest_holding(functions, total, 100),
                    "of the functions");
-    if (subject->kind == PK_KIND_BOLT)
+    if (!subject->legend.has_threshold)
         return NULL;
     PK_CLEANUP(pk_summary_deinit) struct pk_summary computed = {0};
     const struct pk_summary *const stated = subject->counts.stated_summary;
@@ -167,13 +167,13 @@ static void add_functions(struct pk_report *report, const struct pk_ranks *ranks
                                    {"Self", PK_UNIT_COUNT},
                                    {"Largest count", PK_UNIT_COUNT}};
     size_t width = 4;
-    if (subject->has_entries)
+    if (subject->legend.has_entries)
         columns[width++] = (struct pk_column){"Entries", PK_UNIT_COUNT};
     if (heat->has_stacks)
         columns[width++] = (struct pk_column){"With frames below", PK_UNIT_SHARE};
     pk_page_begin_table(
         page, "Functions",
-        pk_report_text(report, "Self is the sum over a function's %s%s.", subject->lines,
+        pk_report_text(report, "Self is the sum over a function's %s%s.", subject->legend.lines,
                        heat->has_stacks ? ", in every context and inlined copy" : ""),
         columns, width);
     for (size_t i = 0; i < ranks->count; i++) {
@@ -183,7 +183,7 @@ static void add_functions(struct pk_report *report, const struct pk_ranks *ranks
         pk_page_real(page, pk_report_share(report, PK_HEAT_OWN, name));
         pk_page_count(page, function->self);
         pk_page_count(page, function->hottest_line);
-        if (subject->has_entries)
+        if (subject->legend.has_entries)
             pk_page_count(page, function->entries);
         if (heat->has_stacks)
             pk_page_real(page, pk_share(function->total, heat->totals[PK_HEAT_OWN]));
@@ -198,15 +198,15 @@ struct pk_error *pk_report_write(const struct pk_subject *subject, const struct 
     PK_AUTO_FREE struct pk_ranks functions = {0};
     PK_TRY(rank_functions(&report, PK_HEAT_OWN, &functions));
 
-    pk_page_init(
-        &report.page, basename(subject->path),
-        base ? pk_report_text(&report, "%s, compared with %s", subject->description, base->path)
-             : subject->description);
+    pk_page_init(&report.page, basename(subject->path),
+                 base ? pk_report_text(&report, "%s, compared with %s", subject->legend.description,
+                                       base->path)
+                      : subject->legend.description);
     PK_TRY(add_figures(&report, &functions));
     if (base)
         pk_report_add_change_figures(&report);
     PK_TRY(add_curve(&report, "functions", rank_functions));
-    PK_TRY(add_curve(&report, subject->lines, rank_lines));
+    PK_TRY(add_curve(&report, subject->legend.lines, rank_lines));
     PK_TRY(add_flame(&report));
     if (base)
         PK_TRY(pk_report_add_changes(&report));

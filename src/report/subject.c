@@ -1,8 +1,6 @@
 #include "report/subject.h"
 
-#include <inttypes.h>
-
-#include "report/sources.h"
+#include "sample/kind.h"
 #include "sample/merge/merge.h"
 
 /* A nested profile may also hold an instance's counts under its own function. */
@@ -20,70 +18,78 @@ static void drop_duplicates(struct pk_sample *counts) {
     }
 }
 
-static struct pk_error *read_samples(struct pk_subject *subject, const struct pk_input *input,
-                                     const struct pk_reporter *reporter) {
-    static const char *const descriptions[2][2] = {
-        {"Line-based sample profile", "Line-based sample profile with calling contexts"},
-        {"Probe-based sample profile", "Probe-based sample profile with calling contexts"}};
-    PK_TRY(pk_sample_load(input, &(struct pk_sample_read_options){.reporter = reporter},
-                          &subject->counts));
-    drop_duplicates(&subject->counts);
-    const struct pk_sample_traits traits = subject->counts.traits;
-    subject->description = descriptions[traits.has_probes][traits.has_contexts];
-    subject->unit = "samples";
-    subject->lines = traits.has_probes ? "probes" : "lines";
-    subject->has_entries = true;
-    return NULL;
+struct filling {
+    struct pk_sample *counts;
+    PK_VECTOR(uint32_t) nodes; /* By the number of the function. */
+};
+
+static void filling_deinit(struct filling *filling) { pk_vector_deinit(&filling->nodes); }
+
+/* The trie allows no null byte in a name, so the name ends there. */
+static struct pk_error *add_name(struct pk_sample *counts, struct pk_str text, uint32_t *name) {
+    struct pk_str rest;
+    pk_str_split(text, '\0', &text, &rest);
+    return pk_sample_name(counts, text, name);
+}
+
+static struct pk_error *add_function(void *context, const struct pk_function_view *function) {
+    struct filling *const filling = context;
+    uint32_t name, node = PK_NONE;
+    if (!function->is_repeat) {
+        PK_TRY(add_name(filling->counts, function->name, &name));
+        PK_TRY(pk_sample_root(filling->counts, name, &node));
+        pk_sample_add_totals(filling->counts, node, 0, function->entries);
+    }
+    return pk_vector_push(&filling->nodes, node);
+}
+
+static struct pk_error *add_line(void *context, size_t function, uint64_t site, uint64_t count) {
+    const struct filling *const filling = context;
+    return pk_sample_add_line(filling->counts, filling->nodes.items[function], site, count);
+}
+
+/* Unlike pk_sample_add_call(), it makes no line. */
+static struct pk_error *add_target(void *context, size_t function, uint64_t site,
+                                   struct pk_str name, uint64_t count) {
+    const struct filling *const filling = context;
+    struct pk_sample_row row = {site, count, filling->nodes.items[function]};
+    PK_TRY(add_name(filling->counts, name, &row.name));
+    return pk_sample_add_row(filling->counts, PK_SAMPLE_CALLS, row);
 }
 
 struct pk_error *pk_subject_read(struct pk_subject *subject, const struct pk_input *input,
                                  const struct pk_reporter *reporter) {
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
     PK_TRY(pk_input_open(input, &file));
-    const struct pk_input opened = {input->path, 1, file.bytes};
-    subject->path = input->path;
-    subject->kind = pk_format_kind(pk_detect_format(file.bytes));
-    switch (subject->kind) {
-    case PK_KIND_INSTR:
-        PK_TRY(pk_subject_read_instr(subject, &opened, reporter));
-        break;
-    case PK_KIND_SAMPLE:
-        PK_TRY(read_samples(subject, &opened, reporter));
-        break;
-    case PK_KIND_BOLT:
-        PK_TRY(pk_subject_read_bolt(subject, &opened, reporter));
-        break;
-    case PK_KIND_NONE:
-        return pk_error_wrong_format(input->path, file.bytes, PK_KIND_NONE);
+    const struct pk_kind *const kind = pk_detect_format(file.bytes)->kind;
+    if (!kind)
+        return pk_error_wrong_format(input->path, file.bytes, NULL);
+    PK_CLEANUP(pk_any_profile_deinit) struct pk_any_profile profile = {0};
+    PK_TRY(pk_any_profile_init(&profile, kind));
+    PK_TRY(
+        kind->read(&(const struct pk_input){input->path, 1, file.bytes}, reporter, profile.model));
+    *subject = (struct pk_subject){input->path, kind, kind->legend(profile.model)};
+    if (kind == &pk_sample_kind) {
+        pk_sample_move(&subject->counts, profile.model);
+        drop_duplicates(&subject->counts);
+    } else {
+        PK_CLEANUP(filling_deinit) struct filling filling = {&subject->counts};
+        PK_TRY(kind->visit(profile.model, &(const struct pk_visitor){add_function, add_line,
+                                                                     add_target, &filling}));
     }
     return pk_sample_freeze(&subject->counts);
 }
 
 struct pk_error *pk_subject_pair(struct pk_subject *subject, struct pk_subject *base,
                                  const struct pk_reporter *reporter) {
-    if (subject->kind != base->kind || strcmp(subject->unit, base->unit) != 0)
+    if (subject->kind != base->kind || strcmp(subject->legend.unit, base->legend.unit) != 0)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(base->path),
                             "compare profiles that were collected in the same way",
                             "this %s profile has %s, but the %s profile %s has %s",
-                            pk_kind_name(base->kind), base->unit, pk_kind_name(subject->kind),
-                            subject->path, subject->unit);
+                            base->kind->name, base->legend.unit, subject->kind->name, subject->path,
+                            subject->legend.unit);
     PK_TRY(pk_sample_resolve_hashes(&subject->counts, &base->counts, reporter));
     return pk_sample_resolve_hashes(&base->counts, &subject->counts, reporter);
-}
-
-void pk_subject_print_site(const struct pk_subject *subject, enum pk_sample_table_kind table,
-                           uint64_t site, struct pk_writer *out) {
-    if (subject->kind == PK_KIND_INSTR) {
-        pk_subject_print_value_site(site, out);
-    } else if (subject->is_by_block) {
-        pk_write_format(out, "call in block %" PRIu32, pk_site_line(site));
-    } else if (subject->kind == PK_KIND_BOLT) {
-        pk_write_format(out, "call at +0x%" PRIx64, site);
-    } else {
-        pk_write_text(out, table == PK_SAMPLE_CALLS ? "call at " : "vtable at ");
-        pk_write_text(out, subject->counts.traits.has_probes ? "probe " : "line +");
-        pk_sample_print_site(out, site);
-    }
 }
 
 void pk_subject_deinit(struct pk_subject *subject) { pk_sample_deinit(&subject->counts); }

@@ -49,8 +49,8 @@ static struct pk_str function_name(const struct targets *targets, uint32_t node)
 /* Without instrumentation, only a second target shows that a call is indirect. */
 static struct pk_error *find_sites(struct targets *targets, enum pk_sample_table_kind table,
                                    uint32_t node) {
-    const bool are_all_values =
-        table == PK_SAMPLE_VTABLES || targets->report->subjects[PK_HEAT_OWN]->kind == PK_KIND_INSTR;
+    const bool are_all_values = table == PK_SAMPLE_VTABLES ||
+                                targets->report->subjects[PK_HEAT_OWN]->legend.targets_are_values;
     for (struct pk_sample_rows rest = pk_sample_rows(&targets->functions, table, node);
          rest.count;) {
         const struct pk_sample_rows rows = pk_sample_take_site(&rest, rest.items->site);
@@ -96,14 +96,15 @@ static struct pk_error *add_sites(struct targets *targets) {
     PK_TRY(pk_sort_pairs(ranks->items, ranks->count));
     const char *const note =
         pk_report_limit(targets->report, ranks,
-                        subject->kind == PK_KIND_INSTR
+                        subject->legend.targets_are_values
                             ? "Indirect calls, sizes of memory operations, and vtables."
                             : "Calls that reached more than one function, and any vtables.");
     pk_page_begin_table(page, "Value sites", note, columns, PK_COUNT_OF(columns));
     for (size_t i = 0; i < ranks->count; i++) {
         const struct site site = targets->sites.items[ranks->items[i].value];
         targets->label.size = 0;
-        pk_subject_print_site(subject, site.table, site.targets.items->site, &targets->label);
+        subject->legend.print_site(site.targets.items->site, site.table == PK_SAMPLE_VTABLES,
+                                   &targets->label);
         pk_page_symbol(page, function_name(targets, site.targets.items->node));
         pk_page_text(page, pk_bytes_as_str(pk_writer_bytes(&targets->label)));
         pk_page_count(page, ~ranks->items[i].key);
@@ -147,5 +148,5 @@ struct pk_error *pk_report_add_targets(struct pk_report *report) {
     PK_CLEANUP(targets_deinit) struct targets targets = {report};
     PK_TRY(gather(&subject->counts, &targets.functions));
     PK_TRY(add_sites(&targets));
-    return subject->kind == PK_KIND_INSTR ? NULL : add_calls(&targets);
+    return subject->legend.targets_are_values ? NULL : add_calls(&targets);
 }

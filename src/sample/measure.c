@@ -81,3 +81,14 @@ struct pk_sample_line_stats pk_sample_line_stats(const struct pk_sample *profile
     }
     return stats;
 }
+
+struct pk_error *pk_sample_find_threshold(struct pk_sample *profile, bool keep_contexts,
+                                          struct pk_sample_threshold threshold, uint64_t *count) {
+    if (threshold.count.given || !threshold.cutoff) {
+        *count = threshold.count.given ? threshold.count.value : UINT64_MAX;
+        return NULL;
+    }
+    PK_TRY(pk_sample_ensure_summary(profile, keep_contexts));
+    *count = pk_summary_threshold(profile->stated_summary, threshold.cutoff);
+    return NULL;
+}

@@ -2,6 +2,7 @@
 #ifndef PK_SAMPLE_MEASURE_H
 #define PK_SAMPLE_MEASURE_H
 
+#include "base/optional.h"
 #include "sample/profile.h"
 
 /*
@@ -14,6 +15,18 @@ PK_NODISCARD struct pk_error *pk_sample_summarize(const struct pk_sample *profil
 /* Gives `stated_summary` a computed value if the file had none. */
 PK_NODISCARD struct pk_error *pk_sample_ensure_summary(struct pk_sample *profile,
                                                        bool keep_contexts);
+
+/* A count that is either given, or found at a cutoff of the summary. */
+struct pk_sample_threshold {
+    uint64_t cutoff;
+    struct pk_optional_number count;
+};
+
+/* The profile gets a summary if it needs one. */
+PK_NODISCARD struct pk_error *pk_sample_find_threshold(struct pk_sample *profile,
+                                                       bool keep_contexts,
+                                                       struct pk_sample_threshold threshold,
+                                                       uint64_t *count);
 
 /* How often the function was entered: a context's head count, or else the count at its start. */
 uint64_t pk_sample_entry_count(const struct pk_sample *profile, uint32_t node);

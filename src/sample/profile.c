@@ -193,3 +193,10 @@ void pk_sample_print_context(struct pk_writer *out, const struct pk_sample *prof
     }
     pk_write_str(out, pk_sample_name_text(profile, frame->name));
 }
+
+struct pk_str pk_sample_context(const struct pk_sample *profile, uint32_t node,
+                                struct pk_writer *scratch) {
+    scratch->size = 0;
+    pk_sample_print_context(scratch, profile, node);
+    return pk_bytes_as_str(pk_writer_bytes(scratch));
+}

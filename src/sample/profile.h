@@ -263,4 +263,8 @@ void pk_sample_print_site(struct pk_writer *out, uint64_t site);
 /* The path to any node: "main:3 @ foo". Needs no freezing. */
 void pk_sample_print_context(struct pk_writer *out, const struct pk_sample *profile, uint32_t node);
 
+/* The same as a string, which lives in `scratch` until its next use. */
+struct pk_str pk_sample_context(const struct pk_sample *profile, uint32_t node,
+                                struct pk_writer *scratch);
+
 #endif

@@ -1,7 +1,6 @@
 #include "sample/read.h"
 
-#include "profile/format.h"
-#include "sample/formats/decoders.h"
+#include "sample/formats/formats.h"
 
 void pk_sample_expect_fs_discriminators(struct pk_sample_decoder *decoder) {
     const unsigned bits = decoder->options->fs_discriminator_bits;
@@ -12,20 +11,16 @@ void pk_sample_expect_fs_discriminators(struct pk_sample_decoder *decoder) {
 
 static struct pk_error *decode(struct pk_sample_decoder *decoder) {
     const struct pk_bytes bytes = decoder->file->bytes;
-    if (pk_sample_is_extbinary(bytes))
-        return pk_sample_read_extbinary(decoder);
-    enum pk_format format = pk_detect_format(bytes);
+    const struct pk_format *detected = pk_detect_format(bytes);
     /* No instrumented profile is indented, so this is our text with a bad first line. */
-    if (format == PK_FORMAT_INSTR_TEXT && pk_str_contains(pk_bytes_as_str(bytes), pk_str_of("\n ")))
-        format = PK_FORMAT_SAMPLE_TEXT;
-    if (pk_format_kind(format) != PK_KIND_SAMPLE)
-        return pk_error_wrong_format(decoder->path, bytes, PK_KIND_SAMPLE);
-    if (format == PK_FORMAT_SAMPLE_GCC)
-        return pk_sample_read_gcc(decoder);
-    if (decoder->options->assumes_fs_discriminators)
+    if (detected->is_catch_all && pk_str_contains(pk_bytes_as_str(bytes), pk_str_of("\n ")))
+        detected = &pk_sample_text_format.common;
+    if (detected->kind != &pk_sample_kind)
+        return pk_error_wrong_format(decoder->path, bytes, &pk_sample_kind);
+    const struct pk_sample_format *const format = (const struct pk_sample_format *)detected;
+    if (format->may_lack_fs_mark && decoder->options->assumes_fs_discriminators)
         pk_sample_expect_fs_discriminators(decoder);
-    return format == PK_FORMAT_SAMPLE_TEXT ? pk_sample_read_text(decoder)
-                                           : pk_sample_read_binary(decoder);
+    return format->read(decoder);
 }
 
 struct pk_error *pk_sample_read(const char *path, const struct pk_file *file,

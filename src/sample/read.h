@@ -2,6 +2,7 @@
 #ifndef PK_SAMPLE_READ_H
 #define PK_SAMPLE_READ_H
 
+#include "base/optional.h"
 #include "profile/input.h"
 #include "sample/formats/extbinary/sections.h"
 #include "sample/profile.h"
@@ -10,8 +11,7 @@
 struct pk_sample_read_options {
     bool assumes_fs_discriminators; /* For text and plain binary, which may have lost the mark. */
     unsigned fs_discriminator_bits; /* How many low bits of those to keep. Zero keeps all. */
-    bool limits_symbols;            /* Reads only the first `most_symbols` of the symbol list. */
-    uint64_t most_symbols;
+    struct pk_optional_number most_symbols; /* Reads only so many of the symbol list. */
     const struct pk_reporter *reporter;
 };
 
@@ -33,8 +33,6 @@ struct pk_sample_sections {
     size_t count;
     size_t capacity;
 };
-
-bool pk_sample_is_extbinary(struct pk_bytes bytes);
 
 /* Appends the section table of an extbinary file. Every section lies within the file. */
 PK_NODISCARD struct pk_error *pk_sample_read_sections(const char *path, struct pk_bytes bytes,

@@ -1,5 +1,9 @@
 /* Merges two profiles, which a null byte divides. What is written must read back the same. */
+#include "bolt/formats/formats.h"
+#include "bolt/merge/merge.h"
 #include "bolt/overlap/overlap.h"
+#include "bolt/read.h"
+#include "bolt/write.h"
 #include "fuzz.h"
 
 static void require(struct pk_error *error) {
@@ -26,10 +30,10 @@ static void check_round_trip(const struct pk_bolt_profile *merged) {
 
 /* A merge knows repeated lines by their hashes. It must agree with parsing every one. */
 static void check_against_reader(const struct pk_input *input) {
-    if (pk_detect_format(input->bytes) != PK_FORMAT_BOLT_FDATA)
+    if (pk_detect_format(input->bytes) != &pk_fdata_format.common)
         return;
     PK_CLEANUP(pk_bolt_profile_deinit) struct pk_bolt_profile read = {0};
-    struct pk_error *const error = pk_bolt_read(&read, input, NULL);
+    struct pk_error *const error = pk_bolt_read(input, NULL, &read);
     if (error) {
         pk_error_free(error);
         return;

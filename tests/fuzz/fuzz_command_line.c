@@ -20,6 +20,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pk_error_free(parse_command_line(bytes));
     PK_CLEANUP(pk_remap_deinit) struct pk_remap remap = {0};
     pk_error_free(pk_remap_parse(&remap, "fuzz", bytes));
-    pk_error_free(pk_error_wrong_format("fuzz", bytes, PK_KIND_INSTR));
+    pk_error_free(pk_error_wrong_format("fuzz", bytes, NULL));
     return 0;
 }

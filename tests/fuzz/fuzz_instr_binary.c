@@ -3,17 +3,17 @@
  * The input is the profile's size in two bytes, the profile, and the binary.
  */
 #include "base/number.h"
-#include "cli/identify.h"
 #include "correlate/correlate.h"
 #include "fuzz.h"
 #include "instr/read.h"
+#include "kinds/identify.h"
 #include "memory_file.h"
 #include "order/pages.h"
 
 static struct pk_error *describe(const struct pk_input *input) {
     PK_CLEANUP(pk_writer_deinit) struct pk_writer out = {0};
     bool is_profile;
-    return identify(input, &out, &is_profile);
+    return pk_identify(input, &out, &is_profile);
 }
 
 static struct pk_error *order(const struct pk_instr_profile *profile, const char *path) {

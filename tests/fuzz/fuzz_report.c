@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const struct pk_subject *const other = error ? NULL : &base;
     pk_error_free(error);
     PK_CLEANUP(pk_writer_deinit) struct pk_writer out = {0};
-    if (subject.description &&
+    if (subject.legend.description &&
         (pk_report_write(&subject, other, &out) || pk_export_folded(&subject, true, &out) ||
          pk_export_pprof(&subject, true, &out)))
         abort();

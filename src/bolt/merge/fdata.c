@@ -9,12 +9,10 @@
 
 enum { RELEASE_INTERVAL = 512 << 10, LEAST_HOT_COUNT = 100, RECENT_ROWS = 64 };
 
-struct outcome {
-    struct pk_error *error;
-    struct pk_error *suspicion;
+/* How one input compares with the reference. */
+struct comparison {
+    struct pk_intake *intake;
     double hot_total, suspect_total; /* Of the counts on hot edges. */
-    char *events;
-    bool is_empty;
 };
 
 /* A function's local edges in the reference. Other rows may lie among them. */
@@ -26,12 +24,11 @@ struct reference_function {
 struct merger {
     struct pk_fdata_sum sum;
     const struct pk_merge_job *job;
-    struct outcome *outcomes;
-    size_t reference;      /* The first usable input, which the others must agree with. */
+    char **events;         /* By input. */
+    const char *reference; /* The first usable input, which the others must agree with. */
     size_t reference_rows; /* The first so many of the sum came from it. */
     PK_VECTOR(struct reference_function) reference_functions; /* By name. */
     bool has_plain_samples, is_from_bolted_binary;
-    _Atomic bool is_spoiled;
 };
 
 /* The hot edges among consecutive lines of one function in one input. */
@@ -93,11 +90,10 @@ static bool contradicts_reference(const struct merger *merger, const struct run 
  * fdata does not name its build. But a change to a function's code moves nearly all of its
  * branches, and many of them into the middle of the blocks that it had.
  */
-static void check_run(struct merger *merger, size_t input, const struct run *run,
+static void check_run(struct merger *merger, struct comparison *comparison, const struct run *run,
                       const uint32_t *recent_rows) {
     enum { LEAST_HOT_EDGES = 12, MOST_SHARED_PERCENT = 20 };
-    struct outcome *const outcome = &merger->outcomes[input];
-    outcome->hot_total += (double)run->hot_total;
+    comparison->hot_total += (double)run->hot_total;
     if (run->function >= merger->reference_functions.count)
         return;
     const uint64_t fewer =
@@ -106,20 +102,22 @@ static void check_run(struct merger *merger, size_t input, const struct run *run
         return;
     pthread_rwlock_rdlock(&merger->sum.lock);
     const bool is_suspect = contradicts_reference(merger, run, recent_rows);
+    if (is_suspect && comparison->suspect_total <= 0)
+        pk_warn(&comparison->intake->reporter,
+                pk_error_new(PK_ERROR_INCOMPATIBLE,
+                             pk_at_line(comparison->intake->input->path, run->first_line),
+                             PK_BOLT_BUILDS_REMEDY,
+                             "probably of a different build than %s, which has only %u of the %u "
+                             "hot edges of %.*s",
+                             merger->reference, run->shared_edges, run->hot_edges,
+                             PK_STR_ARG(merger->sum.profile.names.strings.items[run->function])));
     if (is_suspect)
-        outcome->suspect_total += (double)run->hot_total;
-    if (is_suspect && !outcome->suspicion)
-        outcome->suspicion = pk_error_new(
-            PK_ERROR_INCOMPATIBLE, pk_at_line(merger->job->inputs[input].path, run->first_line),
-            PK_BOLT_BUILDS_REMEDY,
-            "probably of a different build than %s, which has only %u of the %u hot edges of %.*s",
-            merger->job->inputs[merger->reference].path, run->shared_edges, run->hot_edges,
-            PK_STR_ARG(merger->sum.profile.names.strings.items[run->function]));
+        comparison->suspect_total += (double)run->hot_total;
     pthread_rwlock_unlock(&merger->sum.lock);
 }
 
 /* `recent_rows` is a ring with the run's last hot edges. Its next slot may hold any other row. */
-static void compare_with_reference(struct merger *merger, size_t input,
+static void compare_with_reference(struct merger *merger, struct comparison *comparison,
                                    const struct pk_fdata_batch *batch, struct run *run,
                                    uint32_t *recent_rows) {
     for (size_t i = 0; i < batch->count; i++) {
@@ -127,7 +125,7 @@ static void compare_with_reference(struct merger *merger, size_t input,
         /* Calls and cold edges come at random, so they are weighed and not branched on. */
         const unsigned is_hot = (line->count >= LEAST_HOT_COUNT) & (line->function != PK_NONE);
         if (is_hot & (line->function != run->function)) {
-            check_run(merger, input, run, recent_rows);
+            check_run(merger, comparison, run, recent_rows);
             *run = (struct run){line->function, .first_line = batch->first_line + i};
         }
         recent_rows[run->hot_edges % RECENT_ROWS] = line->row;
@@ -154,38 +152,46 @@ static struct pk_error *study_reference(struct merger *merger, const struct pk_f
     return NULL;
 }
 
-static struct pk_error *add_lines(struct merger *merger, size_t input, unsigned worker,
-                                  const struct pk_file *file, struct pk_fdata_parser *parser) {
+static struct pk_error *add_lines(struct merger *merger, struct pk_intake *intake,
+                                  struct pk_fdata_parser *parser) {
+    struct comparison comparison = {intake};
     struct run run = {PK_NONE};
     uint32_t recent_rows[RECENT_ROWS] = {0};
     struct pk_fdata_batch batch;
     const char *released = parser->next;
     while (!pk_fdata_parser_is_done(parser)) {
-        PK_TRY(pk_fdata_sum_add(&merger->sum, worker, parser, merger->job->inputs[input].weight,
-                                &batch));
-        if (input == merger->reference)
+        PK_TRY(
+            pk_fdata_sum_add(&merger->sum, intake->worker, parser, intake->input->weight, &batch));
+        if (intake->is_leading)
             PK_TRY(study_reference(merger, &batch));
         else if (!merger->has_plain_samples)
-            compare_with_reference(merger, input, &batch, &run, recent_rows);
+            compare_with_reference(merger, &comparison, &batch, &run, recent_rows);
         if (parser->next - released > RELEASE_INTERVAL) {
             const size_t size = (size_t)(parser->next - released);
-            pk_file_release(file, (struct pk_bytes){(const uint8_t *)released, size});
+            pk_file_release(&intake->file, (struct pk_bytes){(const uint8_t *)released, size});
             released = parser->next;
         }
     }
-    check_run(merger, input, &run, recent_rows);
+    check_run(merger, &comparison, &run, recent_rows);
+    /* They are added, but BOLT drops a function for one edge that it lacks. */
+    if (comparison.suspect_total > 0)
+        intake->loss = (struct pk_partial_loss){
+            NULL, comparison.suspect_total / comparison.hot_total,
+            "are of functions that seem to be of another build",
+            "first carry the profiles of other builds over to one, with `profkit match`"};
     return NULL;
 }
 
-static struct pk_error *check_markers(struct merger *merger, size_t input,
+static struct pk_error *check_markers(struct merger *merger, bool is_leading,
                                       const struct pk_fdata_parser *parser) {
-    if (input == merger->reference) {
+    if (is_leading) {
+        merger->reference = parser->path;
         merger->has_plain_samples = parser->has_plain_samples;
         merger->is_from_bolted_binary = parser->is_from_bolted_binary;
     }
     static const char *const contents[] = {"branch data", "plain samples"};
     static const char *const origins[] = {"an original binary", "a binary that BOLT rewrote"};
-    const char *const reference = merger->job->inputs[merger->reference].path;
+    const char *const reference = merger->reference;
     if (parser->has_plain_samples != merger->has_plain_samples)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_at_line(parser->path, 1),
                             "merge the two sorts apart, and prefer the branch data",
@@ -199,86 +205,36 @@ static struct pk_error *check_markers(struct merger *merger, size_t input,
     return NULL;
 }
 
-static struct pk_error *add_input(struct merger *merger, size_t input, unsigned worker) {
-    const struct pk_input *const source = &merger->job->inputs[input];
-    struct outcome *const outcome = &merger->outcomes[input];
-    PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(pk_bolt_open(source, PK_FORMAT_BOLT_FDATA, &file, &outcome->is_empty));
-    if (outcome->is_empty)
-        return NULL;
+static struct pk_error *add_input(void *sum, struct pk_intake *intake) {
+    struct merger *const merger = sum;
+    PK_TRY(pk_bolt_check_format(intake, &pk_fdata_format));
     PK_CLEANUP(pk_fdata_parser_deinit) struct pk_fdata_parser parser = {0};
-    PK_TRY(pk_fdata_parser_init(&parser, source->path, file.bytes));
-    PK_TRY(check_markers(merger, input, &parser));
-    if (parser.events.size && !(outcome->events = strndup(parser.events.data, parser.events.size)))
+    PK_TRY(pk_fdata_parser_init(&parser, intake->input->path, intake->file.bytes));
+    PK_TRY(check_markers(merger, intake->is_leading, &parser));
+    intake->spoils_sum = true;
+    PK_TRY(add_lines(merger, intake, &parser));
+    intake->spoils_sum = false;
+    char **const events = &merger->events[intake->number];
+    if (parser.events.size && !*events &&
+        !(*events = strndup(parser.events.data, parser.events.size)))
         return pk_error_no_memory();
-    struct pk_error *const error = add_lines(merger, input, worker, &file, &parser);
-    if (error)
-        merger->is_spoiled = true;
-    return error;
-}
-
-static void try_input(struct merger *merger, size_t input, unsigned worker) {
-    struct outcome *const outcome = &merger->outcomes[input];
-    if (outcome->error)
-        return;
-    pk_error_free(outcome->suspicion);
-    free(outcome->events);
-    *outcome = (struct outcome){0};
-    outcome->error = add_input(merger, input, worker);
-}
-
-static struct pk_error *try_later_input(void *context, size_t task, unsigned worker) {
-    struct merger *const merger = context;
-    const size_t input = merger->reference + 1 + task;
-    try_input(merger, input, worker);
-    if (!worker)
-        pk_progress(merger->job->reporter, input, merger->job->input_count);
     return NULL;
 }
 
-/* Starts afresh, and adds every input that is not yet known to be bad. */
-static struct pk_error *add_inputs(struct merger *merger) {
-    const size_t count = merger->job->input_count;
-    for (; merger->reference < count; merger->reference++) {
-        pk_fdata_sum_clear(&merger->sum);
-        pk_vector_deinit(&merger->reference_functions);
-        merger->is_spoiled = false;
-        try_input(merger, merger->reference, 0);
-        const struct outcome *const outcome = &merger->outcomes[merger->reference];
-        if (!outcome->error && !outcome->is_empty)
-            break;
-    }
-    if (merger->reference == count)
-        return NULL;
-    return pk_parallel_for(pk_thread_count(merger->job->threads, PK_COUNT_OF(merger->sum.counters)),
-                           count - merger->reference - 1, try_later_input, merger);
+static void clear_sum(void *sum) {
+    struct merger *const merger = sum;
+    pk_fdata_sum_clear(&merger->sum);
+    pk_vector_deinit(&merger->reference_functions);
+    merger->has_plain_samples = merger->is_from_bolted_binary = false;
 }
 
-static struct pk_error *report_outcome(const struct merger *merger, size_t input,
-                                       struct pk_losses *losses, struct pk_fdata *merged) {
-    struct outcome *const outcome = &merger->outcomes[input];
-    const char *const path = merger->job->inputs[input].path;
-    if (outcome->error)
-        return pk_losses_skip(losses, &merger->job->inputs[input], PK_TAKE(outcome->error));
-    if (outcome->is_empty)
-        pk_losses_add_empty(losses, path);
-    if (outcome->suspicion)
-        pk_warn(losses->reporter, PK_TAKE(outcome->suspicion));
-    /* They are added, but BOLT drops a function for one edge that it lacks. */
-    if (outcome->suspect_total > 0)
-        pk_losses_add_part(losses, (struct pk_partial_loss){
-                                       path, outcome->suspect_total / outcome->hot_total,
-                                       "are of functions that seem to be of another build",
-                                       "first carry the profiles of other builds over to one, with "
-                                       "`profkit match`"});
+static struct pk_error *add_events(const struct merger *merger, size_t input,
+                                   struct pk_fdata *merged) {
     const size_t known_events = merged->events.strings.count;
-    if (outcome->events)
-        PK_TRY(pk_fdata_add_events(merged, pk_str_of(outcome->events)));
+    if (merger->events[input])
+        PK_TRY(pk_fdata_add_events(merged, pk_str_of(merger->events[input])));
     if (known_events && merged->events.strings.count > known_events)
-        pk_warn(losses->reporter,
-                pk_error_new(PK_ERROR_INCOMPATIBLE, pk_at_line(path, 1),
-                             "record every run with the same event",
-                             "these samples are of another event than the earlier ones"));
+        pk_bolt_warn_of_other_event(merger->job, pk_at_line(merger->job->inputs[input].path, 1));
     return NULL;
 }
 
@@ -348,29 +304,21 @@ static void warn_of_overflow(const struct pk_merge_job *job, const struct pk_fda
 }
 
 static void merger_deinit(struct merger *merger) {
-    pk_fdata_sum_clear(&merger->sum);
-    pk_vector_deinit(&merger->reference_functions);
-    for (size_t i = 0; merger->outcomes && i < merger->job->input_count; i++) {
-        pk_error_free(merger->outcomes[i].error);
-        pk_error_free(merger->outcomes[i].suspicion);
-        free(merger->outcomes[i].events);
-    }
-    free(merger->outcomes);
+    clear_sum(merger);
+    for (size_t i = 0; merger->events && i < merger->job->input_count; i++)
+        free(merger->events[i]);
+    free((void *)merger->events);
 }
 
 struct pk_error *pk_fdata_merge(const struct pk_merge_job *job, struct pk_losses *losses,
                                 struct pk_fdata *merged) {
     PK_CLEANUP(merger_deinit) struct merger merger = {PK_FDATA_SUM_INIT, job};
-    PK_TRY(pk_allocate(&merger.outcomes, job->input_count));
-    do
-        PK_TRY(add_inputs(&merger));
-    while (merger.is_spoiled && merger.reference < job->input_count &&
-           job->loss_policy.mode != PK_FAIL_IF_ANY);
-
+    PK_TRY(pk_allocate(&merger.events, job->input_count));
+    const struct pk_unordered_steps steps = {
+        pk_thread_count(job->threads, PK_COUNT_OF(merger.sum.counters)), add_input, clear_sum};
+    PK_TRY(pk_add_in_any_order(job, &steps, &merger, losses));
     for (size_t i = 0; i < job->input_count; i++)
-        PK_TRY(report_outcome(&merger, i, losses, merged));
-    if (merger.is_spoiled)
-        return NULL;
+        PK_TRY(add_events(&merger, i, merged));
     merged->has_plain_samples = merger.has_plain_samples;
     merged->is_from_bolted_binary = merger.is_from_bolted_binary;
     PK_TRY(move_sum(job, &merger.sum, merged));

@@ -2,7 +2,9 @@
 #ifndef PK_BOLT_MERGE_PARTS_H
 #define PK_BOLT_MERGE_PARTS_H
 
+#include "bolt/formats/formats.h"
 #include "bolt/merge/merge.h"
+#include "profile/driver.h"
 
 #define PK_BOLT_BUILDS_REMEDY "merge only profiles of one binary; keep each build's apart"
 
@@ -12,9 +14,9 @@ PK_NODISCARD struct pk_error *pk_yaml_merge(const struct pk_merge_job *job,
                                             struct pk_losses *losses,
                                             struct pk_yaml_profile *merged);
 
-/* Opens an input, and fails unless it is empty or may be in the `expected` format. */
-PK_NODISCARD struct pk_error *pk_bolt_open(const struct pk_input *input, enum pk_format expected,
-                                           struct pk_file *file, bool *is_empty);
+/* Fails unless the input may be in the `expected` format. */
+PK_NODISCARD struct pk_error *pk_bolt_check_format(const struct pk_intake *intake,
+                                                   const struct pk_bolt_format *expected);
 
 /*
  * Renames as the job says. A rule for a symbol also covers BOLT's names for it, such as `name/1`.
@@ -26,6 +28,8 @@ PK_NODISCARD struct pk_error *pk_bolt_rename(const struct pk_merge_job *job, str
 static inline bool pk_bolt_keeps(const struct pk_merge_job *job, struct pk_str name) {
     return !pk_filter_is_set(job->filter) || pk_filter_keeps(job->filter, name);
 }
+
+void pk_bolt_warn_of_other_event(const struct pk_merge_job *job, struct pk_place place);
 
 /* Warns that counts were capped. */
 void pk_bolt_warn_of_overflow(const struct pk_merge_job *job, struct pk_str function);

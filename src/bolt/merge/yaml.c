@@ -5,33 +5,13 @@
 #include "bolt/merge/yaml_check.h"
 #include "bolt/merge/yaml_sum.h"
 
-struct parsed_input {
-    struct pk_yaml_profile profile;
-    struct pk_error *error;
-    PK_VECTOR(struct pk_error *) warnings; /* Held back, to be reported in input order. */
-    bool is_empty;
-};
-
 struct merger {
     const struct pk_merge_job *job;
     struct pk_yaml_profile *sum;
     struct pk_map ids;
     struct pk_interner origins, events;
     bool has_header;
-    struct parsed_input *batch;
-    size_t batch_size, batch_start;
 };
-
-static void hold_warning(void *context, const struct pk_error *warning) {
-    struct parsed_input *const parsed = context;
-    struct pk_error *const copy =
-        pk_error_new(warning->code, PK_NOWHERE, warning->remedy, "%s", warning->message);
-    struct pk_error *const error = pk_vector_push(&parsed->warnings, copy);
-    if (error) {
-        pk_error_free(copy);
-        parsed->error = error;
-    }
-}
 
 static struct pk_error *rename_functions(const struct pk_merge_job *job, const char *path,
                                          struct pk_yaml_profile *profile) {
@@ -51,29 +31,22 @@ static struct pk_error *rename_functions(const struct pk_merge_job *job, const c
     return NULL;
 }
 
-static struct pk_error *parse(const struct pk_merge_job *job, const struct pk_input *input,
-                              struct parsed_input *parsed) {
-    PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(pk_bolt_open(input, PK_FORMAT_BOLT_YAML, &file, &parsed->is_empty));
-    if (parsed->is_empty)
-        return NULL;
-    const struct pk_reporter holder = {.warn = hold_warning, .context = parsed};
-    PK_TRY(pk_yaml_read(&parsed->profile, input->path, file.bytes, &holder));
-    for (size_t i = 0; input->weight != 1 && i < parsed->profile.functions.count; i++)
-        pk_yaml_function_scale(&parsed->profile.functions.items[i], input->weight);
-    return pk_remap_is_set(job->remap) ? rename_functions(job, input->path, &parsed->profile)
-                                       : NULL;
+static struct pk_error *parse(const void *sum, struct pk_intake *intake, void *slot) {
+    const struct pk_merge_job *const job = ((const struct merger *)sum)->job;
+    const struct pk_input *const input = intake->input;
+    struct pk_yaml_profile *const profile = slot;
+    PK_TRY(pk_bolt_check_format(intake, &pk_bolt_yaml_format));
+    PK_TRY(pk_yaml_read(profile, input->path, intake->file.bytes, &intake->reporter));
+    for (size_t i = 0; input->weight != 1 && i < profile->functions.count; i++)
+        pk_yaml_function_scale(&profile->functions.items[i], input->weight);
+    return pk_remap_is_set(job->remap) ? rename_functions(job, input->path, profile) : NULL;
 }
 
-static struct pk_error *parse_task(void *context, size_t task, unsigned worker) {
-    (void)worker;
-    const struct merger *const merger = context;
-    struct parsed_input *const parsed = &merger->batch[task];
-    struct pk_error *const error =
-        parse(merger->job, &merger->job->inputs[merger->batch_start + task], parsed);
-    if (error)
-        parsed->error = error;
-    return NULL;
+static struct pk_error *check_fit(const void *sum, size_t input, const void *slot) {
+    const struct merger *const merger = sum;
+    return merger->has_header
+               ? pk_yaml_check_fit(merger->sum, &merger->ids, slot, merger->job->inputs[input].path)
+               : NULL;
 }
 
 /* Adds the parts of `list`, which `separator` divides, that are new. */
@@ -121,9 +94,7 @@ static struct pk_error *add_header(struct merger *merger, const struct pk_yaml_h
     const size_t known_events = merger->events.strings.count;
     PK_TRY(add_parts(&merger->events, added->events, ','));
     if (known_events && merger->events.strings.count > known_events)
-        pk_warn(merger->job->reporter,
-                pk_error_new(PK_ERROR_INCOMPATIBLE, place, "record every run with the same event",
-                             "these samples are of another event than the earlier ones"));
+        pk_bolt_warn_of_other_event(merger->job, place);
     return add_parts(&merger->origins, added->origin, ';');
 }
 
@@ -141,9 +112,10 @@ static struct pk_error *add_function(struct merger *merger, struct pk_str name,
     return pk_map_insert(&merger->ids, sum->functions.items[number].id, number);
 }
 
-static struct pk_error *add_profile(struct merger *merger, struct pk_yaml_profile *added,
-                                    const char *path) {
-    PK_TRY(add_header(merger, &added->header, path));
+static struct pk_error *add_profile(void *sum, size_t input, void *slot) {
+    struct merger *const merger = sum;
+    struct pk_yaml_profile *const added = slot;
+    PK_TRY(add_header(merger, &added->header, merger->job->inputs[input].path));
     if (added->schema != PK_YAML_ANY_SCHEMA)
         merger->sum->schema = added->schema;
     for (size_t i = 0; i < added->functions.count; i++)
@@ -157,34 +129,9 @@ static struct pk_error *add_profile(struct merger *merger, struct pk_yaml_profil
     return NULL;
 }
 
-static struct pk_error *add_input(struct merger *merger, struct parsed_input *parsed,
-                                  const struct pk_input *input, struct pk_losses *losses) {
-    const char *const path = input->path;
-    for (size_t i = 0; i < parsed->warnings.count; i++)
-        pk_warn(merger->job->reporter, PK_TAKE(parsed->warnings.items[i]));
-    if (parsed->is_empty) {
-        pk_losses_add_empty(losses, path);
-        return NULL;
-    }
-    if (!parsed->error && merger->has_header)
-        parsed->error = pk_yaml_check_fit(merger->sum, &merger->ids, &parsed->profile, path);
-    return parsed->error ? pk_losses_skip(losses, input, PK_TAKE(parsed->error))
-                         : add_profile(merger, &parsed->profile, path);
-}
-
-static void clear_parsed_input(struct parsed_input *parsed) {
-    pk_yaml_profile_deinit(&parsed->profile);
-    pk_error_free(parsed->error);
-    for (size_t i = 0; i < parsed->warnings.count; i++)
-        pk_error_free(parsed->warnings.items[i]);
-    pk_vector_deinit(&parsed->warnings);
-    *parsed = (struct parsed_input){0};
-}
+static void release_slot(void *slot) { pk_yaml_profile_deinit(slot); }
 
 static void merger_deinit(struct merger *merger) {
-    for (size_t i = 0; merger->batch && i < merger->batch_size; i++)
-        clear_parsed_input(&merger->batch[i]);
-    free(merger->batch);
     pk_map_deinit(&merger->ids);
     pk_interner_deinit(&merger->origins);
     pk_interner_deinit(&merger->events);
@@ -193,18 +140,10 @@ static void merger_deinit(struct merger *merger) {
 struct pk_error *pk_yaml_merge(const struct pk_merge_job *job, struct pk_losses *losses,
                                struct pk_yaml_profile *merged) {
     PK_CLEANUP(merger_deinit) struct merger merger = {job, merged};
-    merger.batch_size = pk_thread_count(job->threads, job->input_count);
-    PK_TRY(pk_allocate(&merger.batch, merger.batch_size));
-    for (; merger.batch_start < job->input_count; merger.batch_start += merger.batch_size) {
-        const size_t count = pk_min(merger.batch_size, job->input_count - merger.batch_start);
-        PK_TRY(pk_parallel_for(job->threads, count, parse_task, &merger));
-        for (size_t i = 0; i < count; i++) {
-            PK_TRY(
-                add_input(&merger, &merger.batch[i], &job->inputs[merger.batch_start + i], losses));
-            clear_parsed_input(&merger.batch[i]);
-        }
-        pk_progress(job->reporter, merger.batch_start + count, job->input_count);
-    }
+    static const struct pk_ordered_steps steps = {PK_MOST_THREADS, sizeof(struct pk_yaml_profile),
+                                                  parse,           check_fit,
+                                                  add_profile,     release_slot};
+    PK_TRY(pk_add_in_order(job, &steps, &merger, losses));
     for (size_t i = 0; i < merged->functions.count; i++) {
         if (pk_yaml_function_is_saturated(&merged->functions.items[i])) {
             pk_bolt_warn_of_overflow(job, merged->names.strings.items[i]);

@@ -11,7 +11,7 @@ static void pair_function(struct pk_bolt_overlap *overlap, const struct pk_listi
     struct pk_function_overlap *const result = &overlap->by_function.items[number];
     const struct pk_listed_function *const function = &base->functions.items[number];
     result->test_function =
-        pk_interner_find(&test->edges.names, base->edges.names.strings.items[number]);
+        pk_interner_find(&test->edges->names, base->edges->names.strings.items[number]);
     result->base_share = share(function->counts[PK_EDGE_LOCAL], base->totals[PK_EDGE_LOCAL]);
     if (!function->is_listed)
         return;
@@ -35,10 +35,10 @@ static void compare_edge(struct pk_bolt_overlap *overlap, const struct pk_listin
     struct pk_fdata_place from = edge->from, to = edge->to;
     from.name = function->test_function;
     to.name = overlap->by_function.items[to.name].test_function;
-    const uint32_t row = pk_fdata_find(&test->edges.code, from, to);
+    const uint32_t row = pk_fdata_find(&test->edges->code, from, to);
     if (row == PK_NONE || function->has_other_hash)
         return;
-    const uint64_t count = test->edges.code.records.items[row].count;
+    const uint64_t count = test->edges->code.records.items[row].count;
     const enum pk_edge_sort sort = pk_listing_sort(base, edge);
     const double common =
         fmin(share(edge->count, base->totals[sort]), share(count, test->totals[sort]));
@@ -61,8 +61,8 @@ struct pk_error *pk_bolt_overlap_init(struct pk_bolt_overlap *overlap,
     for (size_t i = 0; i < test->functions.count; i++)
         overlap->only_in_test += test->functions.items[i].is_listed;
     overlap->only_in_test -= overlap->in_both;
-    for (size_t i = 0; i < base->edges.code.records.count; i++)
-        compare_edge(overlap, base, test, &base->edges.code.records.items[i]);
+    for (size_t i = 0; i < base->edges->code.records.count; i++)
+        compare_edge(overlap, base, test, &base->edges->code.records.items[i]);
 
     /* Two profiles that both have nothing of a sort agree on it. */
     for (size_t sort = 0; sort < PK_EDGE_SORTS; sort++)

@@ -6,6 +6,7 @@
 #define PK_BOLT_OVERLAP_OVERLAP_H
 
 #include "bolt/listing.h"
+#include "profile/kind.h"
 
 /* Of the edges within a function, as shares of each profile's total. */
 struct pk_function_overlap {
@@ -29,5 +30,7 @@ PK_NODISCARD struct pk_error *pk_bolt_overlap_init(struct pk_bolt_overlap *overl
                                                    const struct pk_listing *test);
 
 void pk_bolt_overlap_deinit(struct pk_bolt_overlap *overlap);
+
+PK_NODISCARD pk_inspect_fn pk_bolt_print_overlap;
 
 #endif

@@ -1,43 +1,36 @@
-/* `profkit overlap` for BOLT profiles. */
+/* What `overlap` says about two BOLT profiles. */
 #include "bolt/overlap/overlap.h"
 
 #include <math.h>
 
 #include "base/json.h"
-#include "cli/kinds.h"
-
-struct overlap_options {
-    uint64_t top;
-};
-
-static const struct option options[] = {
-    {"topn", "List this many of the functions where the base loses most (default: 10)",
-     STORED_IN(struct overlap_options, top)},
-    {0},
-};
-
-static const struct overlap_options defaults = {.top = 10};
-
-static const struct option_group group = {"BOLT profiles", options, sizeof defaults, &defaults};
+#include "bolt/kind.h"
+#include "bolt/read.h"
 
 struct report {
+    struct pk_bolt_profile profiles[2];
     struct pk_listing base, test;
     struct pk_bolt_overlap overlap;
     struct pk_ranking functions; /* Those to list. */
 };
 
 static void report_deinit(struct report *report) {
+    pk_bolt_profile_deinit(&report->profiles[0]);
+    pk_bolt_profile_deinit(&report->profiles[1]);
     pk_listing_deinit(&report->base);
     pk_listing_deinit(&report->test);
     pk_bolt_overlap_deinit(&report->overlap);
     pk_vector_deinit(&report->functions);
 }
 
-static struct pk_error *load(const struct pk_merge_job *job, size_t input,
-                             struct pk_listing *listing) {
-    PK_CLEANUP(pk_bolt_profile_deinit) struct pk_bolt_profile profile = {0};
-    PK_TRY(pk_bolt_read(&profile, &job->inputs[input], job->reporter));
-    return pk_listing_init(listing, &profile);
+static struct pk_error *load(const struct pk_input *input, const struct pk_reporter *reporter,
+                             struct pk_bolt_profile *profile, struct pk_listing *listing) {
+    PK_TRY(pk_bolt_read(input, reporter, profile));
+    PK_TRY(pk_listing_init(listing, profile));
+    /* The listing has its own copy of what YAML holds. */
+    pk_yaml_profile_deinit(&profile->yaml);
+    profile->yaml = (struct pk_yaml_profile){0};
+    return NULL;
 }
 
 static double lost_share(const struct pk_function_overlap *function) {
@@ -56,24 +49,24 @@ static struct pk_error *choose_functions(struct report *report, const char *want
     ranking->count = 0;
     for (size_t i = 0; i < total; i++) {
         const uint32_t number = ranking->items[i];
-        const struct pk_str name = report->base.edges.names.strings.items[number];
+        const struct pk_str name = report->base.edges->names.strings.items[number];
         if (wanted ? pk_str_contains(name, pk_str_of(wanted)) : losses[number] && i < most)
             ranking->items[ranking->count++] = number;
     }
     return NULL;
 }
 
-static struct pk_error *make_report(struct report *report, const struct kind_request *request,
-                                    const struct overlap_options *given) {
-    PK_TRY(load(&request->job, 0, &report->base));
-    PK_TRY(load(&request->job, 1, &report->test));
-    const struct pk_place test = pk_at_line(request->job.inputs[1].path, 1);
+static struct pk_error *make_report(struct report *report, const struct pk_inspection *request,
+                                    const struct pk_bolt_overlap_options *given) {
+    PK_TRY(load(&request->inputs[0], request->reporter, &report->profiles[0], &report->base));
+    PK_TRY(load(&request->inputs[1], request->reporter, &report->profiles[1], &report->test));
+    const struct pk_place test = pk_at_line(request->inputs[1].path, 1);
     if (report->base.is_by_block != report->test.is_by_block)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, test,
                             "turn the fdata into YAML: llvm-bolt BINARY -data FDATA -w YAML -o "
                             "/dev/null",
                             "fdata cannot be compared with YAML");
-    if (report->base.edges.has_plain_samples != report->test.edges.has_plain_samples)
+    if (report->base.edges->has_plain_samples != report->test.edges->has_plain_samples)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, test, "record both in the same way",
                             "branch data cannot be compared with plain samples");
     PK_TRY(pk_bolt_overlap_init(&report->overlap, &report->base, &report->test));
@@ -82,7 +75,7 @@ static struct pk_error *make_report(struct report *report, const struct kind_req
 
 static void print_text(struct pk_writer *out, const struct report *report) {
     const struct pk_bolt_overlap *const overlap = &report->overlap;
-    if (report->base.edges.has_plain_samples)
+    if (report->base.edges->has_plain_samples)
         pk_write_format(out, "Sample overlap: %.3f%%\n", 100 * overlap->edges[PK_EDGE_LOCAL]);
     else
         pk_write_format(out, "Edge overlap: %.3f%%\nCall overlap: %.3f%%\n",
@@ -100,7 +93,7 @@ static void print_text(struct pk_writer *out, const struct report *report) {
         pk_write_format(out, "%7.3f%% %7.3f%% %7.3f%% %7.3f%%  ", 100 * lost_share(function),
                         100 * function->base_share, 100 * function->test_share,
                         100 * function->overlap);
-        pk_write_str(out, report->base.edges.names.strings.items[number]);
+        pk_write_str(out, report->base.edges->names.strings.items[number]);
         pk_write_text(out, function->has_other_hash ? " (code differs)\n" : "\n");
     }
 }
@@ -109,7 +102,7 @@ static void print_json(struct pk_writer *out, const struct report *report) {
     const struct pk_bolt_overlap *const overlap = &report->overlap;
     struct pk_json json = {out, 2};
     pk_json_begin_object(&json, NULL);
-    if (report->base.edges.has_plain_samples) {
+    if (report->base.edges->has_plain_samples) {
         pk_json_real(&json, "sample_overlap", overlap->edges[PK_EDGE_LOCAL]);
     } else {
         pk_json_real(&json, "edge_overlap", overlap->edges[PK_EDGE_LOCAL]);
@@ -125,7 +118,7 @@ static void print_json(struct pk_writer *out, const struct report *report) {
         const uint32_t number = report->functions.items[i];
         const struct pk_function_overlap *const function = &overlap->by_function.items[number];
         pk_json_begin_object(&json, NULL);
-        pk_json_string(&json, "name", report->base.edges.names.strings.items[number]);
+        pk_json_string(&json, "name", report->base.edges->names.strings.items[number]);
         pk_json_real(&json, "lost_share", lost_share(function));
         pk_json_real(&json, "base_share", function->base_share);
         pk_json_real(&json, "test_share", function->test_share);
@@ -137,13 +130,10 @@ static void print_json(struct pk_writer *out, const struct report *report) {
     pk_json_end_object(&json);
 }
 
-static struct pk_error *run(const struct kind_request *request, const void *given) {
+struct pk_error *pk_bolt_print_overlap(const struct pk_inspection *inspection,
+                                       struct pk_writer *out) {
     PK_CLEANUP(report_deinit) struct report report = {0};
-    PK_TRY(make_report(&report, request, given));
-    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
-    PK_TRY(pk_output_open(&output, request->output));
-    (request->show_format == SHOW_JSON ? print_json : print_text)(&output.writer, &report);
-    return pk_output_commit(&output);
+    PK_TRY(make_report(&report, inspection, inspection->options));
+    (inspection->is_json ? print_json : print_text)(out, &report);
+    return NULL;
 }
-
-const struct kind_handler bolt_overlap = {&group, run};

@@ -1,29 +1,12 @@
-/* `profkit show` for BOLT profiles: totals, then the hottest functions and edges. */
+#include "bolt/show/show.h"
+
 #include <inttypes.h>
 
 #include "base/json.h"
 #include "base/number.h"
+#include "bolt/kind.h"
 #include "bolt/listing.h"
-#include "cli/kinds.h"
-
-struct show_options {
-    uint64_t top;
-    bool shows_all_functions;
-    bool shows_counts;
-};
-
-#define FIELD(name) STORED_IN(struct show_options, name)
-
-static const struct option options[] = {
-    {"topn", "List this many of the hottest functions and edges (default: 10)", FIELD(top)},
-    {"all-functions", "List every function", FIELD(shows_all_functions)},
-    {"counts", "List every edge", FIELD(shows_counts)},
-    {0},
-};
-
-static const struct show_options defaults = {.top = 10};
-
-static const struct option_group group = {"BOLT profiles", options, sizeof defaults, &defaults};
+#include "bolt/read.h"
 
 struct report {
     struct pk_bolt_profile profile;
@@ -41,7 +24,7 @@ static void report_deinit(struct report *report) {
 }
 
 static struct pk_str name_of(const struct report *report, uint32_t function) {
-    return report->listing.edges.names.strings.items[function];
+    return report->listing.edges->names.strings.items[function];
 }
 
 static struct pk_error *choose_functions(struct report *report, const char *wanted, bool *is_chosen,
@@ -64,7 +47,7 @@ static struct pk_error *choose_functions(struct report *report, const char *want
 }
 
 static struct pk_error *choose_edges(struct report *report, const bool *is_chosen, uint64_t most) {
-    const struct pk_fdata_table *const table = &report->listing.edges.code;
+    const struct pk_fdata_table *const table = &report->listing.edges->code;
     for (size_t i = 0; i < table->records.count; i++)
         if (is_chosen[table->records.items[i].from.name])
             PK_TRY(pk_vector_push(&report->edges,
@@ -74,22 +57,21 @@ static struct pk_error *choose_edges(struct report *report, const bool *is_chose
     return NULL;
 }
 
-static struct pk_error *make_report(struct report *report, const struct kind_request *request,
-                                    const struct show_options *show) {
-    PK_TRY(pk_bolt_read(&report->profile, &request->job.inputs[0], request->job.reporter));
+static struct pk_error *make_report(struct report *report, const struct pk_inspection *request,
+                                    const struct pk_bolt_show_options *show) {
+    PK_TRY(pk_bolt_read(request->inputs, request->reporter, &report->profile));
     PK_TRY(pk_listing_init(&report->listing, &report->profile));
     for (size_t i = 0; i < report->profile.yaml.functions.count; i++) {
         const struct pk_yaml_function *const function = &report->profile.yaml.functions.items[i];
         report->functions_with_probes += function->nodes.count || function->guid;
     }
-    const bool is_unlimited =
-        request->function && !options_were_given(&request->invocation->options, "topn");
+    const uint64_t usual = request->function ? UINT64_MAX : PK_BOLT_USUAL_TOP;
+    const uint64_t top = show->top.given ? show->top.value : usual;
     PK_AUTO_FREE bool *is_chosen = NULL;
     PK_TRY(pk_allocate(&is_chosen, report->listing.functions.count));
     PK_TRY(choose_functions(report, request->function, is_chosen,
-                            is_unlimited || show->shows_all_functions ? UINT64_MAX : show->top));
-    return choose_edges(report, is_chosen,
-                        is_unlimited || show->shows_counts ? UINT64_MAX : show->top);
+                            show->shows_all_functions ? UINT64_MAX : top));
+    return choose_edges(report, is_chosen, show->shows_counts ? UINT64_MAX : top);
 }
 
 static double percent(uint64_t part, uint64_t whole) {
@@ -110,28 +92,28 @@ static void print_totals(struct pk_writer *out, const struct report *report) {
     const struct pk_listing *const listing = &report->listing;
     const struct pk_yaml_header *const header = &report->profile.yaml.header;
     pk_write_format(out, "Format: BOLT %s, %s%s\n", listing->is_by_block ? "YAML" : "fdata",
-                    listing->edges.has_plain_samples ? "plain samples" : "branch data",
-                    listing->edges.is_from_bolted_binary ? ", of a binary that BOLT rewrote" : "");
+                    listing->edges->has_plain_samples ? "plain samples" : "branch data",
+                    listing->edges->is_from_bolted_binary ? ", of a binary that BOLT rewrote" : "");
     if (listing->is_by_block)
         pk_write_format(out, "Binary: %.*s\nBuild ID: %.*s\nFunctions with probes: %zu\n",
                         PK_STR_ARG(header->binary_name), PK_STR_ARG(header->build_id),
                         report->functions_with_probes);
     pk_write_format(out, "Total functions: %zu\n", report->function_total);
-    if (listing->edges.has_plain_samples)
+    if (listing->edges->has_plain_samples)
         pk_write_format(out, "Total samples: %" PRIu64 "\n", listing->totals[PK_EDGE_LOCAL]);
     else
         pk_write_format(out,
                         "Total edges: %zu\nTotal branches: %" PRIu64 "\nTotal calls: %" PRIu64
                         "\nMispredicted: %" PRIu64 "\n",
-                        listing->edges.code.records.count, listing->totals[PK_EDGE_LOCAL],
+                        listing->edges->code.records.count, listing->totals[PK_EDGE_LOCAL],
                         listing->totals[PK_EDGE_CALL], listing->mispredicted);
-    if (listing->edges.loads.records.count)
-        pk_write_format(out, "Memory records: %zu\n", listing->edges.loads.records.count);
+    if (listing->edges->loads.records.count)
+        pk_write_format(out, "Memory records: %zu\n", listing->edges->loads.records.count);
 }
 
 static void print_text(struct pk_writer *out, const struct report *report) {
     const struct pk_listing *const listing = &report->listing;
-    const bool is_sampled = listing->edges.has_plain_samples;
+    const bool is_sampled = listing->edges->has_plain_samples;
     print_totals(out, report);
     if (report->functions.count)
         pk_write_format(out, "\nHottest functions:\n%14s %7s %14s  Function\n",
@@ -151,7 +133,7 @@ static void print_text(struct pk_writer *out, const struct report *report) {
                         "Count", "Mispredicted", is_sampled ? "Place" : "Edge");
     for (size_t i = 0; i < report->edges.count; i++) {
         const struct pk_fdata_record *const edge =
-            &listing->edges.code.records.items[report->edges.items[i].value];
+            &listing->edges->code.records.items[report->edges.items[i].value];
         pk_write_format(out, "%14" PRIu64 " %14" PRIu64 "  ", edge->count, edge->mispredicted);
         print_place(out, report, edge->from, true);
         if (!is_sampled) {
@@ -175,7 +157,7 @@ static void print_json_place(struct pk_json *json, const char *key, const struct
 
 static void print_json_lists(struct pk_json *json, const struct report *report) {
     const struct pk_listing *const listing = &report->listing;
-    const bool is_sampled = listing->edges.has_plain_samples;
+    const bool is_sampled = listing->edges->has_plain_samples;
     pk_json_begin_array(json, "functions");
     for (size_t i = 0; i < report->functions.count; i++) {
         const uint32_t number = report->functions.items[i];
@@ -191,7 +173,7 @@ static void print_json_lists(struct pk_json *json, const struct report *report) 
     pk_json_begin_array(json, "edges");
     for (size_t i = 0; i < report->edges.count; i++) {
         const struct pk_fdata_record *const edge =
-            &listing->edges.code.records.items[report->edges.items[i].value];
+            &listing->edges->code.records.items[report->edges.items[i].value];
         pk_json_begin_object(json, NULL);
         print_json_place(json, "from", report, edge->from);
         if (!is_sampled)
@@ -208,15 +190,15 @@ static void print_json(struct pk_writer *out, const struct report *report) {
     struct pk_json json = {out, 2};
     pk_json_begin_object(&json, NULL);
     pk_json_string(&json, "format", pk_str_of(listing->is_by_block ? "bolt-yaml" : "fdata"));
-    pk_json_bool(&json, "plain_samples", listing->edges.has_plain_samples);
+    pk_json_bool(&json, "plain_samples", listing->edges->has_plain_samples);
     if (listing->is_by_block) {
         pk_json_string(&json, "binary", report->profile.yaml.header.binary_name);
         pk_json_string(&json, "build_id", report->profile.yaml.header.build_id);
         pk_json_number(&json, "functions_with_probes", report->functions_with_probes);
     }
     pk_json_number(&json, "total_functions", report->function_total);
-    pk_json_number(&json, "total_edges", listing->edges.code.records.count);
-    pk_json_number(&json, listing->edges.has_plain_samples ? "total_samples" : "total_branches",
+    pk_json_number(&json, "total_edges", listing->edges->code.records.count);
+    pk_json_number(&json, listing->edges->has_plain_samples ? "total_samples" : "total_branches",
                    listing->totals[PK_EDGE_LOCAL]);
     pk_json_number(&json, "total_calls", listing->totals[PK_EDGE_CALL]);
     pk_json_number(&json, "mispredicted", listing->mispredicted);
@@ -224,13 +206,9 @@ static void print_json(struct pk_writer *out, const struct report *report) {
     pk_json_end_object(&json);
 }
 
-static struct pk_error *run(const struct kind_request *request, const void *show) {
+struct pk_error *pk_bolt_show(const struct pk_inspection *inspection, struct pk_writer *out) {
     PK_CLEANUP(report_deinit) struct report report = {0};
-    PK_TRY(make_report(&report, request, show));
-    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
-    PK_TRY(pk_output_open(&output, request->output));
-    (request->show_format == SHOW_JSON ? print_json : print_text)(&output.writer, &report);
-    return pk_output_commit(&output);
+    PK_TRY(make_report(&report, inspection, inspection->options));
+    (inspection->is_json ? print_json : print_text)(out, &report);
+    return NULL;
 }
-
-const struct kind_handler bolt_show = {&group, run};

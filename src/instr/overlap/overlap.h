@@ -6,6 +6,7 @@
 #define PK_INSTR_OVERLAP_OVERLAP_H
 
 #include "instr/profile.h"
+#include "profile/kind.h"
 
 /* One figure for the counters, and then one for each kind of value. */
 enum { PK_OVERLAP_COUNTERS = 0, PK_OVERLAP_MEASURES = 1 + PK_VALUE_KINDS };
@@ -40,10 +41,7 @@ PK_NODISCARD struct pk_error *pk_instr_overlap(const struct pk_instr_profile *ba
                                                const struct pk_overlap_options *options,
                                                struct pk_overlap_report *report);
 
-void pk_overlap_print_text(const struct pk_overlap_report *report, const char *base_path,
-                           const char *test_path, struct pk_writer *out);
-void pk_overlap_print_json(const struct pk_overlap_report *report, const char *base_path,
-                           const char *test_path, struct pk_writer *out);
+PK_NODISCARD pk_inspect_fn pk_instr_print_overlap;
 
 void pk_overlap_report_deinit(struct pk_overlap_report *report);
 

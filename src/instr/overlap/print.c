@@ -1,7 +1,9 @@
 #include <inttypes.h>
 
 #include "base/json.h"
+#include "instr/merge/finish.h"
 #include "instr/overlap/overlap.h"
+#include "instr/read.h"
 
 static const struct {
     const char *title, *key;
@@ -42,8 +44,8 @@ static void print_figures(const struct pk_overlap *overlap, struct pk_writer *ou
     }
 }
 
-void pk_overlap_print_text(const struct pk_overlap_report *report, const char *base_path,
-                           const char *test_path, struct pk_writer *out) {
+static void print_text(const struct pk_overlap_report *report, const char *base_path,
+                       const char *test_path, struct pk_writer *out) {
     const bool base_is_empty = report->program.base.of[PK_OVERLAP_COUNTERS] < 1;
     if (base_is_empty || report->program.test.of[PK_OVERLAP_COUNTERS] < 1) {
         pk_write_format(out, "Sum of edge counts for profile %s is 0.\n",
@@ -80,8 +82,8 @@ static void put_figures(const struct pk_overlap *overlap, struct pk_json *json) 
     }
 }
 
-void pk_overlap_print_json(const struct pk_overlap_report *report, const char *base_path,
-                           const char *test_path, struct pk_writer *out) {
+static void print_json(const struct pk_overlap_report *report, const char *base_path,
+                       const char *test_path, struct pk_writer *out) {
     struct pk_json json = {.out = out, .indent = 2};
     pk_json_begin_object(&json, NULL);
     pk_json_string(&json, "base", pk_str_of(base_path));
@@ -101,4 +103,30 @@ void pk_overlap_print_json(const struct pk_overlap_report *report, const char *b
     }
     pk_json_end_array(&json);
     pk_json_end_object(&json);
+}
+
+/* Functions are looked up in the base, so those that it repeats are added together. */
+static struct pk_error *read_base(const struct pk_input *input, const struct pk_reporter *reporter,
+                                  struct pk_instr_profile *base) {
+    PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile as_stored = {0};
+    PK_TRY(pk_instr_read(input, reporter, &as_stored));
+    PK_CLEANUP(pk_instr_sum_deinit) struct pk_instr_sum sum = PK_EMPTY_SUM;
+    PK_TRY(pk_instr_sum_add(&sum, &(const struct pk_addend){&as_stored, input->path, 1}));
+    const struct pk_merge_job job = {input, 1, .reporter = reporter};
+    return pk_instr_sum_finish(&sum, &job, false, NULL, base);
+}
+
+struct pk_error *pk_instr_print_overlap(const struct pk_inspection *inspection,
+                                        struct pk_writer *out) {
+    struct pk_overlap_options options = *(const struct pk_overlap_options *)inspection->options;
+    options.function = inspection->function;
+    const struct pk_input *const inputs = inspection->inputs;
+    PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile base = {0};
+    PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile test = {0};
+    PK_TRY(read_base(&inputs[0], inspection->reporter, &base));
+    PK_TRY(pk_instr_read(&inputs[1], inspection->reporter, &test));
+    PK_CLEANUP(pk_overlap_report_deinit) struct pk_overlap_report report = {0};
+    PK_TRY(pk_instr_overlap(&base, &test, &options, &report));
+    (inspection->is_json ? print_json : print_text)(&report, inputs[0].path, inputs[1].path, out);
+    return NULL;
 }

@@ -2,7 +2,9 @@
 #ifndef PK_INSTR_SHOW_SHOW_H
 #define PK_INSTR_SHOW_SHOW_H
 
+#include "instr/formats/raw/module.h"
 #include "instr/name_table.h"
+#include "profile/kind.h"
 
 struct pk_instr_show_options {
     const char *function; /* Give details of those whose names contain it. May be null. */
@@ -22,7 +24,10 @@ struct pk_instr_show_options {
     bool build_ids;
     bool version;
     bool traces;
+    struct pk_correlator correlator;
 };
+
+PK_NODISCARD pk_inspect_fn pk_instr_show;
 
 PK_NODISCARD struct pk_error *pk_instr_show_text(const struct pk_instr_profile *profile,
                                                  const struct pk_instr_show_options *options,

@@ -1,10 +1,12 @@
 #include "match/inputs/sides.h"
 
 #include "base/parallel.h"
+#include "bolt/formats/formats.h"
 #include "code/probes.h"
 #include "gen/bolt/convert.h"
 #include "gen/count/fit.h"
 #include "gen/count/target.h"
+#include "sample/kind.h"
 #include "sample/read.h"
 
 static const char probes_remedy[] = "build it with clang -g -fpseudo-probe-for-profiling";
@@ -16,12 +18,12 @@ struct reading {
 };
 
 static bool is_sample(const struct pk_sides *sides) {
-    return pk_format_kind(sides->format) == PK_KIND_SAMPLE;
+    return sides->format->kind == &pk_sample_kind;
 }
 
 /* Whether the profile speaks of probes, and not of addresses. */
 static bool stands_alone(const struct pk_sides *sides) {
-    return is_sample(sides) || sides->format == PK_FORMAT_BOLT_YAML;
+    return is_sample(sides) || sides->format == &pk_bolt_yaml_format.common;
 }
 
 static struct pk_error *open_side(struct pk_side *side, const char *path, bool needs_probes) {
@@ -40,15 +42,14 @@ static struct pk_error *open_side(struct pk_side *side, const char *path, bool n
 static struct pk_error *check_format(const struct pk_sides *sides, const struct pk_match_job *job) {
     const struct pk_place place = pk_in_file(job->profile.path);
     /* The text of perf script has no mark of its own, so any other text is taken for it. */
-    const bool has_addresses = sides->format == PK_FORMAT_BOLT_FDATA ||
-                               sides->format == PK_FORMAT_PERF_DATA ||
-                               sides->format == PK_FORMAT_INSTR_TEXT;
+    const bool has_addresses = sides->format == &pk_fdata_format.common ||
+                               sides->format == &pk_perf_data_format || sides->format->is_catch_all;
     if (!has_addresses && !stands_alone(sides))
-        return pk_format_kind(sides->format) == PK_KIND_NONE
-                   ? pk_error_wrong_format(job->profile.path, sides->file.bytes, PK_KIND_BOLT)
+        return !sides->format->kind
+                   ? pk_error_wrong_format(job->profile.path, sides->file.bytes, &pk_bolt_kind)
                    : pk_error_new(PK_ERROR_UNSUPPORTED, place,
                                   "pass fdata, a recording, BOLT YAML or a sample profile",
-                                  "%s cannot be matched", pk_format_description(sides->format));
+                                  "%s cannot be matched", sides->format->description);
     if (has_addresses && !job->old_binary)
         return pk_error_new(
             PK_ERROR_USAGE, place, misfit_remedy,
@@ -81,7 +82,7 @@ static struct pk_error *read_recording(const struct pk_sides *sides, const struc
 
 static struct pk_error *read_addresses(struct pk_sides *sides, const struct pk_match_job *job) {
     PK_CLEANUP(pk_fdata_deinit) struct pk_fdata profile = {0};
-    PK_TRY(sides->format == PK_FORMAT_BOLT_FDATA
+    PK_TRY(sides->format == &pk_fdata_format.common
                ? pk_fdata_read(&profile, job->profile.path, sides->file.bytes)
                : read_recording(sides, job, &profile));
     if (profile.loads.records.count)

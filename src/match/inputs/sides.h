@@ -16,7 +16,7 @@ struct pk_side {
 struct pk_sides {
     struct pk_side old, new;
     struct pk_file file;
-    enum pk_format format;
+    const struct pk_format *format;
     struct pk_yaml_profile yaml;
     struct pk_sample sample;
     uint32_t *sample_instances; /* By node. Null unless the profile is a sample profile. */

@@ -1,8 +1,9 @@
-/* What the readers of the four encodings share. Clients use read.h. */
-#ifndef PK_SAMPLE_FORMATS_DECODERS_H
-#define PK_SAMPLE_FORMATS_DECODERS_H
+/* The formats of sample profiles, and what their readers share. Clients use read.h. */
+#ifndef PK_SAMPLE_FORMATS_FORMATS_H
+#define PK_SAMPLE_FORMATS_FORMATS_H
 
 #include "base/cursor.h"
+#include "sample/kind.h"
 #include "sample/read.h"
 
 struct pk_sample_decoder {
@@ -46,9 +47,16 @@ PK_NODISCARD struct pk_error *pk_sample_decode_names(struct pk_sample_decoder *d
 PK_NODISCARD struct pk_error *pk_sample_decode_functions(struct pk_sample_decoder *decoder,
                                                          struct pk_cursor *in);
 
-PK_NODISCARD struct pk_error *pk_sample_read_text(struct pk_sample_decoder *decoder);
-PK_NODISCARD struct pk_error *pk_sample_read_binary(struct pk_sample_decoder *decoder);
-PK_NODISCARD struct pk_error *pk_sample_read_extbinary(struct pk_sample_decoder *decoder);
-PK_NODISCARD struct pk_error *pk_sample_read_gcc(struct pk_sample_decoder *decoder);
+/* For every encoding that starts with the magic number, which its last byte tells apart. */
+void pk_sample_describe_binary(struct pk_cursor in, struct pk_writer *out);
+
+struct pk_sample_format {
+    struct pk_format common;
+    struct pk_error *(*read)(struct pk_sample_decoder *decoder);
+    bool may_lack_fs_mark; /* It has no sure place to say that discriminators are flow-sensitive. */
+};
+
+extern const struct pk_sample_format pk_extbinary_format, pk_sample_binary_format,
+    pk_sample_text_format, pk_gcc_format;
 
 #endif

@@ -1,20 +1,11 @@
 #include "sample/merge/merge.h"
 
-#include "base/parallel.h"
-#include "profile/format.h"
+#include "profile/driver.h"
 #include "sample/copy.h"
 #include "symbol/guid.h"
 
 /* Adding is serial and takes a third as long as reading, so more readers would only use memory. */
 enum { MOST_READERS = 4, MOST_FUNCTIONS_NAMED = 20 };
-
-/* An input that has been read, and waits its turn. */
-struct loaded {
-    struct pk_sample profile;
-    struct pk_error *error;
-    PK_VECTOR(struct pk_error *) warnings;
-    bool is_empty;
-};
 
 struct merger {
     const struct pk_merge_job *job;
@@ -25,52 +16,20 @@ struct merger {
     const char *first_path;       /* Of the first input that had a function. */
     size_t added;
     PK_VECTOR(uint32_t) origins; /* By node: the input that gave it its checksum. */
-
-    /* One batch of inputs is added while the next is read. */
-    size_t adding_start, reading_start, reading_end;
-    struct loaded slots[2 * MOST_READERS];
 };
-
-static void loaded_deinit(struct loaded *loaded) {
-    pk_sample_deinit(&loaded->profile);
-    pk_error_free(loaded->error);
-    for (size_t i = 0; i < loaded->warnings.count; i++)
-        pk_error_free(loaded->warnings.items[i]);
-    pk_vector_deinit(&loaded->warnings);
-    *loaded = (struct loaded){0};
-}
 
 static void merger_deinit(struct merger *merger) {
     pk_map_deinit(&merger->renamed_hashes);
     pk_vector_deinit(&merger->origins);
-    for (size_t i = 0; i < PK_COUNT_OF(merger->slots); i++)
-        loaded_deinit(&merger->slots[i]);
 }
 
-static struct loaded *slot_of(struct merger *merger, size_t input) {
-    return &merger->slots[input % PK_COUNT_OF(merger->slots)];
+static struct pk_error *read_input(const void *sum, struct pk_intake *intake, void *slot) {
+    struct pk_sample_read_options options = *((const struct merger *)sum)->options;
+    options.reporter = &intake->reporter;
+    return pk_sample_read(intake->input->path, &intake->file, &options, slot);
 }
 
-static void hold_warning(void *context, const struct pk_error *warning) {
-    struct loaded *const loaded = context;
-    struct pk_error *const copy =
-        pk_error_new(warning->code, PK_NOWHERE, warning->remedy, "%s", warning->message);
-    struct pk_error *const failure = pk_vector_push(&loaded->warnings, copy);
-    if (failure)
-        pk_error_free(copy);
-    pk_error_free(failure);
-}
-
-static struct pk_error *load(const struct merger *merger, const struct pk_input *input,
-                             struct loaded *loaded) {
-    PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(pk_input_open(input, &file));
-    loaded->is_empty = pk_detect_format(file.bytes) == PK_FORMAT_EMPTY;
-    const struct pk_reporter holder = {.warn = hold_warning, .context = loaded};
-    struct pk_sample_read_options options = *merger->options;
-    options.reporter = &holder;
-    return loaded->is_empty ? NULL : pk_sample_read(input->path, &file, &options, &loaded->profile);
-}
+static void release_slot(void *slot) { pk_sample_deinit(slot); }
 
 struct pk_error *pk_sample_check_alike(const char *path, struct pk_sample_traits traits,
                                        const char *other_path, struct pk_sample_traits other) {
@@ -91,8 +50,10 @@ struct pk_error *pk_sample_check_alike(const char *path, struct pk_sample_traits
     return NULL;
 }
 
-static struct pk_error *check_fit(const struct merger *merger, const char *path,
-                                  const struct pk_sample *profile) {
+static struct pk_error *check_fit(const void *sum, size_t input, const void *slot) {
+    const struct merger *const merger = sum;
+    const struct pk_sample *const profile = slot;
+    const char *const path = merger->job->inputs[input].path;
     if (!merger->first_path || !profile->functions.count)
         return NULL;
     const struct pk_sample_traits own = profile->traits, all = merger->merged->traits;
@@ -195,8 +156,9 @@ static struct pk_error *report_conflicts(struct merger *merger, size_t input,
     return NULL;
 }
 
-static struct pk_error *add_profile(struct merger *merger, size_t input,
-                                    struct pk_sample *profile) {
+static struct pk_error *add_profile(void *sum, size_t input, void *slot) {
+    struct merger *const merger = sum;
+    struct pk_sample *const profile = slot;
     struct pk_sample *const merged = merger->merged;
     const uint64_t weight = merger->job->inputs[input].weight;
     const bool renames = pk_remap_is_set(merger->job->remap);
@@ -223,54 +185,14 @@ static struct pk_error *add_profile(struct merger *merger, size_t input,
     return pk_sample_compact(merged);
 }
 
-static struct pk_error *add_batch(struct merger *merger) {
-    for (size_t input = merger->adding_start; input < merger->reading_start; input++) {
-        struct loaded *const loaded = slot_of(merger, input);
-        for (size_t i = 0; i < loaded->warnings.count; i++)
-            pk_warn(merger->job->reporter, PK_TAKE(loaded->warnings.items[i]));
-        if (!loaded->error)
-            loaded->error = check_fit(merger, merger->job->inputs[input].path, &loaded->profile);
-        if (loaded->error)
-            PK_TRY(pk_losses_skip(&merger->losses, &merger->job->inputs[input],
-                                  PK_TAKE(loaded->error)));
-        else if (loaded->is_empty)
-            pk_losses_add_empty(&merger->losses, merger->job->inputs[input].path);
-        else
-            PK_TRY(add_profile(merger, input, &loaded->profile));
-        loaded_deinit(loaded);
-        pk_progress(merger->job->reporter, input + 1, merger->job->input_count);
-    }
-    return NULL;
-}
-
-static struct pk_error *run_task(void *context, size_t task,
-                                 unsigned worker __attribute__((unused))) {
-    struct merger *const merger = context;
-    if (!task)
-        return add_batch(merger);
-    const size_t input = merger->reading_start + task - 1;
-    struct loaded *const loaded = slot_of(merger, input);
-    loaded->error = load(merger, &merger->job->inputs[input], loaded);
-    return NULL;
-}
-
 struct pk_error *pk_sample_merge(const struct pk_merge_job *job,
                                  const struct pk_sample_read_options *options,
                                  struct pk_sample *merged) {
     PK_CLEANUP(pk_sample_deinit) struct pk_sample sum = {0};
-    PK_CLEANUP(merger_deinit)
-    struct merger merger = {
-        job, options, &sum, {job->loss_policy, job->reporter, job->input_count}};
-    const unsigned readers = pk_thread_count(job->threads, pk_min(job->input_count, MOST_READERS));
-    const unsigned threads = pk_thread_count(job->threads, job->input_count);
-    while (merger.reading_start < job->input_count) {
-        merger.adding_start = merger.reading_start;
-        merger.reading_start = merger.reading_end;
-        merger.reading_end = pk_min(merger.reading_end + readers, job->input_count);
-        PK_TRY(pk_parallel_for(threads, 1 + merger.reading_end - merger.reading_start, run_task,
-                               &merger));
-    }
-    PK_TRY(pk_losses_check(&merger.losses));
+    PK_CLEANUP(merger_deinit) struct merger merger = {job, options, &sum};
+    static const struct pk_ordered_steps steps = {
+        MOST_READERS, sizeof(struct pk_sample), read_input, check_fit, add_profile, release_slot};
+    PK_TRY(pk_add_in_order(job, &steps, &merger, &merger.losses));
 
     /* A lone input that was taken over is frozen already. */
     if (merger.added > 1 || !sum.children)

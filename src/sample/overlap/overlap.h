@@ -8,6 +8,7 @@
 #ifndef PK_SAMPLE_OVERLAP_OVERLAP_H
 #define PK_SAMPLE_OVERLAP_OVERLAP_H
 
+#include "profile/kind.h"
 #include "sample/profile.h"
 
 enum pk_overlap_side { PK_OVERLAP_BASE, PK_OVERLAP_TEST, PK_OVERLAP_SIDES };
@@ -44,6 +45,8 @@ PK_NODISCARD struct pk_error *pk_sample_overlap(const struct pk_sample *const *p
                                                 struct pk_sample_overlap *overlap);
 
 void pk_sample_overlap_deinit(struct pk_sample_overlap *overlap);
+
+PK_NODISCARD pk_inspect_fn pk_sample_print_overlap;
 
 /* `part` of `whole`, or zero if there is no whole. */
 static inline double pk_share(uint64_t part, uint64_t whole) {

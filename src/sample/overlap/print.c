@@ -1,40 +1,14 @@
-/* `profkit overlap` for sample profiles. */
+/* What `overlap` says about two sample profiles. Scripts parse the text, so it is LLVM's. */
 #include <inttypes.h>
 
-#include "cli/sample/common.h"
+#include "base/json.h"
+#include "sample/kind.h"
 #include "sample/merge/merge.h"
 #include "sample/overlap/overlap.h"
+#include "sample/show/table.h"
 
 #define BASE PK_OVERLAP_BASE
 #define TEST PK_OVERLAP_TEST
-
-struct sample_overlap_options {
-    uint64_t similarity_cutoff;
-    uint64_t value_cutoff;
-    struct sample_threshold hot;
-    struct sample_reading reading;
-};
-
-#define FIELD(name) STORED_IN(struct sample_overlap_options, name)
-
-static const struct option options[] = {
-    {"similarity-cutoff", "Give details of the functions less than N millionths alike",
-     FIELD(similarity_cutoff)},
-    {"value-cutoff", "Give details of the functions with a count of at least N in TEST",
-     FIELD(value_cutoff)},
-    {"profile-summary-cutoff-hot",
-     "The hot counts are those that make up N millionths of all (default: 990000)",
-     FIELD(hot.cutoff), .most = PK_COLD_CUTOFF},
-    {"profile-summary-hot-count", "The hot counts are those from N up", FIELD(hot.count)},
-    SAMPLE_READING_OPTIONS(struct sample_overlap_options),
-    {0},
-};
-
-static const struct sample_overlap_options defaults = {.value_cutoff = UINT64_MAX,
-                                                       .hot.cutoff = PK_HOT_CUTOFF};
-
-static const struct option_group group = {"Options for sample profiles", options, sizeof defaults,
-                                          &defaults};
 
 static const char *const side_names[] = {"base", "test"};
 
@@ -54,15 +28,16 @@ static void report_deinit(struct report *report) {
     pk_writer_deinit(&report->scratch);
 }
 
-static struct pk_error *compare(struct report *report, const struct sample_overlap_options *given,
+static struct pk_error *compare(struct report *report,
+                                const struct pk_sample_overlap_options *given,
                                 const struct pk_reporter *reporter) {
     struct pk_sample *const profiles = report->profiles;
-    const struct pk_sample_read_options reading = sample_read_options(&given->reading, reporter);
     uint64_t hot_thresholds[PK_OVERLAP_SIDES];
     for (size_t side = 0; side < PK_OVERLAP_SIDES; side++) {
-        PK_TRY(pk_sample_load(&report->inputs[side], &reading, &profiles[side]));
-        PK_TRY(sample_find_threshold(&profiles[side], &given->reading, &given->hot,
-                                     &hot_thresholds[side]));
+        PK_TRY(
+            pk_sample_load_as(&given->reading, &report->inputs[side], reporter, &profiles[side]));
+        PK_TRY(pk_sample_find_threshold(&profiles[side], pk_summary_keeps_contexts(&given->reading),
+                                        given->hot, &hot_thresholds[side]));
     }
     PK_TRY(pk_sample_check_alike(report->inputs[TEST].path, profiles[TEST].traits,
                                  report->inputs[BASE].path, profiles[BASE].traits));
@@ -74,11 +49,11 @@ static struct pk_error *compare(struct report *report, const struct sample_overl
 
 static struct pk_str name_of(struct report *report,
                              const struct pk_sample_function_overlap *function) {
-    return context_of(&report->profiles[TEST], function->nodes[TEST], &report->scratch);
+    return pk_sample_context(&report->profiles[TEST], function->nodes[TEST], &report->scratch);
 }
 
 static struct pk_error *choose_details(struct report *report,
-                                       const struct sample_overlap_options *given,
+                                       const struct pk_sample_overlap_options *given,
                                        const char *wanted) {
     const double low_similarity = pk_share(given->similarity_cutoff, PK_CUTOFF_SCALE);
     for (size_t i = 0; i < report->overlap.details.count; i++) {
@@ -141,10 +116,10 @@ static void print_details(struct report *report, struct pk_writer *out) {
                                          "Test samples", "Function name\n"};
     const uint64_t *const totals = report->overlap.program.samples;
     pk_write_text(out, "Function-level details:\n");
-    struct table_line line = begin_table_line(out, columns);
+    struct pk_table_line line = pk_table_line(out, columns);
     pk_write_text(out, "Base weight");
     for (size_t i = 0; i < PK_COUNT_OF(titles); i++)
-        pk_write_text(next_cell(&line), titles[i]);
+        pk_write_text(pk_next_cell(&line), titles[i]);
     for (size_t i = 0; i < report->chosen.count; i++) {
         const struct pk_sample_function_overlap *const function =
             &report->overlap.details.items[report->chosen.items[i].value];
@@ -155,12 +130,12 @@ static void print_details(struct report *report, struct pk_writer *out) {
                                  overlap_of(own),
                                  unique_share(own, BASE),
                                  unique_share(own, TEST)};
-        line = begin_table_line(out, columns);
+        line = pk_table_line(out, columns);
         for (size_t j = 0; j < PK_COUNT_OF(shares); j++)
-            pk_write_format(j ? next_cell(&line) : out, "%.2f%%", shares[j] * 100);
-        pk_write_decimal(next_cell(&line), own->samples[BASE]);
-        pk_write_decimal(next_cell(&line), own->samples[TEST]);
-        pk_write_str(next_cell(&line), name_of(report, function));
+            pk_write_format(j ? pk_next_cell(&line) : out, "%.2f%%", shares[j] * 100);
+        pk_write_decimal(pk_next_cell(&line), own->samples[BASE]);
+        pk_write_decimal(pk_next_cell(&line), own->samples[TEST]);
+        pk_write_str(pk_next_cell(&line), name_of(report, function));
         pk_write_char(out, '\n');
     }
 }
@@ -217,18 +192,14 @@ static void print_json(struct report *report, struct pk_json *json) {
     pk_json_end_object(json);
 }
 
-static struct pk_error *run(const struct kind_request *request, const void *values) {
-    PK_CLEANUP(report_deinit) struct report report = {request->job.inputs};
-    PK_TRY(compare(&report, values, request->job.reporter));
-    PK_TRY(choose_details(&report, values, request->function));
-    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
-    PK_TRY(pk_output_open(&output, request->output));
-    if (request->show_format == SHOW_JSON)
-        print_json(&report, &(struct pk_json){.out = &output.writer, .indent = 2});
+struct pk_error *pk_sample_print_overlap(const struct pk_inspection *inspection,
+                                         struct pk_writer *out) {
+    PK_CLEANUP(report_deinit) struct report report = {inspection->inputs};
+    PK_TRY(compare(&report, inspection->options, inspection->reporter));
+    PK_TRY(choose_details(&report, inspection->options, inspection->function));
+    if (inspection->is_json)
+        print_json(&report, &(struct pk_json){.out = out, .indent = 2});
     else
-        print_text(&report, &output.writer);
-    PK_TRY(pk_writer_flush(&report.scratch));
-    return pk_output_commit(&output);
+        print_text(&report, out);
+    return pk_writer_flush(&report.scratch);
 }
-
-const struct kind_handler sample_overlap = {&group, run};

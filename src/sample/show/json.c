@@ -1,4 +1,4 @@
-#include "cli/sample/dump.h"
+#include "sample/show/dump.h"
 
 static void begin_site(struct pk_json *json, uint64_t site) {
     pk_json_begin_object(json, NULL);
@@ -44,7 +44,7 @@ static void dump_details(const struct pk_sample *profile, uint32_t node, struct 
                          struct pk_json *json) {
     const struct pk_sample_node *const instance = &profile->nodes.items[node];
     if (profile->traits.has_contexts && !instance->is_inlined)
-        pk_json_string(json, "context", context_of(profile, node, scratch));
+        pk_json_string(json, "context", pk_sample_context(profile, node, scratch));
     if (instance->checksum)
         pk_json_number(json, "checksum", instance->checksum);
     if (instance->attributes)
@@ -52,8 +52,8 @@ static void dump_details(const struct pk_sample *profile, uint32_t node, struct 
     dump_rows(profile, node, PK_SAMPLE_VTABLES, json);
 }
 
-void dump_function_json(const struct pk_sample *profile, uint32_t node, struct pk_writer *scratch,
-                        struct pk_json *json) {
+void pk_sample_dump_function_json(const struct pk_sample *profile, uint32_t node,
+                                  struct pk_writer *scratch, struct pk_json *json) {
     const struct pk_sample_node *const instance = &profile->nodes.items[node];
     pk_json_begin_object(json, NULL);
     pk_json_string(json, "name", pk_sample_name_text(profile, instance->name));
@@ -70,7 +70,7 @@ void dump_function_json(const struct pk_sample *profile, uint32_t node, struct p
         for (size_t i = 0; i < inlinees.count; i++) {
             begin_site(json, profile->nodes.items[inlinees.items[i]].site);
             pk_json_begin_array(json, "samples");
-            dump_function_json(profile, inlinees.items[i], scratch, json);
+            pk_sample_dump_function_json(profile, inlinees.items[i], scratch, json);
             pk_json_end_array(json);
             pk_json_end_object(json);
         }

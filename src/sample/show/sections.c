@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "cli/sample/dump.h"
+#include "sample/show/dump.h"
 
 enum { ANY_SECTION = 0 };
 
@@ -42,7 +42,7 @@ static const char *name_of(const struct pk_sample_section *section) {
                                                                       : "UnknownSection";
 }
 
-void dump_sections(const struct pk_sample_sections *sections, struct pk_writer *out) {
+void pk_sample_dump_sections(const struct pk_sample_sections *sections, struct pk_writer *out) {
     uint64_t total = 0, end = 0;
     for (size_t i = 0; i < sections->count; i++) {
         const struct pk_sample_section *const section = &sections->items[i];
@@ -60,7 +60,7 @@ void dump_sections(const struct pk_sample_sections *sections, struct pk_writer *
         sections->count ? sections->items[0].offset : 0, total, end);
 }
 
-void dump_sections_json(const struct pk_sample_sections *sections, struct pk_json *json) {
+void pk_sample_dump_sections_json(const struct pk_sample_sections *sections, struct pk_json *json) {
     pk_json_begin_array(json, NULL);
     for (size_t i = 0; i < sections->count; i++) {
         const struct pk_sample_section *const section = &sections->items[i];

@@ -1,37 +1,15 @@
-/* `profkit show` for sample profiles. */
+#include "sample/show/show.h"
+
 #include <inttypes.h>
 
-#include "cli/sample/dump.h"
-#include "profile/format.h"
-#include "sample/measure.h"
+#include "sample/formats/formats.h"
+#include "sample/kind.h"
 #include "sample/overlap/overlap.h"
-#include "sample/write.h"
-
-struct sample_show_options {
-    bool all_functions, summary, hot_functions, symbols, sections_only;
-    uint64_t top;
-    struct sample_reading reading;
-};
-
-#define FIELD(name) STORED_IN(struct sample_show_options, name)
-
-static const struct option options[] = {
-    {"all-functions", "Print every function (default), even with --function", FIELD(all_functions)},
-    {"detailed-summary", "Print the totals, and the count at each cutoff", FIELD(summary)},
-    {"hot-func-list", "List the functions that have a hot line", FIELD(hot_functions)},
-    {"topn", "List only the N hottest of those", FIELD(top)},
-    {"show-prof-sym-list", "Print the symbol list", FIELD(symbols)},
-    {"show-sec-info-only", "Print only the section table of an extbinary file",
-     FIELD(sections_only)},
-    SAMPLE_READING_OPTIONS(struct sample_show_options),
-    {0},
-};
-
-static const struct option_group group = {"Options for sample profiles", options,
-                                          sizeof(struct sample_show_options)};
+#include "sample/show/dump.h"
+#include "sample/show/table.h"
 
 struct report {
-    const struct sample_show_options *options;
+    const struct pk_sample_show_options *options;
     const char *function; /* Null for all. */
     struct pk_sample profile;
     uint32_t *hottest_first;
@@ -67,7 +45,7 @@ static struct pk_error *choose_functions(struct report *report) {
     if (report->shown.count)
         return NULL;
     for (size_t i = 0; i < profile->functions.count; i++)
-        if (pk_str_contains(context_of(profile, functions[i], &report->scratch), text))
+        if (pk_str_contains(pk_sample_context(profile, functions[i], &report->scratch), text))
             PK_TRY(pk_vector_push(&report->shown, functions[i]));
     return NULL;
 }
@@ -104,27 +82,27 @@ static void print_hot_functions(const struct report *report, struct pk_writer *o
     pk_write_format(
         out, "%" PRIu64 " out of %" PRIu64 " profile counts (%.2f%%) are from hot functions.\n",
         report->hot_total, report->total, pk_share(report->hot_total, report->total) * 100);
-    struct table_line line = begin_table_line(out, columns);
+    struct pk_table_line line = pk_table_line(out, columns);
     for (size_t i = 0; i < PK_COUNT_OF(titles); i++)
-        pk_write_text(next_cell(&line), titles[i]);
+        pk_write_text(pk_next_cell(&line), titles[i]);
     for (size_t i = 0; i < report->hot_listed; i++) {
         const uint32_t node = (uint32_t)report->hot.items[i].key;
         const uint64_t total = profile->nodes.items[node].total;
-        line = begin_table_line(out, columns);
-        pk_write_format(next_cell(&line), "%" PRIu64 " (%.2f%%)", total,
+        line = pk_table_line(out, columns);
+        pk_write_format(pk_next_cell(&line), "%" PRIu64 " (%.2f%%)", total,
                         report->total ? (double)total * 100 / (double)report->total : 0);
-        pk_write_decimal(next_cell(&line), report->hot.items[i].value);
-        pk_write_decimal(next_cell(&line), pk_sample_entry_count(profile, node));
-        pk_sample_print_context(next_cell(&line), profile, node);
+        pk_write_decimal(pk_next_cell(&line), report->hot.items[i].value);
+        pk_write_decimal(pk_next_cell(&line), pk_sample_entry_count(profile, node));
+        pk_sample_print_context(pk_next_cell(&line), profile, node);
         pk_write_char(out, '\n');
     }
 }
 
 static struct pk_error *print_text(const struct report *report, struct pk_writer *out) {
     for (size_t i = 0; i < report->shown.count; i++)
-        dump_function(&report->profile, report->shown.items[i], out);
+        pk_sample_dump_function(&report->profile, report->shown.items[i], out);
     if (report->function && !report->shown.count)
-        dump_absent_function(out);
+        pk_sample_dump_absent_function(out);
     if (report->options->symbols) {
         pk_write_text(out, "======== Dump profile symbol list ========\n");
         PK_TRY(pk_sample_write_symbols(&report->profile, '\n', out));
@@ -164,7 +142,7 @@ static void json_hot_functions(struct report *report, struct pk_json *json) {
     for (size_t i = 0; i < report->hot_listed; i++) {
         const uint32_t node = (uint32_t)report->hot.items[i].key;
         pk_json_begin_object(json, NULL);
-        pk_json_string(json, "name", context_of(profile, node, &report->scratch));
+        pk_json_string(json, "name", pk_sample_context(profile, node, &report->scratch));
         pk_json_number(json, "total", profile->nodes.items[node].total);
         pk_json_number(json, "max", report->hot.items[i].value);
         pk_json_number(json, "entry", pk_sample_entry_count(profile, node));
@@ -175,14 +153,14 @@ static void json_hot_functions(struct report *report, struct pk_json *json) {
 
 /* LLVM's array of functions; or, if more is asked for, an object that holds it. */
 static void print_json(struct report *report, struct pk_json *json) {
-    const struct sample_show_options *const show = report->options;
+    const struct pk_sample_show_options *const show = report->options;
     const bool is_object = show->summary || show->symbols || report->lists_hot;
     if (is_object)
         pk_json_begin_object(json, NULL);
     pk_json_begin_array(json, is_object ? "functions" : NULL);
     for (size_t i = 0; i < report->shown.count; i++)
-        dump_function_json(&report->profile, report->shown.items[i],
-                           is_object || report->function ? &report->scratch : NULL, json);
+        pk_sample_dump_function_json(&report->profile, report->shown.items[i],
+                                     is_object || report->function ? &report->scratch : NULL, json);
     pk_json_end_array(json);
     if (show->symbols) {
         pk_json_begin_array(json, "symbols");
@@ -198,62 +176,61 @@ static void print_json(struct report *report, struct pk_json *json) {
         pk_json_end_object(json);
 }
 
-static struct pk_error *show_profile(const struct kind_request *request,
-                                     const struct sample_show_options *show, struct pk_json *json) {
-    const struct pk_reporter *const reporter = request->job.reporter;
+static struct pk_error *show_profile(const struct pk_inspection *request,
+                                     const struct pk_sample_show_options *show,
+                                     struct pk_json *json) {
+    const struct pk_reporter *const reporter = request->reporter;
     if (show->all_functions && request->function)
-        pk_warn(reporter, usage_error(NULL, "--function is ignored: showing all functions"));
+        pk_warn(reporter, pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, NULL,
+                                       "--function is ignored: showing all functions"));
     PK_CLEANUP(report_deinit)
     struct report report = {.options = show,
                             .function = show->all_functions ? NULL : request->function,
                             .lists_hot = show->hot_functions || show->top};
-    const struct pk_sample_read_options reading = sample_read_options(&show->reading, reporter);
-    PK_TRY(pk_sample_load(&request->job.inputs[0], &reading, &report.profile));
+    PK_TRY(pk_sample_load_as(&show->reading, request->inputs, reporter, &report.profile));
     PK_TRY(pk_sample_hottest_first(&report.profile, &report.hottest_first));
     PK_TRY(choose_functions(&report));
     if (report.function && !report.shown.count)
-        pk_warn(reporter, usage_error("give the mangled name, or a part of it",
-                                      "no function matches '%s'", report.function));
+        pk_warn(reporter,
+                pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, "give the mangled name, or a part of it",
+                             "no function matches '%s'", report.function));
     if (show->summary || report.lists_hot)
-        PK_TRY(pk_sample_ensure_summary(&report.profile, summary_keeps_contexts(&show->reading)));
+        PK_TRY(
+            pk_sample_ensure_summary(&report.profile, pk_summary_keeps_contexts(&show->reading)));
     if (report.lists_hot)
         PK_TRY(find_hot_functions(&report));
-    if (request->show_format == SHOW_JSON)
+    if (request->is_json)
         print_json(&report, json);
     else
         PK_TRY(print_text(&report, json->out));
     return pk_writer_flush(&report.scratch);
 }
 
-static struct pk_error *show_sections(const struct kind_request *request, struct pk_json *json) {
-    const char *const path = request->job.inputs[0].path;
+static struct pk_error *show_sections(const struct pk_inspection *request, struct pk_json *json) {
+    const char *const path = request->inputs[0].path;
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(pk_input_open(&request->job.inputs[0], &file));
-    if (pk_format_kind(pk_detect_format(file.bytes)) != PK_KIND_SAMPLE)
-        return pk_error_wrong_format(path, file.bytes, PK_KIND_SAMPLE);
+    PK_TRY(pk_input_open(&request->inputs[0], &file));
+    const struct pk_format *const format = pk_detect_format(file.bytes);
+    if (format->kind != &pk_sample_kind)
+        return pk_error_wrong_format(path, file.bytes, &pk_sample_kind);
     PK_AUTO_FREE struct pk_sample_sections sections = {0};
-    const bool has_sections = pk_sample_is_extbinary(file.bytes);
+    const bool has_sections = format == &pk_extbinary_format.common;
     if (has_sections)
         PK_TRY(pk_sample_read_sections(path, file.bytes, &sections));
     else
-        pk_warn(request->job.reporter,
+        pk_warn(request->reporter,
                 pk_error_new(PK_ERROR_USAGE, pk_in_file(path), "leave out --show-sec-info-only",
                              "only the extbinary encoding has sections"));
-    if (request->show_format == SHOW_JSON)
-        dump_sections_json(&sections, json);
+    if (request->is_json)
+        pk_sample_dump_sections_json(&sections, json);
     else if (has_sections)
-        dump_sections(&sections, json->out);
+        pk_sample_dump_sections(&sections, json->out);
     return NULL;
 }
 
-static struct pk_error *run(const struct kind_request *request, const void *values) {
-    const struct sample_show_options *const show = values;
-    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
-    PK_TRY(pk_output_open(&output, request->output));
-    struct pk_json json = {.out = &output.writer, .indent = 2};
-    PK_TRY(show->sections_only ? show_sections(request, &json)
-                               : show_profile(request, show, &json));
-    return pk_output_commit(&output);
+struct pk_error *pk_sample_show(const struct pk_inspection *inspection, struct pk_writer *out) {
+    const struct pk_sample_show_options *const show = inspection->options;
+    struct pk_json json = {.out = out, .indent = 2};
+    return show->sections_only ? show_sections(inspection, &json)
+                               : show_profile(inspection, show, &json);
 }
-
-const struct kind_handler sample_show = {&group, run};

@@ -1,4 +1,4 @@
-#include "cli/sample/dump.h"
+#include "sample/show/dump.h"
 
 static const char no_lines[] = "No samples collected in the function's body\n";
 static const char no_inlinees[] = "No inlined callsites in this function\n";
@@ -87,13 +87,14 @@ static void dump_instance(const struct pk_sample *profile, uint32_t node, size_t
         indented(out, indent, "}\n");
 }
 
-void dump_function(const struct pk_sample *profile, uint32_t node, struct pk_writer *out) {
+void pk_sample_dump_function(const struct pk_sample *profile, uint32_t node,
+                             struct pk_writer *out) {
     pk_write_text(out, "Function: ");
     pk_sample_print_context(out, profile, node);
     pk_write_text(out, ": ");
     dump_instance(profile, node, 0, out);
 }
 
-void dump_absent_function(struct pk_writer *out) {
+void pk_sample_dump_absent_function(struct pk_writer *out) {
     pk_write_format(out, "Function: : 0, 0, 0 sampled lines\n%s%s", no_lines, no_inlinees);
 }

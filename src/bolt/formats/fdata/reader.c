@@ -2,6 +2,7 @@
 
 #include "base/lines.h"
 #include "base/number.h"
+#include "bolt/formats/formats.h"
 
 #define REGENERATE "restore the file, or collect the profile again"
 
@@ -263,3 +264,26 @@ struct pk_error *pk_fdata_read(struct pk_fdata *profile, const char *path, struc
     }
     return NULL;
 }
+
+static struct pk_error *read_file(const char *path, struct pk_bytes bytes,
+                                  const struct pk_reporter *reporter,
+                                  struct pk_bolt_profile *profile) {
+    (void)reporter;
+    return pk_fdata_read(&profile->fdata, path, bytes);
+}
+
+/* A marker, or KIND SYMBOL OFFSET and more. */
+static enum pk_likeness sniff(const struct pk_glance *glance) {
+    if (!glance->is_plain)
+        return PK_UNLIKE;
+    struct pk_str line = glance->line;
+    const struct pk_str first = pk_str_take_word(&line);
+    const bool is_marker = pk_str_is(first, "boltedcollection") || pk_str_is(first, "no_lbr");
+    const bool is_record = first.size == 1 && pk_str_is_digits(first) &&
+                           pk_str_take_word(&line).size > 0 && pk_str_take_word(&line).size > 0;
+    return is_marker || is_record ? PK_LIKE_BY_MARK : PK_UNLIKE;
+}
+
+const struct pk_bolt_format pk_fdata_format = {
+    {&pk_bolt_kind, "a BOLT fdata profile", .sniff = sniff, .use = "llvm-bolt reads it with -data"},
+    read_file};

@@ -1,5 +1,6 @@
 #include "base/lines.h"
 #include "base/number.h"
+#include "bolt/formats/formats.h"
 #include "bolt/formats/yaml/cursor.h"
 #include "bolt/formats/yaml/model.h"
 
@@ -500,3 +501,28 @@ struct pk_error *pk_yaml_read(struct pk_yaml_profile *profile, const char *path,
         return PK_TAKE(reader.cursor.error);
     return resolve_nodes(&reader, reporter);
 }
+
+static struct pk_error *read_file(const char *path, struct pk_bytes bytes,
+                                  const struct pk_reporter *reporter,
+                                  struct pk_bolt_profile *profile) {
+    profile->is_yaml = true;
+    return pk_yaml_read(&profile->yaml, path, bytes, reporter);
+}
+
+static enum pk_likeness sniff(const struct pk_glance *glance) {
+    const struct pk_str line = glance->line;
+    return glance->is_plain && (pk_str_starts_with(line, "---") ||
+                                pk_str_starts_with(line, "%YAML") || pk_str_is(line, "header:"))
+               ? PK_LIKE_BY_MARK
+               : PK_UNLIKE;
+}
+
+static void describe(struct pk_cursor in, struct pk_writer *out) {
+    (void)in;
+    pk_write_text(out, ", version 1");
+}
+
+const struct pk_bolt_format pk_bolt_yaml_format = {{&pk_bolt_kind, "a BOLT YAML profile",
+                                                    .sniff = sniff, .describe = describe,
+                                                    .use = "llvm-bolt reads it with -data"},
+                                                   read_file};

@@ -1,12 +1,15 @@
-#include "instr/formats/indexed/reader.h"
-
+/*
+ * Reads indexed profiles. The names' MD5s are taken as stored: a merge checks them, once for each
+ * name instead of once for each file.
+ */
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "instr/formats/formats.h"
 #include "instr/formats/indexed/format.h"
+#include "instr/formats/indexed/version.h"
 #include "instr/sections.h"
 #include "instr/variant.h"
-#include "profile/format.h"
 
 struct reader {
     struct pk_cursor file;
@@ -189,8 +192,10 @@ static struct pk_error *open_section(struct reader *reader, enum pk_indexed_word
     return pk_cursor_check(&cursor, what);
 }
 
-struct pk_error *pk_indexed_read(const char *path, struct pk_bytes bytes,
-                                 struct pk_instr_profile *profile) {
+static struct pk_error *read_file(const struct pk_instr_source *source,
+                                  struct pk_instr_profile *profile) {
+    const char *const path = source->path;
+    const struct pk_bytes bytes = profile->file.bytes;
     struct reader reader = {.file = pk_cursor_over(path, bytes), .profile = profile};
     struct pk_cursor cursor = reader.file;
     PK_TRY(read_header(&reader, &cursor));
@@ -209,3 +214,18 @@ struct pk_error *pk_indexed_read(const char *path, struct pk_bytes bytes,
     PK_TRY(pk_check_profile_end(path, bytes, reader.end));
     return pk_instr_check_size(profile, path);
 }
+
+static void describe(struct pk_cursor in, struct pk_writer *out) {
+    pk_read_u64(&in);
+    const uint64_t version = pk_read_u64(&in) & PK_VERSION_MASK;
+    if (version && version <= PK_INDEXED_NEWEST)
+        pk_write_format(out,
+                        ", version %" PRIu64 "; the clang, rustc and llvm-cov of LLVM %u and "
+                        "later read it",
+                        version, pk_indexed_first_reader((uint32_t)version));
+}
+
+const struct pk_instr_format pk_indexed_format = {
+    {&pk_instr_kind, "an indexed instrumented profile", .magics = {"\xfflprofi\x81"},
+     .describe = describe},
+    read_file};

@@ -1,5 +1,6 @@
 #include "instr/formats/raw/reader.h"
 
+#include "instr/formats/formats.h"
 #include "instr/formats/raw/addresses.h"
 #include "instr/formats/raw/traces.h"
 #include "instr/sections.h"
@@ -144,14 +145,50 @@ static void free_modules(struct fresh_modules *modules) {
     pk_vector_deinit(&modules->made);
 }
 
-struct pk_error *pk_raw_read(const char *path, struct pk_bytes bytes,
-                             const struct pk_raw_options *options,
-                             const struct pk_reporter *reporter, struct pk_instr_profile *profile) {
+static struct pk_error *read_runs(const char *path, const struct pk_raw_options *options,
+                                  const struct pk_reporter *reporter,
+                                  struct pk_instr_profile *profile) {
     PK_CLEANUP(free_modules) struct fresh_modules modules = {.options = options};
     PK_CLEANUP(pk_raw_file_deinit) struct pk_raw_file file = {0};
-    PK_TRY(pk_raw_file_init(&file, path, bytes, make_module, &modules, reporter));
+    PK_TRY(pk_raw_file_init(&file, path, profile->file.bytes, make_module, &modules, reporter));
     profile->variant = file.variant;
     for (size_t i = 0; i < file.runs.count; i++)
         PK_TRY(pk_raw_append_run(&file.runs.items[i], profile));
     return pk_raw_read_traces(&file, profile);
 }
+
+static struct pk_error *read_file(const struct pk_instr_source *source,
+                                  struct pk_instr_profile *profile) {
+    PK_TRY(read_runs(source->path, &(const struct pk_raw_options){0, source->correlator},
+                     source->reporter, profile));
+    /* All of it has been copied, and programs may be waiting for the file's lock. */
+    pk_file_close(&profile->file);
+    return NULL;
+}
+
+static enum pk_likeness sniff(const struct pk_glance *glance) {
+    struct pk_raw_target target;
+    return glance->bytes.size >= 8 && pk_raw_target_from_magic(glance->bytes.data, &target)
+               ? pk_likeness_of_magic(glance)
+               : PK_UNLIKE;
+}
+
+static void describe(struct pk_cursor in, struct pk_writer *out) {
+    struct pk_raw_target target;
+    if (!pk_raw_target_from_magic(pk_read_bytes(&in, 8).data, &target))
+        return;
+    in.swap = target.swap;
+    const struct pk_raw_layout *const layout =
+        pk_raw_layout_for(pk_read_u64(&in) & PK_VERSION_MASK);
+    if (!layout)
+        return;
+    pk_write_format(out, ", version %u, from LLVM %u", layout->version, layout->first_llvm);
+    if (layout->last_llvm > layout->first_llvm)
+        pk_write_format(out, " to %u", layout->last_llvm);
+    pk_write_text(out, "; compilers read it after `profkit merge`");
+}
+
+const struct pk_instr_format pk_raw_format = {{&pk_instr_kind, "a raw instrumented profile",
+                                               .sniff = sniff, .describe = describe,
+                                               .is_irreplaceable = true},
+                                              read_file};

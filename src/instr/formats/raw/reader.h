@@ -20,9 +20,4 @@ PK_NODISCARD struct pk_error *pk_raw_append_run(const struct pk_raw_run *run,
 
 void pk_raw_file_deinit(struct pk_raw_file *file);
 
-PK_NODISCARD struct pk_error *pk_raw_read(const char *path, struct pk_bytes bytes,
-                                          const struct pk_raw_options *options,
-                                          const struct pk_reporter *reporter,
-                                          struct pk_instr_profile *profile);
-
 #endif

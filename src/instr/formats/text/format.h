@@ -23,10 +23,6 @@
 /* Whether a line would be read as one of the flags, and so cannot be a function's name. */
 bool pk_instr_text_is_flag(struct pk_str line);
 
-/* Names are borrowed from `bytes`. */
-PK_NODISCARD struct pk_error *pk_instr_text_read(const char *path, struct pk_bytes bytes,
-                                                 struct pk_instr_profile *profile);
-
 /* `profile` must come from a merge. Warns of what text has no place for. */
 PK_NODISCARD struct pk_error *pk_instr_text_write(const struct pk_instr_profile *profile,
                                                   const struct pk_reporter *reporter,

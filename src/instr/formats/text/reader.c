@@ -3,6 +3,7 @@
 #include "base/interner.h"
 #include "base/lines.h"
 #include "base/number.h"
+#include "instr/formats/formats.h"
 #include "instr/formats/text/format.h"
 #include "symbol/guid.h"
 
@@ -269,10 +270,10 @@ static struct pk_error *read_record(struct reader *reader) {
     return read_value_sites(reader, record);
 }
 
-struct pk_error *pk_instr_text_read(const char *path, struct pk_bytes bytes,
-                                    struct pk_instr_profile *profile) {
+static struct pk_error *read_file(const struct pk_instr_source *source,
+                                  struct pk_instr_profile *profile) {
     PK_CLEANUP(reader_deinit) struct reader reader = {.profile = profile};
-    PK_TRY(pk_lines_init(&reader.lines, path, bytes));
+    PK_TRY(pk_lines_init(&reader.lines, source->path, profile->file.bytes));
     profile->sources.has_text = true;
     advance(&reader);
     for (const struct flag *flag; (flag = find_flag(reader.line));)
@@ -281,5 +282,21 @@ struct pk_error *pk_instr_text_read(const char *path, struct pk_bytes bytes,
         return unexpected(&reader, "a flag such as :ir, :fe or :csir");
     while (reader.line.size)
         PK_TRY(read_record(&reader));
-    return pk_instr_check_size(profile, path);
+    return pk_instr_check_size(profile, source->path);
 }
+
+/* A name, a hash and a number of counters. A file that starts with a flag is not told so. */
+static enum pk_likeness sniff(const struct pk_glance *glance) {
+    struct pk_lines rest = glance->rest;
+    struct pk_str hash, count;
+    if (glance->line.size && pk_lines_next_content(&rest, &hash) &&
+        pk_parse_literal(hash, &(uint64_t){0}) && pk_lines_next_content(&rest, &count) &&
+        pk_str_is_digits(count))
+        return PK_LIKE_BY_SHAPE;
+    return glance->is_plain ? PK_LIKE_ANY_TEXT : PK_UNLIKE;
+}
+
+const struct pk_instr_format pk_instr_text_format = {
+    {&pk_instr_kind, "an instrumented profile in text", .sniff = sniff,
+     .use = "compilers read it after `profkit merge`", .is_catch_all = true},
+    read_file};

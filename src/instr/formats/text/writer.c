@@ -1,6 +1,6 @@
 #include "base/number.h"
+#include "instr/formats/formats.h"
 #include "instr/formats/text/format.h"
-#include "profile/format.h"
 
 static void write_number_line(struct pk_writer *out, const char *comment, uint64_t number) {
     pk_write_text(out, comment);
@@ -133,7 +133,7 @@ static struct pk_error *check_first_name(struct pk_str name) {
     pk_write_text(&start, "\n1\n1\n");
     PK_TRY(pk_writer_flush(&start));
     if (pk_str_starts_with(name, "\xef\xbb\xbf") ||
-        pk_detect_format(pk_writer_bytes(&start)) != PK_FORMAT_INSTR_TEXT)
+        pk_detect_format(pk_writer_bytes(&start)) != &pk_instr_text_format.common)
         return unwritable(name, "starts as another encoding does");
     return NULL;
 }

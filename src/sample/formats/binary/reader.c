@@ -1,7 +1,7 @@
 /* The plain binary encoding, whose three parts are also sections of the extensible one. */
 #include <inttypes.h>
 
-#include "sample/formats/decoders.h"
+#include "sample/formats/formats.h"
 
 enum { BYTES_PER_LINE = 6 };
 
@@ -184,7 +184,7 @@ static struct pk_error *read_compact(struct pk_sample_decoder *decoder, struct p
     return pk_check_profile_end(decoder->path, decoder->file->bytes, pk_cursor_offset(in));
 }
 
-struct pk_error *pk_sample_read_binary(struct pk_sample_decoder *decoder) {
+static struct pk_error *read_file(struct pk_sample_decoder *decoder) {
     struct pk_cursor in = pk_cursor_over(decoder->path, decoder->file->bytes);
     struct pk_cursor ahead = in;
     if (pk_read_uleb128(&ahead) == PK_SAMPLE_MAGIC_COMPACT)
@@ -203,3 +203,24 @@ struct pk_error *pk_sample_read_binary(struct pk_sample_decoder *decoder) {
                                 decoder->profile->stated_summary->functions);
     return NULL;
 }
+
+/* The summary that follows the magic number may hold any byte, so it is never taken for text. */
+static enum pk_likeness sniff(const struct pk_glance *glance) {
+    struct pk_cursor in = pk_cursor_over(NULL, glance->bytes);
+    return pk_read_uleb128(&in) >> 8 == PK_SAMPLE_MAGIC_BINARY >> 8 ? PK_LIKE_FOR_SURE : PK_UNLIKE;
+}
+
+void pk_sample_describe_binary(struct pk_cursor in, struct pk_writer *out) {
+    const uint64_t magic = pk_read_uleb128(&in);
+    const bool is_compact = magic == PK_SAMPLE_MAGIC_COMPACT;
+    const char *const encoding = magic == PK_SAMPLE_MAGIC_EXTBINARY ? "extensible" : "plain";
+    pk_write_format(out, ", version %" PRIu64 "; LLVM %s read its %s encoding",
+                    pk_read_uleb128(&in), is_compact ? "10 to 16" : "10 and later",
+                    is_compact ? "compact" : encoding);
+}
+
+const struct pk_sample_format pk_sample_binary_format = {{&pk_sample_kind,
+                                                          "a binary sample profile", .sniff = sniff,
+                                                          .describe = pk_sample_describe_binary},
+                                                         read_file,
+                                                         .may_lack_fs_mark = true};

@@ -2,12 +2,7 @@
 #include <inttypes.h>
 
 #include "base/zlib.h"
-#include "sample/formats/decoders.h"
-
-bool pk_sample_is_extbinary(struct pk_bytes bytes) {
-    struct pk_cursor in = pk_cursor_over(NULL, bytes);
-    return pk_read_uleb128(&in) == PK_SAMPLE_MAGIC_EXTBINARY;
-}
+#include "sample/formats/formats.h"
 
 struct pk_error *pk_sample_read_sections(const char *path, struct pk_bytes bytes,
                                          struct pk_sample_sections *sections) {
@@ -75,7 +70,7 @@ static struct pk_error *read_contexts(struct pk_sample_decoder *decoder, struct 
 static struct pk_error *read_symbols(struct pk_sample_decoder *decoder, struct pk_cursor *in) {
     for (uint64_t i = 0; pk_cursor_left(in); i++) {
         const struct pk_str symbol = pk_read_c_string(in);
-        if (!decoder->options->limits_symbols || i < decoder->options->most_symbols)
+        if (!decoder->options->most_symbols.given || i < decoder->options->most_symbols.value)
             PK_TRY(pk_intern(&decoder->profile->symbols, symbol, &(uint32_t){0}));
     }
     return NULL;
@@ -229,7 +224,7 @@ static struct pk_error *read_section(struct pk_sample_decoder *decoder,
     return NULL;
 }
 
-struct pk_error *pk_sample_read_extbinary(struct pk_sample_decoder *decoder) {
+static struct pk_error *read_file(struct pk_sample_decoder *decoder) {
     PK_AUTO_FREE struct pk_sample_sections sections = {0};
     PK_TRY(pk_sample_read_sections(decoder->path, decoder->file->bytes, &sections));
     struct pk_cursor header = pk_cursor_over(decoder->path, decoder->file->bytes);
@@ -245,3 +240,13 @@ struct pk_error *pk_sample_read_extbinary(struct pk_sample_decoder *decoder) {
         PK_TRY(read_section(decoder, sections.items[i]));
     return pk_check_profile_end(decoder->path, decoder->file->bytes, end);
 }
+
+static enum pk_likeness sniff(const struct pk_glance *glance) {
+    struct pk_cursor in = pk_cursor_over(NULL, glance->bytes);
+    return pk_read_uleb128(&in) == PK_SAMPLE_MAGIC_EXTBINARY ? PK_LIKE_FOR_SURE : PK_UNLIKE;
+}
+
+const struct pk_sample_format pk_extbinary_format = {{&pk_sample_kind, "a binary sample profile",
+                                                      .sniff = sniff,
+                                                      .describe = pk_sample_describe_binary},
+                                                     read_file};

@@ -4,7 +4,7 @@
  */
 #include <inttypes.h>
 
-#include "sample/formats/decoders.h"
+#include "sample/formats/formats.h"
 
 #define NAMES_TAG UINT32_C(0xaa000000)
 #define FUNCTIONS_TAG UINT32_C(0xac000000)
@@ -140,7 +140,7 @@ static struct pk_error *skip_trailer(struct pk_cursor *in) {
     return pk_cursor_check(in, "the list of modules");
 }
 
-struct pk_error *pk_sample_read_gcc(struct pk_sample_decoder *decoder) {
+static struct pk_error *read_file(struct pk_sample_decoder *decoder) {
     struct pk_cursor in = pk_cursor_over(decoder->path, decoder->file->bytes);
     pk_read_u32(&in); /* The magic number. */
     const uint32_t version = pk_read_u32(&in);
@@ -157,3 +157,8 @@ struct pk_error *pk_sample_read_gcc(struct pk_sample_decoder *decoder) {
     PK_TRY(skip_trailer(&in));
     return pk_check_profile_end(decoder->path, decoder->file->bytes, pk_cursor_offset(&in));
 }
+
+const struct pk_sample_format pk_gcc_format = {
+    {&pk_sample_kind, "a GCC AutoFDO profile", .magics = {"adcg"},
+     .use = "gcc reads it with -fauto-profile, clang after `profkit merge`"},
+    read_file};

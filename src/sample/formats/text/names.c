@@ -1,7 +1,7 @@
 /* Text has no quoting. So an unusual name is tried on the lexer, in each place where it will stand.
  */
-#include "profile/format.h"
 #include "sample/formats/encoders.h"
+#include "sample/formats/formats.h"
 #include "sample/formats/text/lexer.h"
 
 enum place { FUNCTION, CALLER, LAST_FRAME, ONLY_FRAME, INLINEE, CALL, VTABLE, PLACES };
@@ -47,9 +47,9 @@ static struct pk_error *try_name(struct pk_str name, enum place place, bool *is_
     for (size_t i = 0; !error && i < lexer.names.count; i++)
         found += pk_str_equal(lexer.names.items[i], name);
     pk_error_free(error);
-    *is_kept =
-        found == wanted && !strpbrk(name.data, "\r\n") &&
-        (place != FUNCTION || pk_detect_format(pk_writer_bytes(&line)) == PK_FORMAT_SAMPLE_TEXT);
+    *is_kept = found == wanted && !strpbrk(name.data, "\r\n") &&
+               (place != FUNCTION ||
+                pk_detect_format(pk_writer_bytes(&line)) == &pk_sample_text_format.common);
     return NULL;
 }
 

@@ -1,7 +1,7 @@
 /* Builds a profile from the tokens of the text encoding. */
 #include <inttypes.h>
 
-#include "sample/formats/decoders.h"
+#include "sample/formats/formats.h"
 #include "sample/formats/text/lexer.h"
 
 enum { RELEASE_INTERVAL = 2 << 20, BYTES_PER_LINE = 24 };
@@ -126,7 +126,7 @@ static struct pk_error *apply_all(struct builder *builder, const struct pk_text_
     return NULL;
 }
 
-struct pk_error *pk_sample_read_text(struct pk_sample_decoder *decoder) {
+static struct pk_error *read_file(struct pk_sample_decoder *decoder) {
     struct builder builder = {decoder, decoder->profile};
     PK_CLEANUP(pk_text_lexer_deinit) struct pk_text_lexer lexer = {0};
     PK_TRY(pk_lines_init(&lexer.lines, decoder->path, decoder->file->bytes));
@@ -143,3 +143,18 @@ struct pk_error *pk_sample_read_text(struct pk_sample_decoder *decoder) {
     }
     return NULL;
 }
+
+/* NAME:TOTAL:HEAD */
+static enum pk_likeness sniff(const struct pk_glance *glance) {
+    struct pk_str line = glance->line, total, head;
+    return line.size && pk_str_split_last(line, ':', &line, &head) && pk_str_is_digits(head) &&
+                   pk_str_split_last(line, ':', &line, &total) && pk_str_is_digits(total)
+               ? PK_LIKE_BY_SHAPE
+               : PK_UNLIKE;
+}
+
+const struct pk_sample_format pk_sample_text_format = {
+    {&pk_sample_kind, "a sample profile in text", .sniff = sniff,
+     .use = "clang reads it with -fprofile-sample-use"},
+    read_file,
+    .may_lack_fs_mark = true};

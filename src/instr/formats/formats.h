@@ -1,0 +1,23 @@
+/* The formats of instrumented profiles. */
+#ifndef PK_INSTR_FORMATS_FORMATS_H
+#define PK_INSTR_FORMATS_FORMATS_H
+
+#include "instr/formats/raw/module.h"
+#include "instr/kind.h"
+
+struct pk_instr_source {
+    const char *path;
+    struct pk_correlator correlator;
+    const struct pk_reporter *reporter;
+};
+
+struct pk_instr_format {
+    struct pk_format common;
+    /* Reads `profile->file`, and may borrow names from it. */
+    struct pk_error *(*read)(const struct pk_instr_source *source,
+                             struct pk_instr_profile *profile);
+};
+
+extern const struct pk_instr_format pk_raw_format, pk_indexed_format, pk_instr_text_format;
+
+#endif
