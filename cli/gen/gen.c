@@ -4,7 +4,7 @@
 
 #include "base/output.h"
 #include "base/replace.h"
-#include "cli/bolt/fdata.h"
+#include "cli/gen/fdata.h"
 #include "cli/gen/options.h"
 #include "cli/kinds/kinds.h"
 #include "cli/process_ids.h"

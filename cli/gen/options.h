@@ -2,8 +2,8 @@
 #ifndef CLI_GEN_OPTIONS_H
 #define CLI_GEN_OPTIONS_H
 
-#include "cli/gen/listing.h"
-#include "cli/gen/summary.h"
+#include "gen/listing.h"
+#include "gen/summary.h"
 #include "sample/write.h"
 
 /* Past the sample encodings. */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "gen/count/estimate.h"
-#include "gen/count/target.h"
+#include "gen/count/recordings.h"
 #include "gen/count/unsymbolized.h"
 #include "gen/count/unwind.h"
 #include "gen/count/vtables.h"

@@ -5,7 +5,7 @@
 #include "code/probes.h"
 #include "gen/bolt/convert.h"
 #include "gen/count/fit.h"
-#include "gen/count/target.h"
+#include "gen/count/recordings.h"
 #include "sample/kind.h"
 #include "sample/read.h"
 

@@ -1,4 +1,4 @@
-#include "cli/bolt/graphs.h"
+#include "gen/bolt/graphs.h"
 
 #include <inttypes.h>
 

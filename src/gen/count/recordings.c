@@ -1,4 +1,4 @@
-#include "gen/count/target.h"
+#include "gen/count/recordings.h"
 
 static uint64_t address_of(const struct pk_symbols *symbols, const char *name) {
     const struct pk_symbol *const symbol = pk_symbols_find(symbols, name);

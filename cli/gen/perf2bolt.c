@@ -1,5 +1,5 @@
 /* The program when it is called as perf2bolt. */
-#include "cli/bolt/fdata.h"
+#include "cli/gen/fdata.h"
 
 enum profile_format { FORMAT_FDATA, FORMAT_YAML };
 

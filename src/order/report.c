@@ -1,4 +1,4 @@
-#include "cli/order/ordering.h"
+#include "order/ordering.h"
 
 #include "report/page.h"
 

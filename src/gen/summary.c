@@ -1,4 +1,4 @@
-#include "cli/gen/summary.h"
+#include "gen/summary.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "cli/gen/listing.h"
+#include "gen/listing.h"
 
 #include <inttypes.h>
 

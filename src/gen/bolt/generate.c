@@ -1,4 +1,4 @@
-#include "cli/bolt/fdata.h"
+#include "cli/gen/fdata.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -6,12 +6,12 @@
 
 #include "base/output.h"
 #include "base/replace.h"
-#include "cli/bolt/graphs.h"
+#include "gen/bolt/graphs.h"
 #include "cli/process_ids.h"
 #include "gen/bolt/aggregated.h"
 #include "gen/bolt/convert.h"
 #include "gen/count/fit.h"
-#include "gen/count/target.h"
+#include "gen/count/recordings.h"
 
 struct fdata_options {
     struct pk_optional_flag plain_samples;

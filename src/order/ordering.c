@@ -5,7 +5,7 @@
 #include "base/output.h"
 #include "base/replace.h"
 #include "cli/command.h"
-#include "cli/order/ordering.h"
+#include "order/ordering.h"
 #include "instr/read.h"
 
 #define FIELD(name) STORED_IN(struct order_options, name)
