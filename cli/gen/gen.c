@@ -1,23 +1,14 @@
 /* `profkit gen`, and the program when it is called as llvm-profgen. */
 #include <inttypes.h>
-#include <stdio.h>
+#include <unistd.h>
 
 #include "base/output.h"
 #include "base/replace.h"
 #include "cli/gen/fdata.h"
 #include "cli/gen/options.h"
 #include "cli/kinds/kinds.h"
-#include "cli/process_ids.h"
 #include "gen/generate.h"
-
-struct request {
-    const struct gen_files *files;
-    const struct gen_samples *samples;
-    struct pk_gen_options library;
-    struct pk_writer remarks; /* For standard output, once the profile is written. */
-};
-
-static void request_deinit(struct request *request) { pk_writer_deinit(&request->remarks); }
+#include "gen/summary.h"
 
 /* Options of the groups that `allowed` has no bit for belong to the other kind of output. */
 static struct pk_error *check_groups(const struct parsed_options *options, unsigned allowed,
@@ -29,27 +20,21 @@ static struct pk_error *check_groups(const struct parsed_options *options, unsig
     return NULL;
 }
 
-static struct pk_error *choose_inputs(struct request *request) {
-    const struct gen_samples *const samples = request->samples;
-    const struct {
-        const char *const *paths;
-        size_t count;
-        enum pk_gen_input kind;
-    } inputs[] = {
-        {request->files->recordings.items, request->files->recordings.count, PK_GEN_RECORDING},
-        {samples->unsymbolized.items, samples->unsymbolized.count, PK_GEN_UNSYMBOLIZED},
-        {&samples->profile, samples->profile != NULL, PK_GEN_PROFILE}};
-    struct pk_gen_options *const library = &request->library;
-    for (size_t i = 0; i < PK_COUNT_OF(inputs); i++) {
-        if (!inputs[i].count)
+static struct pk_error *choose_inputs(const struct gen_files *files,
+                                      const struct gen_samples *samples, const char **profile,
+                                      struct string_list *chosen, enum pk_gen_input *kind) {
+    const struct string_list lists[] = {[PK_GEN_RECORDING] = files->recordings,
+                                        [PK_GEN_UNSYMBOLIZED] = samples->unsymbolized,
+                                        [PK_GEN_PROFILE] = {profile, *profile != NULL}};
+    for (enum pk_gen_input i = 0; i < PK_COUNT_OF(lists); i++) {
+        if (!lists[i].count)
             continue;
-        if (library->input_count)
+        if (chosen->count)
             return usage_error("make a profile of each, and add them up with `profkit merge`",
                                "two inputs were given that are of different kinds: %s and %s",
-                               library->inputs[0], inputs[i].paths[0]);
-        library->inputs = inputs[i].paths;
-        library->input_count = inputs[i].count;
-        library->input_kind = inputs[i].kind;
+                               chosen->items[0], lists[i].items[0]);
+        *chosen = lists[i];
+        *kind = i;
     }
     return NULL;
 }
@@ -77,27 +62,28 @@ static struct pk_error *take_context_options(const struct gen_contexts *given,
                        &contexts->most_stack_frames);
 }
 
-static struct pk_error *check_request(const struct request *request) {
-    const struct pk_gen_options *const library = &request->library;
-    const char *const output = request->files->output;
-    if (!library->input_count)
+static struct pk_error *check_request(const struct gen_files *files,
+                                      const struct gen_samples *samples,
+                                      const struct pk_gen_options *library,
+                                      const struct string_list *paths) {
+    const char *const output = files->output;
+    if (!paths->count)
         return usage_error("name it with --perfdata, --perfscript or --unsymbolized-profile",
                            "no recording given");
     if (!output)
         return usage_error("name it with -o, or give -o - for standard output", "no output given");
-    if (request->files->format == FORMAT_GCC)
+    if (files->format == FORMAT_GCC)
         return usage_error("use create_gcov from AutoFDO", "GCC's encoding cannot be written");
-    if (library->input_kind != PK_GEN_RECORDING && (library->events.pid_count || library->loads))
+    if (library->input_kind != PK_GEN_RECORDING && (files->pids.count || library->loads))
         return usage_error("give the recording itself",
                            "--%s needs samples, but %s has only their sums",
-                           library->loads ? "data-access-perftrace" : "pid", library->inputs[0]);
-    if (request->samples->skips_symbols &&
-        (library->input_kind == PK_GEN_PROFILE || library->loads))
+                           library->loads ? "data-access-perftrace" : "pid", paths->items[0]);
+    if (samples->skips_symbols && (library->input_kind == PK_GEN_PROFILE || library->loads))
         return usage_error("leave out --skip-symbolization",
                            "the unsymbolized form holds only ranges and branches");
     if (library->input_kind != PK_GEN_PROFILE)
-        PK_TRY(pk_refuse_to_replace(output, library->inputs, library->input_count));
-    const char *const sources[] = {library->binary, library->debug_binary, library->loads,
+        PK_TRY(pk_refuse_to_replace(output, paths->items, paths->count));
+    const char *const sources[] = {library->inputs.binary, library->debug_binary, library->loads,
                                    library->package};
     return pk_refuse_to_replace(output, sources, PK_COUNT_OF(sources));
 }
@@ -107,50 +93,77 @@ static void note_mapping(void *out, struct pk_str path, uint64_t address) {
                     address);
 }
 
-static struct pk_error *write_sample_profile(struct request *request, struct pk_gen_report *report,
-                                             struct pk_writer *out) {
-    const struct gen_samples *const samples = request->samples;
+static struct pk_error *write_sample_profile(const struct gen_files *files,
+                                             const struct gen_samples *samples,
+                                             const struct pk_gen_options *library,
+                                             struct pk_gen_report *report, struct pk_writer *out) {
     const struct pk_sample_write_options writing = {
-        .encoding = (enum pk_sample_encoding)request->files->format,
+        .encoding = (enum pk_sample_encoding)files->format,
         .uses_md5 = samples->uses_md5,
         .omits_vtables = samples->vtables.given && !samples->vtables.value,
         .forces_vtables = samples->vtables.value,
-        .threads = request->files->threads,
-        .reporter = request->library.events.reporter,
+        .threads = library->inputs.events.threads,
+        .reporter = library->inputs.events.reporter,
     };
     if (writing.uses_md5 && writing.encoding != PK_SAMPLE_EXTBINARY)
         pk_warn(writing.reporter,
                 usage_error("write --format=extbinary to use it", "--use-md5 is ignored"));
     PK_CLEANUP(pk_sample_deinit) struct pk_sample profile = {0};
-    PK_TRY(pk_generate(&request->library, &profile, report));
-    if (report->ranges || request->library.input_kind == PK_GEN_PROFILE)
-        PK_TRY(check_density(&profile, &samples->density, writing.reporter, &request->remarks));
+    PK_TRY(pk_generate(library, &profile, report));
     return pk_sample_write(&profile, &writing, out);
 }
 
-static struct pk_error *generate(struct request *request) {
-    const char *const path = request->files->output;
-    const bool skips_symbols = request->samples->skips_symbols;
+static struct pk_error *generate(const struct gen_files *files, const struct gen_samples *samples,
+                                 const struct pk_gen_options *library,
+                                 struct pk_gen_report *report) {
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
-    PK_TRY(skips_symbols || request->files->format == PK_SAMPLE_TEXT
-               ? pk_output_open(&output, path)
-               : open_binary_output(&output, path));
-    struct pk_gen_report report = {0};
-    PK_TRY(skips_symbols ? pk_generate_unsymbolized(&request->library, &output.writer, &report)
-                         : write_sample_profile(request, &report, &output.writer));
+    PK_TRY(samples->skips_symbols || files->format == PK_SAMPLE_TEXT
+               ? pk_output_open(&output, files->output)
+               : open_binary_output(&output, files->output));
+    PK_TRY(samples->skips_symbols
+               ? pk_generate_unsymbolized(library, &output.writer, report)
+               : write_sample_profile(files, samples, library, report, &output.writer));
     PK_TRY(pk_output_commit(&output));
-    print_summary(&report);
+    PK_CLEANUP(pk_writer_deinit)
+    struct pk_writer summary = pk_writer_to_fd(STDERR_FILENO, "standard error");
+    pk_gen_write_summary(report, &summary);
+    pk_error_free(pk_writer_flush(&summary));
     return NULL;
 }
 
-/* They go to standard error if the profile has standard output. */
-static struct pk_error *print_remarks(struct request *request) {
-    PK_TRY(pk_writer_flush(&request->remarks));
+/* Remarks follow the profile, on standard error if the profile has standard output. */
+static struct pk_error *generate_and_remark(const struct gen_files *files,
+                                            const struct gen_samples *samples,
+                                            struct pk_gen_options *library) {
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer remarks = {0};
+    library->inputs.events.on_mapping = samples->shows_mappings ? note_mapping : NULL;
+    library->inputs.events.mapping_context = &remarks;
+    struct pk_gen_report report = {0};
+    struct pk_error *const error = generate(files, samples, library, &report);
+    if (samples->shows_density && report.has_density)
+        pk_write_format(&remarks,
+                        "Functions with density >= %.1f account for %.2f%% total sample counts.\n",
+                        report.density, 100 * (double)library->density_cutoff / PK_CUTOFF_SCALE);
+    /* The mappings are most wanted when the binary was not found among them. */
     PK_CLEANUP(pk_writer_deinit)
     struct pk_writer out = pk_writer_to_fd(
-        fileno(strcmp(request->files->output, "-") ? stdout : stderr), "standard output");
-    pk_write(&out, request->remarks.data, request->remarks.size);
-    return pk_writer_flush(&out);
+        strcmp(files->output, "-") ? STDOUT_FILENO : STDERR_FILENO, "standard output");
+    pk_write(&out, remarks.data, remarks.size);
+    if (!error)
+        return pk_writer_flush(remarks.failure ? &remarks : &out);
+    pk_error_free(pk_writer_flush(&out));
+    return error;
+}
+
+static struct pk_error *list(const struct gen_samples *samples,
+                             const struct pk_gen_options *library) {
+    struct pk_code_listing listing = samples->listing;
+    listing.functions = samples->listed_functions.items;
+    listing.function_count = samples->listed_functions.count;
+    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
+    PK_TRY(pk_output_open(&output, "-"));
+    PK_TRY(pk_list_code(library, &listing, &output.writer));
+    return pk_output_commit(&output);
 }
 
 enum { FILES_BIT = 1, SAMPLES_BIT = 2, CONTEXTS_BIT = 4, FDATA_BIT = 8 };
@@ -159,45 +172,28 @@ static struct pk_error *run(struct invocation *invocation) {
     const struct parsed_options *const options = &invocation->options;
     const struct gen_files *const files = options_values(options, &gen_files_group);
     const struct gen_samples *const samples = options_values(options, &gen_samples_group);
-    PK_CLEANUP(request_deinit) struct request request = {files, samples, samples->library};
-    struct pk_gen_options *const library = &request.library;
     if (options->arguments.count)
         return usage_error("name files with --binary, --perfdata and -o",
                            "unexpected argument '%s'", options->arguments.items[0]);
-    if (!files->binary)
+    if (!files->library.binary)
         return usage_error("name the program or library that was recorded with --binary",
                            "no binary given");
-    PK_TRY(choose_inputs(&request));
+    struct pk_gen_options library = samples->library;
+    const char *profile = samples->profile;
+    struct string_list paths = {0};
+    PK_TRY(choose_inputs(files, samples, &profile, &paths, &library.input_kind));
     if (files->format == FORMAT_FDATA) {
         PK_TRY(check_groups(options, FILES_BIT | FDATA_BIT, "it is for sample profiles"));
-        return generate_fdata(&(struct fdata_request){invocation, files->binary, files->recordings,
-                                                      files->output, files->pids, files->threads,
-                                                      files->ignores_build_id, files->is_kernel});
+        return run_fdata(invocation, files);
     }
     PK_TRY(check_groups(options, FILES_BIT | SAMPLES_BIT | CONTEXTS_BIT, "add --format=fdata"));
-
-    PK_AUTO_FREE struct process_ids pids = {0};
-    PK_TRY(parse_process_ids(&files->pids, &pids));
-    library->binary = files->binary;
-    library->is_kernel = files->is_kernel;
-    library->ignores_build_id = files->ignores_build_id;
-    library->events =
-        (struct pk_event_request){.pids = pids.items,
-                                  .pid_count = pids.count,
-                                  .threads = files->threads,
-                                  .reporter = invocation->reporter,
-                                  .on_mapping = samples->shows_mappings ? note_mapping : NULL,
-                                  .mapping_context = &request.remarks};
-    PK_TRY(take_context_options(options_values(options, &gen_contexts_group), &library->contexts));
-    if (samples->listing.is_wanted)
-        return list_code(library, &samples->listing);
-    PK_TRY(check_request(&request));
-    /* The mappings are most wanted when the binary was not found among them. */
-    struct pk_error *const error = generate(&request);
-    struct pk_error *const unprinted = print_remarks(&request);
-    if (error)
-        pk_error_free(unprinted);
-    return error ? error : unprinted;
+    PK_CLEANUP(gen_lists_deinit) struct gen_lists lists = {0};
+    PK_TRY(take_gen_inputs(invocation, files, &paths, &lists, &library.inputs));
+    PK_TRY(take_context_options(options_values(options, &gen_contexts_group), &library.contexts));
+    if (samples->only_lists)
+        return list(samples, &library);
+    PK_TRY(check_request(files, samples, &library, &paths));
+    return generate_and_remark(files, samples, &library);
 }
 
 const struct command gen_command = {

@@ -12,7 +12,8 @@ static const struct option_choice formats[] = {
 #define FIELD(name) STORED_IN(struct gen_files, name)
 
 static const struct option file_options[] = {
-    {"binary", "The program or library that was recorded", FIELD(binary), .value_name = "FILE"},
+    {"binary", "The program or library that was recorded", FIELD(library.binary),
+     .value_name = "FILE"},
     {"perfdata", "Read the samples from a perf.data file; several add up", FIELD(recordings),
      .alias = "pd", .value_name = "FILE"},
     {"perfscript", "Read them from the text of perf script", FIELD(recordings), .alias = "ps",
@@ -22,11 +23,11 @@ static const struct option file_options[] = {
      .choices = formats},
     {"pid", "Use only the samples of these processes", FIELD(pids), .value_name = "PID,..."},
     {"kernel", "The binary is the Linux kernel (default: if it has a kernel's addresses)",
-     FIELD(is_kernel)},
+     FIELD(library.is_kernel)},
     {"ignore-build-id", "Find the binary in the recording by its name alone",
-     FIELD(ignores_build_id)},
-    {"num-threads", "Threads to use (default: one for each processor)", FIELD(threads),
-     .alias = "j"},
+     FIELD(library.ignores_build_id)},
+    {"num-threads", "Threads to use (default: one for each processor)",
+     FIELD(library.events.threads), .alias = "j"},
     {"color", "No effect: messages are never coloured", FIELD(has_no_effect)},
     {0},
 };
@@ -78,19 +79,17 @@ static const struct option sample_options[] = {
      FIELD(library.cold_cutoff), .most = PK_COLD_CUTOFF},
     {"profile-summary-hot-count", "Counts are hot from N", FIELD(library.hot_count)},
     {"profile-summary-cold-count", "Counts are cold below N", FIELD(library.cold_count)},
-    {"show-density", "Print the samples for each line of the hot functions",
-     FIELD(density.is_shown)},
+    {"show-density", "Print the samples for each line of the hot functions", FIELD(shows_density)},
     {"profile-density-threshold", "Warn below this density (default: 50)",
-     FIELD(density.threshold)},
+     FIELD(library.least_density)},
     {"profile-density-cutoff-hot",
-     "Those functions make up N millionths of all samples (default: 990000)", FIELD(density.cutoff),
-     .most = PK_CUTOFF_SCALE},
+     "Those functions make up N millionths of all samples (default: 990000)",
+     FIELD(library.density_cutoff), .most = PK_CUTOFF_SCALE},
     {"show-mmap-events", "Print where each file was loaded", FIELD(shows_mappings)},
     {"show-detailed-warning", "List the ranges that no code can have run",
      FIELD(library.lists_broken_ranges)},
-    {"show-disassembly-only", "Print the binary's code, and make no profile",
-     FIELD(listing.is_wanted)},
-    {"disassemble-functions", "Print only these symbols", FIELD(listing.functions),
+    {"show-disassembly-only", "Print the binary's code, and make no profile", FIELD(only_lists)},
+    {"disassemble-functions", "Print only these symbols", FIELD(listed_functions),
      .value_name = "NAME,..."},
     {"show-source-locations", "Print each instruction's inline stack and line offset",
      FIELD(listing.shows_source)},
@@ -100,10 +99,7 @@ static const struct option sample_options[] = {
     {0},
 };
 
-static const struct gen_samples sample_defaults = {
-    .library = PK_GEN_DEFAULTS,
-    .density = {.threshold = 50, .cutoff = PK_HOT_CUTOFF},
-};
+static const struct gen_samples sample_defaults = {.library = PK_GEN_DEFAULTS};
 
 const struct option_group gen_samples_group = {"For sample profiles", sample_options,
                                                sizeof sample_defaults, &sample_defaults};

@@ -2,33 +2,17 @@
 #ifndef CLI_GEN_OPTIONS_H
 #define CLI_GEN_OPTIONS_H
 
+#include "cli/gen/files.h"
 #include "gen/listing.h"
-#include "gen/summary.h"
-#include "sample/write.h"
-
-/* Past the sample encodings. */
-enum { FORMAT_GCC = PK_SAMPLE_BINARY + 1, FORMAT_FDATA };
-
-/* What fdata needs too. */
-struct gen_files {
-    const char *binary;
-    struct string_list recordings;
-    const char *output;
-    int format;
-    struct string_list pids;
-    uint64_t threads;
-    bool ignores_build_id, is_kernel;
-    bool has_no_effect;
-};
 
 struct gen_samples {
     struct pk_gen_options library;
     struct string_list unsymbolized;
     const char *profile;
-    bool skips_symbols, uses_md5, shows_mappings;
+    bool skips_symbols, uses_md5, shows_mappings, shows_density, only_lists;
     struct pk_optional_flag vtables;
-    struct density_options density;
-    struct listing_options listing;
+    struct pk_code_listing listing;
+    struct string_list listed_functions;
 };
 
 struct gen_contexts {

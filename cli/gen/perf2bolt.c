@@ -1,30 +1,23 @@
 /* The program when it is called as perf2bolt. */
 #include "cli/gen/fdata.h"
 
-enum profile_format { FORMAT_FDATA, FORMAT_YAML };
+enum { WRITES_FDATA, WRITES_YAML };
 
-struct perf2bolt_options {
-    struct fdata_request request;
-    enum profile_format format;
-    bool has_no_effect;
-};
+#define FIELD(name) STORED_IN(struct gen_files, name)
 
-#define FIELD(name) STORED_IN(struct perf2bolt_options, name)
-
-static const struct option_choice formats[] = {{"fdata", FORMAT_FDATA}, {"yaml", FORMAT_YAML}, {0}};
+static const struct option_choice formats[] = {{"fdata", WRITES_FDATA}, {"yaml", WRITES_YAML}, {0}};
 
 static const struct option options[] = {
     {"perfdata", "Read a recording: perf.data, or perf script text; several add up",
-     FIELD(request.recordings), .alias = "p", .value_name = "FILE"},
-    {"output", "Write to FILE", FIELD(request.output), .alias = "o", .value_name = "FILE"},
-    {"pid", "Use only the samples of these processes", FIELD(request.pids),
-     .value_name = "PID,..."},
+     FIELD(recordings), .alias = "p", .value_name = "FILE"},
+    {"output", "Write to FILE", FIELD(output), .alias = "o", .value_name = "FILE"},
+    {"pid", "Use only the samples of these processes", FIELD(pids), .value_name = "PID,..."},
     {"ignore-build-id", "Find the binary in the recording by its name alone",
-     FIELD(request.ignores_build_id)},
+     FIELD(library.ignores_build_id)},
     {"kernel", "The binary is the Linux kernel (default: if it has a kernel's addresses)",
-     FIELD(request.is_kernel)},
-    {"thread-count", "Threads to use (default: one for each processor)", FIELD(request.threads),
-     .alias = "j"},
+     FIELD(library.is_kernel)},
+    {"thread-count", "Threads to use (default: one for each processor)",
+     FIELD(library.events.threads), .alias = "j"},
     {"profile-format", "Only fdata can be written", FIELD(format), .choices = formats},
     {"aggregate-only", "No effect: nothing else is ever done", FIELD(has_no_effect)},
     {"bolt-info", "No effect: no binary is written", FIELD(has_no_effect)},
@@ -43,24 +36,22 @@ static const struct option options[] = {
     {0},
 };
 
-static const struct option_group group = {"Options", options, sizeof(struct perf2bolt_options),
-                                          NULL};
+static const struct option_group group = {"Options", options, sizeof(struct gen_files), NULL};
 
 static struct pk_error *run(struct invocation *invocation) {
-    const struct perf2bolt_options *const given = options_values(&invocation->options, &group);
+    const struct gen_files *const given = options_values(&invocation->options, &group);
     const struct string_list *const arguments = &invocation->options.arguments;
     if (arguments->count != 1)
         return usage_error("name the program or library that was recorded",
                            "perf2bolt takes one binary, not %zu", arguments->count);
-    if (given->format == FORMAT_YAML)
+    if (given->format == WRITES_YAML)
         return usage_error("write fdata, and convert it: llvm-bolt BINARY -data FDATA -w YAML -o "
                            "/dev/null",
                            "the hashes in BOLT's YAML depend on LLVM's internals, so only BOLT can "
                            "make them");
-    struct fdata_request request = given->request;
-    request.invocation = invocation;
-    request.binary = arguments->items[0];
-    return generate_fdata(&request);
+    struct gen_files files = *given;
+    files.library.binary = arguments->items[0];
+    return run_fdata(invocation, &files);
 }
 
 const struct command perf2bolt_command = {

@@ -1,38 +1,10 @@
-/* `profkit probes`: lists the pseudo probes of a binary, as a tree of inlined calls. */
+#include "code/probe_listing.h"
+
 #include <inttypes.h>
 
 #include "base/json.h"
 #include "base/output.h"
-#include "cli/command.h"
 #include "code/probes.h"
-
-enum listing_format { LISTING_TEXT, LISTING_JSON };
-
-struct probes_options {
-    const char *output;
-    const char *function;
-    enum listing_format format;
-    bool verify;
-};
-
-#define FIELD(name) STORED_IN(struct probes_options, name)
-
-static const struct option_choice formats[] = {{"text", LISTING_TEXT}, {"json", LISTING_JSON}, {0}};
-
-static const struct option options[] = {
-    {"output", "Write to FILE (default: standard output)", FIELD(output), .alias = "o",
-     .value_name = "FILE"},
-    {"function", "List only the functions whose names hold TEXT, with what is inlined in them",
-     FIELD(function), .value_name = "TEXT"},
-    {"show-format", "How to write the list", FIELD(format), .choices = formats},
-    {"verify", "Fail unless encoding the probes again gives the bytes of the sections",
-     FIELD(verify)},
-    {0},
-};
-
-static const struct probes_options defaults = {.output = "-"};
-
-static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
 
 static const char *const type_names[] = {
     [PK_PROBE_BLOCK] = "block",
@@ -129,21 +101,21 @@ static struct pk_error *verify(const struct pk_object *object, const struct pk_p
 }
 
 static struct pk_error *list(const struct pk_object *object, const struct pk_probes *probes,
-                             const struct probes_options *request) {
+                             const struct pk_probe_listing *listing) {
     PK_AUTO_VECTOR(uint32_t) roots = {0};
-    const struct pk_str wanted = pk_str_of(request->function ? request->function : "");
+    const struct pk_str wanted = pk_str_of(listing->function ? listing->function : "");
     for (size_t i = 0; i < probes->trees.count; i++)
         if (pk_str_contains(describe(probes, probes->trees.items[i].root).name, wanted))
             PK_TRY(pk_vector_push(&roots, probes->trees.items[i].root));
-    if (request->function && !roots.count)
+    if (listing->function && !roots.count)
         return pk_error_new(PK_ERROR_USAGE, pk_in_file(object->path),
                             "give part of a mangled name; a function that is always inlined is "
                             "listed under its callers",
-                            "no function with probes matches `%s`", request->function);
+                            "no function with probes matches `%s`", listing->function);
 
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
-    PK_TRY(pk_output_open(&output, request->output));
-    if (request->format == LISTING_JSON) {
+    PK_TRY(pk_output_open(&output, listing->output));
+    if (listing->format == PK_PROBES_AS_JSON) {
         struct pk_json json = {.out = &output.writer, .indent = 2};
         pk_json_begin_array(&json, NULL);
         for (size_t i = 0; i < roots.count; i++)
@@ -156,28 +128,14 @@ static struct pk_error *list(const struct pk_object *object, const struct pk_pro
     return pk_output_commit(&output);
 }
 
-static struct pk_error *run(struct invocation *invocation) {
-    const struct probes_options *const request = options_values(&invocation->options, &group);
-    const struct string_list *const paths = &invocation->options.arguments;
-    if (paths->count != 1)
-        return usage_error("name one executable or shared library", "%zu binaries were given",
-                           paths->count);
+struct pk_error *pk_list_probes(const char *binary, const struct pk_probe_listing *listing) {
     PK_CLEANUP(pk_object_close) struct pk_object object = {0};
-    PK_TRY(pk_object_open(&object, paths->items[0]));
+    PK_TRY(pk_object_open(&object, binary));
     PK_CLEANUP(pk_symbols_deinit) struct pk_symbols symbols = {0};
     PK_TRY(pk_object_read_symbols(&object, &symbols));
     PK_CLEANUP(pk_probes_deinit) struct pk_probes probes = {0};
     PK_TRY(pk_probes_read(&probes, &object, &symbols, NULL));
-    if (request->verify)
+    if (listing->verifies)
         PK_TRY(verify(pk_probe_file(&object), &probes));
-    return list(&object, &probes, request);
+    return list(&object, &probes, listing);
 }
-
-const struct command probes_command = {
-    .name = "probes",
-    .purpose = "List the pseudo probes of a binary",
-    .arguments = "BINARY",
-    .example = "profkit probes --function=parse app",
-    .groups = {&group},
-    .run = run,
-};

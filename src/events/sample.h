@@ -19,7 +19,7 @@ struct pk_code_segment {
     uint64_t address;
 };
 
-/* The binary that is being profiled. gen/count/recordings.h describes an ELF file this way. */
+/* The binary that is being profiled. */
 struct pk_event_target {
     const char *path;
     char *real_path;          /* With links followed, as the kernel reports it. May be null. */

@@ -32,7 +32,7 @@ static struct pk_error *finish_flat(struct pk_builder *builder) {
     PK_TRY(find_thresholds(builder, &thresholds));
     return pk_sample_trim(builder->profile,
                           &(struct pk_sample_trimming){thresholds.cold, .trims = true},
-                          builder->options->events.reporter);
+                          builder->options->inputs.events.reporter);
 }
 
 static struct pk_error *finish_contexts(struct pk_builder *builder) {
@@ -44,10 +44,10 @@ static struct pk_error *finish_contexts(struct pk_builder *builder) {
     const struct pk_sample_trimming trimming = {thresholds.hot, options->contexts.merges_cold,
                                                 options->contexts.cold_frames, options->trims_cold,
                                                 options->contexts.preinlining.is_enabled};
-    PK_TRY(pk_sample_trim(builder->profile, &trimming, options->events.reporter));
+    PK_TRY(pk_sample_trim(builder->profile, &trimming, options->inputs.events.reporter));
     return options->contexts.nests
                ? pk_sample_nest(builder->profile, options->contexts.duplicates_into_base,
-                                options->events.reporter)
+                                options->inputs.events.reporter)
                : NULL;
 }
 

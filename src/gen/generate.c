@@ -28,14 +28,14 @@ static struct pk_error *job_init(struct job *job, const struct pk_gen_options *o
 
 static struct pk_error *error_no_ranges(const struct job *job) {
     const struct pk_gen_options *const options = job->builder.options;
-    const struct pk_place place = pk_in_file(options->inputs[0]);
+    const struct pk_place place = pk_in_file(options->inputs.items[0].path);
     if (options->input_kind == PK_GEN_UNSYMBOLIZED)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, place,
                             "give the output of --skip-symbolization, whole", "it lists no ranges");
     return pk_error_new(PK_ERROR_INCOMPATIBLE, place,
                         "record for longer, with perf record -b or profkit record",
                         "no usable sample has two branches in %s, so no code is known to have run",
-                        options->binary);
+                        options->inputs.binary);
 }
 
 /* Leaves contexts as the profile will have them: stacks for probes, and names for lines. */
@@ -78,16 +78,16 @@ static struct pk_error *load_profile(struct pk_builder *builder) {
     const struct pk_gen_options *const options = builder->options;
     struct pk_sample *const profile = builder->profile;
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
-    PK_TRY(pk_file_open(&file, options->inputs[0]));
-    PK_TRY(pk_sample_read(options->inputs[0], &file,
-                          &(struct pk_sample_read_options){.reporter = options->events.reporter},
-                          profile));
+    PK_TRY(pk_file_open(&file, options->inputs.items[0].path));
+    PK_TRY(pk_sample_read(
+        options->inputs.items[0].path, &file,
+        &(struct pk_sample_read_options){.reporter = options->inputs.events.reporter}, profile));
     if (!profile->traits.has_contexts)
         return NULL;
     if (pk_sample_has_hashed_names(profile) && options->contexts.preinlining.is_enabled &&
         options->contexts.preinlining.uses_code_size)
         return pk_error_new(
-            PK_ERROR_UNSUPPORTED, pk_in_file(options->inputs[0]),
+            PK_ERROR_UNSUPPORTED, pk_in_file(options->inputs.items[0].path),
             "give one that has names, or add --use-context-cost-for-preinliner=false",
             "its names are MD5 hashes, so the sizes of its functions are unknown");
     for (size_t i = 0; i < profile->nodes.count; i++) {
@@ -114,7 +114,7 @@ static bool has_content(const struct job *job) {
 
 static struct pk_error *error_empty(const struct job *job) {
     const struct pk_gen_options *const options = job->builder.options;
-    const struct pk_place place = pk_in_file(options->inputs[0]);
+    const struct pk_place place = pk_in_file(options->inputs.items[0].path);
     if (options->input_kind == PK_GEN_PROFILE)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "record for longer",
                             "it holds no samples");
@@ -123,8 +123,27 @@ static struct pk_error *error_empty(const struct job *job) {
         job->program.probe_file
             ? "build all of it with -fpseudo-probe-for-profiling, or add --use-dwarf-correlation"
             : "build all of it with -g, and use the very build that was recorded",
-        "none of the code that ran in %s has %s", options->binary,
+        "none of the code that ran in %s has %s", options->inputs.binary,
         job->program.probe_file ? "pseudo probes" : "debug information");
+}
+
+static struct pk_error *check_density(const struct pk_gen_options *options,
+                                      const struct pk_sample *profile,
+                                      struct pk_gen_report *report) {
+    const struct pk_reporter *const reporter = options->inputs.events.reporter;
+    PK_TRY(pk_profile_density(profile, options->density_cutoff, &report->density));
+    report->has_density = true;
+    if (report->density == 0)
+        pk_warn(reporter,
+                pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, "raise --profile-density-cutoff-hot",
+                             "no function counts towards the profile's density"));
+    else if (report->density < options->least_density)
+        pk_warn(reporter,
+                pk_error_new(
+                    PK_ERROR_INCOMPATIBLE, PK_NOWHERE, "record for longer, or at a higher rate",
+                    "the profile is thin: it would optimize better with %.1fx more samples",
+                    options->least_density / report->density));
+    return NULL;
 }
 
 struct pk_error *pk_generate(const struct pk_gen_options *options, struct pk_sample *profile,
@@ -137,11 +156,12 @@ struct pk_error *pk_generate(const struct pk_gen_options *options, struct pk_sam
         return error_empty(&job);
     profile->traits.has_fs_discriminators |= job.program.has_fs_discriminators;
     PK_TRY(pk_finish_profile(&job.builder));
-    return has_content(&job)
-               ? NULL
-               : pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(options->inputs[0]),
-                              "record for longer, or leave out --trim-cold-profile",
-                              "nothing is left once cold functions and initialisers are removed");
+    if (!has_content(&job))
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(options->inputs.items[0].path),
+                            "record for longer, or leave out --trim-cold-profile",
+                            "nothing is left once cold functions and initialisers are removed");
+    const bool has_counts = report->ranges || options->input_kind == PK_GEN_PROFILE;
+    return has_counts ? check_density(options, profile, report) : NULL;
 }
 
 struct pk_error *pk_generate_unsymbolized(const struct pk_gen_options *options,

@@ -2,9 +2,7 @@
  * From a binary and a recording to the profile that clang -fprofile-sample-use reads.
  *
  *     struct pk_gen_options options = PK_GEN_DEFAULTS;
- *     options.binary = "app";
- *     options.inputs = (const char *[]){"perf.data"};
- *     options.input_count = 1;
+ *     options.inputs = (struct pk_gen_inputs){"app", &(struct pk_input){"perf.data"}, 1};
  *     PK_CLEANUP(pk_sample_deinit) struct pk_sample profile = {0};
  *     struct pk_gen_report report = {0};
  *     PK_TRY(pk_generate(&options, &profile, &report));

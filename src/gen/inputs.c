@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "gen/count/estimate.h"
-#include "gen/count/recordings.h"
 #include "gen/count/unsymbolized.h"
 #include "gen/count/unwind.h"
 #include "gen/count/vtables.h"
@@ -11,16 +10,14 @@
 struct reader {
     const struct pk_builder *builder;
     struct pk_tally *tally;
-    struct pk_event_target target;
-    struct pk_event_request request;
-    struct pk_recording_kinds kinds;
+    struct pk_event_reader events;
     struct pk_event_counts plain; /* Of the recordings without branches. */
     bool has_filtered_branches;
 };
 
 static void reader_deinit(struct reader *reader) {
     pk_event_counts_deinit(&reader->plain);
-    pk_event_target_deinit(&reader->target);
+    pk_event_reader_deinit(&reader->events);
 }
 
 static void add_to(uint64_t *sum, uint64_t count) { *sum = pk_saturating_add(*sum, count); }
@@ -37,18 +34,18 @@ static struct pk_error *close_input(const struct pk_builder *builder, struct pk_
     struct pk_tally_rows *const broken = &tally->broken_ranges;
     pk_tally_sum(broken);
     for (size_t i = 0; options->lists_broken_ranges && i < broken->count; i++)
-        pk_warn(options->events.reporter,
+        pk_warn(options->inputs.events.reporter,
                 pk_error_new(PK_ERROR_MALFORMED, pk_in_file(path), NULL,
                              "code cannot run from 0x%" PRIx64 " to 0x%" PRIx64
                              " without a branch, as %" PRIu64 " records say",
                              broken->items[i].from, broken->items[i].to, broken->items[i].count));
     broken->count = 0;
     /* So that memory does not grow with the number of inputs. */
-    if (options->input_count > 1) {
+    if (options->inputs.count > 1) {
         pk_tally_sum(&tally->ranges);
         pk_tally_sum(&tally->branches);
     }
-    return pk_judge_fit(&fit, &builder->program->code, path, options->events.reporter);
+    return pk_judge_fit(&fit, &builder->program->code, path, options->inputs.events.reporter);
 }
 
 static struct pk_error *count_without_stacks(struct reader *reader,
@@ -56,9 +53,10 @@ static struct pk_error *count_without_stacks(struct reader *reader,
     struct pk_code *const code = &reader->builder->program->code;
     struct pk_gen_report *const report = reader->builder->report;
     PK_CLEANUP(pk_event_counts_deinit) struct pk_event_counts counts = {0};
-    PK_TRY(pk_count_events(recording, &reader->request, &counts));
+    PK_TRY(pk_count_events(recording, &reader->events.request, &counts));
     if (counts.traces.count || counts.addresses.count)
-        PK_TRY(pk_note_recording_kind(&reader->kinds, recording->stream.path, counts.traces.count));
+        PK_TRY(
+            pk_note_recording_kind(&reader->events, recording->stream.path, counts.traces.count));
     if (!counts.traces.count) {
         reader->has_filtered_branches |= recording->has_filtered_branches;
         PK_TRY(pk_fit_add_counts(&reader->tally->fit, code, &counts, true));
@@ -87,14 +85,15 @@ static struct pk_error *read_loads(const struct reader *reader,
     return pk_read_vtable_loads(path, file.bytes, mappings, &program->symbols, reader->tally);
 }
 
-static struct pk_error *read_recording(struct reader *reader, const char *path, bool is_last) {
+static struct pk_error *read_recording(struct reader *reader, const struct pk_input *input,
+                                       bool is_last) {
     const struct pk_builder *const builder = reader->builder;
     PK_CLEANUP(pk_recording_close) struct pk_recording recording = {0};
-    PK_TRY(pk_recording_open(&recording, path));
+    PK_TRY(pk_open_recording(&recording, input));
     if (recording.has_stacks && recording.has_branches &&
         !builder->options->contexts.ignores_stacks) {
-        PK_TRY(pk_note_recording_kind(&reader->kinds, recording.stream.path, true));
-        PK_TRY(pk_unwind(builder->program, &recording, &reader->request, reader->tally,
+        PK_TRY(pk_note_recording_kind(&reader->events, recording.stream.path, true));
+        PK_TRY(pk_unwind(builder->program, &recording, &reader->events.request, reader->tally,
                          builder->report));
     } else {
         PK_TRY(count_without_stacks(reader, &recording));
@@ -107,19 +106,16 @@ static struct pk_error *read_recording(struct reader *reader, const char *path, 
 static struct pk_error *read_recordings(const struct pk_builder *builder, struct pk_tally *tally) {
     const struct pk_gen_options *const options = builder->options;
     struct pk_program *const program = builder->program;
-    PK_CLEANUP(reader_deinit) struct reader reader = {builder, tally, .request = options->events};
-    PK_TRY(pk_event_target_init(&reader.target, &program->object, &program->symbols,
-                                options->is_kernel));
-    if (options->ignores_build_id)
-        reader.target.build_id = (struct pk_bytes){0};
-    reader.request.target = &reader.target;
-    reader.request.may_be_idle = options->input_count > 1 || options->fills_all_functions;
-    for (size_t i = 0; i < options->input_count; i++)
-        PK_TRY(read_recording(&reader, options->inputs[i], i + 1 == options->input_count));
-    if (!reader.kinds.without_branches)
+    PK_CLEANUP(reader_deinit) struct reader reader = {builder, tally};
+    PK_TRY(pk_event_reader_init(&reader.events, &options->inputs, &program->object,
+                                &program->symbols));
+    reader.events.request.may_be_idle |= options->fills_all_functions;
+    for (size_t i = 0; i < options->inputs.count; i++)
+        PK_TRY(read_recording(&reader, &options->inputs.items[i], i + 1 == options->inputs.count));
+    if (!reader.events.without_branches)
         return NULL;
-    pk_warn(options->events.reporter,
-            pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(reader.kinds.without_branches),
+    pk_warn(options->inputs.events.reporter,
+            pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(reader.events.without_branches),
                          "record with perf record -b, or with profkit record",
                          "its samples have %s, so the profile is coarser: counts are estimated "
                          "from addresses, without calling contexts or indirect calls",
@@ -160,7 +156,7 @@ static struct pk_error *read_unsymbolized(const struct pk_builder *builder, stru
     if (builder->profile->nodes.count && builder->program->probe_file)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path), "add --use-dwarf-correlation",
                             "its contexts go by lines, but %s has pseudo probes",
-                            builder->options->binary);
+                            builder->options->inputs.binary);
     PK_TRY(check_rows(builder, tally, &tally->ranges, ranges));
     PK_TRY(check_rows(builder, tally, &tally->branches, branches));
     return close_input(builder, tally, path);
@@ -170,8 +166,8 @@ struct pk_error *pk_read_inputs(const struct pk_builder *builder, struct pk_tall
     const struct pk_gen_options *const options = builder->options;
     if (options->input_kind == PK_GEN_RECORDING)
         return read_recordings(builder, tally);
-    for (size_t i = 0; i < options->input_count; i++)
-        PK_TRY(read_unsymbolized(builder, tally, options->inputs[i]));
+    for (size_t i = 0; i < options->inputs.count; i++)
+        PK_TRY(read_unsymbolized(builder, tally, options->inputs.items[i].path));
     /* Until a context has frames, it is not known which kind they are. */
     if (tally->kind == PK_NAMED_CONTEXTS && !builder->profile->nodes.count)
         tally->kind = PK_STACK_CONTEXTS;

@@ -2,23 +2,21 @@
 
 #include <inttypes.h>
 
-#include "base/output.h"
 #include "gen/sample/source.h"
 #include "symbol/suffixes.h"
 
 enum { SOURCE_COLUMN = 56 };
 
 struct lister {
-    const struct listing_options *options;
+    const struct pk_code_listing *options;
+    struct pk_writer *out;
     struct pk_program program;
     struct pk_sample names;
     struct pk_source source;
     struct pk_frames frames;
-    struct pk_output output;
 };
 
 static void lister_deinit(struct lister *lister) {
-    pk_output_close(&lister->output);
     pk_vector_deinit(&lister->frames);
     pk_source_deinit(&lister->source);
     pk_sample_deinit(&lister->names);
@@ -53,7 +51,7 @@ static void print_probes(const struct pk_probes *probes, uint64_t address, struc
 }
 
 static struct pk_error *print_source(struct lister *lister, uint32_t instruction, uint64_t column) {
-    struct pk_writer *const out = &lister->output.writer;
+    struct pk_writer *const out = lister->out;
     struct pk_position position;
     PK_TRY(pk_source_position(&lister->source, instruction, &position));
     lister->frames.count = 0;
@@ -72,7 +70,7 @@ static struct pk_error *print_source(struct lister *lister, uint32_t instruction
 static struct pk_error *print_function(struct lister *lister, struct pk_str name,
                                        uint64_t address) {
     struct pk_program *const program = &lister->program;
-    struct pk_writer *const out = &lister->output.writer;
+    struct pk_writer *const out = lister->out;
     struct pk_code_run run;
     PK_TRY(pk_code_region(&program->code, address, &run));
     pk_write_format(out, "<%.*s>:\n", (int)name.size, name.data);
@@ -92,15 +90,15 @@ static struct pk_error *print_function(struct lister *lister, struct pk_str name
     return NULL;
 }
 
-static bool is_chosen(const struct string_list *lists, struct pk_str name) {
-    for (size_t i = 0; i < lists->count; i++) {
-        for (struct pk_str rest = pk_str_of(lists->items[i]), chosen; rest.size;) {
+static bool is_chosen(const struct pk_code_listing *listing, struct pk_str name) {
+    for (size_t i = 0; i < listing->function_count; i++) {
+        for (struct pk_str rest = pk_str_of(listing->functions[i]), chosen; rest.size;) {
             pk_str_split(rest, ',', &chosen, &rest);
             if (pk_str_equal(chosen, name))
                 return true;
         }
     }
-    return !lists->count;
+    return !listing->function_count;
 }
 
 static struct pk_str name_of(const struct lister *lister, size_t symbol) {
@@ -108,10 +106,10 @@ static struct pk_str name_of(const struct lister *lister, size_t symbol) {
     return lister->options->shows_canonical_names ? pk_canonical_name(name) : name;
 }
 
-struct pk_error *list_code(const struct pk_gen_options *options,
-                           const struct listing_options *listing) {
+struct pk_error *pk_list_code(const struct pk_gen_options *options,
+                              const struct pk_code_listing *listing, struct pk_writer *out) {
     PK_CLEANUP(lister_deinit)
-    struct lister lister = {listing, .source = {&lister.program, &lister.names}};
+    struct lister lister = {listing, out, .source = {&lister.program, &lister.names}};
     struct pk_program *const program = &lister.program;
     PK_TRY(pk_program_open(program, options));
     if (listing->shows_probes)
@@ -125,17 +123,16 @@ struct pk_error *list_code(const struct pk_gen_options *options,
         const struct pk_symbol *const symbol = &program->symbols.items[i];
         if (symbol->section && symbol->name.size &&
             pk_code_covers(&program->code, symbol->address) &&
-            is_chosen(&listing->functions, name_of(&lister, i)))
+            is_chosen(listing, name_of(&lister, i)))
             PK_TRY(pk_vector_push(&chosen, (struct pk_pair){symbol->address, i}));
     }
     if (!chosen.count)
-        return pk_error_new(PK_ERROR_USAGE, pk_in_file(options->binary),
+        return pk_error_new(PK_ERROR_USAGE, pk_in_file(options->inputs.binary),
                             "give names as llvm-nm prints them, and a binary that is not stripped",
                             "it has no such function");
     PK_TRY(pk_sort_pairs(chosen.items, chosen.count));
-    PK_TRY(pk_output_open(&lister.output, "-"));
     for (size_t i = 0; i < chosen.count; i++)
         PK_TRY(
             print_function(&lister, name_of(&lister, chosen.items[i].value), chosen.items[i].key));
-    return pk_output_commit(&lister.output);
+    return NULL;
 }

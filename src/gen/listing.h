@@ -1,17 +1,18 @@
-/* `gen --show-disassembly-only`: the code of a binary, as the generator sees it. */
-#ifndef CLI_GEN_LISTING_H
-#define CLI_GEN_LISTING_H
+/* The code of a binary, as the generator sees it. */
+#ifndef PK_GEN_LISTING_H
+#define PK_GEN_LISTING_H
 
-#include "cli/options.h"
+#include "base/writer.h"
 #include "gen/count/options.h"
 
-struct listing_options {
-    bool is_wanted;
+struct pk_code_listing {
     bool shows_source, shows_probes, shows_canonical_names;
-    struct string_list functions; /* Each is a list with commas. */
+    const char *const *functions; /* Each is a list with commas. With none, all are listed. */
+    size_t function_count;
 };
 
-PK_NODISCARD struct pk_error *list_code(const struct pk_gen_options *options,
-                                        const struct listing_options *listing);
+PK_NODISCARD struct pk_error *pk_list_code(const struct pk_gen_options *options,
+                                           const struct pk_code_listing *listing,
+                                           struct pk_writer *out);
 
 #endif

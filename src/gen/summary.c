@@ -1,19 +1,17 @@
 #include "gen/summary.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-
-#include "gen/finish.h"
 
 static double percent(uint64_t part, uint64_t whole) { return 100 * (double)part / (double)whole; }
 
-static void print_loss(uint64_t part, uint64_t whole, const char *what, const char *reason) {
+static void print_loss(struct pk_writer *out, uint64_t part, uint64_t whole, const char *what,
+                       const char *reason) {
     if (part)
-        fprintf(stderr, "  %5.1f%% of %s (%" PRIu64 ") left out: %s\n", percent(part, whole), what,
-                part, reason);
+        pk_write_format(out, "  %5.1f%% of %s (%" PRIu64 ") left out: %s\n", percent(part, whole),
+                        what, part, reason);
 }
 
-void print_summary(const struct pk_gen_report *report) {
+void pk_gen_write_summary(const struct pk_gen_report *report, struct pk_writer *out) {
     const struct pk_event_totals *const events = &report->events;
     const uint64_t all = pk_saturating_add(events->samples, events->lost);
     const struct {
@@ -30,34 +28,13 @@ void print_summary(const struct pk_gen_report *report) {
     for (size_t i = 0; i < PK_COUNT_OF(losses); i++)
         used -= pk_min(used, losses[i].count);
     if (all)
-        fprintf(stderr, "used %" PRIu64 " of %" PRIu64 " samples\n", used, all);
+        pk_write_format(out, "used %" PRIu64 " of %" PRIu64 " samples\n", used, all);
     for (size_t i = 0; i < PK_COUNT_OF(losses); i++)
-        print_loss(losses[i].count, all, "samples", losses[i].reason);
-    print_loss(report->misfit_branches, report->branches, "branches", "they do not fit the code");
-    print_loss(report->broken_ranges, report->ranges, "ranges",
+        print_loss(out, losses[i].count, all, "samples", losses[i].reason);
+    print_loss(out, report->misfit_branches, report->branches, "branches",
+               "they do not fit the code");
+    print_loss(out, report->broken_ranges, report->ranges, "ranges",
                "they run backwards or across a jump");
-    print_loss(report->ranges_without_source, report->ranges, "ranges",
+    print_loss(out, report->ranges_without_source, report->ranges, "ranges",
                "no debug information, or no probes");
-}
-
-struct pk_error *check_density(const struct pk_sample *profile,
-                               const struct density_options *options,
-                               const struct pk_reporter *reporter, struct pk_writer *out) {
-    double density;
-    PK_TRY(pk_profile_density(profile, options->cutoff, &density));
-    if (density == 0)
-        pk_warn(reporter,
-                pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, "raise --profile-density-cutoff-hot",
-                             "no function counts towards the profile's density"));
-    else if (density < options->threshold)
-        pk_warn(reporter,
-                pk_error_new(
-                    PK_ERROR_INCOMPATIBLE, PK_NOWHERE, "record for longer, or at a higher rate",
-                    "the profile is thin: it would optimize better with %.1fx more samples",
-                    options->threshold / density));
-    if (options->is_shown)
-        pk_write_format(out,
-                        "Functions with density >= %.1f account for %.2f%% total sample counts.\n",
-                        density, percent(options->cutoff, PK_CUTOFF_SCALE));
-    return NULL;
 }

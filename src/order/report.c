@@ -2,9 +2,9 @@
 
 #include "report/page.h"
 
-static void add_figures(struct pk_page *page, const struct ordering *ordering) {
-    const double before = ordering->traces[TRAINING].before.pages[PK_PAGE_CURVE_STEPS];
-    const double after = ordering->traces[TRAINING].after.pages[PK_PAGE_CURVE_STEPS];
+static void add_figures(struct pk_page *page, const struct pk_ordering *ordering) {
+    const double before = ordering->traces[PK_TRAINING].before.pages[PK_PAGE_CURVE_STEPS];
+    const double after = ordering->traces[PK_TRAINING].after.pages[PK_PAGE_CURVE_STEPS];
     pk_page_figure(page, "Pages before", PK_UNIT_REAL, before, "touched by a start-up, on average");
     pk_page_figure(page, "Pages after", PK_UNIT_REAL, after, "once relinked in this order");
     pk_page_figure(page, "Functions ordered", PK_UNIT_COUNT, (double)ordering->order.count, NULL);
@@ -30,12 +30,12 @@ static void add_chart(struct pk_page *page, const char *title, const struct pk_p
                                                  .series_count = PK_COUNT_OF(series)});
 }
 
-static struct pk_error *add_functions(struct pk_page *page, const struct ordering *ordering) {
+static struct pk_error *add_functions(struct pk_page *page, const struct pk_ordering *ordering) {
     const struct pk_start_ups *const start_ups = &ordering->start_ups;
     PK_AUTO_FREE double *weights = NULL;
     PK_TRY(pk_allocate(&weights, start_ups->pieces.count));
     double total = 0;
-    for (size_t i = 0; i < ordering->traces[TRAINING].count; i++) {
+    for (size_t i = 0; i < ordering->traces[PK_TRAINING].count; i++) {
         const struct pk_start_up *const trace = &start_ups->traces.items[i];
         total += trace->weight;
         for (size_t j = 0; j < trace->pieces.count; j++)
@@ -59,13 +59,14 @@ static struct pk_error *add_functions(struct pk_page *page, const struct orderin
     return NULL;
 }
 
-struct pk_error *write_order_report(const struct ordering *ordering, struct pk_writer *out) {
-    static const char *const titles[] = {[TRAINING] = "The traces that made the order",
-                                         [HELD_OUT] = "The held-out traces"};
+struct pk_error *pk_ordering_write_report(const struct pk_ordering *ordering,
+                                          struct pk_writer *out) {
+    static const char *const titles[] = {[PK_TRAINING] = "The traces that made the order",
+                                         [PK_HELD_OUT] = "The held-out traces"};
     PK_CLEANUP(pk_page_deinit) struct pk_page page = {0};
-    pk_page_init(&page, "Start-up order", ordering->given->binary);
+    pk_page_init(&page, "Start-up order", ordering->binary);
     add_figures(&page, ordering);
-    for (size_t i = 0; i < TRACE_GROUPS && ordering->traces[i].count; i++)
+    for (size_t i = 0; i < PK_TRACE_GROUPS && ordering->traces[i].count; i++)
         add_chart(&page, titles[i], &ordering->traces[i].before, &ordering->traces[i].after);
     PK_TRY(add_functions(&page, ordering));
     return pk_page_write(&page, out);

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/output.h"
 #include "code/cfg/cfg.h"
 #include "profile/filter.h"
 
@@ -116,17 +115,16 @@ static struct pk_error *print_function(struct printer printer, uint32_t function
     return NULL;
 }
 
-struct pk_error *print_graphs(const struct pk_image *image, const char *pattern) {
+struct pk_error *pk_print_graphs(const struct pk_image *image, const char *pattern,
+                                 struct pk_writer *out) {
     PK_CLEANUP(pk_filter_deinit) struct pk_filter filter = {0};
     PK_TRY(pk_filter_init(&filter, pattern, NULL));
     PK_CLEANUP(pk_probes_deinit) struct pk_probes probes = {0};
     if (pk_has_probes(image->object))
         PK_TRY(pk_probes_read(&probes, image->object, &image->symbols, NULL));
-    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
-    PK_TRY(pk_output_open(&output, "-"));
     for (uint32_t i = 0; i < image->fragments.count; i++)
         if (pk_image_is_function(image, i) &&
             pk_filter_keeps(&filter, image->fragments.items[i].name))
-            PK_TRY(print_function((struct printer){&output.writer, image, &probes}, i));
-    return pk_output_commit(&output);
+            PK_TRY(print_function((struct printer){out, image, &probes}, i));
+    return pk_writer_flush(out);
 }

@@ -254,7 +254,8 @@ static struct pk_error *decide(struct preinliner *preinliner, struct pk_builder 
     for (size_t i = 0; i < order.count; i++)
         PK_TRY(inline_into(preinliner, order.items[i]));
     PK_TRY(gather_latecomers(&preinliner->tree));
-    return pk_context_tree_copy(&preinliner->tree, builder->options->events.reporter, result);
+    return pk_context_tree_copy(&preinliner->tree, builder->options->inputs.events.reporter,
+                                result);
 }
 
 struct pk_error *pk_preinline(struct pk_builder *builder, struct pk_call_heat heat) {

@@ -130,16 +130,3 @@ struct pk_error *pk_judge_fit(const struct pk_recording_fit *fit, const struct p
                      measures[worst].what, code->path),
         reporter);
 }
-
-struct pk_error *pk_note_recording_kind(struct pk_recording_kinds *kinds, const char *path,
-                                        bool has_branches) {
-    const char **const first = has_branches ? &kinds->with_branches : &kinds->without_branches;
-    if (!*first)
-        *first = path;
-    if (!kinds->with_branches || !kinds->without_branches)
-        return NULL;
-    return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(kinds->without_branches),
-                        "leave it out, or record all of them in the same way",
-                        "it has no branches, so it cannot be added to %s, which has",
-                        kinds->with_branches);
-}

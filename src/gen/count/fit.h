@@ -49,13 +49,4 @@ PK_NODISCARD struct pk_error *pk_judge_fit(const struct pk_recording_fit *fit,
 PK_NODISCARD struct pk_error *pk_judge_misfit(double share, struct pk_error *misfit,
                                               const struct pk_reporter *reporter);
 
-/* The first recording of each kind, among several that are added up. Zeroed, it has none. */
-struct pk_recording_kinds {
-    const char *with_branches, *without_branches;
-};
-
-/* Counts of branches and of plain samples have different units, so this refuses the second kind. */
-PK_NODISCARD struct pk_error *pk_note_recording_kind(struct pk_recording_kinds *kinds,
-                                                     const char *path, bool has_branches);
-
 #endif

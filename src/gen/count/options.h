@@ -2,8 +2,7 @@
 #ifndef PK_GEN_COUNT_OPTIONS_H
 #define PK_GEN_COUNT_OPTIONS_H
 
-#include "base/reporter.h"
-#include "events/sample.h"
+#include "gen/count/recordings.h"
 #include "profile/summary.h"
 
 #define PK_GEN_UNSET UINT64_MAX
@@ -57,19 +56,14 @@ struct pk_context_options {
 
 /* Start from PK_GEN_DEFAULTS. */
 struct pk_gen_options {
-    const char *binary;
-    const char *debug_binary; /* If null, it is looked for. */
-    const char *package;      /* Of split debug information. The same. */
-    bool is_kernel;           /* Even if its addresses do not show it. */
+    struct pk_gen_inputs inputs; /* At least one. Of profiles there is only one. */
+    const char *debug_binary;    /* If null, it is looked for. */
+    const char *package;         /* Of split debug information. The same. */
     bool ignores_probes;
     bool uses_symbols; /* With probes, the symbol table adds the functions that DWARF lacks. */
 
-    const char *const *inputs; /* At least one. They add up; of profiles there is only one. */
-    size_t input_count;
     enum pk_gen_input input_kind;
     const char *loads; /* The text of perf report -D, for vtable counts. May be null. */
-    struct pk_event_request events; /* Its target is ignored. Its reporter gets all warnings. */
-    bool ignores_build_id;
     bool lists_broken_ranges;
 
     /* The unsymbolized form counts from the first executable segment, or the first of all. */
@@ -83,6 +77,9 @@ struct pk_gen_options {
     bool trims_cold;
     uint64_t hot_cutoff, cold_cutoff;
     uint64_t hot_count, cold_count; /* Unless unset, these stand in for the cutoffs. */
+    double least_density;           /* A thinner profile gets a warning. */
+    uint64_t
+        density_cutoff; /* Of the functions that are judged so, in millionths of all samples. */
 };
 
 #define PK_GEN_DEFAULTS                                                                            \
@@ -92,7 +89,9 @@ struct pk_gen_options {
      .hot_cutoff = PK_HOT_CUTOFF,                                                                  \
      .cold_cutoff = PK_COLD_CUTOFF,                                                                \
      .hot_count = PK_GEN_UNSET,                                                                    \
-     .cold_count = PK_GEN_UNSET}
+     .cold_count = PK_GEN_UNSET,                                                                   \
+     .least_density = 50,                                                                          \
+     .density_cutoff = PK_HOT_CUTOFF}
 
 struct pk_gen_report {
     struct pk_event_totals events;
@@ -107,6 +106,9 @@ struct pk_gen_report {
     /* Of the runs of code between two branches. */
     uint64_t ranges, broken_ranges;
     uint64_t ranges_without_source;
+
+    bool has_density;
+    double density; /* See pk_profile_density(). */
 };
 
 #endif

@@ -1,7 +1,7 @@
 #include "gen/count/program.h"
 
 struct pk_error *pk_program_open(struct pk_program *program, const struct pk_gen_options *options) {
-    PK_TRY(pk_object_open_with(&program->object, options->binary, options->debug_binary));
+    PK_TRY(pk_object_open_with(&program->object, options->inputs.binary, options->debug_binary));
     PK_TRY(pk_object_read_symbols(&program->object, &program->symbols));
     program->has_fs_discriminators =
         pk_symbols_find(&program->symbols, "__llvm_fs_discriminator__");

@@ -5,9 +5,10 @@ static uint64_t address_of(const struct pk_symbols *symbols, const char *name) {
     return symbol ? symbol->address : 0;
 }
 
-struct pk_error *pk_event_target_init(struct pk_event_target *target,
-                                      const struct pk_object *object,
-                                      const struct pk_symbols *symbols, bool is_kernel) {
+/* The readers of recordings know nothing of ELF. */
+static struct pk_error *describe_target(struct pk_event_target *target,
+                                        const struct pk_object *object,
+                                        const struct pk_symbols *symbols, bool is_kernel) {
     target->path = object->path;
     target->real_path = realpath(object->path, NULL);
     target->build_id = object->build_id;
@@ -32,7 +33,38 @@ struct pk_error *pk_event_target_init(struct pk_event_target *target,
     return NULL;
 }
 
-void pk_event_target_deinit(struct pk_event_target *target) {
-    free(target->real_path);
-    pk_vector_deinit(&target->segments);
+struct pk_error *pk_event_reader_init(struct pk_event_reader *reader,
+                                      const struct pk_gen_inputs *inputs,
+                                      const struct pk_object *object,
+                                      const struct pk_symbols *symbols) {
+    PK_TRY(describe_target(&reader->target, object, symbols, inputs->is_kernel));
+    if (inputs->ignores_build_id)
+        reader->target.build_id = (struct pk_bytes){0};
+    reader->request = inputs->events;
+    reader->request.target = &reader->target;
+    reader->request.may_be_idle |= inputs->count > 1;
+    return NULL;
+}
+
+void pk_event_reader_deinit(struct pk_event_reader *reader) {
+    free(reader->target.real_path);
+    pk_vector_deinit(&reader->target.segments);
+}
+
+struct pk_error *pk_open_recording(struct pk_recording *recording, const struct pk_input *input) {
+    return input->bytes.data ? pk_recording_open_bytes(recording, input->path, input->bytes)
+                             : pk_recording_open(recording, input->path);
+}
+
+struct pk_error *pk_note_recording_kind(struct pk_event_reader *reader, const char *path,
+                                        bool has_branches) {
+    const char **const first = has_branches ? &reader->with_branches : &reader->without_branches;
+    if (!*first)
+        *first = path;
+    if (!reader->with_branches || !reader->without_branches)
+        return NULL;
+    return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(reader->without_branches),
+                        "leave it out, or record all of them in the same way",
+                        "it has no branches, so it cannot be added to %s, which has",
+                        reader->with_branches);
 }

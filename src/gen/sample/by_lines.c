@@ -171,7 +171,7 @@ static struct pk_error *check_first_lines(const struct line_builder *lines) {
         percent);
     if (percent > MOST_USABLE_PERCENT)
         return error;
-    pk_warn(lines->builder->options->events.reporter, error);
+    pk_warn(lines->builder->options->inputs.events.reporter, error);
     return NULL;
 }
 

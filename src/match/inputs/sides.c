@@ -3,9 +3,8 @@
 #include "base/parallel.h"
 #include "bolt/formats/formats.h"
 #include "code/probes.h"
-#include "gen/bolt/convert.h"
+#include "gen/bolt/generate.h"
 #include "gen/count/fit.h"
-#include "gen/count/recordings.h"
 #include "sample/kind.h"
 #include "sample/read.h"
 
@@ -59,25 +58,11 @@ static struct pk_error *check_format(const struct pk_sides *sides, const struct 
 
 static struct pk_error *read_recording(const struct pk_sides *sides, const struct pk_match_job *job,
                                        struct pk_fdata *profile) {
-    PK_CLEANUP(pk_event_target_deinit) struct pk_event_target target = {0};
-    PK_TRY(pk_event_target_init(&target, &sides->old.object, &sides->old.image.symbols, false));
-    if (job->ignores_build_id)
-        target.build_id = (struct pk_bytes){0};
-    const struct pk_event_request request = {&target, .threads = job->threads,
-                                             .reporter = job->reporter};
-    PK_CLEANUP(pk_recording_close) struct pk_recording recording = {0};
-    PK_TRY(pk_recording_open_bytes(&recording, job->profile.path, sides->file.bytes));
-    PK_CLEANUP(pk_event_counts_deinit) struct pk_event_counts counts = {0};
-    PK_TRY(pk_count_events(&recording, &request, &counts));
-    PK_CLEANUP(pk_code_deinit) struct pk_code code = {0};
-    PK_TRY(pk_code_init(&code, &sides->old.object, &sides->old.image.symbols));
-    struct pk_recording_fit fit = {0};
-    PK_TRY(pk_fit_add_counts(&fit, &code, &counts, !counts.traces.count));
-    PK_TRY(pk_judge_fit(&fit, &code, job->profile.path, job->reporter));
-    struct pk_bolt_tally tally = {0};
-    return counts.traces.count
-               ? pk_bolt_from_traces(&sides->old.image, &counts, job->threads, profile, &tally)
-               : pk_bolt_from_samples(&sides->old.image, &counts, profile, &tally);
+    const struct pk_input input = {job->profile.path, 1, sides->file.bytes};
+    const struct pk_fdata_job counting = {
+        {job->old_binary, &input, 1, .ignores_build_id = job->ignores_build_id,
+         .events = {.threads = job->threads, .reporter = job->reporter}}};
+    return pk_count_into_fdata(&counting, &sides->old.image, profile, &(struct pk_bolt_tally){0});
 }
 
 static struct pk_error *read_addresses(struct pk_sides *sides, const struct pk_match_job *job) {
