@@ -25,6 +25,19 @@ struct command {
     struct pk_error *(*run)(struct invocation *invocation);
 };
 
+/* A command of another tool that we lack. */
+struct refused_command {
+    const char *name; /* Null ends the list. */
+    const char *remedy;
+};
+
+/* The commands that a program's first word chooses between. */
+struct command_set {
+    const struct command *const *commands;
+    size_t count;
+    const struct refused_command *refused; /* May be null. */
+};
+
 extern const struct command merge_command;
 extern const struct command show_command;
 extern const struct command overlap_command;
@@ -41,5 +54,6 @@ extern const struct command shim_dir_command;
 /* What the program is when it is called by another tool's name. */
 extern const struct command perf2bolt_command;
 extern const struct command merge_fdata_command;
+extern const struct command_set llvm_cov_commands;
 
 #endif

@@ -9,6 +9,7 @@ const size_t command_count = PK_COUNT_OF(commands);
 
 const struct persona personas[] = {
     {"llvm-profdata", NULL},
+    {"llvm-cov", NULL, &llvm_cov_commands},
     {"llvm-profgen", &gen_command},
     {"perf2bolt", &perf2bolt_command},
     {"merge-fdata", &merge_fdata_command},

@@ -10,6 +10,7 @@ extern const size_t command_count;
 struct persona {
     const char *name;
     const struct command *command; /* Null if the first word chooses. */
+    const struct command_set *set; /* What it chooses from. Null for our own commands. */
 };
 
 extern const struct persona personas[];

@@ -32,17 +32,25 @@ static const struct persona *find_persona(const char *program, uint64_t *llvm) {
     return NULL;
 }
 
-static const struct command *find_command(const char *name) {
-    for (size_t i = 0; i < command_count; i++)
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
+static struct command_set commands_of(const struct persona *persona) {
+    return persona && persona->set ? *persona->set : (struct command_set){commands, command_count};
+}
+
+static const struct command *find_command(struct command_set set, const char *name) {
+    for (size_t i = 0; i < set.count; i++)
+        if (strcmp(set.commands[i]->name, name) == 0)
+            return set.commands[i];
     return NULL;
 }
 
-static struct pk_error *unknown_command(const char *name) {
+static struct pk_error *unknown_command(struct command_set set, const char *name) {
+    for (const struct refused_command *refused = set.refused; refused && refused->name; refused++)
+        if (strcmp(refused->name, name) == 0)
+            return pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE, refused->remedy,
+                                "the command '%s' is not supported", name);
     struct suggestion suggestion = suggestion_for(pk_str_of(name));
-    for (size_t i = 0; i < command_count; i++)
-        suggestion_consider(&suggestion, commands[i]->name);
+    for (size_t i = 0; i < set.count; i++)
+        suggestion_consider(&suggestion, set.commands[i]->name);
     char remedy[64] = "--help lists the commands";
     if (suggestion.best)
         snprintf(remedy, sizeof remedy, "did you mean %s?", suggestion.best);
@@ -78,9 +86,9 @@ static struct pk_error *parse_request(struct request *request, int argc, char *c
         else
             PK_TRY(expand_word(argv[i], &request->words, &words));
         if (!command && words.count && words.items[0][0] != '-') {
-            command = find_command(words.items[0]);
+            command = find_command(commands_of(request->persona), words.items[0]);
             if (!command)
-                return unknown_command(words.items[0]);
+                return unknown_command(commands_of(request->persona), words.items[0]);
             memmove((void *)words.items, (void *)(words.items + 1),
                     --words.count * sizeof *words.items);
         }
@@ -116,7 +124,8 @@ static struct pk_error *print_help_or_version(const struct request *request) {
         print_command_help(out, request->program, is_whole_program ? NULL : command->name, command,
                            &request->invocation.options);
     } else {
-        print_overview(out, request->program, commands, command_count);
+        const struct command_set set = commands_of(request->persona);
+        print_overview(out, request->program, set.commands, set.count);
     }
     return pk_output_commit(&output);
 }

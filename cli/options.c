@@ -253,12 +253,21 @@ static struct pk_error *parse_option(struct parsed_options *parsed, const struct
             return unknown_option(parsed, word, name);
         return NULL;
     }
+    if (option->takes_arguments) {
+        parsed->argument_taker = option;
+        return value ? give(parsed, option, value) : NULL;
+    }
     if (!value && option_takes_value(option)) {
         if (*next == words->count)
             return usage_error(NULL, "%s needs a value", word);
         value = words->items[(*next)++];
     }
     return give(parsed, option, value ? value : "");
+}
+
+static struct pk_error *add_argument(struct parsed_options *parsed, const char *word) {
+    return parsed->argument_taker ? give(parsed, parsed->argument_taker, word)
+                                  : pk_vector_push(&parsed->arguments, word);
 }
 
 struct pk_error *options_parse(struct parsed_options *parsed, const struct string_list *words,
@@ -275,10 +284,10 @@ struct pk_error *options_parse(struct parsed_options *parsed, const struct strin
         else if (stop_at_argument)
             break;
         else
-            PK_TRY(pk_vector_push(&parsed->arguments, words->items[next++]));
+            PK_TRY(add_argument(parsed, words->items[next++]));
     }
     for (; next < words->count; next++)
-        PK_TRY(pk_vector_push(&parsed->arguments, words->items[next]));
+        PK_TRY(add_argument(parsed, words->items[next]));
     return NULL;
 }
 

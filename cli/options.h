@@ -49,7 +49,8 @@ struct option {
     const char *value_name;
     const struct option_choice *choices;
     int sets;
-    uint64_t most; /* The largest number accepted, if not zero. */
+    uint64_t most;        /* The largest number accepted, if not zero. */
+    bool takes_arguments; /* A list whose values are all the arguments that follow it. */
 };
 
 /* Where an option is stored. The field's type decides how the value is parsed. */
@@ -89,6 +90,7 @@ struct parsed_options {
     void *values[MOST_OPTION_GROUPS];
     size_t group_count;
     struct string_list arguments;
+    const struct option *argument_taker; /* Once such an option has been given. */
     PK_VECTOR(struct given_option) given;
     PK_VECTOR(struct pk_error *) warnings;
     bool wants_help;

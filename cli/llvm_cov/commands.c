@@ -1,0 +1,144 @@
+/* The commands that the program has when it is called as llvm-cov. */
+#include <profkit/profkit.h>
+#include <stdio.h>
+
+#include "cli/llvm_cov/common.h"
+
+struct report_options {
+    bool by_function;
+};
+
+static const struct option report_options[] = {
+    {"show-functions", "A row for each function of the named sources",
+     STORED_IN(struct report_options, by_function)},
+    {0},
+};
+
+static const struct option_group report_group = {"Report", report_options,
+                                                 sizeof(struct report_options)};
+
+static struct pk_error *report(const struct pk_llvm_job *job, const void *values,
+                               struct pk_writer *out) {
+    return pk_llvm_report(job, ((const struct report_options *)values)->by_function, out);
+}
+
+static struct pk_error *run_report(struct invocation *invocation) {
+    return run_llvm_cov(invocation, report, &report_group);
+}
+
+static const struct command llvm_cov_report = {
+    .name = "report",
+    .purpose = "Print a table of how much of each file is covered",
+    .arguments = LLVM_COV_ARGUMENTS,
+    .example = "llvm-cov report app --instr-profile=app.profdata",
+    .groups = {LLVM_COV_GROUPS, &report_group},
+    .run = run_report,
+};
+
+#define EXPORT(name) STORED_IN(struct pk_llvm_export_options, name)
+
+static const struct option export_options[] = {
+    {"skip-functions", "Leave out the list of functions", EXPORT(skips_functions)},
+    {"skip-expansions", "Leave macro expansions out of JSON", EXPORT(skips_expansions)},
+    {"skip-branches", "Leave branches out of lcov", EXPORT(skips_branches)},
+    {"unify-instantiations",
+     "In lcov, add up the branches of a template's instantiations (default)",
+     EXPORT(unifies_instantiations)},
+    {0},
+};
+
+static const struct pk_llvm_export_options export_defaults = {.unifies_instantiations = true};
+
+static const struct option_group export_group = {"Export", export_options, sizeof export_defaults,
+                                                 &export_defaults};
+
+static struct pk_error *export(const struct pk_llvm_job *job, const void *values,
+                               struct pk_writer *out) {
+    return pk_llvm_export(job, values, out);
+}
+
+static struct pk_error *run_export(struct invocation *invocation) {
+    return run_llvm_cov(invocation, export, &export_group);
+}
+
+static const struct command llvm_cov_export = {
+    .name = "export",
+    .purpose = "Print coverage as JSON or as an lcov tracefile",
+    .arguments = LLVM_COV_ARGUMENTS,
+    .example = "llvm-cov export app --instr-profile=app.profdata --format=lcov > app.info",
+    .groups = {LLVM_COV_GROUPS, &export_group},
+    .run = run_export,
+};
+
+#define SHOW(name) STORED_IN(struct pk_llvm_show_options, name)
+
+enum { WIDEST_TAB = 256 };
+
+static const struct option_choice branch_forms[] = {
+    {"count", PK_LLVM_BRANCH_COUNTS}, {"percent", PK_LLVM_BRANCH_PERCENTS}, {0}};
+
+static const struct option show_options[] = {
+    {"show-line-counts", "The count of each line, even with --show-regions", SHOW(line_counts)},
+    {"show-regions", "The counts of the regions in a line, instead of the line's", SHOW(regions)},
+    {"show-line-counts-or-regions", "The counts of both lines and regions",
+     SHOW(line_counts_and_regions)},
+    {"show-branches", "How often each condition was true and false", SHOW(branches),
+     .choices = branch_forms},
+    {"show-mcdc", "The test vectors of each MC/DC decision", SHOW(mcdc)},
+    {"show-expansions", "The text of each macro where it is used", SHOW(expansions)},
+    {"show-instantiations", "Each instantiation of a template on its own (default)",
+     SHOW(instantiations)},
+    {"binary-counters", "Show every count as 0 or 1", SHOW(binary_counters)},
+    {"output-dir", "Write a page for each source file there, and an index", SHOW(folder),
+     .alias = "o", .value_name = "DIR"},
+    {"show-directory-coverage", "Write an index for each source folder",
+     SHOW(has_index_per_folder)},
+    {"show-created-time", "Put the time of the profile on each page (default)",
+     SHOW(has_created_time)},
+    {"project-title", "A heading for each page", SHOW(title), .value_name = "TEXT"},
+    {"coverage-watermark",
+     "The percentages from which an HTML index is green and yellow "
+     "(default: 100,80)",
+     SHOW(watermarks), .value_name = "HIGH,LOW"},
+    {"tab-size", "The width of a tab in HTML (default: 2)", SHOW(tab_size), .most = WIDEST_TAB},
+    {0},
+};
+
+static const struct pk_llvm_show_options show_defaults = {
+    .instantiations = true, .has_created_time = true, .tab_size = 2};
+
+static const struct option_group show_group = {"Show", show_options, sizeof show_defaults,
+                                               &show_defaults};
+
+static struct pk_error *show(const struct pk_llvm_job *job, const void *values,
+                             struct pk_writer *out) {
+    char generator[64];
+    snprintf(generator, sizeof generator, "Generated by profkit %s", pk_version());
+    struct pk_llvm_show_options options = *(const struct pk_llvm_show_options *)values;
+    options.generator = generator;
+    return pk_llvm_show(job, &options, out);
+}
+
+static struct pk_error *run_show(struct invocation *invocation) {
+    return run_llvm_cov(invocation, show, &show_group);
+}
+
+static const struct command llvm_cov_show = {
+    .name = "show",
+    .purpose = "Show source with how often each line ran, as text or HTML",
+    .arguments = LLVM_COV_ARGUMENTS,
+    .example = "llvm-cov show app --instr-profile=app.profdata --format=html -o coverage",
+    .groups = {LLVM_COV_GROUPS, &show_group},
+    .run = run_show,
+};
+
+static const struct command *const list[] = {&llvm_cov_report, &llvm_cov_show, &llvm_cov_export};
+
+static const struct refused_command refused[] = {
+    {"gcov", "use LLVM's own llvm-cov or gcov for .gcda files, or build with "
+             "-fprofile-instr-generate -fcoverage-mapping"},
+    {"convert-for-testing", "use LLVM's own llvm-cov"},
+    {0},
+};
+
+const struct command_set llvm_cov_commands = {list, PK_COUNT_OF(list), refused};

@@ -1,0 +1,65 @@
+#include "coverage/llvm/show/page.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "coverage/mapping/path.h"
+
+struct pk_error *pk_llvm_page_name(const struct pk_llvm_look *look, struct pk_str source,
+                                   struct pk_arena *arena, struct pk_str *name) {
+    const bool is_folder = !source.size || source.data[source.size - 1] == '/';
+    /* Joined to the root, a relative path loses the ../ that would lead out of the folder. */
+    struct pk_str rooted;
+    PK_TRY(pk_path_join(arena, pk_str_of("/"), source, &rooted));
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer text = {0};
+    pk_write_text(&text, "coverage");
+    pk_write_str(&text, rooted);
+    if (is_folder)
+        pk_write_text(&text, rooted.size > 1 ? "/index" : "index");
+    pk_write_format(&text, ".%s", look->style->extension);
+    PK_TRY(pk_writer_flush(&text));
+    return pk_arena_copy(arena, pk_bytes_as_str(pk_writer_bytes(&text)), name);
+}
+
+/* Makes each folder above the file that is not there. */
+static struct pk_error *make_folders(char *path) {
+    enum { FOLDER_MODE = 0777 };
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(path, FOLDER_MODE) != 0 && errno != EEXIST)
+            return pk_error_system(errno, path, "create");
+        *slash = '/';
+    }
+    return NULL;
+}
+
+struct pk_error *pk_llvm_open_page(struct pk_llvm_page *page, const struct pk_llvm_look *look,
+                                   struct pk_str name) {
+    char *const path = pk_arena_allocate(&page->arena, strlen(look->folder) + name.size + 2);
+    if (!path)
+        return pk_error_no_memory();
+    *(char *)mempcpy(stpcpy(stpcpy(path, look->folder), "/"), name.data, name.size) = '\0';
+    for (size_t i = 0; i < name.size; i++)
+        page->depth += name.data[i] == '/';
+
+    char *const last_slash = strrchr(path, '/');
+    struct stat status;
+    *last_slash = '\0';
+    const bool has_folder = stat(path, &status) == 0;
+    *last_slash = '/';
+    if (!has_folder)
+        PK_TRY(make_folders(path));
+    return pk_output_open(&page->output, path);
+}
+
+struct pk_error *pk_llvm_open_source_page(struct pk_llvm_page *page,
+                                          const struct pk_llvm_look *look, struct pk_str source) {
+    struct pk_str name;
+    PK_TRY(pk_llvm_page_name(look, source, &page->arena, &name));
+    return pk_llvm_open_page(page, look, name);
+}
+
+void pk_llvm_page_close(struct pk_llvm_page *page) {
+    pk_output_close(&page->output);
+    pk_arena_deinit(&page->arena);
+}
