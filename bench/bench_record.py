@@ -1,102 +1,272 @@
 #!/usr/bin/env python3
-"""What `profkit record` costs the target, and how close its profile comes to the exact one.
+"""What `profkit record` costs its target, and how close its profile comes to the exact one.
 
-  bench_record.py [duktape] [threads] [rust]
+  bench_record.py [--only=overlap|cost] [--quiet|--loaded] [--perf|--no-perf] [--runs=N] [NAME...]
 
-LLVM has no tool to run beside it: the yardsticks are the plain run, and BOLT's instrumentation.
+Each workload is recorded without privileges, with perf events and with them forbidden, on a quiet
+machine and beside a busy process for each processor. LLVM has no tool to run beside it: the
+yardsticks are the plain run, and BOLT's instrumentation or callgrind.
 """
 
+import argparse
 import os
 import re
+import resource
+import socket
 import statistics
-import sys
-from collections.abc import Sequence
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import edge_overlap
-from harness import DATA, PROFKIT, ROOT, Command, llvm, peak_megabytes, run, seconds
+from edge_overlap import Edges
+from harness import DATA, PROFKIT, ROOT, Command, llvm, run, seconds
 
 WORK = DATA / "record"
 PROGRAMS = ROOT / "bench" / "programs"
 DUKTAPE = Path("/usr/share/duktape")
 FOR_BOLT = ["-O2", "-fno-pic", "-no-pie", "-fuse-ld=lld", "-Wl,-q"]
-COST_SECONDS, COST_PAIRS = 2.2, 11
-OVERLAP_SECONDS, OVERLAP_RUNS = 1.5, 5
+SECONDS, BURSTS, USUAL_RATE = 2, 700, 25
+
+
+def built(name: str, command: Command) -> Path:
+    path = WORK / name
+    if not path.exists():
+        run([*command, "-o", path])
+    return path
 
 
 @dataclass
-class Workload:
+class Outcome:
+    """One run of a workload."""
+    printed: str
+    user_seconds: float  # The target's.
+    target_seconds: float
+    cpu_seconds: float  # With the recorder's.
+    requests: float = 1
+
+    def number(self, pattern: str) -> float:
+        found = re.search(pattern, self.printed)
+        return float(found[1]) if found else float("nan")
+
+    def bursts(self) -> float:
+        return self.number(r"of (\d+) bursts")
+
+
+def timed(command: Command) -> Outcome:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    printed = run(command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    user, system = map(float, re.findall(r"target: (\S+) user (\S+) system", printed)[0])
+    return Outcome(printed, user, user + system,
+                   after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+
+@dataclass
+class Program:
+    """It is launched by the recorder, and BOLT's instrumentation gives its exact profile."""
     name: str
     build: Command
     arguments: Sequence[object] = ()  # The number of rounds follows them.
+    format = "perfdata"
 
-    def binary(self) -> Path:
-        path = WORK / self.name
-        if not path.exists():
-            run([*self.build, "-o", path])
-        return path
-
-    def lasting(self, duration: float) -> list[object]:
-        """Arguments with which it runs for about that long."""
-        rounds = 5
-        while (taken := seconds([self.binary(), *self.arguments, rounds])) < 0.5:
+    @cached_property
+    def command(self) -> list[object]:
+        start, rounds = [built(self.name, self.build), *self.arguments], 5
+        while (taken := seconds([*start, rounds])) < 0.5:
             rounds *= 2
-        return [*self.arguments, round(rounds * duration / taken)]
+        return [*start, round(rounds * SECONDS / taken)]
+
+    def run(self, recorder: Command) -> Outcome:
+        return timed([*recorder, "bash", "-c", 'TIMEFORMAT="target: %U user %S system"; time "$@"',
+                      "bash", *self.command])
+
+    @cached_property
+    def exact(self) -> Edges:
+        edge_overlap.exact(WORK / self.name, WORK / "exact.fdata", *self.command[1:])
+        return edge_overlap.edges(WORK / self.name, WORK / "exact.fdata")
+
+    def sampled(self) -> Edges:
+        binary, profile = WORK / self.name, WORK / "sampled.fdata"
+        run([llvm("perf2bolt"), "-p", WORK / "recording", "-o", profile, binary])
+        return edge_overlap.edges(binary, profile)
 
 
-WORKLOADS = [
-    Workload("duktape", [llvm("clang"), *FOR_BOLT, "-w", f"-I{DUKTAPE}", DUKTAPE / "duktape.c",
-                         ROOT / "demo" / "driver.c", "-lm"], [ROOT / "demo" / "work.js"]),
-    Workload("threads", [llvm("clang++"), *FOR_BOLT, "-pthread", PROGRAMS / "threads.cc"]),
-    Workload("rust", ["rustc", "-O", "-Crelocation-model=static", "-Clink-arg=-Wl,-q",
-                      PROGRAMS / "graphs.rs"]),
+@contextmanager
+def running(command: Command) -> Iterator["subprocess.Popen[str]"]:
+    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, text=True, cwd=WORK) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def cpu_times(process: int) -> tuple[float, float]:
+    """In user mode, and in all."""
+    fields = Path(f"/proc/{process}/stat").read_text().rsplit(")", 1)[1].split()
+    user, system = (int(ticks) / os.sysconf("SC_CLK_TCK") for ticks in fields[11:13])
+    return user, user + system
+
+
+@dataclass
+class Server:
+    """One of Debian's, on loopback. The recorder attaches, and callgrind gives the exact counts."""
+    name: str
+    binary: Path
+    arguments: Callable[[int], Command]  # Both take the port.
+    client: Callable[[int], Command]
+    requests: str  # Finds their number in what the client prints.
+    format = "perfscript"
+
+    @contextmanager
+    def serving(self, prefix: Command) -> Iterator[tuple[int, int]]:
+        with socket.create_server(("127.0.0.1", 0)) as unused:
+            port = unused.getsockname()[1]
+        with running([*prefix, *self.arguments(port)]) as server:
+            while server.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.05)
+            yield server.pid, port
+
+    def run(self, recorder: Command) -> Outcome:
+        with self.serving(confinement("powerless")) as (server, port), ExitStack() as stack:
+            watcher = recorder and stack.enter_context(running([*recorder, "-p", server]))
+            before = cpu_times(server)
+            printed = run(self.client(port))
+            user, cpu = (now - then for now, then in zip(cpu_times(server), before))
+            outcome = Outcome(printed, user, cpu, cpu)
+            if isinstance(watcher, subprocess.Popen):
+                watcher.terminate()
+                outcome.printed += watcher.stdout.read() if watcher.stdout else ""
+                usage = os.wait4(watcher.pid, 0)[2]
+                outcome.cpu_seconds += usage.ru_utime + usage.ru_stime
+        outcome.requests = outcome.number(self.requests)
+        return outcome
+
+    @cached_property
+    def jumps(self) -> list[int]:
+        return edge_overlap.conditional_jumps(self.binary)
+
+    @cached_property
+    def exact(self) -> Edges:
+        counts = WORK / f"{self.name}.callgrind"
+        if not counts.exists():
+            with self.serving([*edge_overlap.callgrind(counts), "--instr-atstart=no"]) as (server,
+                                                                                          port):
+                run(["callgrind_control", "--instr=on", server])
+                run(self.client(port))
+        return edge_overlap.counted_jumps(self.binary, self.jumps, counts)
+
+    def sampled(self) -> Edges:
+        return edge_overlap.sampled_jumps(self.binary, self.jumps, WORK / "recording")
+
+
+def nginx_arguments(port: int) -> Command:
+    (WORK / "page.html").write_text("<p>Hello.</p>\n" * 40)
+    folders = "".join(f"{kind}_temp_path .;"
+                      for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (WORK / "nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; events {}"
+        f"http {{ {folders} access_log /dev/null; server {{ listen 127.0.0.1:{port}; root .; }} }}")
+    return ["/usr/sbin/nginx", "-p", WORK, "-e", "stderr", "-c", "nginx.conf"]
+
+
+QUERIES = [llvm("clang"), *FOR_BOLT, "-pthread", PROGRAMS / "queries.c", "-l:libsqlite3.a", "-lm"]
+Workload = Program | Server
+WORKLOADS: list[Workload] = [
+    Program("duktape", [llvm("clang"), *FOR_BOLT, "-w", f"-I{DUKTAPE}", DUKTAPE / "duktape.c",
+                        ROOT / "demo" / "driver.c", "-lm"], [ROOT / "demo" / "work.js"]),
+    Program("threads", [llvm("clang++"), *FOR_BOLT, "-pthread", PROGRAMS / "threads.cc"]),
+    Program("rust", ["rustc", "-O", "-Crelocation-model=static", "-Clink-arg=-Wl,-q",
+                     PROGRAMS / "graphs.rs"]),
+    Program("queries", QUERIES, [0, 0]),
+    Program("sleepers", QUERIES, [0, 1000]),
+    Program("workers", QUERIES, [8, 0]),
+    Server("redis", Path("/usr/bin/redis-server").resolve(),
+           lambda port: ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""],
+           lambda port: ["redis-benchmark", "-p", port, "-n", 150000, "-c", 50, "-r", 1000,
+                         "-t", "set,get"],
+           r"(\d+) requests completed"),
+    Server("nginx", Path("/usr/sbin/nginx"), nginx_arguments,
+           lambda port: ["wrk", "-t1", "-c16", "-d4s", f"http://127.0.0.1:{port}/page.html"],
+           r"(\d+) requests in"),
 ]
 
 
-def record(command: Command, *options: str) -> Command:
-    recorder: Command = [PROFKIT, "record", *options, "-o", WORK / "perf.data", "--"]
-    if os.sched_getscheduler(0) != os.SCHED_RR:
-        return [*recorder, *command]
-    # Under `chrt -r`, busy threads of the recorder's own priority would keep it from sampling.
-    return ["chrt", "-r", 2, *recorder, "chrt", "-r", 1, *command]
+def confinement(*kinds: str) -> Command:
+    confined = built("confined", ["cc", "-D_GNU_SOURCE", ROOT / "tests/programs/confined.c"])
+    return [word for kind in kinds for word in (confined, kind)]
 
 
-def bursts(command: Command) -> int:
-    return int(re.findall(r"of (\d+) bursts", run(record(command)))[0])
+def recorder(workload: Workload, has_perf: bool, rate: int) -> Command:
+    return [*confinement("powerless", *([] if has_perf else ["no-perf"])), PROFKIT, "record",
+            "-F", rate, f"--format={workload.format}", "-o", WORK / "recording"]
 
 
-def added_time(command: Command) -> float:
-    """The median over pairs of runs, which cancels the machine's slow changes of pace."""
-    return statistics.median(seconds(record(command)) / seconds(command)
-                             for _ in range(COST_PAIRS)) - 1
+def accuracy(workload: Workload, has_perf: bool, runs: int) -> str:
+    """At the rate that calls for 700 bursts."""
+    rate = round(BURSTS / workload.run([]).user_seconds)
+    scores, bursts = [], []
+    for _ in range(runs):
+        bursts.append(workload.run(recorder(workload, has_perf, rate)).bursts())
+        scores.append(edge_overlap.overlap(workload.exact, workload.sampled()))
+    return (f"-F {rate:<5} bursts {statistics.median(bursts):<5.0f} "
+            f"overlap {statistics.median(scores):.1%}, worst {min(scores):.1%}")
 
 
-def overlaps(binary: Path, arguments: Sequence[object]) -> list[float]:
-    edge_overlap.exact(binary, WORK / "exact.fdata", *arguments)
-    wanted = edge_overlap.edges(binary, WORK / "exact.fdata")
-    scores = []
-    for _ in range(OVERLAP_RUNS):
-        run(record([binary, *arguments], "-F", "500"))
-        run([llvm("perf2bolt"), "-p", WORK / "perf.data", "-o", WORK / "sampled.fdata", binary])
-        found = edge_overlap.edges(binary, WORK / "sampled.fdata")
-        scores.append(edge_overlap.overlap(wanted, found))
-    return scores
+def cost(workload: Workload, has_perf: bool, runs: int) -> str:
+    """At the default rate. Medians over pairs of runs cancel the machine's changes of pace."""
+    pairs = [(workload.run([]), workload.run(recorder(workload, has_perf, USUAL_RATE)))
+             for _ in range(runs)]
+
+    def median(measure: Callable[[Outcome, Outcome], float]) -> float:
+        return statistics.median(measure(plain, watched) for plain, watched in pairs)
+
+    added = median(lambda a, b: (b.cpu_seconds / b.requests) / (a.cpu_seconds / a.requests) - 1)
+    own = median(lambda _, b: b.cpu_seconds / b.target_seconds - 1)
+    taken = median(lambda _, b: b.bursts() / (USUAL_RATE * b.user_seconds))
+    longest = max(watched.number(r"longest (\S+) ms") for _, watched in pairs)
+    text = (f"added CPU {added:+.1%}, the recorder's own {own:.1%}; {taken:.0%} of bursts; "
+            f"longest stop {longest} ms")
+    if "p99.9 " in pairs[0][0].printed:
+        plain = median(lambda a, _: a.number(r"p99\.9 (\d+)"))
+        watched = median(lambda _, b: b.number(r"p99\.9 (\d+)"))
+        text += f"; 99.9th percentile {plain:.0f} to {watched:.0f} us"
+    return text
 
 
 def main() -> None:
-    chosen = [workload for workload in WORKLOADS if workload.name in sys.argv[1:]]
-    if len(chosen) != len(sys.argv[1:]):
-        sys.exit(__doc__)
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--only", choices=["overlap", "cost"])
+    parser.add_argument("--runs", type=int, default=5)
+    for flag in ("--quiet", "--loaded", "--perf", "--no-perf"):
+        parser.add_argument(flag, action="store_true")
+    given = parser.parse_args()
+    chosen = [workload for workload in WORKLOADS if workload.name in given.names]
+    if len(chosen) != len(given.names):
+        parser.error("unknown workload")
     WORK.mkdir(parents=True, exist_ok=True)
-    print(f"{'':<10}{'added time':>12}{'bursts':>8}{'peak memory':>13}"
-          f"{'overlap at -F 500':>19}{'worst':>8}")
-    for workload in chosen or WORKLOADS:
-        command = [workload.binary(), *workload.lasting(COST_SECONDS)]
-        cost, memory = added_time(command), peak_megabytes(record(command))
-        scores = overlaps(workload.binary(), workload.lasting(OVERLAP_SECONDS))
-        print(f"{workload.name:<10}{cost:>12.1%}{bursts(command):>8}{memory:>10.0f} MB"
-              f"{statistics.median(scores):>19.1%}{min(scores):>8.1%}", flush=True)
+    measures = [measure for name, measure in (("overlap", accuracy), ("cost", cost))
+                if given.only in (None, name)]
+    for is_loaded in [False] * (not given.loaded) + [True] * (not given.quiet):
+        for workload in chosen or WORKLOADS:
+            workload.run([])  # Builds it, and sizes its run on the quiet machine.
+            with ExitStack() as load:
+                for _ in os.sched_getaffinity(0) if is_loaded else ():
+                    load.enter_context(running(["sh", "-c", "while :; do :; done"]))
+                for has_perf in [True] * (not given.no_perf) + [False] * (not given.perf):
+                    for measure in measures:
+                        print(f"{workload.name:<9}{'loaded' if is_loaded else 'quiet':<7}"
+                              f"{'perf' if has_perf else 'no perf':<8}",
+                              measure(workload, has_perf, given.runs), flush=True)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ The score is the sum over CFG edges of the smaller normalised count: 100% is ide
 Link BINARY with -Wl,-q, and with -no-pie so that BOLT handles every jump table.
 """
 
+import bisect
 import re
 import sys
 import tempfile
@@ -48,6 +49,60 @@ def edges(binary: Path, profile: Path, *bolt_flags: str) -> Edges:
             counts[name, block, target] += int(count)
     total = sum(counts.values()) or 1
     return {edge: count / total for edge, count in counts.items()}
+
+
+def conditional_jumps(binary: Path) -> list[int]:
+    """Their addresses, in order."""
+    code = run([llvm("llvm-objdump"), "-d", "--no-show-raw-insn", binary])
+    return [int(address, 16) for address in re.findall(r"^ *(\w+):\s+j(?!mp)\w+\s", code, re.M)]
+
+
+def both_ways(jumps: list[int], taken: Counter[int], passed: Counter[int]) -> Edges:
+    counts = {(hex(jump), "", way): count for jump in jumps
+              for way, count in (("taken", taken[jump]), ("passed", passed[jump])) if count > 0}
+    total = sum(counts.values()) or 1
+    return {edge: count / total for edge, count in counts.items()}
+
+
+def callgrind(output: Path) -> list[object]:
+    """BOLT cannot instrument a stripped program, but this prefix counts its jumps exactly."""
+    return ["valgrind", "-q", "--tool=callgrind", "--collect-jumps=yes", "--dump-instr=yes",
+            "--dump-line=no", "--compress-pos=no", "--compress-strings=no", "--skip-plt=no",
+            f"--callgrind-out-file={output}"]
+
+
+def counted_jumps(binary: Path, jumps: list[int], counts: Path) -> Edges:
+    """The two edges of each conditional jump, from what callgrind wrote."""
+    reached: Counter[int] = Counter()
+    taken: Counter[int] = Counter()
+    is_ours, previous = False, ""
+    for line in counts.read_text().splitlines():
+        if line.startswith("ob="):
+            is_ours = line[3:] == str(binary)
+        elif is_ours and line.startswith("0x") and not previous.startswith("calls="):
+            address, *cost = line.split()
+            reached[int(address, 16)] += int(cost[0]) if cost else 0
+            if previous.startswith("jcnd="):
+                taken[int(address, 16)] += int(previous[5:].split("/")[0])
+        previous = line
+    return both_ways(jumps, taken, reached - taken)
+
+
+def sampled_jumps(binary: Path, jumps: list[int], script: Path) -> Edges:
+    """The same from perf script text of one process, whose code is at its file offset."""
+    text = script.read_text()
+    start, offset = re.findall(rf"\[(\w+)\(\w+\) @ (\w+) .* {re.escape(str(binary))}$", text, re.M)[0]
+    bias = int(start, 16) - int(offset, 16)
+    ranges: Counter[tuple[str, str]] = Counter()
+    ranges.update(re.findall(r"(?= 0x(\w+)/\S+  0x\w+/0x(\w+)/)", text))
+    taken: Counter[int] = Counter()
+    passed: Counter[int] = Counter()
+    for (last, first), count in ranges.items():
+        low, high = int(first, 16) - bias, int(last, 16) - bias
+        taken[high] += count
+        for jump in jumps[bisect.bisect_left(jumps, low):bisect.bisect_left(jumps, high)]:
+            passed[jump] += count
+    return both_ways(jumps, taken, passed)
 
 
 def losses(wanted: Edges, found: Edges) -> dict[str, float]:

@@ -8,6 +8,7 @@
 
 #include "base/writer.h"
 #include "cli/command.h"
+#include "cli/console.h"
 #include "cli/process_ids.h"
 #include "record/clock.h"
 #include "record/permission.h"
@@ -32,7 +33,7 @@ static const struct option options[] = {
      .value_name = "FILE"},
     {"format", "Write a perf.data file (default), or the text of perf script", FIELD(format),
      .choices = formats},
-    {"freq", "Bursts for each second of a thread's CPU time (default: 25)", FIELD(frequency),
+    {"freq", "Bursts for each second of a thread's user time (default: 25)", FIELD(frequency),
      .alias = "F", .value_name = "HZ", .most = 100000},
     {"burst", "Taken branches in each burst (default: those of some 40,000 instructions)",
      FIELD(burst), .most = 1 << 20},
@@ -83,7 +84,7 @@ static void write_quoted(struct pk_writer *out, const char *word) {
     pk_write_char(out, '\'');
 }
 
-static void write_cut_share(struct pk_writer *out, const struct pk_record_result *result) {
+static void write_bursts_and_stops(struct pk_writer *out, const struct pk_record_result *result) {
     static const char *const causes[PK_BURST_END_COUNT] = {
         [PK_BURST_SYSTEM_CALL] = "system calls",
         [PK_BURST_FAULT] = "faults",
@@ -104,6 +105,16 @@ static void write_cut_share(struct pk_writer *out, const struct pk_record_result
                     bursts ? 100.0 * (double)cut / (double)bursts : 0.0, bursts);
     if (cut)
         pk_write_format(out, " (most by %s)", causes[commonest]);
+
+    const uint64_t *const stops = result->stops;
+    pk_write_format(out,
+                    "; %" PRIu64 " stops: %" PRIu64 " began a burst, %" PRIu64
+                    " carried one past a system call, %" PRIu64 " landed in a call",
+                    bursts + stops[PK_STOP_CARRIED] + stops[PK_STOP_IN_CALL] + stops[PK_STOP_UNUSABLE],
+                    bursts, stops[PK_STOP_CARRIED], stops[PK_STOP_IN_CALL]);
+    if (stops[PK_STOP_UNUSABLE])
+        pk_write_format(out, ", %" PRIu64 " found nothing to record", stops[PK_STOP_UNUSABLE]);
+    pk_write_format(out, "; longest %.1f ms", (double)result->longest_stop / PK_MILLISECOND);
 }
 
 static void print_summary(const struct pk_record_options *request,
@@ -114,7 +125,7 @@ static void print_summary(const struct pk_record_options *request,
                             "sees mispredictions: try `perf record -b`\n");
     pk_write_format(&out, "recorded %" PRIu64 " samples, %" PRIu64 " branches, ", result->samples,
                     result->branches);
-    write_cut_share(&out, result);
+    write_bursts_and_stops(&out, result);
     if (result->samples) {
         pk_write_text(&out, "; next: profkit gen --binary=");
         write_quoted(&out, result->busiest_file ? result->busiest_file : "BINARY");
@@ -126,6 +137,14 @@ static void print_summary(const struct pk_record_options *request,
         pk_write_text(&out, "; next: give the target more work, or raise -F\n");
     }
     pk_error_free(pk_writer_flush(&out));
+}
+
+/* At once, since the front may be dismissed before we return. */
+static void print_error(struct pk_error *error) {
+    PK_CLEANUP(console_deinit) struct console console;
+    console_init(&console);
+    console_print_error(&console, error);
+    pk_error_free(error);
 }
 
 /* Ends as a child has ended. If that was by a signal, this does not return. */
@@ -171,11 +190,16 @@ static struct pk_error *run(struct invocation *invocation) {
     int status;
     PK_TRY(pk_signals_split(&signals, &is_front, &status));
     if (!is_front) {
+        struct pk_tracer tracer = {0};
         struct pk_record_result result;
-        PK_TRY(pk_record(&request, &signals, &result));
-        print_summary(&request, &result);
+        struct pk_error *const error = pk_record(&request, &signals, &tracer, &result);
+        status = error ? W_EXITCODE(EXIT_FAILURE, 0) : result.command_status;
+        if (error)
+            print_error(error);
+        else
+            print_summary(&request, &result);
         free(result.busiest_file);
-        status = result.command_status;
+        pk_record_leave(&signals, &tracer, status);
     }
     invocation->exit_status = pass_on(status);
     return NULL;

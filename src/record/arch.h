@@ -23,9 +23,6 @@ PK_NODISCARD struct pk_error *pk_runner_new(struct pk_runner **runner);
 void pk_runner_free(struct pk_runner *runner);
 PK_DEFINE_HANDLE_CLEANUP(struct pk_runner, pk_runner_free)
 
-/* Does the part of the next burst that needs no thread, to shorten the stop. It is optional. */
-void pk_runner_prepare(struct pk_runner *runner);
-
 enum pk_thread_place {
     PK_IN_PROGRAM,
     PK_IN_SYSTEM_CALL,
@@ -33,14 +30,17 @@ enum pk_thread_place {
     PK_GONE,
 };
 
-/* Copies the thread's registers. A burst can follow if the thread is in its program. */
+/* Copies the thread's registers. A run can follow in its program, or after a call that is over. */
 enum pk_thread_place pk_runner_load(struct pk_runner *runner, pid_t thread);
+
+/* Whether the thread that was loaded has just made that call. */
+bool pk_runner_is_after(const struct pk_runner *runner, const struct pk_call_site *call);
 
 /* Fills `burst->frames`. Call it before running. */
 void pk_runner_walk_stack(const struct pk_runner *runner, struct pk_shadow *shadow,
                           struct pk_burst *burst);
 
-/* Fills the rest of `burst`, up to its capacity, which is not zero. */
+/* Adds to the branches of `burst`, which is not full, and says how it has ended. */
 void pk_runner_run(struct pk_runner *runner, struct pk_shadow *shadow, struct pk_burst *burst);
 
 /* The system call that a stopped thread is entering or leaving. */

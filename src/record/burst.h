@@ -39,19 +39,30 @@ struct pk_open_call {
     uint64_t return_address;
 };
 
-enum { PK_BRANCHES_PER_SAMPLE = 32, PK_MOST_FRAMES = 512 };
+/* A system call that a thread is about to make. */
+struct pk_call_site {
+    long number;
+    uint64_t return_address;
+    uint64_t stack_pointer;
+};
+
+enum { PK_BRANCHES_PER_SAMPLE = 32, PK_MOST_FRAMES = 512, PK_WHOLE_REPEAT = 256 };
 
 struct pk_burst {
     struct pk_taken *branches; /* Oldest first. */
     size_t capacity;
     /*
-     * If not zero, the burst is also complete once it has done about this many instructions' worth
-     * of work and filled a sample. `capacity` must then be a whole number of samples.
+     * If not zero, the burst is also complete once a run has done about this many instructions'
+     * worth of work and filled a sample. `capacity` must then be a whole number of samples.
      */
     uint32_t work;
     size_t count;
-    uint64_t work_done;
+    uint64_t work_done; /* By the last run. */
     enum pk_burst_end end;
+    struct pk_call_site call; /* If it has ended at one. */
+    /* The branches from `tail` on count `tail_repeats` / PK_WHOLE_REPEAT more times. */
+    size_t tail;
+    uint64_t tail_repeats;
     /* The frame-pointer chain at the start, innermost first. Empty unless it was asked for. */
     struct pk_open_call frames[PK_MOST_FRAMES];
     size_t frame_count;

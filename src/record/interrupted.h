@@ -1,8 +1,7 @@
 /*
- * Hiding a stop from a thread that was in a system call. Only running threads are stopped, but one
- * may be entering a call just then, or be in the middle of a long one. The kernel restarts most
- * calls by itself. Some fail with EINTR instead (signal(7) lists them), and transfers such as a
- * large write to a pipe return early with part of the work done.
+ * What a stop does to a system call, and how that is undone. The kernel restarts most calls by
+ * itself. Some fail with EINTR instead (signal(7) lists them), and those that have done part of
+ * their work return early. remainder.h deals with the last kind.
  */
 #ifndef PK_RECORD_INTERRUPTED_H
 #define PK_RECORD_INTERRUPTED_H
@@ -17,8 +16,13 @@ bool pk_call_failed_by_stop(const struct pk_system_call *call);
 /* Whether `result` says that a signal or a stop came before anything was done. */
 bool pk_result_is_interruption(int64_t result);
 
-/* If `call` is a transfer that a stop may have cut short, gives a call that does more of it. */
-bool pk_call_remainder(pid_t thread, const struct pk_system_call *call,
-                       struct pk_system_call *remainder);
+/* Whether a thread that sleeps in the call would go back to it after a stop, with its deadline. */
+bool pk_call_resumes_exactly(const struct pk_system_call *call);
+
+/* False for calls that do not simply return, or that work differently under a tracer. */
+bool pk_call_can_be_followed(long number);
+
+/* Whether memory that the thread cannot write may be different after the call. */
+bool pk_call_changes_mappings(long number);
 
 #endif

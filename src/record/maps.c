@@ -26,17 +26,29 @@ static bool parse_region(struct pk_str line, struct pk_region *region) {
     region->is_executable = permissions.data[2] == 'x';
     region->is_shared = permissions.data[3] == 's';
     region->name = pk_str_trim(line);
+    const struct pk_str mark = pk_str_of(" (deleted)");
+    region->is_deleted =
+        region->name.size > mark.size &&
+        pk_str_equal(pk_str_skip(region->name, region->name.size - mark.size), mark);
+    if (region->is_deleted)
+        region->name.size -= mark.size;
     return true;
 }
 
-struct pk_error *pk_maps_read(struct pk_maps *maps, int process, pid_t thread) {
-    maps->regions.count = 0;
+struct pk_error *pk_maps_read(struct pk_maps *maps, pid_t thread) {
+    PK_AUTO_FREE struct pk_proc_text text = {0};
     /* The process's own file is empty once its first thread has ended. */
-    struct pk_str rest = pk_proc_read(&maps->text, process, "task/%d/maps", thread);
+    struct pk_str rest = pk_proc_read(&text, "/proc/%d/maps", thread);
+    if (!rest.size)
+        return NULL;
+    const struct pk_proc_text old = maps->text;
+    maps->text = text;
+    text = old;
+    maps->regions.count = 0;
     while (rest.size) {
         struct pk_str line;
         pk_str_split(rest, '\n', &line, &rest);
-        struct pk_region region;
+        struct pk_region region = {0};
         if (parse_region(line, &region))
             PK_TRY(pk_vector_push(&maps->regions, region));
     }

@@ -6,6 +6,11 @@
 
 #include "record/proc.h"
 
+struct pk_build_id {
+    uint8_t bytes[20]; /* As many as perf keeps. */
+    uint8_t size;
+};
+
 struct pk_region {
     uint64_t start;
     uint64_t end;
@@ -17,16 +22,23 @@ struct pk_region {
     bool is_writable;
     bool is_executable;
     bool is_shared;
+    bool is_deleted;    /* Its path no longer leads to it. */
     struct pk_str name; /* A path, a label such as [vdso], or empty. */
+
+    /* For identity.h to set. */
+    struct pk_build_id build_id;
+    uint64_t head_address; /* Where the start of the file is mapped. Zero if nowhere. */
+    uint64_t head_hash;
 };
 
 struct pk_maps {
     PK_VECTOR(struct pk_region) regions; /* By address. */
     struct pk_proc_text text;            /* Holds the names. */
+    uint64_t expiry; /* For the owner to set: when to read them again. */
 };
 
-/* `process` is its folder in /proc. The maps of a thread that has ended are empty. */
-PK_NODISCARD struct pk_error *pk_maps_read(struct pk_maps *maps, int process, pid_t thread);
+/* If the thread has ended, they stay as they were. */
+PK_NODISCARD struct pk_error *pk_maps_read(struct pk_maps *maps, pid_t thread);
 
 /* Null if nothing is mapped there. */
 const struct pk_region *pk_maps_find(const struct pk_maps *maps, uint64_t address);

@@ -19,6 +19,10 @@ enum pk_thread_place pk_runner_load(struct pk_runner *runner, pid_t thread) {
     return PK_IN_FOREIGN_CODE;
 }
 
+bool pk_runner_is_after(const struct pk_runner *runner, const struct pk_call_site *call) {
+    return false;
+}
+
 void pk_runner_walk_stack(const struct pk_runner *runner, struct pk_shadow *shadow,
                           struct pk_burst *burst) {}
 

@@ -13,7 +13,7 @@ struct pk_record_options {
     const uint32_t *processes;
     size_t process_count;
     uint64_t duration;  /* In nanoseconds; zero for as long as the target runs. */
-    uint64_t frequency; /* Bursts for each second of a thread's processor time. */
+    uint64_t frequency; /* Bursts for each second that a thread runs in user mode. */
     size_t burst_size;  /* In taken branches; zero for bursts that last equally long. */
     bool call_stacks;
     enum pk_record_format format;

@@ -26,9 +26,9 @@ static bool predict(struct pk_pace *pace, const uint64_t *histories, uint16_t ac
     return is_right || repeats;
 }
 
-static uint64_t count_mispredictions(struct pk_pace *pace, const struct pk_burst *burst) {
+static uint64_t count_mispredictions(struct pk_pace *pace, const struct pk_burst *burst, size_t first) {
     uint64_t histories[PK_PACE_HISTORIES] = {0}, count = 0;
-    for (size_t i = 0; i < burst->count; i++) {
+    for (size_t i = first; i < burst->count; i++) {
         const uint64_t branch = pk_hash_pair(burst->branches[i].from, burst->branches[i].to);
         count += !predict(pace, histories, (uint16_t)branch);
         for (size_t j = 0; j < PK_PACE_HISTORIES; j++)
@@ -37,14 +37,16 @@ static uint64_t count_mispredictions(struct pk_pace *pace, const struct pk_burst
     return count;
 }
 
-void pk_pace_trim(struct pk_pace *pace, struct pk_burst *burst) {
+uint64_t pk_pace_charge(struct pk_pace *pace, struct pk_burst *burst, size_t first) {
     const uint64_t time =
-        burst->work_done + (WORK_PER_MISPREDICTION * count_mispredictions(pace, burst));
+        burst->work_done + (WORK_PER_MISPREDICTION * count_mispredictions(pace, burst, first));
     if (time <= burst->work)
-        return;
-    const uint64_t samples = 1 + (burst->count * burst->work / time / PK_BRANCHES_PER_SAMPLE);
+        return time;
+    const uint64_t within = first + ((burst->count - first) * burst->work / time);
+    const uint64_t samples = 1 + (within / PK_BRANCHES_PER_SAMPLE);
     if (samples * PK_BRANCHES_PER_SAMPLE < burst->count) {
         burst->count = samples * PK_BRANCHES_PER_SAMPLE;
         burst->end = PK_BURST_COMPLETE;
     }
+    return time;
 }

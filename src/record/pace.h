@@ -19,7 +19,10 @@ struct pk_pace {
     } tables[PK_PACE_HISTORIES][PK_PACE_ENTRIES];
 };
 
-/* Learns from the burst, whose `work` is not zero, and may drop whole samples from its end. */
-void pk_pace_trim(struct pk_pace *pace, struct pk_burst *burst);
+/*
+ * Learns from the burst's last run, which began at branch `first` and had a limit on its work.
+ * Returns the time that the run stands for, as work, and drops whole samples that exceed the limit.
+ */
+uint64_t pk_pace_charge(struct pk_pace *pace, struct pk_burst *burst, size_t first);
 
 #endif

@@ -78,7 +78,7 @@ static void write_padded(struct pk_writer *out, struct pk_str text) {
 }
 
 static void write_name(struct pk_burst_writer *writer, struct pk_origin origin, const char *name) {
-    struct pk_writer *const out = &writer->output.writer;
+    struct pk_writer *const out = &writer->spool.pending;
     begin_record(out, PERF_RECORD_COMM, 0, 8 + padded_size(pk_str_of(name)) + ORIGIN_SIZE);
     write_task(out, origin.task);
     write_padded(out, pk_str_of(name));
@@ -87,17 +87,23 @@ static void write_name(struct pk_burst_writer *writer, struct pk_origin origin, 
 
 static void write_mapping(struct pk_burst_writer *writer, struct pk_origin origin,
                           const struct pk_region *region) {
-    struct pk_writer *const out = &writer->output.writer;
-    begin_record(out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER,
+    struct pk_writer *const out = &writer->spool.pending;
+    begin_record(out, PERF_RECORD_MMAP2,
+                 PERF_RECORD_MISC_USER | (region->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0),
                  64 + padded_size(region->name) + ORIGIN_SIZE);
     write_task(out, origin.task);
     pk_write_u64(out, region->start);
     pk_write_u64(out, region->end - region->start);
     pk_write_u64(out, region->file_offset);
-    pk_write_u32(out, region->device_major);
-    pk_write_u32(out, region->device_minor);
-    pk_write_u64(out, region->inode);
-    pk_write_u64(out, 0); /* The inode's generation. */
+    if (region->build_id.size) {
+        pk_write_u32(out, region->build_id.size);
+        pk_write(out, region->build_id.bytes, sizeof region->build_id.bytes);
+    } else {
+        pk_write_u32(out, region->device_major);
+        pk_write_u32(out, region->device_minor);
+        pk_write_u64(out, region->inode);
+        pk_write_u64(out, 0); /* The inode's generation. */
+    }
     pk_write_u32(out, PROT_EXEC | (region->is_readable ? PROT_READ : 0U) |
                           (region->is_writable ? PROT_WRITE : 0U));
     pk_write_u32(out, region->is_shared ? MAP_SHARED : MAP_PRIVATE);
@@ -118,7 +124,7 @@ static uint64_t branch_flags(const struct pk_taken *branch) {
 
 static void write_sample(struct pk_burst_writer *writer, struct pk_origin origin,
                          const struct pk_recorded_sample *sample) {
-    struct pk_writer *const out = &writer->output.writer;
+    struct pk_writer *const out = &writer->spool.pending;
     const uint64_t address = sample->branches[sample->branch_count - 1].to;
     const size_t chain_length = 2 + sample->caller_count;
     begin_record(out, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
@@ -143,19 +149,28 @@ static void write_sample(struct pk_burst_writer *writer, struct pk_origin origin
 
 /* Tells a reader that it need not hold earlier records back for sorting. */
 static void end_burst(struct pk_burst_writer *writer) {
-    begin_record(&writer->output.writer, RECORD_FINISHED_ROUND, 0, 0);
+    begin_record(&writer->spool.pending, RECORD_FINISHED_ROUND, 0, 0);
+}
+
+/* Readers apply the list by path to the mappings that have no ID of their own. */
+static bool has_twin_without_id(const struct pk_burst_writer *writer,
+                                const struct pk_mapped_file *file) {
+    for (size_t i = 0; i < writer->files.count; i++)
+        if (writer->files.items[i].path == file->path && !writer->files.items[i].build_id.size)
+            return true;
+    return false;
 }
 
 static void write_build_ids(const struct pk_burst_writer *writer, struct pk_writer *out) {
     for (size_t i = 0; i < writer->files.count; i++) {
         const struct pk_mapped_file *const file = &writer->files.items[i];
-        const struct pk_str path = writer->paths.strings.items[i];
-        if (!file->build_id_size)
+        const struct pk_str path = writer->paths.strings.items[file->path];
+        if (!file->build_id.size || has_twin_without_id(writer, file))
             continue;
         begin_record(out, 0, PERF_RECORD_MISC_USER | MISC_BUILD_ID_SIZE, 28 + padded_size(path));
         pk_write_u32(out, UINT32_MAX); /* The host, as opposed to a virtual machine's process. */
-        pk_write(out, file->build_id, sizeof file->build_id);
-        pk_write_u32(out, file->build_id_size);
+        pk_write(out, file->build_id.bytes, sizeof file->build_id.bytes);
+        pk_write_u32(out, file->build_id.size);
         write_padded(out, path);
     }
 }
@@ -187,7 +202,6 @@ static struct pk_error *end(struct pk_burst_writer *writer) {
     PK_TRY(pk_writer_flush(&build_ids));
 
     struct pk_writer *const out = &writer->output.writer;
-    end_burst(writer); /* perf takes a file with no record at all for an unfinished one. */
     const uint64_t records_end = pk_writer_position(out);
     const uint64_t features = records_end + SECTION_SIZE + SECTION_SIZE;
     write_section(out, features, build_ids.size);

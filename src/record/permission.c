@@ -1,7 +1,6 @@
 #include "record/permission.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
@@ -45,7 +44,7 @@ static bool calls_are_filtered(void) {
 static struct pk_error *explain_by_system(pid_t thread, int errno_value) {
     PK_AUTO_FREE struct pk_proc_text buffer = {0};
     const uint64_t yama =
-        number_in(pk_proc_read(&buffer, AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope"), "");
+        number_in(pk_proc_read(&buffer, "/proc/sys/kernel/yama/ptrace_scope"), "");
     if (yama >= 3)
         return refusal(thread, "kernel.yama.ptrace_scope is 3, which forbids all tracing",
                        "set it to 1 in /etc/sysctl.d, and reboot");
@@ -63,7 +62,7 @@ static struct pk_error *explain_by_system(pid_t thread, int errno_value) {
 
 struct pk_error *pk_permission_explain(pid_t thread, int errno_value) {
     PK_AUTO_FREE struct pk_proc_text buffer = {0};
-    const struct pk_str status = pk_proc_read(&buffer, AT_FDCWD, "/proc/%d/status", thread);
+    const struct pk_str status = pk_proc_read(&buffer, "/proc/%d/status", thread);
     /* A thread has no memory once it has begun to exit. */
     if (errno_value == ESRCH || !pk_proc_field(status, "VmSize:").size)
         return NULL;
@@ -104,7 +103,7 @@ struct pk_error *pk_permission_check(pid_t process) {
     if (!may_read(process))
         return pk_permission_explain(process, errno);
     PK_AUTO_FREE struct pk_proc_text buffer = {0};
-    if (number_in(pk_proc_read(&buffer, AT_FDCWD, "/proc/%d/status", process), "TracerPid:"))
+    if (number_in(pk_proc_read(&buffer, "/proc/%d/status", process), "TracerPid:"))
         return pk_permission_explain(process, EPERM);
     return NULL;
 }

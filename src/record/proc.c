@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum { CHUNK = 4096 };
@@ -24,14 +25,14 @@ static bool read_all(int fd, struct pk_proc_text *buffer) {
     }
 }
 
-struct pk_str pk_proc_read(struct pk_proc_text *buffer, int directory, const char *format, ...) {
+struct pk_str pk_proc_read(struct pk_proc_text *buffer, const char *format, ...) {
     char path[128];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
 
-    const int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return (struct pk_str){0};
     const bool is_read = read_all(fd, buffer);
@@ -39,6 +40,11 @@ struct pk_str pk_proc_read(struct pk_proc_text *buffer, int directory, const cha
     close(fd);
     errno = cause;
     return is_read ? (struct pk_str){buffer->items, buffer->count} : (struct pk_str){0};
+}
+
+bool pk_peek(pid_t thread, uint64_t address, void *to, size_t size) {
+    const struct iovec ours = {to, size}, theirs = {(void *)(uintptr_t)address, size};
+    return process_vm_readv(thread, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }
 
 struct pk_str pk_proc_field(struct pk_str text, const char *label) {

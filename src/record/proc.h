@@ -1,6 +1,8 @@
-/* Reading the small text files of /proc, whose subjects may vanish at any time. */
+/* Reading the memory of other processes and their files in /proc. They may vanish at any time. */
 #ifndef PK_RECORD_PROC_H
 #define PK_RECORD_PROC_H
+
+#include <sys/types.h>
 
 #include "base/span.h"
 #include "base/vector.h"
@@ -12,11 +14,14 @@ struct pk_proc_text {
 };
 
 /*
- * Reads the file that `format` names, relative to `directory`, into `buffer`. The result is
+ * Reads the file that `format` names into `buffer`. The result is
  * followed by a null byte. If the file cannot be read, its `data` is null and errno says why.
  */
-PK_PRINTF(3)
-struct pk_str pk_proc_read(struct pk_proc_text *buffer, int directory, const char *format, ...);
+PK_PRINTF(2)
+struct pk_str pk_proc_read(struct pk_proc_text *buffer, const char *format, ...);
+
+/* Reads another thread's memory. The kernel refuses device memory, so this has no effect. */
+bool pk_peek(pid_t thread, uint64_t address, void *to, size_t size);
 
 /* The first word after `label`, in a file of labelled lines such as `status`. Empty if absent. */
 struct pk_str pk_proc_field(struct pk_str text, const char *label);

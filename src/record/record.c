@@ -1,189 +1,151 @@
-/* The recorder's loop: scan for threads that are due, stop them one by one, and sample each. */
+/* The recorder's loop: scan for threads that are due, aim at them in rounds, and serve the stops. */
 #include "record/record.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "base/number.h"
+#include "record/aim.h"
 #include "record/clock.h"
 #include "record/launch.h"
-#include "record/pace.h"
 #include "record/permission.h"
-#include "record/tracer.h"
-#include "record/writer.h"
+#include "record/sampler.h"
 
 enum {
     /* After this long, a thread that has not stopped no longer keeps the next one waiting. */
     PATIENCE = 200 * PK_MICROSECOND,
-    /* Scanning thousands of threads may take no more than this share of our time. */
-    SCAN_SHARE = 4,
+    ROUNDS_PER_PERIOD = 4,
     FAILURES_BEFORE_WARNING = 3,
-    MOST_REFUSAL_WARNINGS = 5,
-    /* The default burst, in instructions and in branches. pace.h says why it is set by work. */
-    USUAL_WORK = 40000,
-    USUAL_CAPACITY = 8192,
+    TIME_BETWEEN_ROLL_CALLS = 200 * PK_MILLISECOND,
+    TIME_TO_LEAVE = 200 * PK_MILLISECOND,
 };
 
 struct session {
     const struct pk_record_options *options;
     struct pk_signals *signals;
-    struct pk_record_result *result;
+    struct pk_tracer *tracer;
     PK_VECTOR(pid_t) targets;
     struct pk_tasks tasks;
-    struct pk_tracer tracer;
-    struct pk_runner *runner;
-    struct pk_shadow *shadow;
-    struct pk_maps maps;
-    pid_t maps_owner;
-    struct pk_burst burst;
-    struct pk_pace *pace; /* Null if bursts have a set number of branches. */
+    struct pk_aim aim;
+    struct pk_sampler sampler;
     struct pk_burst_writer writer;
     uint64_t next_scan;
+    uint64_t next_roll_call;
+    uint64_t next_round;
+    bool is_in_round;
     size_t next_due;
+    uint64_t round_cost;
+    bool round_has_work;  /* Some thread needs another round. */
     pid_t awaited_thread; /* Asked to stop last, and not stopped yet. */
     uint64_t awaited_until;
-    uint64_t random;
-    unsigned refusals;
 };
 
 static void session_deinit(struct session *session) {
     pk_burst_writer_close(&session->writer);
-    free(session->pace);
-    free(session->burst.branches);
-    pk_maps_deinit(&session->maps);
-    pk_shadow_free(session->shadow);
-    pk_runner_free(session->runner);
-    pk_tracer_deinit(&session->tracer);
+    pk_sampler_deinit(&session->sampler);
+    pk_aim_deinit(&session->aim);
     pk_tasks_deinit(&session->tasks);
     pk_vector_deinit(&session->targets);
 }
 
-static void refuse(struct session *session, struct pk_followed_process *process,
-                   struct pk_error *reason) {
-    if (reason && !process->is_refused && session->refusals++ < MOST_REFUSAL_WARNINGS)
-        pk_warn(session->options->reporter, reason);
-    else
-        pk_error_free(reason);
-    process->is_refused |= reason != NULL;
-}
-
-static struct pk_error *read_maps(struct session *session,
-                                  const struct pk_followed_process *process, pid_t thread) {
-    session->maps_owner = process->id;
-    return pk_maps_read(&session->maps, process->directory, thread);
-}
-
-/* The runner must have been loaded. */
-static void run_burst(struct session *session, pid_t thread) {
-    pk_shadow_reset(session->shadow, thread, &session->maps);
-    if (session->options->call_stacks)
-        pk_runner_walk_stack(session->runner, session->shadow, &session->burst);
-    pk_runner_run(session->runner, session->shadow, &session->burst);
-}
-
-/* The part of a sample for which the thread must stand still. Sets `*has_burst`. */
-static struct pk_error *run_ahead(struct session *session, struct pk_followed_process *process,
-                                  struct pk_thread *thread, bool *has_burst) {
-    pk_thread_charge(&session->tasks, process, thread);
-    const enum pk_thread_place place = pk_runner_load(session->runner, thread->id);
-    if (place == PK_IN_FOREIGN_CODE) {
-        pk_process_set_aside(process);
-        refuse(session, process,
-               pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE, "build it for x86-64",
-                            "cannot record process %d (%s): it is a 32-bit program", process->id,
-                            thread->name));
-    }
-    if (place != PK_IN_PROGRAM)
-        return NULL;
-    /* The maps were read just before the stop, so a fault may only mean that they have changed. */
-    if (session->maps_owner == process->id) {
-        run_burst(session, thread->id);
-        *has_burst = session->burst.end != PK_BURST_FAULT;
-        if (*has_burst || pk_runner_load(session->runner, thread->id) != PK_IN_PROGRAM)
-            return NULL;
-    }
-    PK_TRY(read_maps(session, process, thread->id));
-    run_burst(session, thread->id);
-    *has_burst = true;
-    return NULL;
-}
-
-static struct pk_error *sample(struct session *session, struct pk_task_id task) {
-    struct pk_followed_process *const process = pk_tasks_find(&session->tasks, task.process);
-    struct pk_thread *const thread = pk_process_find(process, task.thread);
-    bool has_burst = false;
-    struct pk_error *const error = thread ? run_ahead(session, process, thread, &has_burst) : NULL;
-    pk_tracer_release(&session->tracer, task.thread);
-    if (!has_burst)
-        return error;
-
-    if (session->pace)
-        pk_pace_trim(session->pace, &session->burst);
-    session->result->bursts[session->burst.end]++;
-    const char *const new_name = thread->name_is_announced ? NULL : thread->name;
-    thread->name_is_announced = true;
-    return pk_burst_writer_add(&session->writer, (struct pk_origin){task, pk_now()}, new_name,
-                               &session->maps, &session->burst);
-}
-
-/* A sleeping thread is left alone, and keeps its credit. */
-static struct pk_error *stop_next_thread(struct session *session) {
-    session->awaited_thread = 0;
-    while (session->next_due < session->tasks.due.count) {
-        const struct pk_task_id task = session->tasks.due.items[session->next_due++];
-        struct pk_followed_process *const process = pk_tasks_find(&session->tasks, task.process);
-        struct pk_thread *const thread = pk_process_find(process, task.thread);
-        if (thread->credit < session->tasks.period || pk_process_is_set_aside(process) ||
-            !pk_thread_is_running(&session->tasks, process, thread))
-            continue;
-        /* Thousands of mappings take longer to read than a burst to run, so it runs meanwhile. */
-        PK_TRY(read_maps(session, process, thread->id));
-        pk_runner_prepare(session->runner);
-        if (!pk_thread_is_running(&session->tasks, process, thread))
-            continue;
-        const int failure = pk_tracer_stop(&session->tracer, task);
-        if (!failure) {
-            process->failures = 0;
-            session->awaited_thread = task.thread;
-            session->awaited_until = pk_now() + PATIENCE;
-            return NULL;
-        }
-        /* An exit or an exec can cause a failure that means nothing. */
-        if (failure != EBUSY && ++process->failures >= FAILURES_BEFORE_WARNING &&
-            !process->is_refused)
-            refuse(session, process, pk_permission_explain(task.thread, failure));
-    }
-    return NULL;
-}
-
-/* The interval varies, so that sampling cannot fall into step with the program. */
-static struct pk_error *scan(struct session *session) {
-    const uint64_t start = pk_now(), period = session->tasks.period;
-    const uint64_t cpu_time = pk_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    pk_tracer_forget_lost(&session->tracer);
-    PK_TRY(pk_tasks_scan(&session->tasks));
-    const uint64_t cost = pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
-    const uint64_t interval = (period / 2) + (pk_random_next(&session->random) % period);
-    session->next_due = 0;
-    session->next_scan = pk_max(session->next_scan + interval, start + (SCAN_SHARE * cost));
-    return NULL;
-}
-
-static void sleep_until(struct session *session, uint64_t deadline) {
-    const int owed_signal = pk_signals_wait(session->signals, deadline);
-    if (owed_signal && session->tracer.command && !session->tracer.command_has_ended)
-        kill(session->tracer.command, owed_signal);
-}
-
-static struct pk_error *sample_stopped_threads(struct session *session) {
-    for (struct pk_task_id task; pk_tracer_next(&session->tracer, &task);) {
-        PK_TRY(sample(session, task));
-        if (task.thread == session->awaited_thread)
+static struct pk_error *serve_stops(void *untyped_session) {
+    struct session *const session = untyped_session;
+    for (struct pk_trace_event event; pk_tracer_next(session->tracer, &event);) {
+        PK_TRY(pk_sampler_handle(&session->sampler, event));
+        if (event.task.thread == session->awaited_thread)
             session->awaited_thread = 0;
     }
     return NULL;
+}
+
+static void stop(struct session *session, struct pk_thread *thread) {
+    struct pk_followed_process *const process = pk_tasks_find(&session->tasks, thread->id.process);
+    const int failure = pk_tracer_stop(session->tracer, thread->id);
+    if (!failure) {
+        process->failures = 0;
+        session->awaited_thread = thread->id.thread;
+        session->awaited_until = pk_now() + PATIENCE;
+    } else if (failure != EBUSY) {
+        thread->credit = 0;
+        /* An exit or an exec can cause a failure that means nothing. */
+        if (++process->failures >= FAILURES_BEFORE_WARNING && !process->is_refused)
+            pk_process_refuse(&session->tasks, process, session->options->reporter,
+                              pk_permission_explain(thread->id.thread, failure));
+    }
+}
+
+/* It varies, so that sampling cannot fall into step with the program. */
+static uint64_t about(struct session *session, uint64_t interval) {
+    return (interval / 2) + (pk_random_next(&session->tasks.random) % interval);
+}
+
+static struct pk_error *consider(struct session *session, struct pk_task_id task) {
+    struct pk_thread *const thread = pk_tasks_find_thread(&session->tasks, task);
+    const int64_t period = (int64_t)session->tasks.period;
+    if (!thread || thread->credit < period ||
+        pk_process_is_set_aside(pk_tasks_find(&session->tasks, task.process)))
+        return NULL;
+    if (pk_tracer_is_busy_with(session->tracer, task.thread)) {
+        session->round_has_work |= thread->heat > 0;
+        return NULL;
+    }
+    PK_TRY(pk_sampler_prepare(&session->sampler, task));
+    const uint64_t start = pk_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    const bool had_alarm = thread->has_alarm, is_in_reach = pk_aim_consider(&session->aim, thread);
+    if (is_in_reach)
+        stop(session, thread);
+    else if (!had_alarm)
+        session->round_cost += pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    session->round_has_work |= is_in_reach ? thread->credit >= 2 * period : !thread->has_alarm;
+    return NULL;
+}
+
+/* Goes on until a thread has been asked to stop, or each has been considered. */
+static struct pk_error *continue_round(struct session *session) {
+    if (!session->is_in_round) {
+        session->is_in_round = true;
+        session->round_has_work = false;
+        session->next_due = session->round_cost = 0;
+        pk_aim_begin_round(&session->aim);
+        PK_TRY(pk_spool_offer(&session->writer.spool));
+    }
+    session->awaited_thread = 0;
+    while (session->next_due < session->tasks.due.count &&
+           !pk_spool_is_full(&session->writer.spool)) {
+        PK_TRY(consider(session, session->tasks.due.items[session->next_due++]));
+        if (session->awaited_thread)
+            return NULL;
+        if (session->tracer->holds.count)
+            PK_TRY(serve_stops(session));
+    }
+    pk_aim_end_round(&session->aim);
+    session->is_in_round = false;
+    const uint64_t interval = pk_max(session->tasks.period / ROUNDS_PER_PERIOD,
+                                     session->round_cost * pk_tasks_thrift(&session->tasks) / 4);
+    session->next_round =
+        session->round_has_work ? pk_now() + about(session, interval) : UINT64_MAX;
+    return NULL;
+}
+
+static struct pk_error *scan(struct session *session, uint64_t now) {
+    if (now >= session->next_roll_call) {
+        pk_tracer_forget_lost(session->tracer);
+        session->next_roll_call = now + TIME_BETWEEN_ROLL_CALLS;
+    }
+    PK_TRY(pk_tasks_scan(&session->tasks));
+    session->next_scan = pk_max(session->next_scan + about(session, session->tasks.period),
+                                pk_now() + (session->tasks.period / ROUNDS_PER_PERIOD));
+    if (session->next_round == UINT64_MAX)
+        session->next_round = now;
+    return NULL;
+}
+
+static void sleep_until(struct pk_signals *signals, const struct pk_tracer *tracer,
+                        uint64_t deadline) {
+    const int owed_signal = pk_signals_wait(signals, deadline);
+    if (owed_signal && tracer->command && !tracer->command_has_ended)
+        kill(tracer->command, owed_signal);
 }
 
 static bool have_targets_ended(struct session *session) {
@@ -193,75 +155,87 @@ static bool have_targets_ended(struct session *session) {
     return true;
 }
 
+static void wait_for_work(struct session *session, uint64_t end) {
+    uint64_t next = pk_min(session->next_scan, session->next_round);
+    if (session->is_in_round)
+        next = session->awaited_thread ? session->awaited_until : 0;
+    sleep_until(session->signals, session->tracer, pk_min(next, end));
+    if (session->signals->alarm < 0)
+        return;
+    struct pk_thread *const thread = pk_aim_answer(&session->aim, session->signals->alarm);
+    if (!thread)
+        return;
+    stop(session, thread);
+    const uint64_t soon = pk_now() + about(session, session->tasks.period / ROUNDS_PER_PERIOD);
+    session->next_round = pk_min(session->next_round, soon);
+}
+
 static struct pk_error *record_until_end(struct session *session) {
     const uint64_t start = pk_now(), duration = session->options->duration;
     const uint64_t end = duration ? start + duration : UINT64_MAX;
-    session->random = start;
-    session->next_scan = start + (pk_random_next(&session->random) % session->tasks.period);
+    session->tasks.random = start;
+    session->next_round = UINT64_MAX;
+    /* A running process's first scan only sets the times that later ones count from. */
+    session->next_scan =
+        start + (session->tracer->command ? pk_random_next(&session->tasks.random) % session->tasks.period : 0);
     for (;;) {
-        PK_TRY(sample_stopped_threads(session));
+        PK_TRY(serve_stops(session));
         const uint64_t now = pk_now();
-        if (session->tracer.command_has_ended || session->signals->asks_to_stop || now >= end)
+        if (session->tracer->command_has_ended || session->signals->asks_to_stop || now >= end)
             return NULL;
-        if (now >= session->next_scan && session->next_due == session->tasks.due.count) {
-            if (!session->tracer.command && have_targets_ended(session))
+        if (now >= session->next_scan && !session->is_in_round) {
+            if (!session->tracer->command && have_targets_ended(session))
                 return NULL;
-            PK_TRY(scan(session));
+            PK_TRY(scan(session, now));
         }
-        if (!session->awaited_thread || now >= session->awaited_until)
-            PK_TRY(stop_next_thread(session));
-        const uint64_t next = session->awaited_thread ? session->awaited_until : session->next_scan;
-        sleep_until(session, pk_min(next, end));
+        if (session->is_in_round ? !session->awaited_thread || now >= session->awaited_until
+                                 : now >= session->next_round)
+            PK_TRY(continue_round(session));
+        wait_for_work(session, end);
     }
 }
 
-static void release_stopped_threads(struct session *session) {
-    for (struct pk_task_id task; pk_tracer_next(&session->tracer, &task);)
-        pk_tracer_release(&session->tracer, task.thread);
-    pk_tracer_forget_lost(&session->tracer);
+static void release_stopped_threads(struct pk_tracer *tracer) {
+    for (struct pk_trace_event event; pk_tracer_next(tracer, &event);)
+        if (event.kind != PK_TRACE_LOST)
+            pk_tracer_release(tracer, event.task.thread);
+    pk_tracer_forget_lost(tracer);
 }
 
-static void wait_for_held_threads(struct session *session) {
-    const uint64_t deadline = pk_now() + PK_SECOND;
-    for (release_stopped_threads(session); session->tracer.holds.count && pk_now() < deadline;
-         release_stopped_threads(session))
-        sleep_until(session, deadline);
+static void wait_for_command(struct pk_signals *signals, struct pk_tracer *tracer) {
+    for (release_stopped_threads(tracer);
+         tracer->command && !tracer->command_has_ended && !signals->front_is_gone;
+         release_stopped_threads(tracer))
+        sleep_until(signals, tracer, pk_now() + PK_SECOND);
 }
 
-static bool awaits_command(const struct session *session) {
-    return session->tracer.command && !session->tracer.command_has_ended &&
-           !session->signals->front_is_gone;
+static void attend_to_duties(struct pk_signals *signals, struct pk_tracer *tracer,
+                             uint64_t deadline) {
+    for (release_stopped_threads(tracer); pk_tracer_has_duties(tracer) && pk_now() < deadline;
+         release_stopped_threads(tracer))
+        sleep_until(signals, tracer, pk_min(deadline, pk_now() + PK_SECOND));
 }
 
-/* A thread that still has not stopped after this is let go by the kernel when we exit. */
-static void let_go(struct session *session) {
-    for (release_stopped_threads(session); awaits_command(session);
-         release_stopped_threads(session))
-        sleep_until(session, pk_now() + PK_SECOND);
-    wait_for_held_threads(session);
-    pk_tracer_give_up(&session->tracer);
-    wait_for_held_threads(session);
-    session->result->command_status = session->tracer.command_status;
+/* The kernel lets followed threads go when we exit, without waking them. */
+void pk_record_leave(struct pk_signals *signals, struct pk_tracer *tracer, int status) {
+    attend_to_duties(signals, tracer, pk_now() + TIME_TO_LEAVE);
+    if (pk_tracer_has_duties(tracer)) {
+        /* Whoever reads our output, or a pipe that we have inherited, is waiting for its end. */
+        closefrom(0);
+        pk_signals_dismiss_front(signals, status);
+        attend_to_duties(signals, tracer, UINT64_MAX);
+    }
+    pk_tracer_deinit(tracer);
 }
 
 static struct pk_error *find_process(struct session *session, pid_t id) {
-    const struct pk_str status =
-        pk_proc_read(&session->tasks.text, AT_FDCWD, "/proc/%d/status", id);
+    const struct pk_str status = pk_proc_read(&session->tasks.text, "/proc/%d/status", id);
     uint64_t process;
     if (!pk_parse_decimal(pk_proc_field(status, "Tgid:"), &process))
         return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, "`pgrep NAME` finds a process's ID",
                             "there is no process %d", id);
     PK_TRY(pk_vector_push(&session->targets, (pid_t)process));
     return pk_permission_check(id);
-}
-
-/* Each recorded process costs a descriptor. */
-static void allow_many_files(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
 }
 
 static struct pk_error *start_target(struct session *session) {
@@ -272,20 +246,29 @@ static struct pk_error *start_target(struct session *session) {
         return NULL;
     PK_TRY(pk_vector_extend(&session->targets, 1));
     PK_TRY(pk_launch(options->command, session->signals, session->targets.items));
-    session->tracer.command = session->targets.items[0];
+    session->tracer->command = session->targets.items[0];
     return NULL;
 }
 
 static struct pk_error *record_target(struct session *session) {
-    allow_many_files();
-    /* Only now, as the command must not inherit the runner's signal handling. */
-    PK_TRY(pk_runner_new(&session->runner));
+    /* Only now, as the command must not inherit our signal handling, limits or scheduling. */
+    PK_TRY(pk_burst_writer_start(&session->writer));
+    PK_TRY(pk_sampler_start(&session->sampler));
+    pk_aim_init(&session->aim, &session->tasks);
     for (size_t i = 0; i < session->targets.count; i++)
-        PK_TRY(pk_tasks_add(&session->tasks, session->targets.items[i]));
+        PK_TRY(pk_tasks_add(&session->tasks, session->targets.items[i], !session->tracer->command));
     PK_TRY(record_until_end(session));
-    PK_TRY(pk_burst_writer_commit(&session->writer));
+    return pk_sampler_finish(&session->sampler);
+}
 
-    struct pk_record_result *const result = session->result;
+/* Followed threads may stop at any time, and must not wait for a slow reader of the output. */
+static struct pk_error *complete_file(struct session *session, struct pk_record_result *result) {
+    while (session->tracer->holds.count && !pk_spool_drain(&session->writer.spool)) {
+        release_stopped_threads(session->tracer);
+        sleep_until(session->signals, session->tracer, pk_now() + PK_MILLISECOND);
+    }
+    release_stopped_threads(session->tracer);
+    PK_TRY(pk_burst_writer_commit(&session->writer));
     const char *const busiest_file = pk_burst_writer_busiest_file(&session->writer);
     result->samples = session->writer.samples;
     result->branches = session->writer.branches;
@@ -294,25 +277,25 @@ static struct pk_error *record_target(struct session *session) {
 }
 
 struct pk_error *pk_record(const struct pk_record_options *options, struct pk_signals *signals,
-                           struct pk_record_result *result) {
+                           struct pk_tracer *tracer, struct pk_record_result *result) {
     *result = (struct pk_record_result){0};
     PK_TRY(pk_arch_check());
     PK_CLEANUP(session_deinit)
     struct session session = {
         .options = options,
         .signals = signals,
-        .result = result,
-        .tasks.period = PK_SECOND / options->frequency,
-        .burst.capacity = options->burst_size ? options->burst_size : USUAL_CAPACITY,
-        .burst.work = options->burst_size ? 0 : USUAL_WORK,
+        .tracer = tracer,
+        .tasks = {PK_SECOND / options->frequency, .on_break = serve_stops, .context = &session},
+        .sampler = {options, result, &session.tasks, tracer, &session.writer},
     };
-    PK_TRY(pk_allocate(&session.burst.branches, session.burst.capacity));
-    if (session.burst.work)
-        PK_TRY(pk_allocate(&session.pace, 1));
-    PK_TRY(pk_shadow_new(&session.shadow));
+    PK_TRY(pk_sampler_init(&session.sampler));
     PK_TRY(pk_burst_writer_open(&session.writer, options));
     PK_TRY(start_target(&session));
-    struct pk_error *const error = record_target(&session);
-    let_go(&session);
+    struct pk_error *error = record_target(&session);
+    pk_aim_deinit(&session.aim);
+    if (!error)
+        error = complete_file(&session, result);
+    wait_for_command(signals, tracer);
+    result->command_status = tracer->command_status;
     return error;
 }

@@ -9,22 +9,39 @@
 #include "record/burst.h"
 #include "record/options.h"
 #include "record/signals.h"
+#include "record/tracer.h"
+
+/* Why a thread was stopped, other than to begin a burst. */
+enum pk_other_stop {
+    PK_STOP_CARRIED, /* A burst went on after a system call. */
+    PK_STOP_IN_CALL,
+    PK_STOP_UNUSABLE, /* The thread was ending, or runs code that cannot be recorded. */
+    PK_OTHER_STOP_COUNT,
+};
 
 struct pk_record_result {
     uint64_t samples;
     uint64_t branches;
     uint64_t bursts[PK_BURST_END_COUNT]; /* By how they ended. */
-    char *busiest_file;                  /* To be freed. Null without samples in any file. */
-    int command_status;                  /* As wait() gives it. */
+    uint64_t stops[PK_OTHER_STOP_COUNT];
+    uint64_t longest_stop; /* In nanoseconds, from when we saw it. */
+    char *busiest_file;    /* To be freed. Null without samples in any file. */
+    int command_status;    /* As wait() gives it. */
 };
 
 /*
  * Records until the target ends, the duration passes or a signal asks for it, and writes the file.
  * A command is then waited for. This takes over the process's children and fault signals, so call
- * it in the back process of signals.h.
+ * it in the back process of signals.h. Whatever it returns, pk_record_leave() must follow.
  */
 PK_NODISCARD struct pk_error *pk_record(const struct pk_record_options *options,
-                                        struct pk_signals *signals,
+                                        struct pk_signals *signals, struct pk_tracer *tracer,
                                         struct pk_record_result *result);
+
+/*
+ * Frees `tracer`, which began zeroed. If a thread is still finishing a system call for us, the
+ * front is first told to end with the wait status `status`, and this returns when the call does.
+ */
+void pk_record_leave(struct pk_signals *signals, struct pk_tracer *tracer, int status);
 
 #endif

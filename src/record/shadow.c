@@ -2,20 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/hash.h"
 #include "base/number.h"
-
-static struct pk_error *read_own_maps(struct pk_maps *maps) {
-    const int self = open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (self < 0)
-        return pk_error_system(errno, "/proc/self", "open");
-    struct pk_error *const error = pk_maps_read(maps, self, gettid());
-    close(self);
-    return error;
-}
 
 struct pk_error *pk_shadow_new(struct pk_shadow **shadow) {
     PK_CLEANUP(pk_shadow_free_pointer) struct pk_shadow *made = NULL;
@@ -26,7 +16,7 @@ struct pk_error *pk_shadow_new(struct pk_shadow **shadow) {
     made->pool = aligned_alloc(PK_PAGE_SIZE, (size_t)PK_MOST_PAGES * PK_PAGE_SIZE);
     if (!made->pool)
         return pk_error_no_memory();
-    PK_TRY(read_own_maps(&made->own_maps));
+    PK_TRY(pk_maps_read(&made->own_maps, gettid()));
     *shadow = PK_TAKE(made);
     return NULL;
 }
@@ -47,8 +37,19 @@ void pk_shadow_reset(struct pk_shadow *shadow, pid_t thread, const struct pk_map
     shadow->thread = thread;
     shadow->maps = maps;
     shadow->count = 0;
-    shadow->has_overflowed = false;
+    shadow->has_overflowed = shadow->keeps_code = false;
     memset(shadow->slots, 0, sizeof shadow->slots);
+}
+
+bool pk_shadow_age(struct pk_shadow *shadow) {
+    for (size_t i = 0; i < shadow->count; i++) {
+        struct pk_shadow_page *const page = &shadow->pages[i];
+        if (page->has_run && page->may_change)
+            return false;
+        page->is_stale = page->may_change;
+    }
+    shadow->keeps_code = true;
+    return true;
 }
 
 /*
@@ -69,28 +70,31 @@ static bool copy_clock_page(const struct pk_shadow *shadow, const struct pk_regi
     return false;
 }
 
-/* The kernel refuses device memory here, so reading never has an effect of its own. */
-static bool copy_page(const struct pk_shadow *shadow, uint64_t start, void *bytes) {
-    const struct iovec ours = {bytes, PK_PAGE_SIZE};
-    const struct iovec theirs = {(void *)(uintptr_t)start, PK_PAGE_SIZE};
-    return process_vm_readv(shadow->thread, &ours, 1, &theirs, 1, 0) == PK_PAGE_SIZE;
+/* Data that has been mapped or opened up since the maps were read need not wait for new ones. */
+static bool copy(const struct pk_shadow *shadow, struct pk_shadow_page *page) {
+    const struct pk_region *const region = pk_maps_find(shadow->maps, page->address);
+    const bool is_known = region && region->is_readable;
+    const bool is_clock = is_known && pk_str_starts_with(region->name, "[vvar");
+    if (is_clock ? !copy_clock_page(shadow, region, page->address, page->bytes)
+                 : !pk_peek(shadow->thread, page->address, page->bytes, PK_PAGE_SIZE))
+        return false;
+    page->is_writable = !is_known || region->is_writable;
+    page->is_executable = is_known && region->is_executable;
+    page->may_change = page->is_writable || is_clock || region->is_shared;
+    page->is_stale = false;
+    return true;
 }
 
 static struct pk_shadow_page *fetch(struct pk_shadow *shadow, uint64_t start) {
-    const struct pk_region *const region = pk_maps_find(shadow->maps, start);
-    if (!region || !region->is_readable)
-        return NULL;
     if (shadow->count == PK_MOST_PAGES) {
         shadow->has_overflowed = true;
         return NULL;
     }
-    uint8_t *const bytes = shadow->pool + (shadow->count * PK_PAGE_SIZE);
-    if (pk_str_starts_with(region->name, "[vvar") ? !copy_clock_page(shadow, region, start, bytes)
-                                                  : !copy_page(shadow, start, bytes))
+    struct pk_shadow_page *const page = &shadow->pages[shadow->count];
+    *page = (struct pk_shadow_page){start, shadow->pool + (shadow->count * PK_PAGE_SIZE)};
+    if (!copy(shadow, page))
         return NULL;
-    struct pk_shadow_page *const page = &shadow->pages[shadow->count++];
-    *page =
-        (struct pk_shadow_page){start, bytes, region->is_writable, region->is_executable, false};
+    shadow->count++;
     return page;
 }
 
@@ -104,8 +108,9 @@ struct pk_shadow_page *pk_shadow_page(struct pk_shadow *shadow, uint64_t address
                 *slot = (uint16_t)shadow->count;
             return page;
         }
-        if (shadow->pages[*slot - 1].address == start)
-            return &shadow->pages[*slot - 1];
+        struct pk_shadow_page *const page = &shadow->pages[*slot - 1];
+        if (page->address == start)
+            return !page->is_stale || copy(shadow, page) ? page : NULL;
     }
 }
 

@@ -11,6 +11,7 @@
 /* Real-time signals are taken after the others, so a relay never overtakes its direct twin. */
 #define RELAY_SIGNAL SIGRTMIN
 #define FRONT_DEATH_SIGNAL (SIGRTMIN + 1)
+#define DISMISSAL_SIGNAL (SIGRTMIN + 2)
 
 static bool is_ignored(int number) {
     struct sigaction action;
@@ -18,7 +19,7 @@ static bool is_ignored(int number) {
 }
 
 static void block_signals(struct pk_signals *signals) {
-    const int awaited[] = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, RELAY_SIGNAL, FRONT_DEATH_SIGNAL};
+    const int awaited[] = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, RELAY_SIGNAL, FRONT_DEATH_SIGNAL, DISMISSAL_SIGNAL};
     sigemptyset(&signals->received);
     sigemptyset(&signals->awaited);
     for (size_t i = 0; i < PK_COUNT_OF(awaited); i++)
@@ -32,7 +33,10 @@ static void block_signals(struct pk_signals *signals) {
 static int relay_until_end(const struct pk_signals *signals, pid_t back) {
     int status = 0;
     while (waitpid(back, &status, WNOHANG) == 0) {
-        const int number = sigwaitinfo(&signals->awaited, NULL);
+        siginfo_t details;
+        const int number = sigwaitinfo(&signals->awaited, &details);
+        if (number == DISMISSAL_SIGNAL && details.si_pid == back)
+            return details.si_value.sival_int;
         if (number > 0 && number != SIGCHLD)
             sigqueue(back, RELAY_SIGNAL, (union sigval){.sival_int = number});
     }
@@ -47,8 +51,10 @@ static void become_back(struct pk_signals *signals, pid_t front) {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
+    sigaddset(&signals->awaited, SIGIO);
     prctl(PR_SET_NAME, "pk-recorder");
     prctl(PR_SET_PDEATHSIG, FRONT_DEATH_SIGNAL);
+    signals->front = front;
     signals->asks_to_stop = signals->front_is_gone = getppid() != front;
 }
 
@@ -71,7 +77,8 @@ int pk_signals_wait(struct pk_signals *signals, uint64_t deadline) {
     const struct timespec timeout = {(time_t)(left / PK_SECOND), (long)(left % PK_SECOND)};
     siginfo_t details;
     const int number = sigtimedwait(&signals->awaited, &details, &timeout);
-    if (number < 0 || number == SIGCHLD)
+    signals->alarm = number == SIGIO ? details.si_fd : -1;
+    if (number < 0 || number == SIGCHLD || number == SIGIO)
         return 0;
     signals->asks_to_stop = true;
     if (number == FRONT_DEATH_SIGNAL) {
@@ -84,6 +91,11 @@ int pk_signals_wait(struct pk_signals *signals, uint64_t deadline) {
         return details.si_value.sival_int;
     }
     return 0;
+}
+
+void pk_signals_dismiss_front(const struct pk_signals *signals, int status) {
+    if (getppid() == signals->front)
+        sigqueue(signals->front, DISMISSAL_SIGNAL, (union sigval){.sival_int = status});
 }
 
 void pk_signals_restore(const struct pk_signals *signals) {

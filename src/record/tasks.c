@@ -2,76 +2,98 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/number.h"
 #include "record/clock.h"
 
 enum {
-    /* The kernel counts a running thread's time at its own ticks, so credit comes in lumps. */
-    LONGEST_KERNEL_TICK = 10 * PK_MILLISECOND,
-    MOST_SAVED_PERIODS = 8,
-    /* Idle processes are passed over, but they can inherit children, so not always. */
-    SCANS_PER_FULL_SCAN = 64,
+    /* A process that has been idle for this many scans is read only once in as many. */
+    DORMANT_SCANS = 8,
+    /* An idle process can still inherit children, or end and pass on its ID. */
+    SCANS_PER_FULL_SCAN = 256,
+    MOST_REFUSAL_WARNINGS = 5,
+    FULL_HEAT = 8,
+    STEPS_PER_BREAK = 16,
+    MOST_NEWBORN_LOOKS = 32,
+    MOST_SWEEP_BUDGET = PK_MILLISECOND,
 };
 
+uint64_t pk_tasks_thrift(const struct pk_tasks *tasks) {
+    return pk_max(4, pk_min(tasks->period / (100UL * PK_MICROSECOND), 400));
+}
+
+static size_t place_of(const struct pk_tasks *tasks, pid_t process) {
+    size_t low = 0, high = tasks->processes.count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (tasks->processes.items[middle]->id < process)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 struct pk_followed_process *pk_tasks_find(const struct pk_tasks *tasks, pid_t process) {
-    for (size_t i = 0; i < tasks->processes.count; i++)
-        if (tasks->processes.items[i].id == process)
-            return &tasks->processes.items[i];
-    return NULL;
+    const size_t place = place_of(tasks, process);
+    return place < tasks->processes.count && tasks->processes.items[place]->id == process
+               ? tasks->processes.items[place]
+               : NULL;
 }
 
 static int compare_threads(const void *a, const void *b) {
-    return pk_compare((uint64_t)((const struct pk_thread *)a)->id,
-                      (uint64_t)((const struct pk_thread *)b)->id);
+    return pk_compare((uint64_t)((const struct pk_thread *)a)->id.thread,
+                      (uint64_t)((const struct pk_thread *)b)->id.thread);
 }
 
-struct pk_thread *pk_process_find(const struct pk_followed_process *process, pid_t thread) {
+struct pk_thread *pk_tasks_find_thread(const struct pk_tasks *tasks, struct pk_task_id task) {
+    const struct pk_followed_process *const process = pk_tasks_find(tasks, task.process);
     if (!process || !process->threads.count)
         return NULL;
-    return bsearch(&(struct pk_thread){.id = thread}, process->threads.items,
-                   process->threads.count, sizeof(struct pk_thread), compare_threads);
+    return bsearch(&(struct pk_thread){.id = task}, process->threads.items, process->threads.count,
+                   sizeof(struct pk_thread), compare_threads);
 }
 
-struct pk_error *pk_tasks_add(struct pk_tasks *tasks, pid_t process) {
-    if (process == getpid() || process == getppid() || pk_tasks_find(tasks, process))
-        return NULL;
-    struct pk_followed_process added = {.id = process, .cpu_time = UINT64_MAX};
-    if (clock_getcpuclockid(process, &added.clock) != 0)
+struct pk_error *pk_tasks_add(struct pk_tasks *tasks, pid_t process, bool has_past) {
+    clockid_t clock;
+    if (pk_tasks_find(tasks, process) || process == getpid() || process == getppid() ||
+        clock_getcpuclockid(process, &clock) != 0)
         return NULL;
     PK_TRY(pk_vector_reserve(&tasks->processes, 1));
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d", process);
-    added.directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (added.directory < 0)
-        return errno == ENOENT || errno == ESRCH ? NULL : pk_error_system(errno, path, "open");
-    tasks->processes.items[tasks->processes.count++] = added;
+    struct pk_followed_process *added;
+    PK_TRY(pk_allocate(&added, 1));
+    *added = (struct pk_followed_process){.id = process, .clock = clock, .has_past = has_past};
+    const size_t place = place_of(tasks, process);
+    for (size_t i = tasks->processes.count++; i > place; i--)
+        tasks->processes.items[i] = tasks->processes.items[i - 1];
+    tasks->processes.items[place] = added;
     return NULL;
 }
 
-static struct pk_error *add_children(struct pk_tasks *tasks, struct pk_str list) {
+static uint64_t own_time(const struct pk_tasks *tasks) {
+    return pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - tasks->break_time;
+}
+
+static struct pk_error *step(struct pk_tasks *tasks) {
+    if (++tasks->steps % STEPS_PER_BREAK)
+        return NULL;
+    const uint64_t start = pk_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    PK_TRY(tasks->on_break(tasks->context));
+    tasks->break_time += pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    return NULL;
+}
+
+static struct pk_error *note_children(struct pk_tasks *tasks, struct pk_task_id parent) {
+    struct pk_str list =
+        pk_proc_read(&tasks->text, "/proc/%d/task/%d/children", parent.process, parent.thread);
     for (uint64_t child; pk_parse_decimal(pk_str_take_word(&list), &child);)
-        PK_TRY(pk_tasks_add(tasks, (pid_t)child));
+        if (!pk_tasks_find(tasks, (pid_t)child))
+            PK_TRY(pk_vector_push(&tasks->newcomers, (pid_t)child));
     return NULL;
-}
-
-/* schedstat holds the time on a processor, the time spent waiting for one, and the slices. */
-static void update_credit(struct pk_tasks *tasks, int process, struct pk_thread *thread) {
-    struct pk_str text = pk_proc_read(&tasks->text, process, "task/%d/schedstat", thread->id), rest;
-    pk_str_split(text, '\n', &text, &rest);
-    uint64_t cpu_time, waiting_time;
-    if (!pk_parse_decimal(pk_str_take_word(&text), &cpu_time) ||
-        !pk_parse_decimal(pk_str_take_word(&text), &waiting_time) ||
-        !pk_parse_decimal(pk_str_take_word(&text), &thread->slices))
-        return;
-    if (cpu_time > thread->cpu_time)
-        thread->credit = pk_min(thread->credit + (cpu_time - thread->cpu_time),
-                                (MOST_SAVED_PERIODS * tasks->period) + LONGEST_KERNEL_TICK);
-    thread->cpu_time = cpu_time;
 }
 
 static void close_folder(DIR *const *folder) {
@@ -80,22 +102,24 @@ static void close_folder(DIR *const *folder) {
 }
 
 /* Brings the list of threads up to date. A process that is gone has none. */
-static struct pk_error *list_threads(struct pk_followed_process *process, uint64_t first_credit) {
-    const int fd = openat(process->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 && (errno == EMFILE || errno == ENFILE))
-        return pk_error_system(errno, "/proc", "list threads");
-    PK_CLEANUP(close_folder) DIR *const folder = fd < 0 ? NULL : fdopendir(fd);
-    if (fd >= 0 && !folder)
-        close(fd);
+static struct pk_error *list_threads(struct pk_tasks *tasks, struct pk_followed_process *process) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", process->id);
+    PK_CLEANUP(close_folder) DIR *const folder = opendir(path);
+    if (!folder && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+        return NULL; /* The next sweep may have more luck. */
 
     PK_AUTO_VECTOR(struct pk_thread) threads = {0};
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         uint64_t id;
         if (!pk_parse_decimal(pk_str_of(entry->d_name), &id))
             continue;
-        const struct pk_thread *const known = pk_process_find(process, (pid_t)id);
-        const struct pk_thread newborn = {(pid_t)id, .cpu_time = UINT64_MAX, .credit = first_credit,
-                                          .slices_at_sample = UINT64_MAX};
+        const struct pk_task_id task = {process->id, (pid_t)id};
+        const struct pk_thread *const known = pk_tasks_find_thread(tasks, task);
+        /* With a random start, a thread that earns less than a period has a fair chance. */
+        const struct pk_thread newborn = {
+            task, .credit = (int64_t)(pk_random_next(&tasks->random) % tasks->period),
+            .slices_at_stop = UINT64_MAX, .is_new = true};
         PK_TRY(pk_vector_push(&threads, known ? *known : newborn));
     }
     if (threads.count)
@@ -104,62 +128,163 @@ static struct pk_error *list_threads(struct pk_followed_process *process, uint64
     return pk_vector_append(&process->threads, threads.items, threads.count);
 }
 
-/* Takes an index, because finding a child may move the processes. */
-static struct pk_error *update_process(struct pk_tasks *tasks, size_t index, bool is_full_scan) {
-    PK_TRY(list_threads(&tasks->processes.items[index], tasks->period));
-    const struct pk_followed_process process = tasks->processes.items[index];
-    for (size_t i = 0; i < process.threads.count; i++) {
-        struct pk_thread *const thread = &process.threads.items[i];
+static void meet(struct pk_tasks *tasks, struct pk_thread *thread, bool has_past) {
+    const int64_t start = thread->credit, period = (int64_t)tasks->period;
+    pk_thread_look(thread, &tasks->text, tasks->period);
+    if (has_past)
+        thread->credit = start;
+    else if (thread->is_running && thread->credit < period)
+        thread->credit = period;
+    thread->heat = thread->is_running ? FULL_HEAT : 0;
+}
+
+/* `scans` is how many have passed since the thread was updated, at least. */
+static void update(struct pk_tasks *tasks, struct pk_thread *thread, uint64_t scans) {
+    if (pk_thread_update(thread, &tasks->text, tasks->period) >= scans * tasks->period / 16)
+        thread->heat = FULL_HEAT;
+    else if (thread->heat)
+        thread->heat--;
+}
+
+static uint64_t time_of_threads(const struct pk_followed_process *process) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < process->threads.count; i++)
+        sum += process->threads.items[i].cpu_time;
+    return sum;
+}
+
+static struct pk_error *sweep(struct pk_tasks *tasks, struct pk_followed_process *process) {
+    const uint64_t start = own_time(tasks), birth = pk_process_birth(process->id, &tasks->text);
+    const bool is_first = !process->birth;
+    if (!birth || (!is_first && birth != process->birth)) {
+        process->threads.count = 0;
+        return NULL;
+    }
+    process->birth = birth;
+    PK_TRY(list_threads(tasks, process));
+    unsigned looks = 0;
+    for (size_t i = process->threads.count; i-- > 0;) {
+        PK_TRY(step(tasks));
+        struct pk_thread *const thread = &process->threads.items[i];
         const uint64_t before = thread->cpu_time;
-        update_credit(tasks, process.directory, thread);
-        if (is_full_scan || thread->cpu_time != before)
-            PK_TRY(add_children(tasks, pk_proc_read(&tasks->text, process.directory,
-                                                    "task/%d/children", thread->id)));
+        if (thread->is_new && (process->has_past || looks++ < MOST_NEWBORN_LOOKS))
+            meet(tasks, thread, process->has_past);
+        else if (!thread->heat)
+            update(tasks, thread, 1 + (process->threads.count / 16));
+        if (thread->is_new || thread->cpu_time != before || process->threads.count == 1)
+            PK_TRY(note_children(tasks, thread->id));
+        thread->is_new = false;
     }
+    process->settled_time = pk_clock_read(process->clock) - time_of_threads(process);
+    process->sweep_budget -= is_first ? 0 : (int64_t)(own_time(tasks) - start);
     return NULL;
 }
 
-static struct pk_error *note_due_threads(struct pk_tasks *tasks,
-                                         const struct pk_followed_process *process) {
+static struct pk_error *update_busy_threads(struct pk_tasks *tasks,
+                                            struct pk_followed_process *process) {
+    const uint64_t now = pk_now();
+    const bool searches = now >= process->next_family_search;
+    uint64_t cost = 0;
     for (size_t i = 0; i < process->threads.count; i++) {
-        const struct pk_thread *const thread = &process->threads.items[i];
-        if (thread->credit >= tasks->period && thread->slices != thread->slices_at_sample)
-            PK_TRY(pk_vector_push(&tasks->due, (struct pk_task_id){process->id, thread->id}));
+        struct pk_thread *const thread = &process->threads.items[i];
+        if (!thread->heat && process->threads.count > 1)
+            continue;
+        PK_TRY(step(tasks));
+        update(tasks, thread, 1);
+        if (!searches)
+            continue;
+        const uint64_t start = own_time(tasks);
+        PK_TRY(note_children(tasks, thread->id));
+        cost += own_time(tasks) - start;
     }
+    if (searches)
+        process->next_family_search = now + (cost * pk_tasks_thrift(tasks));
     return NULL;
 }
 
-static void close_process(struct pk_followed_process *process) {
-    close(process->directory);
+static struct pk_error *update_process(struct pk_tasks *tasks, struct pk_followed_process *process) {
+    const uint64_t turn = tasks->scans + (uint64_t)process->id;
+    if (process->idle_scans >= DORMANT_SCANS && turn % DORMANT_SCANS)
+        return NULL;
+    const uint64_t cpu_time = pk_clock_read(process->clock);
+    const bool is_doubtful = !process->birth || !cpu_time || cpu_time < process->cpu_time;
+    const uint64_t used = cpu_time - pk_min(cpu_time, process->cpu_time);
+    process->cpu_time = cpu_time;
+    process->idle_scans = used ? 0 : process->idle_scans + 1;
+    process->sweep_budget += (int64_t)(used / pk_tasks_thrift(tasks));
+    if (process->sweep_budget > MOST_SWEEP_BUDGET)
+        process->sweep_budget = MOST_SWEEP_BUDGET;
+    if (used)
+        PK_TRY(update_busy_threads(tasks, process));
+    const int64_t unexplained =
+        (int64_t)(cpu_time - process->settled_time - time_of_threads(process));
+    const bool is_wanted = unexplained > (int64_t)tasks->period / 64 ||
+                           process->idle_scans == DORMANT_SCANS / 2 ||
+                           turn % SCANS_PER_FULL_SCAN == 0;
+    /* A process of one thread is cheap to sweep, and may have forked just before it slept. */
+    const bool is_affordable = process->sweep_budget >= 0 ||
+                               (process->threads.count == 1 && process->idle_scans < DORMANT_SCANS);
+    if (is_doubtful || (is_wanted && is_affordable))
+        PK_TRY(sweep(tasks, process));
+    return NULL;
+}
+
+static void free_process(struct pk_followed_process *process) {
+    pk_maps_deinit(&process->maps);
     pk_vector_deinit(&process->threads);
+    free(process);
+}
+
+static struct pk_error *visit(struct pk_tasks *tasks, struct pk_followed_process *process) {
+    PK_TRY(update_process(tasks, process));
+    process->has_past = false;
+    for (size_t i = 0; i < process->threads.count; i++)
+        if (process->threads.items[i].credit >= (int64_t)tasks->period)
+            PK_TRY(pk_vector_push(&tasks->due, process->threads.items[i].id));
+    return NULL;
+}
+
+static struct pk_error *search_for_orphans(struct pk_tasks *tasks) {
+    const uint64_t now = pk_now();
+    if (now < tasks->next_orphan_search)
+        return NULL;
+    const uint64_t start = own_time(tasks);
+    PK_TRY(note_children(tasks, (struct pk_task_id){getpid(), getpid()}));
+    tasks->next_orphan_search = now + ((own_time(tasks) - start) * pk_tasks_thrift(tasks));
+    return NULL;
 }
 
 struct pk_error *pk_tasks_scan(struct pk_tasks *tasks) {
-    const bool is_full_scan = tasks->scans++ % SCANS_PER_FULL_SCAN == 0;
+    /* Children that were there at the start have a past if their parents do. */
+    const bool has_past = tasks->scans++ == 0 && tasks->processes.count &&
+                          tasks->processes.items[0]->has_past;
     tasks->due.count = 0;
-    PK_TRY(add_children(tasks, pk_proc_read(&tasks->text, AT_FDCWD, "/proc/thread-self/children")));
-    for (size_t i = 0; i < tasks->processes.count;) {
-        struct pk_followed_process *process = &tasks->processes.items[i];
-        const uint64_t cpu_time = pk_clock_read(process->clock);
-        if (is_full_scan || cpu_time != process->cpu_time) {
-            process->cpu_time = cpu_time;
-            PK_TRY(update_process(tasks, i, is_full_scan));
-            process = &tasks->processes.items[i];
-        }
-        if (process->threads.count) {
-            PK_TRY(note_due_threads(tasks, process));
-            i++;
-        } else {
-            close_process(process);
-            *process = tasks->processes.items[--tasks->processes.count];
-        }
+    PK_TRY(search_for_orphans(tasks));
+    for (size_t i = 0; i < tasks->processes.count; i++)
+        PK_TRY(visit(tasks, tasks->processes.items[i]));
+    while (tasks->newcomers.count) {
+        const pid_t id = tasks->newcomers.items[--tasks->newcomers.count];
+        PK_TRY(pk_tasks_add(tasks, id, has_past));
+        struct pk_followed_process *const process = pk_tasks_find(tasks, id);
+        if (process && !process->birth)
+            PK_TRY(visit(tasks, process));
     }
+    size_t kept = 0;
+    for (size_t i = 0; i < tasks->processes.count; i++) {
+        if (tasks->processes.items[i]->threads.count)
+            tasks->processes.items[kept++] = tasks->processes.items[i];
+        else
+            free_process(tasks->processes.items[i]);
+    }
+    tasks->processes.count = kept;
     return NULL;
 }
 
 static ino_t program_of(const struct pk_followed_process *process) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/exe", process->id);
     struct stat program;
-    return fstatat(process->directory, "exe", &program, 0) == 0 ? program.st_ino : 0;
+    return stat(path, &program) == 0 ? program.st_ino : 0;
 }
 
 void pk_process_set_aside(struct pk_followed_process *process) {
@@ -170,43 +295,31 @@ bool pk_process_is_set_aside(const struct pk_followed_process *process) {
     return process->program_set_aside && process->program_set_aside == program_of(process);
 }
 
-/* stat begins "ID (NAME) STATE", and the name may hold any character. */
-bool pk_thread_is_running(struct pk_tasks *tasks, const struct pk_followed_process *process,
-                          struct pk_thread *thread) {
-    const struct pk_str text =
-        pk_proc_read(&tasks->text, process->directory, "task/%d/stat", thread->id);
-    struct pk_str id, name, rest;
-    if (!pk_str_split_last(text, ')', &name, &rest) || !pk_str_split(name, '(', &id, &name))
-        return false;
-    name.size = pk_min(name.size, sizeof thread->name - 1);
-    if (!pk_str_is(name, thread->name)) {
-        memset(thread->name, 0, sizeof thread->name);
-        memcpy(thread->name, name.data, name.size);
-        thread->name_is_announced = false;
-    }
-    return pk_str_starts_with(rest, " R");
-}
-
-void pk_thread_charge(struct pk_tasks *tasks, const struct pk_followed_process *process,
-                      struct pk_thread *thread) {
-    update_credit(tasks, process->directory, thread);
-    thread->credit -= pk_min(thread->credit, tasks->period);
-    thread->slices_at_sample = thread->slices;
+void pk_process_refuse(struct pk_tasks *tasks, struct pk_followed_process *process,
+                       const struct pk_reporter *reporter, struct pk_error *reason) {
+    if (reason && !process->is_refused && tasks->refusals++ < MOST_REFUSAL_WARNINGS)
+        pk_warn(reporter, reason);
+    else
+        pk_error_free(reason);
+    process->is_refused |= reason != NULL;
 }
 
 bool pk_tasks_has_ended(struct pk_tasks *tasks, pid_t process) {
     const struct pk_followed_process *const found = pk_tasks_find(tasks, process);
     if (!found)
         return true;
-    const struct pk_str status = pk_proc_read(&tasks->text, found->directory, "status");
+    if (!found->idle_scans)
+        return false;
+    const struct pk_str status = pk_proc_read(&tasks->text, "/proc/%d/status", process);
     return !status.size || (pk_str_is(pk_proc_field(status, "State:"), "Z") &&
                             pk_str_is(pk_proc_field(status, "Threads:"), "1"));
 }
 
 void pk_tasks_deinit(struct pk_tasks *tasks) {
     for (size_t i = 0; i < tasks->processes.count; i++)
-        close_process(&tasks->processes.items[i]);
+        free_process(tasks->processes.items[i]);
     pk_vector_deinit(&tasks->processes);
+    pk_vector_deinit(&tasks->newcomers);
     pk_vector_deinit(&tasks->due);
     pk_vector_deinit(&tasks->text);
 }

@@ -1,7 +1,6 @@
 #include "record/tracer.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -9,7 +8,10 @@
 #include "base/number.h"
 #include "record/clock.h"
 #include "record/interrupted.h"
+#include "record/remainder.h"
 
+/* A followed thread that takes longer to reach its call has gone another way. */
+enum { TIME_TO_CALL = 20 * PK_MILLISECOND };
 enum { SYSTEM_CALL_STOP = SIGTRAP | 0x80, REQUESTED_STOP = SIGTRAP | PTRACE_EVENT_STOP << 8 };
 
 /* A request fails only if the thread has been killed, and then its end is reported next. */
@@ -77,9 +79,24 @@ static int seize_beside_others(struct pk_tracer *tracer, pid_t thread) {
     return failure;
 }
 
+static bool is_followed(const struct pk_hold *hold) {
+    return hold && (hold->state == PK_HOLD_APPROACHING || hold->state == PK_HOLD_CALLING);
+}
+
+bool pk_tracer_is_busy_with(const struct pk_tracer *tracer, pid_t thread) {
+    const struct pk_hold *const hold = find_hold(tracer, thread);
+    return hold && (hold->state != PK_HOLD_APPROACHING || pk_now() < hold->patience);
+}
+
 int pk_tracer_stop(struct pk_tracer *tracer, struct pk_task_id task) {
-    if (find_hold(tracer, task.thread))
+    if (pk_tracer_is_busy_with(tracer, task.thread))
         return EBUSY;
+    struct pk_hold *const strayed = find_hold(tracer, task.thread);
+    if (strayed) {
+        strayed->state = PK_HOLD_STOPPING;
+        request(PTRACE_INTERRUPT, task.thread, 0);
+        return 0;
+    }
     struct pk_error *const error = pk_vector_reserve(&tracer->holds, 1);
     if (error) {
         pk_error_free(error);
@@ -111,36 +128,85 @@ static void stop_again(struct pk_hold *hold) {
     request(PTRACE_CONT, hold->task.thread, 0);
 }
 
+enum pk_call_state pk_tracer_call_state(const struct pk_tracer *tracer, pid_t thread) {
+    const struct pk_hold *const hold = find_hold(tracer, thread);
+    struct pk_system_call call, remainder;
+    if (!hold || !pk_system_call_get(thread, &call) || !pk_call_can_be_followed(call.number) ||
+        pk_call_remainder(hold->task, &call, &remainder))
+        return PK_CALL_CUT;
+    return pk_result_is_interruption(call.result) ? PK_CALL_RESTARTS : PK_CALL_OVER;
+}
+
+/* Returns whether the thread has been stopped in a system call, which `call` then describes. */
+static bool undo_failure(const struct pk_hold *hold, struct pk_system_call *call) {
+    if (hold->state == PK_HOLD_RETURNED || !pk_system_call_get(hold->task.thread, call))
+        return false;
+    if (pk_call_failed_by_stop(call)) {
+        call->result = PK_RESTART_UNLESS_HANDLED;
+        pk_system_call_set(hold->task.thread, call);
+    }
+    return true;
+}
+
+void pk_tracer_follow(struct pk_tracer *tracer, pid_t thread) {
+    struct pk_hold *const hold = find_hold(tracer, thread);
+    undo_failure(hold, &(struct pk_system_call){0});
+    hold->state = PK_HOLD_APPROACHING;
+    hold->patience = pk_now() + TIME_TO_CALL;
+    request(PTRACE_SYSCALL, thread, 0);
+}
+
 void pk_tracer_release(struct pk_tracer *tracer, pid_t thread) {
     struct pk_hold *const hold = find_hold(tracer, thread);
     struct pk_system_call call, remainder;
-    if (pk_system_call_get(thread, &call)) {
-        if (pk_call_failed_by_stop(&call)) {
-            call.result = PK_RESTART_UNLESS_HANDLED;
-            pk_system_call_set(thread, &call);
-        } else if (hold && !tracer->is_giving_up && pk_call_remainder(thread, &call, &remainder)) {
-            hold->state = PK_HOLD_ENTERING;
-            hold->call = call;
-            remainder.result = PK_RESTART_UNLESS_HANDLED;
-            pk_system_call_set(thread, &remainder);
-            request(PTRACE_SYSCALL, thread, 0);
-            return;
-        }
+    if (!undo_failure(hold, &call) || !pk_call_remainder(hold->task, &call, &remainder)) {
+        detach(tracer, thread, 0);
+        return;
     }
-    detach(tracer, thread, 0);
+    hold->state = PK_HOLD_ENTERING;
+    hold->call = call;
+    remainder.result = PK_RESTART_UNLESS_HANDLED;
+    pk_system_call_set(thread, &remainder);
+    request(PTRACE_SYSCALL, thread, 0);
+}
+
+static bool has_signal_in(pid_t thread, uint32_t queue, uint64_t *blocked) {
+    siginfo_t pending[32];
+    struct __ptrace_peeksiginfo_args which = {.flags = queue, .nr = PK_COUNT_OF(pending)};
+    const long count = ptrace(PTRACE_PEEKSIGINFO, thread, &which, pending);
+    if (count > 0)
+        ptrace(PTRACE_GETSIGMASK, thread, (void *)sizeof *blocked, blocked);
+    for (long i = 0; i < count; i++)
+        /* SIGCONT wakes a seized thread even if it is blocked. */
+        if (!(*blocked >> (pending[i].si_signo - 1) & 1) || pending[i].si_signo == SIGCONT)
+            return true;
+    return false;
+}
+
+/* A traced thread is woken even by a signal that it ignores, which may have cut its call short. */
+static bool has_signal(pid_t thread) {
+    uint64_t blocked = 0;
+    return has_signal_in(thread, 0, &blocked) ||
+           has_signal_in(thread, PTRACE_PEEKSIGINFO_SHARED, &blocked);
 }
 
 /* Adds what the remainder has done to the thread's own call. */
 static void end_transfer(struct pk_tracer *tracer, struct pk_hold *hold) {
+    const pid_t thread = hold->task.thread;
     struct pk_system_call remainder = {0};
-    pk_system_call_get(hold->task.thread, &remainder);
-    if (remainder.result > 0)
-        hold->call.result += remainder.result;
-    pk_system_call_set(hold->task.thread, &hold->call);
-    if (remainder.result > 0 || pk_result_is_interruption(remainder.result))
+    pk_system_call_get(thread, &remainder);
+    const bool has_grown = pk_call_add_remainder(hold->task, &hold->call, &remainder);
+    pk_system_call_set(thread, &hold->call);
+    hold->own_signal = pk_remainder_own_signal(hold->task, &remainder);
+    if (hold->own_signal) {
+        hold->state = PK_HOLD_LEAVING;
+        request(PTRACE_SYSCALL, thread, 0);
+    } else if (has_grown || pk_result_is_interruption(remainder.result) ||
+               (remainder.result > 0 && has_signal(thread))) {
         stop_again(hold);
-    else
-        detach(tracer, hold->task.thread, 0);
+    } else {
+        detach(tracer, thread, 0);
+    }
 }
 
 static bool is_in_mask(struct pk_str status, const char *label, int signal_number) {
@@ -151,34 +217,65 @@ static bool is_in_mask(struct pk_str status, const char *label, int signal_numbe
 
 /* The kernel discards such a signal, unless the thread is traced. */
 static bool is_ignored(struct pk_tracer *tracer, pid_t thread, int number) {
-    const struct pk_str status = pk_proc_read(&tracer->text, AT_FDCWD, "/proc/%d/status", thread);
+    const struct pk_str status = pk_proc_read(&tracer->text, "/proc/%d/status", thread);
     const bool by_default =
         number == SIGCHLD || number == SIGWINCH || number == SIGURG || number == SIGCONT;
     return is_in_mask(status, "SigIgn:", number) ||
            (by_default && !is_in_mask(status, "SigCgt:", number));
 }
 
-/* Returns whether this is the stop that pk_tracer_stop() asked for. */
+static void handle_call_stop(struct pk_tracer *tracer, struct pk_hold *hold) {
+    const pid_t thread = hold->task.thread;
+    struct pk_system_call call = {0};
+    switch (hold->state) {
+    case PK_HOLD_ENTERING:
+        hold->state = PK_HOLD_TRANSFERRING;
+        request(PTRACE_SYSCALL, thread, 0);
+        break;
+    case PK_HOLD_TRANSFERRING:
+        end_transfer(tracer, hold);
+        break;
+    case PK_HOLD_APPROACHING:
+        hold->state = PK_HOLD_CALLING;
+        if (pk_system_call_get(thread, &call) && pk_call_can_be_followed(call.number))
+            request(PTRACE_SYSCALL, thread, 0);
+        else
+            detach(tracer, thread, 0);
+        break;
+    case PK_HOLD_CALLING:
+        if (pk_system_call_get(thread, &call) &&
+            (pk_result_is_interruption(call.result) || has_signal(thread)))
+            stop_again(hold);
+        else
+            hold->state = PK_HOLD_RETURNED;
+        break;
+    case PK_HOLD_STOPPING: /* It has entered a call after all, which has used up our request. */
+        stop_again(hold);
+        break;
+    default:
+        detach(tracer, thread, 0);
+    }
+}
+
+/* Returns whether the thread is left stopped for the caller. */
 static bool handle_stop(struct pk_tracer *tracer, struct pk_hold *hold, int status) {
     const pid_t thread = hold->task.thread;
-    if (status == SYSTEM_CALL_STOP && hold->state == PK_HOLD_ENTERING) {
-        hold->state = PK_HOLD_TRANSFERRING;
-        if (tracer->is_giving_up)
-            request(PTRACE_INTERRUPT, thread, 0);
-        request(PTRACE_SYSCALL, thread, 0);
-        return false;
-    }
     if (status == SYSTEM_CALL_STOP) {
-        end_transfer(tracer, hold);
-        return false;
+        handle_call_stop(tracer, hold);
+        hold = find_hold(tracer, thread);
+        return hold && hold->state == PK_HOLD_RETURNED;
     }
     if (hold->state == PK_HOLD_ENTERING)
         pk_system_call_set(thread, &hold->call);
-
+    /* Here the last call is over and whole, or has been set to restart. */
+    const bool is_settled = hold->state == PK_HOLD_LEAVING || hold->state == PK_HOLD_APPROACHING;
     const bool is_signal = status >> 8 == 0;
     if (status == REQUESTED_STOP && hold->state == PK_HOLD_STOPPING)
         return true;
-    if (status == REQUESTED_STOP || (is_signal && is_ignored(tracer, thread, status)))
+    if (hold->state == PK_HOLD_LEAVING && status == hold->own_signal)
+        detach(tracer, thread, 0);
+    else if (!is_settled &&
+             (status == REQUESTED_STOP || (is_signal && is_ignored(tracer, thread, status))))
         pk_tracer_release(tracer, thread);
     else /* A signal to deliver, or job control, which stays in force. */
         detach(tracer, thread, is_signal ? status : 0);
@@ -202,33 +299,40 @@ static void handle_end(struct pk_tracer *tracer, pid_t task) {
     }
 }
 
-bool pk_tracer_next(struct pk_tracer *tracer, struct pk_task_id *stopped) {
+bool pk_tracer_next(struct pk_tracer *tracer, struct pk_trace_event *event) {
     for (;;) {
         /* A stop is not consumed, so that its signal is still delivered if we die now. */
-        siginfo_t event = {0};
-        if (waitid(P_ALL, 0, &event, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || !event.si_pid)
+        siginfo_t news = {0};
+        if (waitid(P_ALL, 0, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || !news.si_pid)
             return false;
-        struct pk_hold *const hold = find_hold(tracer, event.si_pid);
-        if (event.si_code != CLD_TRAPPED) {
-            handle_end(tracer, event.si_pid);
-        } else if (event.si_status >> 8 == PTRACE_EVENT_EXEC) {
+        struct pk_hold *const hold = find_hold(tracer, news.si_pid);
+        const bool was_followed = is_followed(hold);
+        if (hold)
+            *event = (struct pk_trace_event){hold->task, PK_TRACE_LOST};
+        if (news.si_code != CLD_TRAPPED) {
+            handle_end(tracer, news.si_pid);
+        } else if (news.si_status >> 8 == PTRACE_EVENT_EXEC) {
             /* Here the kernel accepts no request until the stop has been consumed. */
-            waitid(P_PID, (id_t)event.si_pid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
-            handle_exec(tracer, event.si_pid);
+            waitid(P_PID, (id_t)news.si_pid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+            handle_exec(tracer, news.si_pid);
         } else if (!hold) {
-            detach(tracer, event.si_pid, event.si_status >> 8 ? 0 : event.si_status);
-        } else if (handle_stop(tracer, hold, event.si_status)) {
-            *stopped = hold->task;
+            const bool is_signal = news.si_status >> 8 == 0 && news.si_status != SYSTEM_CALL_STOP;
+            detach(tracer, news.si_pid, is_signal ? news.si_status : 0);
+        } else if (handle_stop(tracer, hold, news.si_status)) {
+            event->kind = was_followed ? PK_TRACE_RETURNED : PK_TRACE_STOPPED;
             return true;
         }
+        if (was_followed && !is_followed(find_hold(tracer, news.si_pid)))
+            return true;
     }
 }
 
 void pk_tracer_forget_lost(struct pk_tracer *tracer) {
     for (size_t i = tracer->holds.count; i-- > 0;) {
         const pid_t thread = tracer->holds.items[i].task.thread;
-        const struct pk_str status =
-            pk_proc_read(&tracer->text, AT_FDCWD, "/proc/%d/status", thread);
+        if (thread != tracer->holds.items[i].task.process)
+            continue;
+        const struct pk_str status = pk_proc_read(&tracer->text, "/proc/%d/status", thread);
         const bool is_gone = !status.data && (errno == ENOENT || errno == ESRCH);
         if (is_gone || pk_str_is(pk_proc_field(status, "State:"), "Z") ||
             pk_str_is(pk_proc_field(status, "TracerPid:"), "0"))
@@ -236,10 +340,11 @@ void pk_tracer_forget_lost(struct pk_tracer *tracer) {
     }
 }
 
-void pk_tracer_give_up(struct pk_tracer *tracer) {
-    tracer->is_giving_up = true;
+bool pk_tracer_has_duties(const struct pk_tracer *tracer) {
     for (size_t i = 0; i < tracer->holds.count; i++)
-        request(PTRACE_INTERRUPT, tracer->holds.items[i].task.thread, 0);
+        if (!is_followed(&tracer->holds.items[i]))
+            return true;
+    return false;
 }
 
 void pk_tracer_deinit(struct pk_tracer *tracer) {

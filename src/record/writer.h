@@ -9,8 +9,9 @@
 #include "base/output.h"
 #include "record/maps.h"
 #include "record/options.h"
+#include "record/spool.h"
 #include "record/stack.h"
-#include "record/tasks.h"
+#include "record/thread.h"
 
 /* Whose event it is, and when it happened. */
 struct pk_origin {
@@ -25,21 +26,23 @@ struct pk_recorded_sample {
     size_t caller_count;
 };
 
-/* A file that was mapped as code. */
+/* One build of a file that was mapped as code. */
 struct pk_mapped_file {
-    uint8_t build_id[20];
-    uint8_t build_id_size;
+    uint32_t path; /* In `paths`. */
+    struct pk_build_id build_id;
     uint64_t samples;
 };
 
 struct pk_burst_writer {
     const struct pk_burst_encoder *encoder;
     struct pk_output output;
+    struct pk_spool spool; /* All records pass through it. */
+    uint64_t random;
     bool has_stacks;
     uint64_t period;
     uint64_t announced_mappings; /* A hash of the last ones written, and of their process. */
     struct pk_interner paths;
-    PK_VECTOR(struct pk_mapped_file) files; /* Parallel to `paths`. */
+    PK_VECTOR(struct pk_mapped_file) files;
     struct pk_stack stack;
     uint64_t samples;
     uint64_t branches;
@@ -62,6 +65,9 @@ extern const struct pk_burst_encoder pk_perf_data_encoder, pk_perf_script_encode
 /* `writer` must be zeroed. */
 PK_NODISCARD struct pk_error *pk_burst_writer_open(struct pk_burst_writer *writer,
                                                    const struct pk_record_options *options);
+
+/* Starts a thread, so call it after the command has been started. */
+PK_NODISCARD struct pk_error *pk_burst_writer_start(struct pk_burst_writer *writer);
 
 /* `new_name` is the thread's name if the recording does not have it yet, or null. */
 PK_NODISCARD struct pk_error *pk_burst_writer_add(struct pk_burst_writer *writer,

@@ -1,8 +1,10 @@
 /*
- * Situations in which tracing is not permitted.
+ * Situations in which tracing or perf events are not permitted.
  *
  *     confined seccomp COMMAND...      runs the command with ptrace() forbidden
- *     confined powerless COMMAND...    runs it without root's right to trace anything
+ *     confined powerless COMMAND...    runs it without root's capabilities
+ *     confined no-perf COMMAND...      runs it with perf events forbidden, as containers do
+ *     confined fatal-perf COMMAND...   the same, but asking for one kills the process
  *     confined traced                  has its parent trace it, says so, and waits
  */
 #include <errno.h>
@@ -17,11 +19,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static int forbid_ptrace(void) {
+static int forbid(unsigned call, unsigned verdict) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, verdict),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     const struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
@@ -36,9 +38,15 @@ int main(int argc, char **argv) {
         fflush(stdout);
         return pause();
     }
+    int failure = 0;
     if (strcmp(argv[1], "powerless") == 0)
-        prctl(PR_CAPBSET_DROP, CAP_SYS_PTRACE);
-    else if (forbid_ptrace())
-        return 2;
-    return execv(argv[2], argv + 2);
+        for (int capability = 0; capability <= CAP_LAST_CAP; capability++)
+            prctl(PR_CAPBSET_DROP, capability);
+    else if (strcmp(argv[1], "no-perf") == 0)
+        failure = forbid(SYS_perf_event_open, SECCOMP_RET_ERRNO | EPERM);
+    else if (strcmp(argv[1], "fatal-perf") == 0)
+        failure = forbid(SYS_perf_event_open, SECCOMP_RET_KILL_PROCESS);
+    else
+        failure = forbid(SYS_ptrace, SECCOMP_RET_ERRNO | EPERM);
+    return failure ? 2 : execvp(argv[2], argv + 2);
 }

@@ -8,7 +8,6 @@
 
 #ifdef __x86_64__
 #include <Zydis/Zydis.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
@@ -106,9 +105,6 @@ static void compare(struct subject *subject) {
     PK_CLEANUP(pk_maps_deinit) struct pk_maps maps = {0};
     assert_ok(pk_runner_new(&runner));
     assert_ok(pk_shadow_new(&shadow));
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d", subject->id);
-    const int directory = open(path, O_RDONLY | O_DIRECTORY);
 
     struct pk_taken branches[LONGEST_BURST];
     struct pk_burst burst = {.branches = branches};
@@ -116,9 +112,10 @@ static void compare(struct subject *subject) {
     for (uint64_t seed = 1; subject->steps_left; step(subject)) {
         if (pk_runner_load(runner, subject->id) != PK_IN_PROGRAM)
             continue;
-        assert_ok(pk_maps_read(&maps, directory, subject->id));
+        assert_ok(pk_maps_read(&maps, subject->id));
         pk_shadow_reset(shadow, subject->id, &maps);
         burst.capacity = 1 + (pk_random_next(&seed) % LONGEST_BURST);
+        burst.count = 0;
         pk_runner_run(runner, shadow, &burst);
         compared += follow(subject, &burst);
         ends[burst.end]++;
@@ -128,7 +125,6 @@ static void compare(struct subject *subject) {
            ends[PK_BURST_UNKNOWN_INSTRUCTION], ends[PK_BURST_SPIN_WAIT],
            ends[PK_BURST_CODE_CHANGE]);
     assert_true(compared > 0);
-    close(directory);
     kill(subject->id, SIGKILL);
     waitpid(subject->id, NULL, 0);
 }

@@ -34,7 +34,7 @@ enum {
 #define EXIT_WRITE 1     /* Likewise. */
 #define EXIT_NEW_BLOCK 2 /* It goes on at the guest's `address`. */
 #define EXIT_STRING 3    /* `address` describes a string instruction to carry out. */
-#define EXIT_END 4       /* `address` holds an enum pk_burst_end. */
+#define EXIT_END 4       /* `address` holds an enum pk_burst_end, `spills[1]` the next address. */
 
 #define PAGE_CACHE_SIZE 512
 #define BLOCK_CACHE_SIZE 4096

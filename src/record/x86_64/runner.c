@@ -21,7 +21,6 @@ struct pk_runner {
     struct guest_memory memory;
     struct blocks blocks;
     uint64_t start; /* The thread's instruction pointer. */
-    bool is_prepared;
     stack_t old_signal_stack;
     struct sigaction old_actions[PK_COUNT_OF(fault_signals)];
 };
@@ -120,8 +119,6 @@ enum pk_thread_place pk_runner_load(struct pk_runner *runner, pid_t thread) {
         return PK_GONE;
     if (r.cs != CODE_SEGMENT_64)
         return PK_IN_FOREIGN_CODE;
-    if ((int64_t)r.orig_rax >= 0)
-        return PK_IN_SYSTEM_CALL;
 
     struct machine *const machine = &runner->machine;
     const uint64_t gprs[] = {r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi, r.rdi,
@@ -131,7 +128,13 @@ enum pk_thread_place pk_runner_load(struct pk_runner *runner, pid_t thread) {
     machine->fs_base = r.fs_base;
     machine->gs_base = r.gs_base;
     runner->start = r.rip;
-    return load_vector_state(machine, thread) ? PK_IN_PROGRAM : PK_GONE;
+    if (!load_vector_state(machine, thread))
+        return PK_GONE;
+    return (int64_t)r.orig_rax >= 0 ? PK_IN_SYSTEM_CALL : PK_IN_PROGRAM;
+}
+
+bool pk_runner_is_after(const struct pk_runner *runner, const struct pk_call_site *call) {
+    return runner->start == call->return_address && runner->machine.gprs[RSP] == call->stack_pointer;
 }
 
 void pk_runner_walk_stack(const struct pk_runner *runner, struct pk_shadow *shadow,
@@ -179,21 +182,15 @@ static bool serve(struct pk_runner *runner) {
     }
 }
 
-void pk_runner_prepare(struct pk_runner *runner) {
-    if (runner->is_prepared)
-        return;
-    runner->is_prepared = true;
-    pk_blocks_make_room(&runner->blocks);
-    pk_guest_memory_reset(&runner->memory, &runner->machine);
-    memset(runner->machine.blocks, 0, sizeof runner->machine.blocks);
-}
-
 void pk_runner_run(struct pk_runner *runner, struct pk_shadow *shadow, struct pk_burst *burst) {
     struct machine *const machine = &runner->machine;
-    pk_runner_prepare(runner);
-    runner->is_prepared = false;
+    if (!shadow->keeps_code) {
+        pk_blocks_make_room(&runner->blocks);
+        memset(machine->blocks, 0, sizeof machine->blocks);
+    }
+    pk_guest_memory_reset(&runner->memory, machine);
     runner->memory.shadow = shadow;
-    machine->log = burst->branches;
+    machine->log = burst->branches + burst->count;
     machine->log_end = burst->branches + burst->capacity;
     const int64_t work = burst->work ? burst->work : INT64_MAX;
     machine->work_left = work;
@@ -210,4 +207,6 @@ void pk_runner_run(struct pk_runner *runner, struct pk_shadow *shadow, struct pk
     burst->count = (size_t)(machine->log - burst->branches);
     burst->work_done = (uint64_t)(work - machine->work_left);
     burst->end = runner->memory.failure;
+    burst->call =
+        (struct pk_call_site){(long)machine->gprs[RAX], machine->spills[1], machine->gprs[RSP]};
 }

@@ -310,6 +310,7 @@ static bool translate_instruction(struct emitter *out, const struct instruction 
     struct translation translation = {.out = out, .instruction = instruction, .number = number};
     switch (instruction->treatment) {
     case END_BURST:
+        pk_emit_store64(out, spill_slot(1), instruction_end(instruction));
         leave(out, EXIT_END, instruction->end);
         return false;
     case JUMP:

@@ -1,0 +1,177 @@
+#include "record/aim.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/number.h"
+#include "record/alarm.h"
+#include "record/clock.h"
+#include "record/interrupted.h"
+
+enum {
+    ALARMS_UNTRIED = -2,
+    MOST_ALARMS = 4096,
+    SHORTEST_INTERVAL = 30 * PK_MICROSECOND,
+    USUAL_INTERVAL = 4 * PK_MILLISECOND,
+    /* After this many failures, a burst may start at the return of a system call. */
+    MOST_MISSES = 24,
+    MISSES_PER_ALARM = 4,
+    MOST_NAPS = 128,
+};
+
+#define ALARM_LIFE (10ULL * PK_SECOND)
+
+/* Alarms get half of the descriptors. */
+static size_t room_for_alarms(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return 0;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return pk_min(limit.rlim_max / 2, MOST_ALARMS);
+}
+
+void pk_aim_init(struct pk_aim *aim, struct pk_tasks *tasks) {
+    *aim = (struct pk_aim){.tasks = tasks, .alarms_allowed = ALARMS_UNTRIED};
+    pk_seat_init(&aim->seat);
+}
+
+static bool has_room_for_alarm(struct pk_aim *aim) {
+    if (aim->alarms_allowed == ALARMS_UNTRIED) {
+        aim->alarms_allowed = pk_alarms_open();
+        aim->most_alarms = aim->alarms_allowed < 0 ? 0 : room_for_alarms();
+    }
+    if (aim->alarms.count >= aim->most_alarms)
+        return false;
+    struct pk_error *const error = pk_vector_reserve(&aim->alarms, 1);
+    pk_error_free(error);
+    return !error;
+}
+
+/*
+ * The thread may be asleep now, so the interval is random and longer than most requests. It is no
+ * longer than that needs, since an alarm makes each of the thread's context switches dearer.
+ */
+static void set_alarm(struct pk_aim *aim, struct pk_thread *thread) {
+    if (!has_room_for_alarm(aim))
+        return;
+    const uint64_t slice = thread->cpu_time / pk_max(thread->slices, 1);
+    const uint64_t range =
+        pk_min(aim->tasks->period, pk_max(USUAL_INTERVAL / 4, pk_min(16 * slice, USUAL_INTERVAL * 4)));
+    const int fd = pk_alarm_set(thread->id.thread,
+                                SHORTEST_INTERVAL + (pk_random_next(&aim->tasks->random) % range));
+    thread->has_alarm = fd >= 0;
+    if (thread->has_alarm)
+        aim->alarms.items[aim->alarms.count++] =
+            (struct pk_set_alarm){thread->id, fd, .expiry = pk_now() + ALARM_LIFE};
+}
+
+void pk_aim_begin_round(struct pk_aim *aim) {
+    const uint64_t now = pk_now();
+    for (size_t i = aim->alarms.count; i-- > 0;) {
+        struct pk_set_alarm *const alarm = &aim->alarms.items[i];
+        if (now < alarm->expiry)
+            continue;
+        struct pk_thread *const thread = pk_tasks_find_thread(aim->tasks, alarm->task);
+        if (thread)
+            thread->has_alarm = false;
+        close(alarm->fd);
+        *alarm = aim->alarms.items[--aim->alarms.count];
+    }
+    aim->wanted_processor = -1;
+    aim->wanted_credit = 0;
+}
+
+static bool sleeps_harmlessly(struct pk_aim *aim, const struct pk_thread *thread) {
+    struct pk_str text = pk_proc_read(&aim->tasks->text, "/proc/%d/task/%d/syscall",
+                                      thread->id.process, thread->id.thread);
+    uint64_t number;
+    if (!pk_parse_decimal(pk_str_take_word(&text), &number))
+        return false;
+    struct pk_system_call call = {.number = (long)number};
+    for (size_t i = 0; i < PK_COUNT_OF(call.arguments); i++) {
+        const struct pk_str word = pk_str_take_word(&text);
+        if (!pk_str_starts_with(word, "0x") ||
+            !pk_parse_digits(pk_str_skip(word, 2), 16, &call.arguments[i]))
+            return false;
+    }
+    return pk_call_resumes_exactly(&call);
+}
+
+/* The thread has just been looked at. A miss here counts `miss` times. */
+static bool is_in_reach(struct pk_aim *aim, struct pk_thread *thread, unsigned miss) {
+    if (thread->slices == thread->slices_at_stop)
+        return false;
+    const bool is_elusive = pk_thread_is_elusive(thread);
+    thread->starts_anywhere =
+        thread->misses >= MOST_MISSES || thread->naps >= MOST_NAPS ||
+        (is_elusive && thread->misses && pk_thread_is_overdue(thread, aim->tasks->period));
+    if (!thread->is_running) {
+        thread->naps++;
+        return thread->naps > MOST_NAPS && sleeps_harmlessly(aim, thread);
+    }
+    if (!is_elusive || thread->starts_anywhere || !pk_seat_can_join(&aim->seat, thread) ||
+        thread->processor == sched_getcpu())
+        return true;
+    thread->misses += miss;
+    return false;
+}
+
+static void want_near(struct pk_aim *aim, const struct pk_thread *thread) {
+    if (thread->credit > aim->wanted_credit && pk_seat_can_join(&aim->seat, thread)) {
+        aim->wanted_credit = thread->credit;
+        aim->wanted_processor = thread->processor;
+    }
+}
+
+bool pk_aim_consider(struct pk_aim *aim, struct pk_thread *thread) {
+    if (!thread->has_alarm) {
+        if (!pk_thread_look(thread, &aim->tasks->text, aim->tasks->period)) {
+            thread->credit = 0;
+            return false;
+        }
+        if (!pk_thread_is_elusive(thread) && thread->is_running)
+            return is_in_reach(aim, thread, 1);
+        set_alarm(aim, thread);
+    }
+    want_near(aim, thread);
+    return !thread->has_alarm && is_in_reach(aim, thread, 1);
+}
+
+void pk_aim_end_round(struct pk_aim *aim) { pk_seat_take(&aim->seat, aim->wanted_processor); }
+
+struct pk_thread *pk_aim_answer(struct pk_aim *aim, int alarm) {
+    for (size_t i = 0; i < aim->alarms.count; i++) {
+        struct pk_set_alarm *const rung = &aim->alarms.items[i];
+        if (rung->fd != alarm || !rung->expiry)
+            continue;
+        struct pk_thread *const thread = pk_tasks_find_thread(aim->tasks, rung->task);
+        if (!thread || !pk_thread_look(thread, &aim->tasks->text, aim->tasks->period)) {
+            rung->expiry = 0;
+            return NULL;
+        }
+        if (is_in_reach(aim, thread, MISSES_PER_ALARM)) {
+            rung->expiry = 0; /* Closing it now would lengthen the stop. */
+            return thread;
+        }
+        if (!thread->is_running) /* We came too late. */
+            thread->naps += MOST_NAPS / (MOST_MISSES / MISSES_PER_ALARM);
+        if (pk_seat_can_join(&aim->seat, thread))
+            pk_seat_take(&aim->seat, thread->processor);
+        return NULL;
+    }
+    return NULL;
+}
+
+void pk_aim_deinit(struct pk_aim *aim) {
+    if (!aim->tasks)
+        return;
+    for (size_t i = 0; i < aim->alarms.count; i++)
+        close(aim->alarms.items[i].fd);
+    if (aim->alarms_allowed >= 0)
+        close(aim->alarms_allowed);
+    pk_seat_take(&aim->seat, -1);
+    pk_vector_deinit(&aim->alarms);
+    *aim = (struct pk_aim){0};
+}

@@ -1,0 +1,86 @@
+#include "record/descriptor.h"
+
+#include <fcntl.h>
+#include <linux/major.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/xattr.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/number.h"
+
+static enum pk_descriptor_kind socket_kind(const char *path) {
+    char name[32] = "";
+    if (getxattr(path, "system.sockprotoname", name, sizeof name - 1) < 0)
+        return PK_DESCRIPTOR_OTHER;
+    const struct pk_str protocol = pk_str_of(name);
+    if (pk_str_starts_with(protocol, "TCP") || pk_str_starts_with(protocol, "MPTCP"))
+        return PK_DESCRIPTOR_NETWORK_STREAM;
+    return pk_str_is(protocol, "UNIX-STREAM") ? PK_DESCRIPTOR_LOCAL_STREAM : PK_DESCRIPTOR_MESSAGES;
+}
+
+static bool is_endless(dev_t device) {
+    enum { ZERO = 5, FULL = 7, URANDOM = 9 };
+    const unsigned which = minor(device);
+    return major(device) == MEM_MAJOR && (which == ZERO || (which >= FULL && which <= URANDOM));
+}
+
+enum pk_descriptor_kind pk_descriptor_kind(struct pk_task_id task, uint64_t fd) {
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", task.thread, (int)fd);
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return PK_DESCRIPTOR_OTHER;
+    switch (file.st_mode & S_IFMT) {
+    case S_IFREG:
+    case S_IFBLK:
+        return PK_DESCRIPTOR_FILE;
+    case S_IFIFO:
+        return PK_DESCRIPTOR_PIPE;
+    case S_IFSOCK:
+        return socket_kind(path);
+    case S_IFCHR:
+        return is_endless(file.st_rdev) ? PK_DESCRIPTOR_ENDLESS_DEVICE : PK_DESCRIPTOR_DEVICE;
+    default:
+        return PK_DESCRIPTOR_OTHER;
+    }
+}
+
+static uint64_t least_read(int fd) {
+    int bytes;
+    if (getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &bytes, &(socklen_t){sizeof bytes}) == 0)
+        return (uint64_t)bytes;
+    struct termios terminal;
+    /* A master reports the settings of its other end, which do not govern its own reads. */
+    struct stat file;
+    if (fstat(fd, &file) != 0 || major(file.st_rdev) == TTYAUX_MAJOR)
+        return 1;
+    return tcgetattr(fd, &terminal) == 0 && !(terminal.c_lflag & ICANON) && !terminal.c_cc[VTIME]
+               ? terminal.c_cc[VMIN]
+               : 1;
+}
+
+static bool blocks(struct pk_task_id task, uint64_t fd) {
+    PK_AUTO_FREE struct pk_proc_text text = {0};
+    const struct pk_str facts = pk_proc_read(&text, "/proc/%d/fdinfo/%d", task.thread, (int)fd);
+    uint64_t flags;
+    return pk_parse_digits(pk_proc_field(facts, "flags:"), 8, &flags) && !(flags & O_NONBLOCK);
+}
+
+/* Only a copy of the descriptor can tell. */
+uint64_t pk_descriptor_least_read(struct pk_task_id task, uint64_t fd) {
+    const int process = blocks(task, fd) ? (int)syscall(SYS_pidfd_open, task.process, 0) : -1;
+    if (process < 0)
+        return 1;
+    const int copy = (int)syscall(SYS_pidfd_getfd, process, (int)fd, 0);
+    close(process);
+    if (copy < 0)
+        return 1;
+    const uint64_t bytes = least_read(copy);
+    close(copy);
+    return bytes;
+}

@@ -1,0 +1,23 @@
+/*
+ * Finishing a system call that a stop has cut short. The thread itself makes another call for the
+ * rest, and is then given the sum. A call may also be short for a reason of its own, so a remainder
+ * never waits for anything that the original would not have waited for.
+ */
+#ifndef PK_RECORD_REMAINDER_H
+#define PK_RECORD_REMAINDER_H
+
+#include "record/arch.h"
+#include "record/thread.h"
+
+/* If a stop may have cut `call` short, gives a call that does more of it. */
+bool pk_call_remainder(struct pk_task_id task, const struct pk_system_call *call,
+                       struct pk_system_call *remainder);
+
+/* Adds what the remainder has done to `call`. False if that is nothing. */
+bool pk_call_add_remainder(struct pk_task_id task, struct pk_system_call *call,
+                           const struct pk_system_call *remainder);
+
+/* The signal that the remainder has raised only because it began a new call, or zero. */
+int pk_remainder_own_signal(struct pk_task_id task, const struct pk_system_call *remainder);
+
+#endif
