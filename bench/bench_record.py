@@ -93,7 +93,7 @@ class Program:
     def sampled(self) -> Edges:
         binary, profile = WORK / self.name, WORK / "sampled.fdata"
         run([llvm("perf2bolt"), "-p", WORK / "recording", "-o", profile, binary])
-        return edge_overlap.edges(binary, profile)
+        return edge_overlap.where_counted(self.exact, edge_overlap.edges(binary, profile))
 
 
 @contextmanager

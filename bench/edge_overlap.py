@@ -6,6 +6,7 @@
 
 Both profiles pass through llvm-bolt, so an edge that BOLT refuses counts as lost.
 The score is the sum over CFG edges of the smaller normalised count: 100% is identical.
+Functions that the instrumentation passes over are left out.
 Link BINARY with -Wl,-q, and with -no-pie so that BOLT handles every jump table.
 """
 
@@ -49,6 +50,14 @@ def edges(binary: Path, profile: Path, *bolt_flags: str) -> Edges:
             counts[name, block, target] += int(count)
     total = sum(counts.values()) or 1
     return {edge: count / total for edge, count in counts.items()}
+
+
+def where_counted(wanted: Edges, found: Edges) -> Edges:
+    """BOLT leaves some functions uninstrumented, so they have no exact counts to compare with."""
+    counted = {edge[0] for edge in wanted}
+    kept = {edge: share for edge, share in found.items() if edge[0] in counted}
+    total = sum(kept.values())
+    return {edge: share / total for edge, share in kept.items() if share}
 
 
 def conditional_jumps(binary: Path) -> list[int]:
@@ -122,6 +131,7 @@ def print_score(binary: Path, exact_profile: Path, profile: Path, *bolt_flags: s
     wanted, found = edges(binary, exact_profile), edges(binary, profile, *bolt_flags)
     if not wanted:
         sys.exit(f"{exact_profile} has no edges for {binary}")
+    found = where_counted(wanted, found)
     for name, share in sorted(losses(wanted, found).items(), key=lambda loss: -loss[1])[:5]:
         print(f"{share:7.1%} lost in {name}")
     print(f"overlap {overlap(wanted, found):.1%}")

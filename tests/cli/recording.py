@@ -1,13 +1,19 @@
 """Running `profkit record`, and reading what it writes."""
 
 import bisect
+import os
 import platform
 import re
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, compiled, llvm, profkit, run
+from support import PROGRAMS, SANITIZERS, compiled, llvm, profkit, run
 
 CAN_RECORD = pytest.mark.skipif(platform.machine() != "x86_64", reason="recording needs x86-64")
 BURSTS = re.compile(r"([\d.]+)% of (\d+) bursts cut short")
@@ -16,6 +22,10 @@ BURSTS = re.compile(r"([\d.]+)% of (\d+) bursts cut short")
 def recorded(layout="-no-pie"):
     return compiled("-O2", "-g", "-D_GNU_SOURCE", "-fno-omit-frame-pointer", "-Wl,--build-id",
                     layout, PROGRAMS / "recorded.c", name="recorded")
+
+
+def confined():
+    return compiled("-O2", "-D_GNU_SOURCE", PROGRAMS / "confined.c", name="confined")
 
 
 def record(directory, *arguments, **options):
@@ -28,6 +38,36 @@ def summary(done):
     """The closing line's samples, branches and bursts."""
     counts = re.search(r"^recorded (\d+) samples, (\d+) branches", done.err, re.M)
     return int(counts[1]), int(counts[2]), int(BURSTS.search(done.err)[2])
+
+
+@contextmanager
+def started(directory, *command):
+    """In a process group of its own, which is killed at the end."""
+    with subprocess.Popen(["env", "--default-signal", *map(str, command)], cwd=directory, text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          env={**os.environ, **SANITIZERS}, process_group=0) as process:
+        try:
+            yield process
+        finally:
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
+
+def status_of(process, label):
+    return Path(f"/proc/{process}/status").read_text().split(f"\n{label}:")[1].split()[0]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def may_attach():
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    return os.geteuid() == 0 or not scope.exists() or scope.read_text() == "0\n"
 
 
 @dataclass

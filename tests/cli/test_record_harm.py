@@ -5,15 +5,15 @@ PROFKIT_STRESS sets how many times each stress case is recorded.
 
 import os
 import signal
-import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from recording import CAN_RECORD, read_perf_data, record, recorded, summary
-from support import PROFKIT, PROGRAMS, SANITIZERS, compiled, profkit, run
+from recording import (CAN_RECORD, confined, may_attach, read_perf_data, record, recorded, started,
+                       status_of, summary, wait_until)
+from support import PROFKIT, PROGRAMS, compiled, profkit, run
 
 pytestmark = CAN_RECORD
 STRESS = int(os.environ.get("PROFKIT_STRESS", 4))
@@ -63,36 +63,11 @@ def test_a_full_disk_ends_only_the_recording(tmp_path):
 
 
 @contextmanager
-def started(directory, *command):
-    """In a process group of its own, which is killed at the end."""
-    with subprocess.Popen(["env", "--default-signal", *map(str, command)], cwd=directory, text=True,
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                          env={**os.environ, **SANITIZERS}, process_group=0) as process:
-        try:
-            yield process
-        finally:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-
-
-@contextmanager
 def recording_a_server(directory):
     """Gives the recorder and the target's ID, once the target has done some work."""
     with started(directory, PROFKIT, "record", "-F", 2000, "--burst=64", recorded(),
                  "serve") as recorder:
         yield recorder, int(recorder.stdout.readline())
-
-
-def status_of(process, label):
-    return Path(f"/proc/{process}/status").read_text().split(f"\n{label}:")[1].split()[0]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def cpu_time(process):
@@ -137,11 +112,6 @@ def test_job_control(tmp_path):
             os.kill(target, signal.SIGCONT)
             wait_for_progress(target)
         assert recorder.communicate()[0] == "interrupted 0 times\ndone\n"
-
-
-def may_attach():
-    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
-    return os.geteuid() == 0 or not scope.exists() or scope.read_text() == "0\n"
 
 
 @pytest.mark.skipif(not may_attach(), reason="Yama allows only descendants")
@@ -205,10 +175,6 @@ def test_a_32_bit_program_is_left_alone(tmp_path):
         pytest.skip("this kernel runs no 32-bit programs")
     done = record(tmp_path, program, status=7)
     assert done.err.count("it is a 32-bit program") == 1
-
-
-def confined():
-    return compiled("-O2", "-D_GNU_SOURCE", PROGRAMS / "confined.c", name="confined")
 
 
 def test_says_why_tracing_is_forbidden(tmp_path):
