@@ -54,7 +54,7 @@ def edges(binary: Path, profile: Path, *bolt_flags: str) -> Edges:
 
 def where_counted(wanted: Edges, found: Edges) -> Edges:
     """BOLT leaves some functions uninstrumented, so they have no exact counts to compare with."""
-    counted = {edge[0] for edge in wanted}
+    counted = {edge[0] for edge, share in wanted.items() if share}
     kept = {edge: share for edge, share in found.items() if edge[0] in counted}
     total = sum(kept.values())
     return {edge: share / total for edge, share in kept.items() if share}
