@@ -106,7 +106,7 @@ static bool is_in_reach(struct pk_aim *aim, struct pk_thread *thread, unsigned m
     const bool is_elusive = pk_thread_is_elusive(thread);
     thread->starts_anywhere =
         thread->misses >= MOST_MISSES || thread->naps >= MOST_NAPS ||
-        (is_elusive && thread->misses && pk_thread_is_overdue(thread, aim->tasks->period));
+        (is_elusive && thread->misses > MISSES_PER_ALARM && pk_thread_is_overdue(thread, aim->tasks->period));
     if (!thread->is_running) {
         thread->naps++;
         return thread->naps > MOST_NAPS && sleeps_harmlessly(aim, thread);

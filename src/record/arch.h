@@ -43,6 +43,9 @@ void pk_runner_walk_stack(const struct pk_runner *runner, struct pk_shadow *shad
 /* Adds to the branches of `burst`, which is not full, and says how it has ended. */
 void pk_runner_run(struct pk_runner *runner, struct pk_shadow *shadow, struct pk_burst *burst);
 
+/* Goes on from the last run, if `burst->can_continue`. */
+void pk_runner_continue(struct pk_runner *runner, struct pk_burst *burst);
+
 /* The system call that a stopped thread is entering or leaving. */
 struct pk_system_call {
     long number;

@@ -2,6 +2,7 @@
 #ifndef PK_RECORD_BURST_H
 #define PK_RECORD_BURST_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -59,6 +60,7 @@ struct pk_burst {
     size_t count;
     uint64_t work_done; /* By the last run. */
     enum pk_burst_end end;
+    bool can_continue; /* It has ended between two samples, for lack of work alone. */
     struct pk_call_site call; /* If it has ended at one. */
     /* The branches from `tail` on count `tail_repeats` / PK_WHOLE_REPEAT more times. */
     size_t tail;

@@ -28,6 +28,8 @@ void pk_runner_walk_stack(const struct pk_runner *runner, struct pk_shadow *shad
 
 void pk_runner_run(struct pk_runner *runner, struct pk_shadow *shadow, struct pk_burst *burst) {}
 
+void pk_runner_continue(struct pk_runner *runner, struct pk_burst *burst) {}
+
 bool pk_system_call_get(pid_t thread, struct pk_system_call *call) { return false; }
 
 void pk_system_call_set(pid_t thread, const struct pk_system_call *call) {}

@@ -1,48 +1,77 @@
 #include "record/pace.h"
 
 #include "base/hash.h"
+#include "base/number.h"
 
-/* Some 18 cycles, at four instructions in each. */
-enum { WORK_PER_MISPREDICTION = 72 };
+/*
+ * Fitted to exact profiles. A misprediction costs more than the pipeline's length, because such
+ * branches mostly wait for a chain of loads, which nothing after them can overlap.
+ */
+enum { WORK_PER_MISPREDICTION = 200, WORK_PER_INDIRECT_BRANCH = 10 };
+
+/* The tables have left the caches since the last burst, so this many lookups are fetched at once. */
+enum { BATCH = 16 };
 
 /* Each branch shifts a history left by this much, so the three remember 1, 6 and 32 branches. */
 static const unsigned history_shifts[PK_PACE_HISTORIES] = {64, 11, 2};
 
-/* As in TAGE, the longest history that is known decides, and only a wrong guess adds entries. */
-static bool predict(struct pk_pace *pace, const uint64_t *histories, uint16_t actual) {
+struct lookup {
     struct pk_pace_entry *entries[PK_PACE_HISTORIES];
     uint16_t tags[PK_PACE_HISTORIES];
-    bool is_right = false;
+    uint16_t actual;
+};
+
+static struct lookup look_up(struct pk_pace *pace, const struct pk_taken *taken) {
+    const uint64_t branch = pk_hash_pair(taken->from, taken->to);
+    struct lookup lookup = {.actual = (uint16_t)branch};
     for (size_t i = 0; i < PK_PACE_HISTORIES; i++) {
-        const uint64_t hash = pk_hash_u64(histories[i]);
-        entries[i] = &pace->tables[i][hash % PK_PACE_ENTRIES];
-        tags[i] = (uint16_t)(hash >> 48);
-        if (entries[i]->history == tags[i])
-            is_right = entries[i]->next == actual;
+        const uint64_t hash = pk_hash_u64(pace->histories[i]);
+        lookup.entries[i] = &pace->tables[i][hash % PK_PACE_ENTRIES];
+        lookup.tags[i] = (uint16_t)(hash >> 48);
+        __builtin_prefetch(lookup.entries[i]);
+        pace->histories[i] = (pace->histories[i] << (history_shifts[i] - 1) << 1) ^ branch;
     }
-    const bool repeats = entries[0]->next == actual;
+    return lookup;
+}
+
+/* As in TAGE, the longest history that is known decides, and only a wrong guess adds entries. */
+static bool predict(const struct lookup *lookup) {
+    bool is_right = false;
+    for (size_t i = 0; i < PK_PACE_HISTORIES; i++)
+        if (lookup->entries[i]->history == lookup->tags[i])
+            is_right = lookup->entries[i]->next == lookup->actual;
+    const bool repeats = lookup->entries[0]->next == lookup->actual;
     for (size_t i = 0; i < (is_right ? 1 : PK_PACE_HISTORIES); i++)
-        *entries[i] = (struct pk_pace_entry){tags[i], actual};
+        *lookup->entries[i] = (struct pk_pace_entry){lookup->tags[i], lookup->actual};
     return is_right || repeats;
 }
 
-static uint64_t count_mispredictions(struct pk_pace *pace, const struct pk_burst *burst, size_t first) {
-    uint64_t histories[PK_PACE_HISTORIES] = {0}, count = 0;
-    for (size_t i = first; i < burst->count; i++) {
-        const uint64_t branch = pk_hash_pair(burst->branches[i].from, burst->branches[i].to);
-        count += !predict(pace, histories, (uint16_t)branch);
-        for (size_t j = 0; j < PK_PACE_HISTORIES; j++)
-            histories[j] = (histories[j] << (history_shifts[j] - 1) << 1) ^ branch;
+static uint64_t cost_of_branches(struct pk_pace *pace, const struct pk_taken *branches,
+                                 size_t count) {
+    uint64_t cost = 0;
+    for (size_t first = 0; first < count; first += BATCH) {
+        struct lookup lookups[BATCH];
+        const size_t size = pk_min(count - first, BATCH);
+        for (size_t i = 0; i < size; i++)
+            lookups[i] = look_up(pace, &branches[first + i]);
+        for (size_t i = 0; i < size; i++) {
+            const uint32_t kind = branches[first + i].kind;
+            if (!predict(&lookups[i]))
+                cost += WORK_PER_MISPREDICTION;
+            if (kind == PK_TAKEN_INDIRECT_JUMP || kind == PK_TAKEN_INDIRECT_CALL)
+                cost += WORK_PER_INDIRECT_BRANCH;
+        }
     }
-    return count;
+    return cost;
 }
 
-uint64_t pk_pace_charge(struct pk_pace *pace, struct pk_burst *burst, size_t first) {
+uint64_t pk_pace_charge(struct pk_pace *pace, struct pk_burst *burst, size_t first,
+                        uint64_t limit) {
     const uint64_t time =
-        burst->work_done + (WORK_PER_MISPREDICTION * count_mispredictions(pace, burst, first));
-    if (time <= burst->work)
+        burst->work_done + cost_of_branches(pace, burst->branches + first, burst->count - first);
+    if (time <= limit)
         return time;
-    const uint64_t within = first + ((burst->count - first) * burst->work / time);
+    const uint64_t within = first + ((burst->count - first) * limit / time);
     const uint64_t samples = 1 + (within / PK_BRANCHES_PER_SAMPLE);
     if (samples * PK_BRANCHES_PER_SAMPLE < burst->count) {
         burst->count = samples * PK_BRANCHES_PER_SAMPLE;

@@ -17,12 +17,13 @@ struct pk_pace {
         uint16_t history;
         uint16_t next;
     } tables[PK_PACE_HISTORIES][PK_PACE_ENTRIES];
+    uint64_t histories[PK_PACE_HISTORIES];
 };
 
 /*
- * Learns from the burst's last run, which began at branch `first` and had a limit on its work.
- * Returns the time that the run stands for, as work, and drops whole samples that exceed the limit.
+ * Learns from the burst's last run, which began at branch `first`. Returns the time that the run
+ * stands for, as work, and drops the whole samples that lie past `limit`.
  */
-uint64_t pk_pace_charge(struct pk_pace *pace, struct pk_burst *burst, size_t first);
+uint64_t pk_pace_charge(struct pk_pace *pace, struct pk_burst *burst, size_t first, uint64_t limit);
 
 #endif

@@ -9,6 +9,7 @@ enum {
     /* The default burst, in instructions and in branches. pace.h says why it is set by work. */
     USUAL_WORK = 40000,
     USUAL_CAPACITY = 8192,
+    SHORTEST_RUN = 4000,
     /* What the way into the kernel and back adds to a thread's time in user mode. */
     WORK_PER_CALL = 300,
     /* Each costs two stops. It is a whole number of requests for most loops. */
@@ -127,6 +128,23 @@ static bool maps_hold(const struct pk_shadow *shadow, size_t first_page) {
     return true;
 }
 
+/* The branches' cost is known only afterwards, so each run takes half of what is left. */
+static void run_paced(struct pk_sampler *sampler, struct pk_flight *flight) {
+    struct pk_burst *const burst = &flight->burst;
+    burst->can_continue = false;
+    do {
+        const size_t first = burst->count;
+        const uint64_t left = USUAL_WORK - flight->spent;
+        burst->work = (uint32_t)(left > SHORTEST_RUN ? left / 2 : left);
+        if (burst->can_continue)
+            pk_runner_continue(sampler->runner, burst);
+        else
+            pk_runner_run(sampler->runner, sampler->shadow, burst);
+        flight->spent += pk_pace_charge(sampler->pace, burst, first, left);
+    } while (burst->can_continue && flight->spent < USUAL_WORK);
+    flight->spent += WORK_PER_CALL;
+}
+
 /* The runner must have been loaded. False if the maps may be out of date. */
 static bool try_leg(struct pk_sampler *sampler, struct pk_flight *flight,
                     const struct pk_maps *maps) {
@@ -138,16 +156,23 @@ static bool try_leg(struct pk_sampler *sampler, struct pk_flight *flight,
     const size_t known_pages = sampler->shadow->count;
     if (sampler->options->call_stacks && !burst->count)
         pk_runner_walk_stack(sampler->runner, sampler->shadow, burst);
-    burst->work = sampler->pace ? (uint32_t)(USUAL_WORK - flight->spent) : 0;
-    pk_runner_run(sampler->runner, sampler->shadow, burst);
+    if (sampler->pace) {
+        run_paced(sampler, flight);
+    } else {
+        const size_t first = burst->count;
+        pk_runner_run(sampler->runner, sampler->shadow, burst);
+        flight->spent += burst->count - first;
+    }
     return burst->end != PK_BURST_FAULT && maps_hold(sampler->shadow, known_pages);
 }
 
 static struct pk_error *run_leg(struct pk_sampler *sampler, struct pk_flight *flight,
                                 struct pk_maps *maps) {
     const size_t first = flight->burst.count;
+    const uint64_t spent = flight->spent;
     if (try_leg(sampler, flight, maps))
         return NULL;
+    flight->spent = spent;
     flight->burst.count = first;
     flight->burst.end = PK_BURST_FAULT;
     if (pk_runner_load(sampler->runner, flight->task.thread) == PK_GONE)
@@ -157,12 +182,10 @@ static struct pk_error *run_leg(struct pk_sampler *sampler, struct pk_flight *fl
     return NULL;
 }
 
-/* Charges for the leg that starts at branch `first`. Returns whether another should follow. */
-static bool settle_leg(struct pk_sampler *sampler, struct pk_flight *flight, size_t first) {
+/* Returns whether another leg should follow. */
+static bool settle_leg(const struct pk_sampler *sampler, struct pk_flight *flight) {
     struct pk_burst *const burst = &flight->burst;
     const uint64_t budget = budget_of(sampler);
-    flight->spent += sampler->pace ? pk_pace_charge(sampler->pace, burst, first) + WORK_PER_CALL
-                                   : burst->count - first;
     if (burst->end != PK_BURST_SYSTEM_CALL)
         return false;
     if (!flight->calls) {
@@ -207,22 +230,16 @@ static struct pk_error *fly(struct pk_sampler *sampler, struct pk_flight *flight
         flight->has_begun = true;
         charge(sampler, thread);
     }
-    const size_t first = burst->count;
     if (!error)
         error = run_leg(sampler, flight, &pk_tasks_find(sampler->tasks, thread->id.process)->maps);
 
-    const bool may_go_on = !error && burst->end == PK_BURST_SYSTEM_CALL;
-    const bool goes_on = may_go_on && settle_leg(sampler, flight, first);
+    const bool goes_on = !error && settle_leg(sampler, flight);
     if (goes_on)
         pk_tracer_follow(sampler->tracer, thread->id.thread);
     else
         pk_tracer_release(sampler->tracer, thread->id.thread);
     note_stop(sampler, start);
-    if (error || goes_on)
-        return error;
-    if (!may_go_on)
-        settle_leg(sampler, flight, first);
-    return land(sampler, flight);
+    return error || goes_on ? error : land(sampler, flight);
 }
 
 static void refuse_foreign_code(struct pk_sampler *sampler, const struct pk_thread *thread) {

@@ -19,7 +19,8 @@ enum {
     FULL_HEAT = 8,
     STEPS_PER_BREAK = 16,
     MOST_NEWBORN_LOOKS = 32,
-    MOST_SWEEP_BUDGET = PK_MILLISECOND,
+    /* Enough for two or three sweeps in a row. */
+    DEBT_PER_THREAD = 30 * PK_MICROSECOND,
 };
 
 uint64_t pk_tasks_thrift(const struct pk_tasks *tasks) {
@@ -138,9 +139,9 @@ static void meet(struct pk_tasks *tasks, struct pk_thread *thread, bool has_past
     thread->heat = thread->is_running ? FULL_HEAT : 0;
 }
 
-/* `scans` is how many have passed since the thread was updated, at least. */
-static void update(struct pk_tasks *tasks, struct pk_thread *thread, uint64_t scans) {
-    if (pk_thread_update(thread, &tasks->text, tasks->period) >= scans * tasks->period / 16)
+/* A thread is worth a look in every scan if it has used `much` since the last update. */
+static void update(struct pk_tasks *tasks, struct pk_thread *thread, uint64_t much) {
+    if (pk_thread_update(thread, &tasks->text, tasks->period) >= much)
         thread->heat = FULL_HEAT;
     else if (thread->heat)
         thread->heat--;
@@ -162,6 +163,8 @@ static struct pk_error *sweep(struct pk_tasks *tasks, struct pk_followed_process
     }
     process->birth = birth;
     PK_TRY(list_threads(tasks, process));
+    const uint64_t much = pk_max(tasks->period, process->cpu_time - process->swept_time) / 32;
+    process->swept_time = process->cpu_time;
     unsigned looks = 0;
     for (size_t i = process->threads.count; i-- > 0;) {
         PK_TRY(step(tasks));
@@ -170,13 +173,13 @@ static struct pk_error *sweep(struct pk_tasks *tasks, struct pk_followed_process
         if (thread->is_new && (process->has_past || looks++ < MOST_NEWBORN_LOOKS))
             meet(tasks, thread, process->has_past);
         else if (!thread->heat)
-            update(tasks, thread, 1 + (process->threads.count / 16));
+            update(tasks, thread, much);
         if (thread->is_new || thread->cpu_time != before || process->threads.count == 1)
             PK_TRY(note_children(tasks, thread->id));
         thread->is_new = false;
     }
     process->settled_time = pk_clock_read(process->clock) - time_of_threads(process);
-    process->sweep_budget -= is_first ? 0 : (int64_t)(own_time(tasks) - start);
+    process->sweep_debt += own_time(tasks) - start;
     return NULL;
 }
 
@@ -190,7 +193,7 @@ static struct pk_error *update_busy_threads(struct pk_tasks *tasks,
         if (!thread->heat && process->threads.count > 1)
             continue;
         PK_TRY(step(tasks));
-        update(tasks, thread, 1);
+        update(tasks, thread, tasks->period / 16);
         if (!searches)
             continue;
         const uint64_t start = own_time(tasks);
@@ -211,18 +214,17 @@ static struct pk_error *update_process(struct pk_tasks *tasks, struct pk_followe
     const uint64_t used = cpu_time - pk_min(cpu_time, process->cpu_time);
     process->cpu_time = cpu_time;
     process->idle_scans = used ? 0 : process->idle_scans + 1;
-    process->sweep_budget += (int64_t)(used / pk_tasks_thrift(tasks));
-    if (process->sweep_budget > MOST_SWEEP_BUDGET)
-        process->sweep_budget = MOST_SWEEP_BUDGET;
+    process->sweep_debt -= pk_min(process->sweep_debt, 2 * used / pk_tasks_thrift(tasks));
     if (used)
         PK_TRY(update_busy_threads(tasks, process));
     const int64_t unexplained =
         (int64_t)(cpu_time - process->settled_time - time_of_threads(process));
-    const bool is_wanted = unexplained > (int64_t)tasks->period / 64 ||
+    const uint64_t noise = pk_max(tasks->period / 64, process->threads.count * DEBT_PER_THREAD);
+    const bool is_wanted = unexplained > (int64_t)noise ||
                            process->idle_scans == DORMANT_SCANS / 2 ||
-                           turn % SCANS_PER_FULL_SCAN == 0;
+                           turn % (SCANS_PER_FULL_SCAN * (1 + (process->threads.count / 64))) == 0;
     /* A process of one thread is cheap to sweep, and may have forked just before it slept. */
-    const bool is_affordable = process->sweep_budget >= 0 ||
+    const bool is_affordable = process->sweep_debt <= (process->threads.count + 8) * DEBT_PER_THREAD ||
                                (process->threads.count == 1 && process->idle_scans < DORMANT_SCANS);
     if (is_doubtful || (is_wanted && is_affordable))
         PK_TRY(sweep(tasks, process));

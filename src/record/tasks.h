@@ -24,7 +24,8 @@ struct pk_followed_process {
     clockid_t clock;
     uint64_t cpu_time;
     uint64_t settled_time; /* What its threads do not account for: those that have ended. */
-    int64_t sweep_budget;    /* Our own CPU time that it has earned. */
+    uint64_t swept_time; /* `cpu_time` at the last sweep. */
+    uint64_t sweep_debt; /* Our CPU time in sweeps that it has not yet earned. */
     uint64_t next_family_search;
     unsigned idle_scans;
     bool has_past;           /* It ran before the recording, and that time earns nothing. */

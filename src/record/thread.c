@@ -8,7 +8,8 @@
 enum {
     /* /proc counts user and system time in these, so credit comes in lumps. */
     PROC_TICK = 10 * PK_MILLISECOND,
-    MOST_SAVED_PERIODS = 8,
+    MOST_SAVED_PERIODS = 32,
+    OVERDUE_PERIODS = 6,
     BRIEF_SLICE = 300 * PK_MICROSECOND,
 };
 
@@ -120,7 +121,7 @@ void pk_thread_note_stop(struct pk_thread *thread, struct pk_proc_text *text) {
 }
 
 bool pk_thread_is_overdue(const struct pk_thread *thread, uint64_t period) {
-    return thread->credit >= most_credit(period) * 3 / 4;
+    return thread->credit >= (int64_t)((OVERDUE_PERIODS * period) + PROC_TICK + PROC_TICK);
 }
 
 bool pk_thread_is_elusive(const struct pk_thread *thread) {

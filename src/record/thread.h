@@ -50,7 +50,7 @@ bool pk_thread_look(struct pk_thread *thread, struct pk_proc_text *text, uint64_
 /* Call it while the thread is stopped. */
 void pk_thread_note_stop(struct pk_thread *thread, struct pk_proc_text *text);
 
-/* Whether its credit is near the most that can be saved. */
+/* Whether it is owed several bursts. */
 bool pk_thread_is_overdue(const struct pk_thread *thread, uint64_t period);
 
 /* Whether a stop at a random moment is likely to find it in a system call. */

@@ -182,20 +182,14 @@ static bool serve(struct pk_runner *runner) {
     }
 }
 
-void pk_runner_run(struct pk_runner *runner, struct pk_shadow *shadow, struct pk_burst *burst) {
+static void run_from(struct pk_runner *runner, uint64_t start, struct pk_burst *burst) {
     struct machine *const machine = &runner->machine;
-    if (!shadow->keeps_code) {
-        pk_blocks_make_room(&runner->blocks);
-        memset(machine->blocks, 0, sizeof machine->blocks);
-    }
-    pk_guest_memory_reset(&runner->memory, machine);
-    runner->memory.shadow = shadow;
     machine->log = burst->branches + burst->count;
     machine->log_end = burst->branches + burst->capacity;
     const int64_t work = burst->work ? burst->work : INT64_MAX;
     machine->work_left = work;
     machine->exit = EXIT_NEW_BLOCK;
-    machine->address = runner->start;
+    machine->address = start;
 
     /* Serving does no floating-point arithmetic, so our own settings can wait until the end. */
     alignas(16) uint8_t host_state[512];
@@ -207,6 +201,22 @@ void pk_runner_run(struct pk_runner *runner, struct pk_shadow *shadow, struct pk
     burst->count = (size_t)(machine->log - burst->branches);
     burst->work_done = (uint64_t)(work - machine->work_left);
     burst->end = runner->memory.failure;
+    burst->can_continue = machine->exit == EXIT_END && burst->end == PK_BURST_COMPLETE &&
+                          burst->count < burst->capacity;
     burst->call =
         (struct pk_call_site){(long)machine->gprs[RAX], machine->spills[1], machine->gprs[RSP]};
+}
+
+void pk_runner_run(struct pk_runner *runner, struct pk_shadow *shadow, struct pk_burst *burst) {
+    if (!shadow->keeps_code) {
+        pk_blocks_make_room(&runner->blocks);
+        memset(runner->machine.blocks, 0, sizeof runner->machine.blocks);
+    }
+    pk_guest_memory_reset(&runner->memory, &runner->machine);
+    runner->memory.shadow = shadow;
+    run_from(runner, runner->start, burst);
+}
+
+void pk_runner_continue(struct pk_runner *runner, struct pk_burst *burst) {
+    run_from(runner, runner->machine.log[-1].to, burst);
 }

@@ -109,6 +109,9 @@ static bool run_in_bulk(struct guest_memory *memory, union string_operation oper
     return true;
 }
 
+/* A run may have only half of its burst's work, and cannot go on from within an instruction. */
+enum { LONGEST_OVERRUN = 20000 };
+
 bool pk_string_run(struct guest_memory *memory, uint32_t description) {
     const union string_operation operation = {.description = description};
     if (operation.repetition == ONCE)
@@ -118,7 +121,7 @@ bool pk_string_run(struct guest_memory *memory, uint32_t description) {
     const bool compares = operation.opcode == CMPS || operation.opcode == SCAS;
     while (machine->gprs[RCX]) {
         /* A short one is finished, so that the burst may still end with a full sample. */
-        if (machine->work_left-- < 0 && machine->gprs[RCX] > PK_PAGE_SIZE) {
+        if (machine->work_left-- < -LONGEST_OVERRUN && machine->gprs[RCX] > PK_PAGE_SIZE) {
             memory->failure = PK_BURST_COMPLETE;
             return false;
         }
