@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """What `profkit record` costs its target, and how close its profile comes to the exact one.
 
-  bench_record.py [--only=overlap|cost] [--quiet|--loaded] [--perf|--no-perf] [--runs=N] [NAME...]
+  bench_record.py [--only=overlap|cost|advice] [--quiet|--loaded] [--perf|--no-perf] [--runs=N]
+                  [NAME...]
 
 Each workload is recorded without privileges, with perf events and with them forbidden, on a quiet
 machine and beside a busy process for each processor. LLVM has no tool to run beside it: the
@@ -242,10 +243,40 @@ def cost(workload: Workload, has_perf: bool, runs: int) -> str:
     return text
 
 
+def print_speed_by_bursts(runs: int) -> None:
+    """What `gen` says of ever larger recordings of Duktape, and the speed that each gives."""
+    source = [llvm("clang"), "-O2", "-w", f"-I{DUKTAPE}", DUKTAPE / "duktape.c",
+              ROOT / "demo" / "driver.c", "-lm"]
+    probed = [*source, "-gline-tables-only", "-fpseudo-probe-for-profiling"]
+    script, plain = ROOT / "demo" / "work.js", built("probed", probed)
+    counts = WORK / "counts.profdata"
+    if not counts.exists():
+        run([built("counting", [*source, "-fprofile-generate"]), script, 5],
+            env={"LLVM_PROFILE_FILE": str(WORK / "counts.profraw")})
+        run([PROFKIT, "merge", "-o", counts, WORK / "counts.profraw"])
+    builds = {"plain": plain,
+              "instrumented": built("by-counts", [*source, f"-fprofile-use={counts}"])}
+    for wanted in (10, 30, 100, 300, 700, 3000):
+        recording, profile = WORK / f"{wanted}.data", WORK / f"{wanted}.prof"
+        if not recording.exists():
+            run([PROFKIT, "record", "-F", wanted // 5, "--duration=5", "-o", recording, plain,
+                 script, 200])
+        said = run([PROFKIT, "gen", f"--binary={plain}", f"--perfdata={recording}", "-o", profile,
+                    "--show-density"])
+        density = re.findall(r"density >= (\S+)", said)[0]
+        builds[f"{wanted} bursts, density {density}{', thin' * ('thin' in said)}"] = built(
+            f"by-{wanted}", [*probed, f"-fprofile-sample-use={profile}"])
+    times = [[seconds([build, script, 10, 99]) for build in builds.values()]
+             for _ in range(2 * runs)]
+    best = [min(column) for column in zip(*times)]
+    for name, taken in zip(builds, best):
+        print(f"{name:<36}speed-up {best[0] / taken:.2f}x", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("names", nargs="*")
-    parser.add_argument("--only", choices=["overlap", "cost"])
+    parser.add_argument("--only", choices=["overlap", "cost", "advice"])
     parser.add_argument("--runs", type=int, default=5)
     for flag in ("--quiet", "--loaded", "--perf", "--no-perf"):
         parser.add_argument(flag, action="store_true")
@@ -256,8 +287,10 @@ def main() -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     measures = [measure for name, measure in (("overlap", accuracy), ("cost", cost))
                 if given.only in (None, name)]
+    if given.only == "advice" or not (given.only or chosen):
+        print_speed_by_bursts(given.runs)
     for is_loaded in [False] * (not given.loaded) + [True] * (not given.quiet):
-        for workload in chosen or WORKLOADS:
+        for workload in (chosen or WORKLOADS) if measures else ():
             workload.run([])  # Builds it, and sizes its run on the quiet machine.
             with ExitStack() as load:
                 for _ in os.sched_getaffinity(0) if is_loaded else ():
