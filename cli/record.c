@@ -92,6 +92,7 @@ static void write_bursts_and_stops(struct pk_writer *out, const struct pk_record
         [PK_BURST_SPIN_WAIT] = "spin waits",
         [PK_BURST_CODE_CHANGE] = "changing code",
         [PK_BURST_TOO_LARGE] = "the memory limit",
+        [PK_BURST_TOO_SLOW] = "the time limit",
     };
     uint64_t cut = 0;
     size_t commonest = PK_BURST_SYSTEM_CALL;
@@ -110,7 +111,8 @@ static void write_bursts_and_stops(struct pk_writer *out, const struct pk_record
     pk_write_format(out,
                     "; %" PRIu64 " stops: %" PRIu64 " began a burst, %" PRIu64
                     " carried one past a system call, %" PRIu64 " landed in a call",
-                    bursts + stops[PK_STOP_CARRIED] + stops[PK_STOP_IN_CALL] + stops[PK_STOP_UNUSABLE],
+                    bursts + stops[PK_STOP_CARRIED] + stops[PK_STOP_IN_CALL] +
+                        stops[PK_STOP_UNUSABLE],
                     bursts, stops[PK_STOP_CARRIED], stops[PK_STOP_IN_CALL]);
     if (stops[PK_STOP_UNUSABLE])
         pk_write_format(out, ", %" PRIu64 " found nothing to record", stops[PK_STOP_UNUSABLE]);

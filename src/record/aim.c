@@ -13,7 +13,9 @@ enum {
     ALARMS_UNTRIED = -2,
     MOST_ALARMS = 4096,
     SHORTEST_INTERVAL = 30 * PK_MICROSECOND,
-    USUAL_INTERVAL = 4 * PK_MILLISECOND,
+    LEAST_RANGE = PK_MILLISECOND,
+    MOST_RANGE = 16 * PK_MILLISECOND,
+    BRIEF_WORK = 100 * PK_MICROSECOND,
     /* After this many failures, a burst may start at the return of a system call. */
     MOST_MISSES = 24,
     MISSES_PER_ALARM = 4,
@@ -49,6 +51,10 @@ static bool has_room_for_alarm(struct pk_aim *aim) {
     return !error;
 }
 
+static uint64_t mean_slice(const struct pk_thread *thread) {
+    return thread->cpu_time / pk_max(thread->slices, 1);
+}
+
 /*
  * The thread may be asleep now, so the interval is random and longer than most requests. It is no
  * longer than that needs, since an alarm makes each of the thread's context switches dearer.
@@ -56,9 +62,8 @@ static bool has_room_for_alarm(struct pk_aim *aim) {
 static void set_alarm(struct pk_aim *aim, struct pk_thread *thread) {
     if (!has_room_for_alarm(aim))
         return;
-    const uint64_t slice = thread->cpu_time / pk_max(thread->slices, 1);
-    const uint64_t range =
-        pk_min(aim->tasks->period, pk_max(USUAL_INTERVAL / 4, pk_min(16 * slice, USUAL_INTERVAL * 4)));
+    const uint64_t wanted = pk_max(LEAST_RANGE, pk_min(16 * mean_slice(thread), MOST_RANGE));
+    const uint64_t range = pk_min(aim->tasks->period, wanted);
     const int fd = pk_alarm_set(thread->id.thread,
                                 SHORTEST_INTERVAL + (pk_random_next(&aim->tasks->random) % range));
     thread->has_alarm = fd >= 0;
@@ -96,7 +101,7 @@ static bool sleeps_harmlessly(struct pk_aim *aim, const struct pk_thread *thread
             !pk_parse_digits(pk_str_skip(word, 2), 16, &call.arguments[i]))
             return false;
     }
-    return pk_call_resumes_exactly(&call);
+    return pk_call_resumes_exactly(thread->id, &call);
 }
 
 /* The thread has just been looked at. A miss here counts `miss` times. */
@@ -104,12 +109,14 @@ static bool is_in_reach(struct pk_aim *aim, struct pk_thread *thread, unsigned m
     if (thread->slices == thread->slices_at_stop)
         return false;
     const bool is_elusive = pk_thread_is_elusive(thread);
-    thread->starts_anywhere =
-        thread->misses >= MOST_MISSES || thread->naps >= MOST_NAPS ||
-        (is_elusive && thread->misses > MISSES_PER_ALARM && pk_thread_is_overdue(thread, aim->tasks->period));
+    thread->starts_anywhere = thread->misses >= MOST_MISSES || thread->naps >= MOST_NAPS ||
+                              (is_elusive && thread->misses > MISSES_PER_ALARM &&
+                               pk_thread_is_overdue(thread, aim->tasks->period));
     if (!thread->is_running) {
-        thread->naps++;
-        return thread->naps > MOST_NAPS && sleeps_harmlessly(aim, thread);
+        /* Looking for brief work among many threads is dear, and a burst covers most of it. */
+        thread->naps += mean_slice(thread) < BRIEF_WORK ? (unsigned)aim->tasks->due.count : 1;
+        thread->starts_anywhere = thread->naps >= MOST_NAPS;
+        return thread->starts_anywhere && sleeps_harmlessly(aim, thread);
     }
     if (!is_elusive || thread->starts_anywhere || !pk_seat_can_join(&aim->seat, thread) ||
         thread->processor == sched_getcpu())

@@ -31,6 +31,7 @@ enum pk_burst_end {
     PK_BURST_SPIN_WAIT,
     PK_BURST_CODE_CHANGE,
     PK_BURST_TOO_LARGE,
+    PK_BURST_TOO_SLOW,
     PK_BURST_END_COUNT,
 };
 
@@ -60,7 +61,7 @@ struct pk_burst {
     size_t count;
     uint64_t work_done; /* By the last run. */
     enum pk_burst_end end;
-    bool can_continue; /* It has ended between two samples, for lack of work alone. */
+    bool can_continue;        /* It has ended between two samples, for lack of work alone. */
     struct pk_call_site call; /* If it has ended at one. */
     /* The branches from `tail` on count `tail_repeats` / PK_WHOLE_REPEAT more times. */
     size_t tail;

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <sys/time.h>
 #include <sys/xattr.h>
 #include <termios.h>
 #include <unistd.h>
@@ -71,16 +72,29 @@ static bool blocks(struct pk_task_id task, uint64_t fd) {
     return pk_parse_digits(pk_proc_field(facts, "flags:"), 8, &flags) && !(flags & O_NONBLOCK);
 }
 
-/* Only a copy of the descriptor can tell. */
+static void close_copy(const int *fd) {
+    if (*fd >= 0)
+        close(*fd);
+}
+
+/* Only a copy of the descriptor tells its settings. A sandbox may refuse it. */
+static int copy_of(struct pk_task_id task, uint64_t fd) {
+    PK_CLEANUP(close_copy) const int process = (int)syscall(SYS_pidfd_open, task.process, 0);
+    return process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, (int)fd, 0);
+}
+
 uint64_t pk_descriptor_least_read(struct pk_task_id task, uint64_t fd) {
-    const int process = blocks(task, fd) ? (int)syscall(SYS_pidfd_open, task.process, 0) : -1;
-    if (process < 0)
-        return 1;
-    const int copy = (int)syscall(SYS_pidfd_getfd, process, (int)fd, 0);
-    close(process);
-    if (copy < 0)
-        return 1;
-    const uint64_t bytes = least_read(copy);
-    close(copy);
-    return bytes;
+    PK_CLEANUP(close_copy) const int copy = blocks(task, fd) ? copy_of(task, fd) : -1;
+    return copy < 0 ? 1 : least_read(copy);
+}
+
+bool pk_descriptor_waits_plainly(struct pk_task_id task, uint64_t fd) {
+    const enum pk_descriptor_kind kind = pk_descriptor_kind(task, fd);
+    if (!pk_is_stream_socket(kind) && kind != PK_DESCRIPTOR_MESSAGES)
+        return kind == PK_DESCRIPTOR_PIPE;
+    PK_CLEANUP(close_copy) const int copy = copy_of(task, fd);
+    struct timeval timeout;
+    return copy >= 0 &&
+           getsockopt(copy, SOL_SOCKET, SO_RCVTIMEO, &timeout, &(socklen_t){sizeof timeout}) == 0 &&
+           !timeout.tv_sec && !timeout.tv_usec && least_read(copy) == 1;
 }

@@ -24,4 +24,7 @@ static inline bool pk_is_stream_socket(enum pk_descriptor_kind kind) {
 /* How many bytes a read waits for: a socket's SO_RCVLOWAT or a terminal's VMIN. One if unknown. */
 uint64_t pk_descriptor_least_read(struct pk_task_id task, uint64_t fd);
 
+/* Whether a read is known to wait for its first byte only, and with no timeout. */
+bool pk_descriptor_waits_plainly(struct pk_task_id task, uint64_t fd);
+
 #endif

@@ -53,7 +53,8 @@ static struct pk_build_id build_id_of(struct pk_bytes bytes) {
 
 static struct pk_build_id find_in_notes(struct mapped_file file, const Elf64_Phdr *segment) {
     uint8_t notes[MOST_NOTES_SIZE];
-    const size_t size = pk_min(segment->p_filesz, sizeof notes), pad = segment->p_align == 8 ? 7 : 3;
+    const size_t size = pk_min(segment->p_filesz, sizeof notes),
+                 pad = segment->p_align == 8 ? 7 : 3;
     if (!read_mapped(file, segment->p_offset, notes, size))
         return (struct pk_build_id){0};
     for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {

@@ -1,7 +1,10 @@
 #include "record/interrupted.h"
 
 #include <errno.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+
+#include "record/descriptor.h"
 
 bool pk_call_failed_by_stop(const struct pk_system_call *call) {
     /* close() has released its descriptor even then. */
@@ -13,7 +16,7 @@ bool pk_result_is_interruption(int64_t result) {
     return result == -EINTR || (result <= FIRST_RESTART_CODE && result >= LAST_RESTART_CODE);
 }
 
-bool pk_call_resumes_exactly(const struct pk_system_call *call) {
+bool pk_call_resumes_exactly(struct pk_task_id task, const struct pk_system_call *call) {
     switch (call->number) {
 #ifdef SYS_epoll_wait
     case SYS_epoll_wait:
@@ -31,6 +34,15 @@ bool pk_call_resumes_exactly(const struct pk_system_call *call) {
     case SYS_clock_nanosleep:
     case SYS_restart_syscall:
         return true;
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+        return !(call->arguments[call->number == SYS_recvmsg ? 2 : 3] & MSG_WAITALL) &&
+               pk_descriptor_waits_plainly(task, call->arguments[0]);
+    case SYS_read:
+    case SYS_readv:
+    case SYS_accept:
+    case SYS_accept4:
+        return pk_descriptor_waits_plainly(task, call->arguments[0]);
     default:
         return false;
     }

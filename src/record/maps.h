@@ -34,7 +34,7 @@ struct pk_region {
 struct pk_maps {
     PK_VECTOR(struct pk_region) regions; /* By address. */
     struct pk_proc_text text;            /* Holds the names. */
-    uint64_t expiry; /* For the owner to set: when to read them again. */
+    uint64_t expiry;                     /* For the owner to set: when to read them again. */
 };
 
 /* If the thread has ended, they stay as they were. */

@@ -89,7 +89,8 @@ static void write_mapping(struct pk_burst_writer *writer, struct pk_origin origi
                           const struct pk_region *region) {
     struct pk_writer *const out = &writer->spool.pending;
     begin_record(out, PERF_RECORD_MMAP2,
-                 PERF_RECORD_MISC_USER | (region->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0),
+                 PERF_RECORD_MISC_USER |
+                     (region->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0),
                  64 + padded_size(region->name) + ORIGIN_SIZE);
     write_task(out, origin.task);
     pk_write_u64(out, region->start);

@@ -1,4 +1,5 @@
-/* The recorder's loop: scan for threads that are due, aim at them in rounds, and serve the stops. */
+/* The recorder's loop: scan for threads that are due, aim at them in rounds, and serve the stops.
+ */
 #include "record/record.h"
 
 #include <errno.h>
@@ -16,6 +17,8 @@ enum {
     /* After this long, a thread that has not stopped no longer keeps the next one waiting. */
     PATIENCE = 200 * PK_MICROSECOND,
     ROUNDS_PER_PERIOD = 4,
+    /* Scanning thousands of busy threads may take no more than this share of our time. */
+    SCAN_SHARE = 8,
     FAILURES_BEFORE_WARNING = 3,
     TIME_BETWEEN_ROLL_CALLS = 200 * PK_MILLISECOND,
     TIME_TO_LEAVE = 200 * PK_MILLISECOND,
@@ -83,8 +86,8 @@ static uint64_t about(struct session *session, uint64_t interval) {
 static struct pk_error *consider(struct session *session, struct pk_task_id task) {
     struct pk_thread *const thread = pk_tasks_find_thread(&session->tasks, task);
     const int64_t period = (int64_t)session->tasks.period;
-    if (!thread || thread->credit < period ||
-        pk_process_is_set_aside(pk_tasks_find(&session->tasks, task.process)))
+    const struct pk_followed_process *const process = pk_tasks_find(&session->tasks, task.process);
+    if (!thread || thread->credit < period || pk_process_is_set_aside(process))
         return NULL;
     if (pk_tracer_is_busy_with(session->tracer, task.thread)) {
         session->round_has_work |= thread->heat > 0;
@@ -97,7 +100,8 @@ static struct pk_error *consider(struct session *session, struct pk_task_id task
         stop(session, thread);
     else if (!had_alarm)
         session->round_cost += pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
-    session->round_has_work |= is_in_reach ? thread->credit >= 2 * period : !thread->has_alarm;
+    session->round_has_work |=
+        is_in_reach ? thread->credit >= 2 * period : !thread->has_alarm && !process->idle_scans;
     return NULL;
 }
 
@@ -133,9 +137,11 @@ static struct pk_error *scan(struct session *session, uint64_t now) {
         pk_tracer_forget_lost(session->tracer);
         session->next_roll_call = now + TIME_BETWEEN_ROLL_CALLS;
     }
+    const uint64_t start = pk_clock_read(CLOCK_THREAD_CPUTIME_ID);
     PK_TRY(pk_tasks_scan(&session->tasks));
-    session->next_scan = pk_max(session->next_scan + about(session, session->tasks.period),
-                                pk_now() + (session->tasks.period / ROUNDS_PER_PERIOD));
+    const uint64_t cost = pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    session->next_scan =
+        now + pk_max(about(session, pk_tasks_scan_interval(&session->tasks)), SCAN_SHARE * cost);
     if (session->next_round == UINT64_MAX)
         session->next_round = now;
     return NULL;
@@ -177,7 +183,9 @@ static struct pk_error *record_until_end(struct session *session) {
     session->next_round = UINT64_MAX;
     /* A running process's first scan only sets the times that later ones count from. */
     session->next_scan =
-        start + (session->tracer->command ? pk_random_next(&session->tasks.random) % session->tasks.period : 0);
+        start + (session->tracer->command
+                     ? pk_random_next(&session->tasks.random) % session->tasks.period
+                     : 0);
     for (;;) {
         PK_TRY(serve_stops(session));
         const uint64_t now = pk_now();

@@ -139,9 +139,9 @@ static bool finish_sent_messages(const struct cut *cut) {
 static bool finish_splice(const struct cut *cut) {
     const enum pk_descriptor_kind source = kind_of(cut, 0);
     cut->remainder->arguments[5] |= SPLICE_F_NONBLOCK;
-    return repeat_for_less(cut, 4) && (source == PK_DESCRIPTOR_PIPE ||
-                                       source == PK_DESCRIPTOR_FILE ||
-                                       source == PK_DESCRIPTOR_ENDLESS_DEVICE);
+    return repeat_for_less(cut, 4) &&
+           (source == PK_DESCRIPTOR_PIPE || source == PK_DESCRIPTOR_FILE ||
+            source == PK_DESCRIPTOR_ENDLESS_DEVICE);
 }
 
 static bool finish_aio_events(const struct cut *cut) {

@@ -10,6 +10,8 @@ enum {
     USUAL_WORK = 40000,
     USUAL_CAPACITY = 8192,
     SHORTEST_RUN = 4000,
+    /* No run begins later than this into a stop, as when we have lost the processor. */
+    LONGEST_STOP = 4 * PK_MILLISECOND,
     /* What the way into the kernel and back adds to a thread's time in user mode. */
     WORK_PER_CALL = 300,
     /* Each costs two stops. It is a whole number of requests for most loops. */
@@ -141,7 +143,13 @@ static void run_paced(struct pk_sampler *sampler, struct pk_flight *flight) {
         else
             pk_runner_run(sampler->runner, sampler->shadow, burst);
         flight->spent += pk_pace_charge(sampler->pace, burst, first, left);
-    } while (burst->can_continue && flight->spent < USUAL_WORK);
+        if (flight->spent >= USUAL_WORK)
+            break;
+        if (burst->can_continue && pk_now() > sampler->stop_time + LONGEST_STOP) {
+            burst->end = PK_BURST_TOO_SLOW;
+            break;
+        }
+    } while (burst->can_continue);
     flight->spent += WORK_PER_CALL;
 }
 
@@ -203,10 +211,6 @@ static bool settle_leg(const struct pk_sampler *sampler, struct pk_flight *fligh
     return false;
 }
 
-static void note_stop(struct pk_sampler *sampler, uint64_t start) {
-    sampler->result->longest_stop = pk_max(sampler->result->longest_stop, pk_now() - start);
-}
-
 static void charge(struct pk_sampler *sampler, struct pk_thread *thread) {
     thread->credit -= (int64_t)sampler->tasks->period;
     thread->misses = thread->naps = 0;
@@ -216,7 +220,7 @@ static void charge(struct pk_sampler *sampler, struct pk_thread *thread) {
 
 /* The thread is stopped where the next leg starts, and the runner has been loaded. */
 static struct pk_error *fly(struct pk_sampler *sampler, struct pk_flight *flight,
-                            struct pk_thread *thread, uint64_t start) {
+                            struct pk_thread *thread) {
     struct pk_burst *const burst = &flight->burst;
     struct pk_error *error = NULL;
     if (flight->has_begun) {
@@ -234,11 +238,12 @@ static struct pk_error *fly(struct pk_sampler *sampler, struct pk_flight *flight
         error = run_leg(sampler, flight, &pk_tasks_find(sampler->tasks, thread->id.process)->maps);
 
     const bool goes_on = !error && settle_leg(sampler, flight);
+    const uint64_t duration = pk_now() - sampler->stop_time;
     if (goes_on)
         pk_tracer_follow(sampler->tracer, thread->id.thread);
     else
         pk_tracer_release(sampler->tracer, thread->id.thread);
-    note_stop(sampler, start);
+    sampler->result->longest_stop = pk_max(sampler->result->longest_stop, duration);
     return error || goes_on ? error : land(sampler, flight);
 }
 
@@ -252,7 +257,7 @@ static void refuse_foreign_code(struct pk_sampler *sampler, const struct pk_thre
 }
 
 static struct pk_error *begin(struct pk_sampler *sampler, struct pk_thread *thread,
-                              enum pk_thread_place place, uint64_t start) {
+                              enum pk_thread_place place) {
     const pid_t id = thread->id.thread;
     pk_thread_note_stop(thread, &sampler->tasks->text);
     enum pk_call_state state = PK_CALL_OVER;
@@ -265,7 +270,7 @@ static struct pk_error *begin(struct pk_sampler *sampler, struct pk_thread *thre
     struct pk_error *const error =
         state == PK_CALL_CUT ? NULL : add_flight(sampler, thread->id, &flight);
     if (flight && state == PK_CALL_OVER)
-        return fly(sampler, flight, thread, start);
+        return fly(sampler, flight, thread);
     sampler->result->stops[PK_STOP_IN_CALL]++;
     if (flight)
         pk_tracer_follow(sampler->tracer, id);
@@ -275,21 +280,22 @@ static struct pk_error *begin(struct pk_sampler *sampler, struct pk_thread *thre
 }
 
 struct pk_error *pk_sampler_handle(struct pk_sampler *sampler, struct pk_trace_event event) {
-    const uint64_t start = pk_now();
+    sampler->stop_time = pk_now();
     struct pk_flight *const flight = find_flight(sampler, event.task.thread);
     if (event.kind == PK_TRACE_LOST)
         return flight ? land(sampler, flight) : NULL;
 
     struct pk_error *const error =
         flight && event.kind == PK_TRACE_STOPPED ? land(sampler, flight) : NULL;
-    struct pk_thread *const thread = error ? NULL : pk_tasks_find_thread(sampler->tasks, event.task);
+    struct pk_thread *const thread =
+        error ? NULL : pk_tasks_find_thread(sampler->tasks, event.task);
     const enum pk_thread_place place =
         thread ? pk_runner_load(sampler->runner, event.task.thread) : PK_GONE;
     if (place == PK_IN_PROGRAM || place == PK_IN_SYSTEM_CALL) {
         if (event.kind == PK_TRACE_STOPPED)
-            return begin(sampler, thread, place, start);
+            return begin(sampler, thread, place);
         if (flight)
-            return fly(sampler, flight, thread, start);
+            return fly(sampler, flight, thread);
     }
     pk_tracer_release(sampler->tracer, event.task.thread);
     sampler->result->stops[PK_STOP_UNUSABLE]++;

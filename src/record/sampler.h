@@ -35,6 +35,7 @@ struct pk_sampler {
     struct pk_pace *pace;
     PK_VECTOR(struct pk_flight *) flights;
     struct pk_flight *spare;
+    uint64_t stop_time;               /* When we saw the stop that is being handled. */
     const struct pk_flight *last_run; /* Its pages are still in the shadow. */
 };
 

@@ -5,18 +5,23 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "record/clock.h"
-
-/* Since Linux 6.12, a task that asks for shorter slices than the running one preempts it. */
-static void ask_for_short_slices(void) {
-    enum { SLICE = 600 * PK_MICROSECOND };
-    const struct {
+/*
+ * A stopped thread waits for as long as we do, so we take a higher priority where that is allowed.
+ * And since Linux 6.12, any task that asks for shorter slices than the running one preempts it.
+ */
+static void ask_to_run_promptly(void) {
+    enum { ADVANTAGE = 15 };
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - ADVANTAGE);
+    struct {
         uint32_t size, policy;
         uint64_t flags;
         int32_t nice;
         uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } wish = {sizeof wish, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0), .runtime = SLICE};
+        uint64_t slice, deadline, period;
+    } wish = {0};
+    if (syscall(SYS_sched_getattr, 0, &wish, sizeof wish, 0) != 0 || !wish.slice)
+        return;
+    wish.slice -= wish.slice / 8;
     syscall(SYS_sched_setattr, 0, &wish, 0);
 }
 
@@ -28,11 +33,12 @@ void pk_seat_init(struct pk_seat *seat) {
     /* With slack, our timers would fire together with the target's. */
     prctl(PR_SET_TIMERSLACK, 1);
     if (policy == SCHED_OTHER)
-        ask_for_short_slices();
+        ask_to_run_promptly();
 }
 
 bool pk_seat_can_join(const struct pk_seat *seat, const struct pk_thread *thread) {
-    return thread->processor < CPU_SETSIZE && CPU_ISSET((size_t)thread->processor, &seat->allowed) &&
+    return thread->processor < CPU_SETSIZE &&
+           CPU_ISSET((size_t)thread->processor, &seat->allowed) &&
            (seat->is_real_time || !thread->is_real_time);
 }
 

@@ -19,7 +19,8 @@ static bool is_ignored(int number) {
 }
 
 static void block_signals(struct pk_signals *signals) {
-    const int awaited[] = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, RELAY_SIGNAL, FRONT_DEATH_SIGNAL, DISMISSAL_SIGNAL};
+    const int awaited[] = {
+        SIGCHLD, SIGINT, SIGTERM, SIGQUIT, RELAY_SIGNAL, FRONT_DEATH_SIGNAL, DISMISSAL_SIGNAL};
     sigemptyset(&signals->received);
     sigemptyset(&signals->awaited);
     for (size_t i = 0; i < PK_COUNT_OF(awaited); i++)

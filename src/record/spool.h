@@ -24,7 +24,8 @@ struct pk_spool {
 /* `spool` must be zeroed. `file` belongs to it until it is finished. */
 PK_NODISCARD struct pk_error *pk_spool_start(struct pk_spool *spool, struct pk_writer *file);
 
-/* Hands over what is pending, if that is worthwhile. It does not wait, unless writing has failed. */
+/* Hands over what is pending, if that is worthwhile. It does not wait, unless writing has failed.
+ */
 PK_NODISCARD struct pk_error *pk_spool_offer(struct pk_spool *spool);
 
 /* Hands over all that is pending, without waiting. True once nothing is left to write. */

@@ -16,6 +16,8 @@ enum {
     /* An idle process can still inherit children, or end and pass on its ID. */
     SCANS_PER_FULL_SCAN = 256,
     MOST_REFUSAL_WARNINGS = 5,
+    /* A running thread's time is counted no more often. */
+    KERNEL_TICK = 4 * PK_MILLISECOND,
     FULL_HEAT = 8,
     STEPS_PER_BREAK = 16,
     MOST_NEWBORN_LOOKS = 32,
@@ -23,8 +25,12 @@ enum {
     DEBT_PER_THREAD = 30 * PK_MICROSECOND,
 };
 
+uint64_t pk_tasks_scan_interval(const struct pk_tasks *tasks) {
+    return pk_max(tasks->period, KERNEL_TICK);
+}
+
 uint64_t pk_tasks_thrift(const struct pk_tasks *tasks) {
-    return pk_max(4, pk_min(tasks->period / (100UL * PK_MICROSECOND), 400));
+    return pk_max(20, pk_min(tasks->period / (100UL * PK_MICROSECOND), 400));
 }
 
 static size_t place_of(const struct pk_tasks *tasks, pid_t process) {
@@ -130,12 +136,12 @@ static struct pk_error *list_threads(struct pk_tasks *tasks, struct pk_followed_
 }
 
 static void meet(struct pk_tasks *tasks, struct pk_thread *thread, bool has_past) {
-    const int64_t start = thread->credit, period = (int64_t)tasks->period;
+    const int64_t start = thread->credit, share = (int64_t)pk_tasks_scan_interval(tasks);
     pk_thread_look(thread, &tasks->text, tasks->period);
     if (has_past)
         thread->credit = start;
-    else if (thread->is_running && thread->credit < period)
-        thread->credit = period;
+    else if (thread->is_running && thread->credit < share)
+        thread->credit = share;
     thread->heat = thread->is_running ? FULL_HEAT : 0;
 }
 
@@ -155,21 +161,23 @@ static uint64_t time_of_threads(const struct pk_followed_process *process) {
 }
 
 static struct pk_error *sweep(struct pk_tasks *tasks, struct pk_followed_process *process) {
-    const uint64_t start = own_time(tasks), birth = pk_process_birth(process->id, &tasks->text);
-    const bool is_first = !process->birth;
-    if (!birth || (!is_first && birth != process->birth)) {
+    const uint64_t start = own_time(tasks);
+    const struct pk_process_facts facts = pk_process_facts(process->id, &tasks->text);
+    if (!facts.birth || (process->birth && facts.birth != process->birth)) {
         process->threads.count = 0;
         return NULL;
     }
-    process->birth = birth;
+    process->birth = facts.birth;
     PK_TRY(list_threads(tasks, process));
-    const uint64_t much = pk_max(tasks->period, process->cpu_time - process->swept_time) / 32;
+    const uint64_t much =
+        pk_max(pk_tasks_scan_interval(tasks), process->cpu_time - process->swept_time) / 32;
     process->swept_time = process->cpu_time;
     unsigned looks = 0;
     for (size_t i = process->threads.count; i-- > 0;) {
         PK_TRY(step(tasks));
         struct pk_thread *const thread = &process->threads.items[i];
         const uint64_t before = thread->cpu_time;
+        thread->user_percent = facts.user_percent;
         if (thread->is_new && (process->has_past || looks++ < MOST_NEWBORN_LOOKS))
             meet(tasks, thread, process->has_past);
         else if (!thread->heat)
@@ -193,7 +201,7 @@ static struct pk_error *update_busy_threads(struct pk_tasks *tasks,
         if (!thread->heat && process->threads.count > 1)
             continue;
         PK_TRY(step(tasks));
-        update(tasks, thread, tasks->period / 16);
+        update(tasks, thread, pk_tasks_scan_interval(tasks) / 16);
         if (!searches)
             continue;
         const uint64_t start = own_time(tasks);
@@ -205,7 +213,8 @@ static struct pk_error *update_busy_threads(struct pk_tasks *tasks,
     return NULL;
 }
 
-static struct pk_error *update_process(struct pk_tasks *tasks, struct pk_followed_process *process) {
+static struct pk_error *update_process(struct pk_tasks *tasks,
+                                       struct pk_followed_process *process) {
     const uint64_t turn = tasks->scans + (uint64_t)process->id;
     if (process->idle_scans >= DORMANT_SCANS && turn % DORMANT_SCANS)
         return NULL;
@@ -224,8 +233,9 @@ static struct pk_error *update_process(struct pk_tasks *tasks, struct pk_followe
                            process->idle_scans == DORMANT_SCANS / 2 ||
                            turn % (SCANS_PER_FULL_SCAN * (1 + (process->threads.count / 64))) == 0;
     /* A process of one thread is cheap to sweep, and may have forked just before it slept. */
-    const bool is_affordable = process->sweep_debt <= (process->threads.count + 8) * DEBT_PER_THREAD ||
-                               (process->threads.count == 1 && process->idle_scans < DORMANT_SCANS);
+    const bool is_affordable =
+        process->sweep_debt <= (process->threads.count + 8) * DEBT_PER_THREAD ||
+        (process->threads.count == 1 && process->idle_scans < DORMANT_SCANS);
     if (is_doubtful || (is_wanted && is_affordable))
         PK_TRY(sweep(tasks, process));
     return NULL;
@@ -258,8 +268,8 @@ static struct pk_error *search_for_orphans(struct pk_tasks *tasks) {
 
 struct pk_error *pk_tasks_scan(struct pk_tasks *tasks) {
     /* Children that were there at the start have a past if their parents do. */
-    const bool has_past = tasks->scans++ == 0 && tasks->processes.count &&
-                          tasks->processes.items[0]->has_past;
+    const bool has_past =
+        tasks->scans++ == 0 && tasks->processes.count && tasks->processes.items[0]->has_past;
     tasks->due.count = 0;
     PK_TRY(search_for_orphans(tasks));
     for (size_t i = 0; i < tasks->processes.count; i++)

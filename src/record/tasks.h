@@ -24,8 +24,8 @@ struct pk_followed_process {
     clockid_t clock;
     uint64_t cpu_time;
     uint64_t settled_time; /* What its threads do not account for: those that have ended. */
-    uint64_t swept_time; /* `cpu_time` at the last sweep. */
-    uint64_t sweep_debt; /* Our CPU time in sweeps that it has not yet earned. */
+    uint64_t swept_time;   /* `cpu_time` at the last sweep. */
+    uint64_t sweep_debt;   /* Our CPU time in sweeps that it has not yet earned. */
     uint64_t next_family_search;
     unsigned idle_scans;
     bool has_past;           /* It ran before the recording, and that time earns nothing. */
@@ -54,6 +54,8 @@ struct pk_tasks {
     PK_VECTOR(struct pk_task_id) due; /* As of the last scan. */
     struct pk_proc_text text;
 };
+
+uint64_t pk_tasks_scan_interval(const struct pk_tasks *tasks);
 
 /* Bookkeeping may use one part in this many of the time. A higher rate asks for more of it. */
 uint64_t pk_tasks_thrift(const struct pk_tasks *tasks);

@@ -23,8 +23,7 @@ struct status {
 };
 
 /* It begins "ID (NAME) STATE", and the name may hold any character. */
-static bool read_status(struct pk_task_id id, struct pk_proc_text *text, struct status *status) {
-    const struct pk_str line = pk_proc_read(text, "/proc/%d/task/%d/stat", id.process, id.thread);
+static bool parse_status(struct pk_str line, struct status *status) {
     struct pk_str number, rest;
     *status = (struct status){0};
     if (!pk_str_split_last(line, ')', &status->name, &rest) ||
@@ -36,11 +35,13 @@ static bool read_status(struct pk_task_id id, struct pk_proc_text *text, struct 
     return true;
 }
 
-uint64_t pk_process_birth(pid_t process, struct pk_proc_text *text) {
+struct pk_process_facts pk_process_facts(pid_t process, struct pk_proc_text *text) {
     struct status status;
-    return read_status((struct pk_task_id){process, process}, text, &status)
-               ? status.fields[BIRTH] + 1
-               : 0;
+    if (!parse_status(pk_proc_read(text, "/proc/%d/stat", process), &status))
+        return (struct pk_process_facts){0};
+    const uint64_t user = status.fields[USER_TICKS] + 1;
+    return (struct pk_process_facts){status.fields[BIRTH] + 1,
+                                     100 * user / (user + status.fields[SYSTEM_TICKS])};
 }
 
 /* schedstat holds the time on a processor, the time spent waiting for one, and the slices. */
@@ -66,7 +67,8 @@ static int64_t most_credit(uint64_t period) {
 static void add_credit(struct pk_thread *thread, const struct status *status, uint64_t period) {
     const uint64_t user = status->fields[USER_TICKS], all = user + status->fields[SYSTEM_TICKS];
     const uint64_t rest = thread->cpu_time - pk_min(thread->cpu_time, all * PROC_TICK);
-    const uint64_t user_time = (user * PROC_TICK) + (rest * (user + 1) / (all + 1));
+    const uint64_t percent = ((100 * user) + (2 * thread->user_percent)) / (all + 2);
+    const uint64_t user_time = (user * PROC_TICK) + (rest * percent / 100);
     /* An exec gives another thread the first one's ID, and the times then jump. */
     const int64_t gain = (int64_t)(user_time - thread->user_time);
     if (gain > -2 * (int64_t)PROC_TICK)
@@ -88,7 +90,9 @@ static void note_name(struct pk_thread *thread, struct pk_str name) {
 static bool note_status(struct pk_thread *thread, struct pk_proc_text *text, uint64_t period) {
     struct status status;
     thread->is_running = false;
-    if (!read_status(thread->id, text, &status) || status.state == 'Z' || status.state == 'X' ||
+    const struct pk_str line =
+        pk_proc_read(text, "/proc/%d/task/%d/stat", thread->id.process, thread->id.thread);
+    if (!parse_status(line, &status) || status.state == 'Z' || status.state == 'X' ||
         (thread->birth && thread->birth != status.fields[BIRTH] + 1 &&
          thread->id.thread == thread->id.process))
         return false;

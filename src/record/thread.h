@@ -21,6 +21,7 @@ struct pk_thread {
     uint64_t birth; /* It tells this thread from a later one with its ID. Zero until it is known. */
     uint64_t cpu_time;
     uint64_t user_time;
+    uint64_t user_percent; /* Its process's. It stands in while the thread has used little time. */
     int64_t credit;
     uint64_t slices;         /* How often it has been given a processor. */
     uint64_t slices_at_stop; /* Until there is one more, it is where it was. */
@@ -32,7 +33,7 @@ struct pk_thread {
     bool is_real_time;
     int processor; /* The last that it ran on. */
 
-    bool is_new;          /* It has not been looked at. */
+    bool is_new;           /* It has not been looked at. */
     unsigned heat;         /* Scans for which it will still be looked at without a sweep. */
     unsigned recent_calls; /* Above zero while its bursts and stops meet system calls. */
     unsigned misses;       /* Attempts to catch it in user mode that have failed, in a row. */
@@ -56,7 +57,11 @@ bool pk_thread_is_overdue(const struct pk_thread *thread, uint64_t period);
 /* Whether a stop at a random moment is likely to find it in a system call. */
 bool pk_thread_is_elusive(const struct pk_thread *thread);
 
-/* As in struct pk_thread, for the first thread. Zero if the process has ended. */
-uint64_t pk_process_birth(pid_t process, struct pk_proc_text *text);
+struct pk_process_facts {
+    uint64_t birth; /* As of its first thread. Zero if it has ended. */
+    uint64_t user_percent;
+};
+
+struct pk_process_facts pk_process_facts(pid_t process, struct pk_proc_text *text);
 
 #endif

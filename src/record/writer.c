@@ -57,7 +57,7 @@ static uint64_t hash_of_code_mappings(pid_t process, const struct pk_maps *maps)
     uint64_t hash = (uint64_t)process;
     for (size_t i = 0; i < maps->regions.count; i++) {
         const struct pk_region *const region = &maps->regions.items[i];
-        const uint64_t facts[] = {hash, region->start, region->end, region->file_offset,
+        const uint64_t facts[] = {hash,          region->start,    region->end, region->file_offset,
                                   region->inode, region->head_hash};
         if (region->is_executable)
             hash = pk_hash_bytes(facts, sizeof facts);

@@ -134,7 +134,8 @@ enum pk_thread_place pk_runner_load(struct pk_runner *runner, pid_t thread) {
 }
 
 bool pk_runner_is_after(const struct pk_runner *runner, const struct pk_call_site *call) {
-    return runner->start == call->return_address && runner->machine.gprs[RSP] == call->stack_pointer;
+    return runner->start == call->return_address &&
+           runner->machine.gprs[RSP] == call->stack_pointer;
 }
 
 void pk_runner_walk_stack(const struct pk_runner *runner, struct pk_shadow *shadow,
