@@ -10,7 +10,9 @@
 #include <sys/uio.h>
 
 #include "base/number.h"
+#include "record/clock.h"
 #include "record/descriptor.h"
+#include "record/interrupted.h"
 
 /* Linux transfers no more than this in one call. */
 enum { LARGEST_TRANSFER = 0x7ffff000, AIO_EVENT_SIZE = 32 };
@@ -216,6 +218,24 @@ bool pk_call_remainder(struct pk_task_id task, const struct pk_system_call *call
     }
 }
 
+static bool waits_for_events(const struct pk_system_call *call) {
+#ifdef SYS_epoll_wait
+    if (call->number == SYS_epoll_wait)
+        return true;
+#endif
+    return call->number == SYS_epoll_pwait;
+}
+
+bool pk_wait_remainder(const struct pk_system_call *call, uint64_t waited,
+                       struct pk_system_call *remainder) {
+    const uint64_t timeout = (uint32_t)call->arguments[3], past = waited / PK_MILLISECOND;
+    if (!waits_for_events(call) || !pk_result_is_interruption(call->result) || timeout > INT_MAX)
+        return false;
+    *remainder = *call;
+    remainder->arguments[3] = timeout - pk_min(timeout, past);
+    return true;
+}
+
 /* The one write to a target's memory: a length that the kernel would have written itself. */
 static bool lengthen_last_message(pid_t thread, const struct pk_system_call *call, int64_t more) {
     const uint64_t address = message_address(call->arguments, (uint64_t)call->result - 1) +
@@ -236,6 +256,11 @@ static bool only_peeks(const struct pk_system_call *call) {
 
 bool pk_call_add_remainder(struct pk_task_id task, struct pk_system_call *call,
                            const struct pk_system_call *remainder) {
+    if (waits_for_events(call)) {
+        if (!pk_result_is_interruption(remainder->result))
+            call->result = remainder->result;
+        return false;
+    }
     const int64_t more = remainder->result - (only_peeks(call) ? call->result : 0);
     if (more <= 0)
         return false;

@@ -13,7 +13,12 @@
 bool pk_call_remainder(struct pk_task_id task, const struct pk_system_call *call,
                        struct pk_system_call *remainder);
 
-/* Adds what the remainder has done to `call`. False if that is nothing. */
+/* If `call` was interrupted after waiting so long, gives one that waits for the rest of its time.
+ */
+bool pk_wait_remainder(const struct pk_system_call *call, uint64_t waited,
+                       struct pk_system_call *remainder);
+
+/* Adds what the remainder has done to `call`. False if no further remainder could add more. */
 bool pk_call_add_remainder(struct pk_task_id task, struct pk_system_call *call,
                            const struct pk_system_call *remainder);
 

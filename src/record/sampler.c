@@ -64,12 +64,19 @@ static struct pk_error *add_flight(struct pk_sampler *sampler, struct pk_task_id
     return NULL;
 }
 
-/* Writes the branches so far, and empties the burst. */
+static uint64_t code_at_start(const struct pk_burst *burst, const struct pk_maps *maps) {
+    const struct pk_region *const region =
+        burst->count ? pk_maps_find(maps, burst->branches[0].from) : NULL;
+    return region ? region->head_address ^ region->head_hash : 0;
+}
+
+/* Writes the branches so far, unless an exec has replaced their code, and empties the burst. */
 static struct pk_error *write_piece(struct pk_sampler *sampler, struct pk_flight *flight) {
     const struct pk_followed_process *const process =
         pk_tasks_find(sampler->tasks, flight->task.process);
     struct pk_thread *const thread = pk_tasks_find_thread(sampler->tasks, flight->task);
-    if (process && flight->burst.count) {
+    if (process && flight->burst.count &&
+        flight->code == code_at_start(&flight->burst, &process->maps)) {
         const char *const new_name = thread && !thread->name_is_announced ? thread->name : NULL;
         if (thread)
             thread->name_is_announced = true;
@@ -234,8 +241,10 @@ static struct pk_error *fly(struct pk_sampler *sampler, struct pk_flight *flight
         flight->has_begun = true;
         charge(sampler, thread);
     }
+    struct pk_maps *const maps = &pk_tasks_find(sampler->tasks, thread->id.process)->maps;
     if (!error)
-        error = run_leg(sampler, flight, &pk_tasks_find(sampler->tasks, thread->id.process)->maps);
+        error = run_leg(sampler, flight, maps);
+    flight->code = code_at_start(burst, maps);
 
     const bool goes_on = !error && settle_leg(sampler, flight);
     const uint64_t duration = pk_now() - sampler->stop_time;

@@ -19,6 +19,7 @@ struct pk_flight {
     unsigned calls;
     uint64_t spent;             /* Of the budget: work, or branches if their number is set. */
     uint64_t spent_before_tail; /* See `burst.tail`. */
+    uint64_t code;              /* Identifies what was mapped where the burst starts. */
     struct pk_burst burst;
 };
 

@@ -18,6 +18,7 @@ enum {
     MOST_REFUSAL_WARNINGS = 5,
     /* A running thread's time is counted no more often. */
     KERNEL_TICK = 4 * PK_MILLISECOND,
+    SHORTEST_FORK = 50 * PK_MICROSECOND,
     FULL_HEAT = 8,
     STEPS_PER_BREAK = 16,
     MOST_NEWBORN_LOOKS = 32,
@@ -186,7 +187,7 @@ static struct pk_error *sweep(struct pk_tasks *tasks, struct pk_followed_process
             PK_TRY(note_children(tasks, thread->id));
         thread->is_new = false;
     }
-    process->settled_time = pk_clock_read(process->clock) - time_of_threads(process);
+    process->settled_time = process->cpu_time - time_of_threads(process);
     process->sweep_debt += own_time(tasks) - start;
     return NULL;
 }
@@ -228,7 +229,7 @@ static struct pk_error *update_process(struct pk_tasks *tasks,
         PK_TRY(update_busy_threads(tasks, process));
     const int64_t unexplained =
         (int64_t)(cpu_time - process->settled_time - time_of_threads(process));
-    const uint64_t noise = pk_max(tasks->period / 64, process->threads.count * DEBT_PER_THREAD);
+    const uint64_t noise = pk_max(SHORTEST_FORK, process->threads.count * DEBT_PER_THREAD / 4);
     const bool is_wanted = unexplained > (int64_t)noise ||
                            process->idle_scans == DORMANT_SCANS / 2 ||
                            turn % (SCANS_PER_FULL_SCAN * (1 + (process->threads.count / 64))) == 0;

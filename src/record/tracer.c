@@ -152,14 +152,21 @@ void pk_tracer_follow(struct pk_tracer *tracer, pid_t thread) {
     struct pk_hold *const hold = find_hold(tracer, thread);
     undo_failure(hold, &(struct pk_system_call){0});
     hold->state = PK_HOLD_APPROACHING;
+    hold->call_time = 0;
     hold->patience = pk_now() + TIME_TO_CALL;
     request(PTRACE_SYSCALL, thread, 0);
+}
+
+static bool find_remainder(const struct pk_hold *hold, const struct pk_system_call *call,
+                           struct pk_system_call *remainder) {
+    return pk_call_remainder(hold->task, call, remainder) ||
+           (hold->call_time && pk_wait_remainder(call, pk_now() - hold->call_time, remainder));
 }
 
 void pk_tracer_release(struct pk_tracer *tracer, pid_t thread) {
     struct pk_hold *const hold = find_hold(tracer, thread);
     struct pk_system_call call, remainder;
-    if (!undo_failure(hold, &call) || !pk_call_remainder(hold->task, &call, &remainder)) {
+    if (!undo_failure(hold, &call) || !find_remainder(hold, &call, &remainder)) {
         detach(tracer, thread, 0);
         return;
     }
@@ -237,6 +244,7 @@ static void handle_call_stop(struct pk_tracer *tracer, struct pk_hold *hold) {
         break;
     case PK_HOLD_APPROACHING:
         hold->state = PK_HOLD_CALLING;
+        hold->call_time = pk_now();
         if (pk_system_call_get(thread, &call) && pk_call_can_be_followed(call.number))
             request(PTRACE_SYSCALL, thread, 0);
         else

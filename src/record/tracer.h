@@ -24,6 +24,7 @@ struct pk_hold {
         PK_HOLD_LEAVING, /* The remainder may have raised `own_signal`, which the call would not. */
     } state;
     struct pk_system_call call; /* As the thread made it, with the result so far. */
+    uint64_t call_time; /* When a followed thread entered it. Zero if we did not see that. */
     int own_signal;
     uint64_t patience; /* Until then, an approaching thread is not stopped anew. */
 };

@@ -1,12 +1,12 @@
-"""`profkit record` on servers: true proportions and whole transfers, with perf events or without."""
+"""`profkit record` on servers: true proportions and whole calls, with perf events or without."""
 
-import fcntl
 import os
 import re
 import shutil
 import signal
 import stat
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -65,7 +65,7 @@ def test_a_thread_that_sleeps_between_requests_is_sampled(tmp_path, sandbox):
 
 
 @BOTH_PATHS
-@pytest.mark.parametrize("case", ["files", "sockets", "batches", "masks"])
+@pytest.mark.parametrize("case", ["files", "sockets", "batches", "masks", "timeouts"])
 def test_calls_and_signals_are_undisturbed(tmp_path, sandbox, case):
     for options in (["-F", 30000, "--burst=32"], ["-F", 3000]):
         watch(tmp_path, sandbox, case, *options, "-o", "/dev/null")
@@ -84,29 +84,46 @@ def is_traced(process):
     return status_of(process, "TracerPid") != "0"
 
 
+@contextmanager
+def following_a_write(directory):
+    """Gives a target asleep in a write to a full pipe, and a recorder that awaits its return."""
+    def is_caught():
+        assert len(target.stdout.read(1 << 20)) == 1 << 20
+        wait_until(lambda: status_of(target.pid, "State") == "S")
+        return is_traced(target.pid) and size_of_write(target.pid) == 1 << 20
+
+    with (started(directory, serving(), "flood") as target,
+          started(directory, PROFKIT, "record", "-F", 5000, "--burst=100000", "-p", target.pid,
+                  "-o", "/dev/null") as recorder):
+        wait_until(is_caught)
+        yield target, recorder
+        # The target aborts after a write that is short.
+        assert len(target.stdout.read(3 << 20)) == 3 << 20
+        wait_until(lambda: not is_traced(target.pid))
+
+
+def size_of_write(process):
+    call = Path(f"/proc/{process}/syscall").read_text().split()
+    return int(call[3], 16) if call[0] == "1" else 0
+
+
 @ATTACHES
 @pytest.mark.parametrize("victim", ["front", "back"])
 def test_a_sleeping_call_outlives_the_recorder(tmp_path, victim):
-    """The recorder is killed while it waits for the return of a write to a full pipe."""
-    def is_caught():
-        for _ in range(1 << 4):
-            assert len(target.stdout.read(1 << 16)) == 1 << 16
-        wait_until(lambda: status_of(target.pid, "State") == "S")
-        return is_traced(target.pid) and is_whole_write()
-
-    def is_whole_write():
-        call = Path(f"/proc/{target.pid}/syscall").read_text().split()
-        return call[0] == "1" and call[3] == hex(1 << 20)
-
-    with (started(tmp_path, serving(), "flood") as target,
-          started(tmp_path, PROFKIT, "record", "-F", 5000, "--burst=100000", "-p", target.pid,
-                  "-o", "/dev/null") as recorder):
-        fcntl.fcntl(target.stdout, fcntl.F_SETPIPE_SZ, 1 << 16)
-        wait_until(is_caught)
+    with following_a_write(tmp_path) as (target, recorder):
         back = int(status_of(target.pid, "TracerPid"))
         os.kill(recorder.pid if victim == "front" else back, signal.SIGKILL)
         wait_until(lambda: not is_traced(target.pid))
-        assert len(target.stdout.read(3 << 20)) == 3 << 20
+
+
+@ATTACHES
+def test_a_transfer_is_finished_after_the_recording_has_ended(tmp_path):
+    with following_a_write(tmp_path) as (target, recorder):
+        os.kill(target.pid, signal.SIGWINCH)  # Ignored, but it cuts a traced thread's call short.
+        wait_until(lambda: 0 < size_of_write(target.pid) < 1 << 20)
+        recorder.terminate()
+        assert "recorded" in recorder.communicate()[1]
+        assert recorder.returncode == 0
 
 
 def test_a_blocked_reader_of_the_recording_never_holds_the_target(tmp_path):

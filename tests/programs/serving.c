@@ -240,6 +240,29 @@ static void batches(void) {
     assert(waitpid(child, &status, 0) == child && status == 0);
 }
 
+static void note(int number) { sink = (unsigned)number; }
+
+/* A wait ends by its timeout though ignored signals keep coming, and by one that is handled. */
+static void timeouts(void) {
+    const int events = epoll_create1(0);
+    timer_t ignored, handled;
+    timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGWINCH}, &ignored);
+    timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGURG}, &handled);
+    timer_settime(ignored, 0, &(struct itimerspec){{0, 700000}, {0, 700000}}, NULL);
+    signal(SIGURG, note);
+    sigset_t none, urgent;
+    sigemptyset(&none);
+    sigemptyset(&urgent);
+    sigaddset(&urgent, SIGURG);
+    sigprocmask(SIG_BLOCK, &urgent, NULL);
+    for (int i = 0; i < 100; i++) {
+        WHOLE(epoll_wait(events, &(struct epoll_event){0}, 1, 2), 0);
+        timer_settime(handled, 0, &(struct itimerspec){.it_value.tv_nsec = 1000000}, NULL);
+        WHOLE(epoll_pwait(events, &(struct epoll_event){0}, 1, 600000, &none), -1);
+        assert(errno == EINTR && sink == SIGURG);
+    }
+}
+
 static void *sleep_forever(void *unused) {
     for (;;)
         pause();
@@ -297,7 +320,7 @@ int main(int argc, char **argv) {
         {"short", short_requests}, {"long", long_requests}, {"mixed", mixed},
         {"wakeups", wakeups},      {"masks", masks},        {"files", files},
         {"sockets", sockets},      {"batches", batches},    {"sleepers", sleepers},
-        {"children", children},    {"flood", flood},
+        {"children", children},    {"flood", flood},        {"timeouts", timeouts},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         if (strcmp(argv[1], cases[i].name) == 0)
