@@ -159,8 +159,8 @@ class Server:
     def exact(self) -> Edges:
         counts = WORK / f"{self.name}.callgrind"
         if not counts.exists():
-            with self.serving([*edge_overlap.callgrind(counts), "--instr-atstart=no"]) as (server,
-                                                                                          port):
+            prefix = [*edge_overlap.callgrind(counts), "--instr-atstart=no"]
+            with self.serving(prefix) as (server, port):
                 run(["callgrind_control", "--instr=on", server])
                 run(self.client(port))
         return edge_overlap.counted_jumps(self.binary, self.jumps, counts)

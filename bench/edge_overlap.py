@@ -100,7 +100,8 @@ def counted_jumps(binary: Path, jumps: list[int], counts: Path) -> Edges:
 def sampled_jumps(binary: Path, jumps: list[int], script: Path) -> Edges:
     """The same from perf script text of one process, whose code is at its file offset."""
     text = script.read_text()
-    start, offset = re.findall(rf"\[(\w+)\(\w+\) @ (\w+) .* {re.escape(str(binary))}$", text, re.M)[0]
+    mapping = rf"\[(\w+)\(\w+\) @ (\w+) .* {re.escape(str(binary))}$"
+    start, offset = re.findall(mapping, text, re.M)[0]
     bias = int(start, 16) - int(offset, 16)
     ranges: Counter[tuple[str, str]] = Counter()
     ranges.update(re.findall(r"(?= 0x(\w+)/\S+  0x\w+/0x(\w+)/)", text))

@@ -48,8 +48,11 @@ def test_counts_do_not_depend_on_the_place_in_a_request(tmp_path, sandbox, case)
     assert stage_shares(tmp_path, sandbox, case) == pytest.approx([0.25] * 4, abs=0.04)
 
 
-def test_code_between_many_calls_keeps_its_share(tmp_path):
-    assert stage_shares(tmp_path, "powerless", "mixed")[:2] == pytest.approx([0.5, 0.5], abs=0.2)
+def test_a_burst_with_more_calls_than_are_followed_keeps_its_weight(tmp_path):
+    """The 12 calls that are followed hold a fifth of these branches."""
+    done = watch(tmp_path, "powerless", "short", "-F", 200, "--burst=8192", "-o", "/dev/null")
+    _, branches, bursts = summary(done)
+    assert branches / bursts == pytest.approx(8192, rel=0.2)
 
 
 @pytest.mark.parametrize("sandbox", ["powerless", "no-perf", "fatal-perf"])

@@ -54,17 +54,6 @@ static void loop(int rounds) {
 static void short_requests(void) { loop(30); }
 static void long_requests(void) { loop(500); }
 
-/* The first stage's calls are too many to follow, and the second makes none. */
-static void mixed(void) {
-    while (has_time_left(500)) {
-        for (int i = 0; i < 1000; i++) {
-            getppid();
-            stage1(300);
-        }
-        stage2(300000);
-    }
-}
-
 static void connect_pair(int ends[2]) {
     struct sockaddr_in address = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     const int listener = socket(AF_INET, SOCK_STREAM, 0), room = 1 << 17;
@@ -317,10 +306,10 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } cases[] = {
-        {"short", short_requests}, {"long", long_requests}, {"mixed", mixed},
-        {"wakeups", wakeups},      {"masks", masks},        {"files", files},
-        {"sockets", sockets},      {"batches", batches},    {"sleepers", sleepers},
-        {"children", children},    {"flood", flood},        {"timeouts", timeouts},
+        {"short", short_requests}, {"long", long_requests}, {"wakeups", wakeups},
+        {"masks", masks},          {"files", files},        {"sockets", sockets},
+        {"batches", batches},      {"sleepers", sleepers},  {"children", children},
+        {"flood", flood},          {"timeouts", timeouts},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         if (strcmp(argv[1], cases[i].name) == 0)
