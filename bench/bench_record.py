@@ -138,12 +138,12 @@ class Server:
 
     def run(self, recorder: Command) -> Outcome:
         with self.serving(confinement("powerless")) as (server, port), ExitStack() as stack:
-            watcher = recorder and stack.enter_context(running([*recorder, "-p", server]))
+            watcher = stack.enter_context(running([*recorder, "-p", server])) if recorder else None
             before = cpu_times(server)
             printed = run(self.client(port))
             user, cpu = (now - then for now, then in zip(cpu_times(server), before))
             outcome = Outcome(printed, user, cpu, cpu)
-            if isinstance(watcher, subprocess.Popen):
+            if watcher:
                 watcher.terminate()
                 outcome.printed += watcher.stdout.read() if watcher.stdout else ""
                 usage = os.wait4(watcher.pid, 0)[2]

@@ -16,6 +16,8 @@ enum {
     LEAST_RANGE = PK_MILLISECOND,
     MOST_RANGE = 16 * PK_MILLISECOND,
     BRIEF_WORK = 100 * PK_MICROSECOND,
+    /* What a scan has seen this recently is not read again. */
+    FRESH_LOOK = 60 * PK_MICROSECOND,
     /* After this many failures, a burst may start at the return of a system call. */
     MOST_MISSES = 24,
     MISSES_PER_ALARM = 4,
@@ -134,7 +136,8 @@ static void want_near(struct pk_aim *aim, const struct pk_thread *thread) {
 
 bool pk_aim_consider(struct pk_aim *aim, struct pk_thread *thread) {
     if (!thread->has_alarm) {
-        if (!pk_thread_look(thread, &aim->tasks->text, aim->tasks->period)) {
+        const bool is_fresh = pk_now() < thread->look_time + FRESH_LOOK;
+        if (!is_fresh && !pk_thread_look(thread, &aim->tasks->text, aim->tasks->period)) {
             thread->credit = 0;
             return false;
         }

@@ -25,9 +25,12 @@ static bool is_same_file(const struct pk_region *a, const struct pk_region *b) {
 static struct mapped_file file_around(const struct pk_maps *maps, size_t index, pid_t thread) {
     const struct pk_region *const regions = maps->regions.items, *const code = &regions[index];
     struct mapped_file file = {code, code, thread};
-    for (size_t i = index; i-- > 0 && (!regions[i].inode || is_same_file(&regions[i], code));)
-        if (regions[i].inode && file.first->file_offset)
-            file.first = &regions[i];
+    for (size_t i = index; file.first->file_offset && i > 0; i--) {
+        if (is_same_file(&regions[i - 1], code))
+            file.first = &regions[i - 1];
+        else if (regions[i - 1].inode)
+            break;
+    }
     for (size_t i = index; i < maps->regions.count && is_same_file(&regions[i], code); i++)
         file.last = &regions[i];
     return file;

@@ -268,7 +268,9 @@ static void refuse_foreign_code(struct pk_sampler *sampler, const struct pk_thre
 static struct pk_error *begin(struct pk_sampler *sampler, struct pk_thread *thread,
                               enum pk_thread_place place) {
     const pid_t id = thread->id.thread;
-    pk_thread_note_stop(thread, &sampler->tasks->text);
+    /* This matters only if it may be stopped again at once. */
+    if (place == PK_IN_SYSTEM_CALL || thread->credit >= 2 * (int64_t)sampler->tasks->period)
+        pk_thread_note_stop(thread, &sampler->tasks->text);
     enum pk_call_state state = PK_CALL_OVER;
     if (place == PK_IN_SYSTEM_CALL) {
         thread->recent_calls = BURSTS_TO_FORGET_CALLS;

@@ -19,6 +19,7 @@ enum {
     /* A running thread's time is counted no more often. */
     KERNEL_TICK = 4 * PK_MILLISECOND,
     SHORTEST_FORK = 50 * PK_MICROSECOND,
+    SCANS_PER_ORPHAN_SEARCH = 2,
     FULL_HEAT = 8,
     STEPS_PER_BREAK = 16,
     MOST_NEWBORN_LOOKS = 32,
@@ -272,7 +273,8 @@ struct pk_error *pk_tasks_scan(struct pk_tasks *tasks) {
     const bool has_past =
         tasks->scans++ == 0 && tasks->processes.count && tasks->processes.items[0]->has_past;
     tasks->due.count = 0;
-    PK_TRY(search_for_orphans(tasks));
+    if (tasks->scans % SCANS_PER_ORPHAN_SEARCH == 0)
+        PK_TRY(search_for_orphans(tasks));
     for (size_t i = 0; i < tasks->processes.count; i++)
         PK_TRY(visit(tasks, tasks->processes.items[i]));
     while (tasks->newcomers.count) {

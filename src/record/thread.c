@@ -97,6 +97,7 @@ static bool note_status(struct pk_thread *thread, struct pk_proc_text *text, uin
          thread->id.thread == thread->id.process))
         return false;
     thread->birth = status.fields[BIRTH] + 1;
+    thread->look_time = pk_now();
     note_name(thread, status.name);
     add_credit(thread, &status, period);
     const uint64_t policy = status.fields[POLICY];

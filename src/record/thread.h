@@ -29,6 +29,7 @@ struct pk_thread {
     bool name_is_announced;
 
     /* As of the last look. */
+    uint64_t look_time;
     bool is_running; /* Or ready to. */
     bool is_real_time;
     int processor; /* The last that it ran on. */
