@@ -5,7 +5,7 @@
 #include "base/output.h"
 #include "cli/command.h"
 #include "cli/installation.h"
-#include "wire/raw_layout.h"
+#include "wire/releases.h"
 
 struct link_options {
     struct pk_optional_number llvm;
@@ -31,19 +31,12 @@ static const struct link_options defaults = {0};
 static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
 
 static struct pk_error *raw_version_for(uint64_t llvm, unsigned *version) {
-    unsigned oldest = 0, newest = 0;
-    for (*version = PK_RAW_OLDEST_VERSION; *version <= PK_RAW_NEWEST_VERSION; ++*version) {
-        const struct pk_raw_layout *const layout = pk_raw_layout_for(*version);
-        if (!layout->has_relative_pointers)
-            continue;
-        if (llvm >= layout->first_llvm && llvm <= layout->last_llvm)
-            return NULL;
-        oldest = oldest ? oldest : layout->first_llvm;
-        newest = layout->last_llvm;
-    }
-    return usage_error("`clang --version` or `rustc -vV` gives the compiler's",
-                       "there is no runtime for LLVM %" PRIu64 ", only for %u to %u", llvm, oldest,
-                       newest);
+    if (llvm < PK_OLDEST_RUNTIME_LLVM || llvm > PK_NEWEST_LLVM)
+        return usage_error("`clang --version` or `rustc -vV` gives the compiler's",
+                           "there is no runtime for LLVM %" PRIu64 ", only for %d to %d", llvm,
+                           PK_OLDEST_RUNTIME_LLVM, PK_NEWEST_LLVM);
+    *version = pk_release_for(llvm)->raw_version;
+    return NULL;
 }
 
 /* Quotes would not help: a shell does not remove them from what $(...) gives. */
@@ -98,13 +91,12 @@ static struct pk_error *write_archive(const struct link_options *link, unsigned 
 }
 
 static struct pk_error *run(struct invocation *invocation) {
-    enum { USUAL_LLVM = 22 };
     const struct link_options *const link = options_values(&invocation->options, &group);
     if (invocation->options.arguments.count)
         return usage_error("give the compiler's version as --llvm=N", "unexpected argument '%s'",
                            invocation->options.arguments.items[0]);
-    unsigned version;
-    PK_TRY(raw_version_for(link->llvm.given ? link->llvm.value : USUAL_LLVM, &version));
+    unsigned version = 0;
+    PK_TRY(raw_version_for(link->llvm.given ? link->llvm.value : PK_USUAL_LLVM, &version));
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(pk_output_open(&output, "-"));
     PK_TRY((link->sources ? write_sources : write_archive)(link, version, &output.writer));

@@ -1,8 +1,20 @@
 # The profile runtime: hosted and freestanding archives, and the freestanding sources. They go in
 # lib/profkit in the build tree, and in LIBDIR/profkit in an installation.
-set(raw_versions 8 9 10 11)
 set(directory ${PROJECT_BINARY_DIR}/lib/profkit)
 set(destination ${CMAKE_INSTALL_LIBDIR}/profkit)
+
+# There are archives for the raw version of each release that the runtime serves.
+set(releases ${PROJECT_SOURCE_DIR}/src/wire/releases.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${releases})
+file(READ ${releases} table)
+string(REGEX REPLACE ".*PK_OLDEST_RUNTIME_LLVM ([0-9]+).*" "\\1" oldest_llvm "${table}")
+string(REGEX MATCHALL "ROW.[0-9]+, [0-9]+" rows "${table}")
+foreach(row IN LISTS rows)
+  if(row MATCHES "([0-9]+), ([0-9]+)" AND CMAKE_MATCH_1 GREATER_EQUAL oldest_llvm)
+    list(APPEND raw_versions ${CMAKE_MATCH_2})
+  endif()
+endforeach()
+list(REMOVE_DUPLICATES raw_versions)
 
 include_directories(${PROJECT_SOURCE_DIR})
 # Whatever the program is built with must be able to link these objects. So there is no LTO, and

@@ -52,7 +52,9 @@ struct merge_options {
 #define FIELD(name) STORED_IN(struct merge_options, name)
 
 static const struct option merge_table[] = {
-    {"llvm", "Write for this LLVM release, 10 to 23 (default: the one that the inputs came from)",
+    {"llvm",
+     "Write for this LLVM release, 10 to " PK_NEWEST_LLVM_TEXT
+     " (default: the one that the inputs came from)",
      FIELD(llvm)},
     {"write-prev-version", "The same as --llvm=18", FIELD(write_previous_version)},
     {"sparse", "Leave out functions that never ran; for coverage, not for PGO",

@@ -27,7 +27,7 @@
 #if !defined(PK_RT_RAW_VERSION) && defined(__clang__) && __clang_major__ == 18
 #define PK_RT_RAW_VERSION 9
 #elif !defined(PK_RT_RAW_VERSION)
-#define PK_RT_RAW_VERSION PK_RT_USUAL_RAW_VERSION
+#define PK_RT_RAW_VERSION PK_RAW_USUAL_VERSION
 #endif
 #include "runtime/version.c" /* NOLINT(bugprone-suspicious-include) */
 

@@ -41,7 +41,7 @@ static bool view_as(struct pk_rt_profile *found, uint64_t version) {
 
 /* What version.ld falls back on. */
 extern const uint64_t profkit_usual_raw_version;
-const uint64_t profkit_usual_raw_version = PK_RT_USUAL_RAW_VERSION;
+const uint64_t profkit_usual_raw_version = PK_RAW_USUAL_VERSION;
 
 /* A version with flags is the compiler's word. Any other comes from the link, and may be wrong. */
 static bool find_profile(struct pk_rt_profile *found) {

@@ -9,8 +9,6 @@
 #include "runtime/core/sections.h"
 #include "runtime/core/values.h"
 
-#define PK_RT_USUAL_RAW_VERSION 10
-
 /* The module's values, and through them its profile. Null if no raw version fits its records. */
 struct pk_rt_values *pk_rt_module(void);
 

@@ -79,8 +79,8 @@ int pk_rt_segment_vacate(int fd, struct pk_rt_segment *segment, const struct pk_
  * profiles are newer than that.
  */
 static inline bool pk_rt_cover_is_invisible(const struct pk_rt_profile *module) {
-    return module->layout->first_llvm >= 16 || !module->record_count ||
-           module->version & PK_VARIANT_TEMPORAL;
+    return pk_releases_writing_raw(module->layout->version).first->llvm >= 16 ||
+           !module->record_count || module->version & PK_VARIANT_TEMPORAL;
 }
 
 bool pk_rt_segment_has_visible_cover(const struct pk_rt_segment *segment);

@@ -55,7 +55,8 @@ static bool has_profile(void) {
     if (!module && is_first_error())
         pk_rt_say(
             "LLVM Profile Error: No profile can be written: the instrumented objects mix more "
-            "than one raw version, or come from an LLVM before 14 or after 23. Compile them "
+            "than one raw version, or come from an LLVM before " PK_OLDEST_RUNTIME_LLVM_TEXT
+            " or after " PK_NEWEST_LLVM_TEXT ". Compile them "
             "all with one compiler, or put each compiler's in a shared library of its own.",
             NULL);
     return module && module->profile->counters.size;

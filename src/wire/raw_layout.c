@@ -19,43 +19,43 @@
 /* clang-format off */
 /* Records: size, counters, bitmap, function, values, counter count, site counts, bitmap size. */
 static const struct pk_raw_layout layouts[] = {
-    {.version = 5, .first_llvm = 10, .last_llvm = 12, .value_kinds = 2,
+    {.version = 5, .value_kinds = 2,
      HEADER(START, COUNTERS, NAMES_AND_TWO_DELTAS, PK_RAW_LAST_VALUE_KIND),
      .record32 = {40, 16, 0, 20, 24, 28, 32, 0},
      .record64 = {48, 16, 0, 24, 32, 40, 44, 0}},
-    {.version = 6, .first_llvm = 13, .last_llvm = 13, .value_kinds = 2,
+    {.version = 6, .value_kinds = 2,
      HEADER(START, COUNTERS, NAMES_AND_TWO_DELTAS, PK_RAW_LAST_VALUE_KIND, PK_RAW_BUILD_IDS_SIZE),
      .record32 = {40, 16, 0, 20, 24, 28, 32, 0},
      .record64 = {48, 16, 0, 24, 32, 40, 44, 0}},
-    {.version = 7, .first_llvm = 13, .last_llvm = 13, .value_kinds = 2,
+    {.version = 7, .value_kinds = 2,
      HEADER(START, PK_RAW_BUILD_IDS_SIZE, COUNTERS, NAMES_AND_TWO_DELTAS, PK_RAW_LAST_VALUE_KIND),
      .record32 = {40, 16, 0, 20, 24, 28, 32, 0},
      .record64 = {48, 16, 0, 24, 32, 40, 44, 0}},
-    {.version = 8, .first_llvm = 14, .last_llvm = 17, .value_kinds = 2,
-     .has_relative_pointers = true,
+    {.version = 8, .value_kinds = 2, .has_relative_pointers = true,
      HEADER(START, PK_RAW_BUILD_IDS_SIZE, COUNTERS, NAMES_AND_TWO_DELTAS, PK_RAW_LAST_VALUE_KIND),
      .record32 = {40, 16, 0, 20, 24, 28, 32, 0},
      .record64 = {48, 16, 0, 24, 32, 40, 44, 0}},
-    {.version = 9, .first_llvm = 18, .last_llvm = 18, .value_kinds = 2,
-     .has_relative_pointers = true,
+    {.version = 9, .value_kinds = 2, .has_relative_pointers = true,
      HEADER(START, PK_RAW_BUILD_IDS_SIZE, COUNTERS, BITMAP, NAMES_AND_THREE_DELTAS,
             PK_RAW_LAST_VALUE_KIND),
      .record32 = {48, 16, 20, 24, 28, 32, 36, 40},
      .record64 = {64, 16, 24, 32, 40, 48, 52, 56}},
-    {.version = 10, .first_llvm = 19, .last_llvm = 22, .value_kinds = 3,
-     .has_relative_pointers = true,
+    {.version = 10, .value_kinds = 3, .has_relative_pointers = true,
      HEADER(START, PK_RAW_BUILD_IDS_SIZE, COUNTERS, BITMAP, NAMES_AND_THREE_DELTAS, VTABLES,
             PK_RAW_LAST_VALUE_KIND),
      .record32 = {48, 16, 20, 24, 28, 32, 36, 44},
      .record64 = {64, 16, 24, 32, 40, 48, 52, 60}},
-    {.version = 11, .first_llvm = 23, .last_llvm = 23, .value_kinds = 3,
-     .has_relative_pointers = true,
+    {.version = 11, .value_kinds = 3, .has_relative_pointers = true,
      HEADER(START, PK_RAW_BUILD_IDS_SIZE, COUNTERS, BITMAP, UNIFORM, NAMES_AND_THREE_DELTAS,
             VTABLES, PK_RAW_LAST_VALUE_KIND),
      .record32 = {56, 16, 24, 28, 32, 36, 40, 48},
      .record64 = {72, 16, 32, 40, 48, 56, 60, 68}},
 };
 /* clang-format on */
+
+_Static_assert(sizeof layouts / sizeof *layouts ==
+                   PK_RAW_NEWEST_VERSION - PK_RAW_OLDEST_VERSION + 1,
+               "each raw version in releases.h needs a layout");
 
 const struct pk_raw_layout *pk_raw_layout_for(uint64_t version) {
     if (version < PK_RAW_OLDEST_VERSION || version > PK_RAW_NEWEST_VERSION)

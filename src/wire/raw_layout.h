@@ -13,6 +13,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "wire/releases.h"
+
 #define PK_RAW_MAGIC_64 UINT64_C(0xff6c70726f667281)
 #define PK_RAW_MAGIC_32 UINT64_C(0xff6c70726f665281)
 
@@ -30,7 +32,7 @@
 /* Each function's counters start with a timestamp. */
 #define PK_VARIANT_TEMPORAL (UINT64_C(1) << 63)
 
-enum { PK_RAW_OLDEST_VERSION = 5, PK_RAW_NEWEST_VERSION = 11, PK_RAW_TIMESTAMP_SIZE = 8 };
+enum { PK_RAW_TIMESTAMP_SIZE = 8 };
 
 enum pk_raw_word {
     PK_RAW_MAGIC,
@@ -72,7 +74,6 @@ struct pk_raw_record_layout {
 
 struct pk_raw_layout {
     uint8_t version;
-    uint8_t first_llvm, last_llvm;
     uint8_t value_kinds;
     /* A record's counter and bitmap pointers count from the record itself, not from address zero.
      */

@@ -7,7 +7,6 @@
 #include "base/number.h"
 #include "instr/formats/formats.h"
 #include "instr/formats/indexed/format.h"
-#include "instr/formats/indexed/version.h"
 #include "instr/sections.h"
 #include "instr/variant.h"
 
@@ -222,7 +221,7 @@ static void describe(struct pk_cursor in, struct pk_writer *out) {
         pk_write_format(out,
                         ", version %" PRIu64 "; the clang, rustc and llvm-cov of LLVM %u and "
                         "later read it",
-                        version, pk_indexed_first_reader((uint32_t)version));
+                        version, pk_first_release_reading_indexed(version)->llvm);
 }
 
 const struct pk_instr_format pk_indexed_format = {

@@ -6,19 +6,6 @@
 #include "base/number.h"
 #include "instr/formats/indexed/format.h"
 
-/* LLVM 23 has a version 14, which adds only what GPUs need; it reads 13. */
-static const uint8_t version_of_llvm[PK_NEWEST_LLVM + 1] = {
-    [10] = 5,  [11] = 6,  [12] = 7,  [13] = 7,  [14] = 7,  [15] = 8,  [16] = 9,
-    [17] = 10, [18] = 11, [19] = 12, [20] = 12, [21] = 12, [22] = 13, [23] = 13,
-};
-
-unsigned pk_indexed_first_reader(uint32_t version) {
-    unsigned llvm = PK_OLDEST_LLVM;
-    while (llvm < PK_NEWEST_LLVM && version_of_llvm[llvm] < version)
-        llvm++;
-    return llvm;
-}
-
 /* What the records say about the version that they need. */
 struct contents {
     bool has_bitmaps;
@@ -90,7 +77,7 @@ struct producers {
 };
 
 static void add_producer(struct producers *producers, uint32_t first, uint32_t last) {
-    const uint32_t newest = version_of_llvm[PK_NEWEST_LLVM];
+    const uint32_t newest = pk_release_for(PK_NEWEST_LLVM)->indexed_version;
     first = (uint32_t)pk_min(pk_max(first, PK_INDEXED_SUMMARY), newest);
     producers->oldest = (uint32_t)(producers->oldest ? pk_min(producers->oldest, first) : first);
     producers->newest = (uint32_t)pk_max(producers->newest, pk_max(first, pk_min(last, newest)));
@@ -100,10 +87,10 @@ static void add_producer(struct producers *producers, uint32_t first, uint32_t l
 static struct producers find_producers(struct pk_instr_sources sources) {
     struct producers producers = {0};
     for (uint32_t version = 0; version < 32; version++) {
-        const struct pk_raw_layout *const raw = pk_raw_layout_for(version);
-        if (raw && (sources.raw_versions >> version & 1))
-            add_producer(&producers, version_of_llvm[raw->first_llvm],
-                         version_of_llvm[raw->last_llvm]);
+        if (pk_raw_layout_for(version) && (sources.raw_versions >> version & 1)) {
+            const struct pk_release_range writers = pk_releases_writing_raw(version);
+            add_producer(&producers, writers.first->indexed_version, writers.last->indexed_version);
+        }
         if (sources.indexed_versions >> version & 1)
             add_producer(&producers, version, version);
     }
@@ -202,8 +189,9 @@ static void warn_of_misreading(const struct pk_instr_profile *profile,
 }
 
 struct pk_error *pk_indexed_check_llvm(uint64_t llvm) {
-    if (llvm < PK_OLDEST_LLVM || llvm > PK_NEWEST_LLVM)
-        return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, "later releases read what --llvm=23 writes",
+    if (!pk_release_for(llvm))
+        return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE,
+                            "later releases read what --llvm=" PK_NEWEST_LLVM_TEXT " writes",
                             "LLVM %" PRIu64 " is not supported, only %d to %d", llvm,
                             PK_OLDEST_LLVM, PK_NEWEST_LLVM);
     return NULL;
@@ -217,12 +205,12 @@ struct pk_error *pk_indexed_choose_version(const struct pk_instr_profile *profil
     const struct producers producers = find_producers(profile->sources);
     const struct requirement needed = find_requirement(profile, &contents);
     *version =
-        llvm ? version_of_llvm[llvm]
+        llvm ? pk_release_for(llvm)->indexed_version
              : (uint32_t)pk_max(infer_version(profile, &contents, &producers), needed.version);
     if (*version < needed.version) {
         char remedy[64];
         snprintf(remedy, sizeof remedy, "pass --llvm=%u or later",
-                 pk_indexed_first_reader(needed.version));
+                 pk_first_release_reading_indexed(needed.version)->llvm);
         return pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE, remedy,
                             "a profile for LLVM %" PRIu64 " (version %" PRIu32
                             ") would lose the %s",

@@ -9,11 +9,6 @@
 #include "base/reporter.h"
 #include "instr/profile.h"
 
-enum { PK_OLDEST_LLVM = 10, PK_NEWEST_LLVM = 23 };
-
-/* The oldest release that reads `version`, of those that we write for. */
-unsigned pk_indexed_first_reader(uint32_t version);
-
 /* Fails for a release that we cannot write for. */
 PK_NODISCARD struct pk_error *pk_indexed_check_llvm(uint64_t llvm);
 

@@ -182,9 +182,10 @@ static void describe(struct pk_cursor in, struct pk_writer *out) {
         pk_raw_layout_for(pk_read_u64(&in) & PK_VERSION_MASK);
     if (!layout)
         return;
-    pk_write_format(out, ", version %u, from LLVM %u", layout->version, layout->first_llvm);
-    if (layout->last_llvm > layout->first_llvm)
-        pk_write_format(out, " to %u", layout->last_llvm);
+    const struct pk_release_range writers = pk_releases_writing_raw(layout->version);
+    pk_write_format(out, ", version %u, from LLVM %u", layout->version, writers.first->llvm);
+    if (writers.last != writers.first)
+        pk_write_format(out, " to %u", writers.last->llvm);
     pk_write_text(out, "; compilers read it after `profkit merge`");
 }
 
