@@ -29,12 +29,21 @@ def llvm(tool, version=22):
     return f"/usr/lib/llvm-{version}/bin/{tool}"
 
 
+def skip_without_older_llvm(words):
+    """Few systems offer all of the releases that the tests compare."""
+    for version in (14, 16, 19):
+        tools = llvm("", version)
+        if any(word.startswith(tools) and not os.path.exists(word) for word in words):
+            pytest.skip(f"LLVM {version} is not installed")
+
+
 def run(*command, status=0, stdin=b"", env=None, cwd=None, timeout=300):
     """Runs a command and checks its exit status, unless that is None.
 
     The result has `stdout` and `stderr` as bytes, and `out` and `err` as text.
     """
     words = [str(word) for word in command]
+    skip_without_older_llvm(words)
     environment = {**os.environ, **SANITIZERS, **{k: str(v) for k, v in (env or {}).items()}}
     done = subprocess.run(words, input=stdin.encode() if isinstance(stdin, str) else stdin,
                           capture_output=True, env=environment, cwd=cwd, timeout=timeout)
