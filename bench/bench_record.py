@@ -1,12 +1,11 @@
 #!/usr/bin/env python3
 """What `profkit record` costs its target, and how close its profile comes to the exact one.
 
-  bench_record.py [--only=overlap|cost|advice] [--quiet|--loaded] [--perf|--no-perf] [--runs=N]
-                  [NAME...]
+  bench_record.py [--only=overlap|cost|advice] [--loaded] [--runs=N] [NAME...]
 
-Each workload is recorded without privileges, with perf events and with them forbidden, on a quiet
-machine and beside a busy process for each processor. LLVM has no tool to run beside it: the
-yardsticks are the plain run, and BOLT's instrumentation or callgrind.
+Each workload is recorded without privileges. Those that serve requests are recorded with perf
+events and with them forbidden. --loaded adds a busy process for each processor. LLVM has no tool to
+run beside it: the yardsticks are the plain run, and BOLT's instrumentation or callgrind.
 """
 
 import argparse
@@ -25,13 +24,13 @@ from pathlib import Path
 
 import edge_overlap
 from edge_overlap import Edges
-from harness import DATA, PROFKIT, ROOT, Command, llvm, run, seconds
+from harness import DATA, PROFKIT, ROOT, Command, llvm, run
 
 WORK = DATA / "record"
 PROGRAMS = ROOT / "bench" / "programs"
 DUKTAPE = Path("/usr/share/duktape")
 FOR_BOLT = ["-O2", "-fno-pic", "-no-pie", "-fuse-ld=lld", "-Wl,-q"]
-SECONDS, BURSTS, USUAL_RATE = 2, 700, 25
+SECONDS, BURSTS, USUAL_RATE = 1.5, 700, 25
 
 
 def built(name: str, command: Command) -> Path:
@@ -58,9 +57,10 @@ class Outcome:
         return self.number(r"of (\d+) bursts")
 
 
-def timed(command: Command) -> Outcome:
+def timed(recorder: Command, command: Command) -> Outcome:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    printed = run(command)
+    printed = run([*recorder, "bash", "-c", 'TIMEFORMAT="target: %U user %S system"; time "$@"',
+                   "bash", *command])
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     user, system = map(float, re.findall(r"target: (\S+) user (\S+) system", printed)[0])
     return Outcome(printed, user, user + system,
@@ -73,26 +73,33 @@ class Program:
     name: str
     build: Command
     arguments: Sequence[object] = ()  # The number of rounds follows them.
+    serves_requests: bool = False
     format = "perfdata"
 
     @cached_property
     def command(self) -> list[object]:
-        start, rounds = [built(self.name, self.build), *self.arguments], 5
-        while (taken := seconds([*start, rounds])) < 0.5:
-            rounds *= 2
-        return [*start, round(rounds * SECONDS / taken)]
+        start, rounds_file = [built(self.name, self.build), *self.arguments], self.file("rounds")
+        if not rounds_file.exists():
+            rounds = 5
+            while (taken := timed([], [*start, rounds]).target_seconds) < SECONDS / 3:
+                rounds *= 2
+            rounds_file.write_text(str(round(rounds * SECONDS / taken)))
+        return [*start, rounds_file.read_text()]
+
+    def file(self, suffix: str) -> Path:
+        return WORK / f"{self.name}.{suffix}"
 
     def run(self, recorder: Command) -> Outcome:
-        return timed([*recorder, "bash", "-c", 'TIMEFORMAT="target: %U user %S system"; time "$@"',
-                      "bash", *self.command])
+        return timed(recorder, self.command)
 
     @cached_property
     def exact(self) -> Edges:
-        edge_overlap.exact(WORK / self.name, WORK / "exact.fdata", *self.command[1:])
-        return edge_overlap.edges(WORK / self.name, WORK / "exact.fdata")
+        if not self.file("exact").exists():
+            edge_overlap.exact(WORK / self.name, self.file("exact"), *self.command[1:])
+        return edge_overlap.edges(WORK / self.name, self.file("exact"))
 
     def sampled(self) -> Edges:
-        binary, profile = WORK / self.name, WORK / "sampled.fdata"
+        binary, profile = WORK / self.name, self.file("sampled")
         run([llvm("perf2bolt"), "-p", WORK / "recording", "-o", profile, binary])
         return edge_overlap.where_counted(self.exact, edge_overlap.edges(binary, profile))
 
@@ -122,6 +129,7 @@ class Server:
     arguments: Callable[[int], Command]  # Both take the port.
     client: Callable[[int], Command]
     requests: str  # Finds their number in what the client prints.
+    serves_requests = True
     format = "perfscript"
 
     @contextmanager
@@ -187,16 +195,16 @@ WORKLOADS: list[Workload] = [
     Program("threads", [llvm("clang++"), *FOR_BOLT, "-pthread", PROGRAMS / "threads.cc"]),
     Program("rust", ["rustc", "-O", "-Crelocation-model=static", "-Clink-arg=-Wl,-q",
                      PROGRAMS / "graphs.rs"]),
-    Program("queries", QUERIES, [0, 0]),
+    Program("queries", QUERIES, [0, 0], serves_requests=True),
     Program("sleepers", QUERIES, [0, 1000]),
-    Program("workers", QUERIES, [8, 0]),
+    Program("workers", QUERIES, [8, 0], serves_requests=True),
     Server("redis", Path("/usr/bin/redis-server").resolve(),
            lambda port: ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""],
-           lambda port: ["redis-benchmark", "-p", port, "-n", 150000, "-c", 50, "-r", 1000,
+           lambda port: ["redis-benchmark", "-p", port, "-n", 100000, "-c", 50, "-r", 1000,
                          "-t", "set,get"],
            r"(\d+) requests completed"),
     Server("nginx", Path("/usr/sbin/nginx"), nginx_arguments,
-           lambda port: ["wrk", "-t1", "-c16", "-d4s", f"http://127.0.0.1:{port}/page.html"],
+           lambda port: ["wrk", "-t1", "-c16", "-d2s", f"http://127.0.0.1:{port}/page.html"],
            r"(\d+) requests in"),
 ]
 
@@ -211,36 +219,50 @@ def recorder(workload: Workload, has_perf: bool, rate: int) -> Command:
             "-F", rate, f"--format={workload.format}", "-o", WORK / "recording"]
 
 
-def accuracy(workload: Workload, has_perf: bool, runs: int) -> str:
+def accuracy(workload: Workload, has_perf: bool, plain: list[Outcome]) -> str:
     """At the rate that calls for 700 bursts."""
-    rate = round(BURSTS / workload.run([]).user_seconds)
+    rate = round(BURSTS / statistics.median(outcome.user_seconds for outcome in plain))
     scores, bursts = [], []
-    for _ in range(runs):
+    for _ in plain:
         bursts.append(workload.run(recorder(workload, has_perf, rate)).bursts())
         scores.append(edge_overlap.overlap(workload.exact, workload.sampled()))
     return (f"-F {rate:<5} bursts {statistics.median(bursts):<5.0f} "
             f"overlap {statistics.median(scores):.1%}, worst {min(scores):.1%}")
 
 
-def cost(workload: Workload, has_perf: bool, runs: int) -> str:
-    """At the default rate. Medians over pairs of runs cancel the machine's changes of pace."""
-    pairs = [(workload.run([]), workload.run(recorder(workload, has_perf, USUAL_RATE)))
-             for _ in range(runs)]
-
+def cost(plain: list[Outcome], watched: list[Outcome]) -> str:
+    """Medians over neighbouring runs cancel some of the machine's changes of pace."""
     def median(measure: Callable[[Outcome, Outcome], float]) -> float:
-        return statistics.median(measure(plain, watched) for plain, watched in pairs)
+        return statistics.median(map(measure, plain, watched))
 
     added = median(lambda a, b: (b.cpu_seconds / b.requests) / (a.cpu_seconds / a.requests) - 1)
     own = median(lambda _, b: b.cpu_seconds / b.target_seconds - 1)
-    taken = median(lambda _, b: b.bursts() / (USUAL_RATE * b.user_seconds))
-    longest = max(watched.number(r"longest (\S+) ms") for _, watched in pairs)
+    taken = sum(map(Outcome.bursts, watched)) / sum(USUAL_RATE * b.user_seconds for b in watched)
+    longest = max(outcome.number(r"longest (\S+) ms") for outcome in watched)
     text = (f"added CPU {added:+.1%}, the recorder's own {own:.1%}; {taken:.0%} of bursts; "
             f"longest stop {longest} ms")
-    if "p99.9 " in pairs[0][0].printed:
-        plain = median(lambda a, _: a.number(r"p99\.9 (\d+)"))
-        watched = median(lambda _, b: b.number(r"p99\.9 (\d+)"))
-        text += f"; 99.9th percentile {plain:.0f} to {watched:.0f} us"
+    for percentile in re.findall(r"^p(99\.\d+) ", plain[0].printed, re.M):
+        pattern = rf"p{percentile} (\d+)"
+        text += (f"; p{percentile} {median(lambda a, _: a.number(pattern)):.0f} to "
+                 f"{median(lambda _, b: b.number(pattern)):.0f} us")
     return text
+
+
+def print_measures(workload: Workload, only: str | None, runs: int) -> None:
+    paths = {"perf": True, "no perf": False} if workload.serves_requests else {"perf": True}
+    plain: list[Outcome] = []
+    watched: dict[str, list[Outcome]] = {path: [] for path in paths}
+    for _ in range(runs):
+        plain.append(workload.run([]))
+        if only != "overlap":
+            for path, has_perf in paths.items():
+                watched[path].append(workload.run(recorder(workload, has_perf, USUAL_RATE)))
+    for path, has_perf in paths.items():
+        label = f"{workload.name:<9}{path:<8}"
+        if only != "overlap":
+            print(label, cost(plain, watched[path]), flush=True)
+        if only != "cost":
+            print(label, accuracy(workload, has_perf, plain), flush=True)
 
 
 def print_speed_by_bursts(runs: int) -> None:
@@ -256,7 +278,7 @@ def print_speed_by_bursts(runs: int) -> None:
         run([PROFKIT, "merge", "-o", counts, WORK / "counts.profraw"])
     builds = {"plain": plain,
               "instrumented": built("by-counts", [*source, f"-fprofile-use={counts}"])}
-    for wanted in (10, 30, 100, 300, 700, 3000):
+    for wanted in (10, 30, 100, 300, 700):
         recording, profile = WORK / f"{wanted}.data", WORK / f"{wanted}.prof"
         if not recording.exists():
             run([PROFKIT, "record", "-F", wanted // 5, "--duration=5", "-o", recording, plain,
@@ -266,7 +288,7 @@ def print_speed_by_bursts(runs: int) -> None:
         density = re.findall(r"density >= (\S+)", said)[0]
         builds[f"{wanted} bursts, density {density}{', thin' * ('thin' in said)}"] = built(
             f"by-{wanted}", [*probed, f"-fprofile-sample-use={profile}"])
-    times = [[seconds([build, script, 10, 99]) for build in builds.values()]
+    times = [[timed([], [build, script, 10, 99]).target_seconds for build in builds.values()]
              for _ in range(2 * runs)]
     best = [min(column) for column in zip(*times)]
     for name, taken in zip(builds, best):
@@ -277,29 +299,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--only", choices=["overlap", "cost", "advice"])
-    parser.add_argument("--runs", type=int, default=5)
-    for flag in ("--quiet", "--loaded", "--perf", "--no-perf"):
-        parser.add_argument(flag, action="store_true")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--loaded", action="store_true")
     given = parser.parse_args()
     chosen = [workload for workload in WORKLOADS if workload.name in given.names]
     if len(chosen) != len(given.names):
         parser.error("unknown workload")
     WORK.mkdir(parents=True, exist_ok=True)
-    measures = [measure for name, measure in (("overlap", accuracy), ("cost", cost))
-                if given.only in (None, name)]
-    if given.only == "advice" or not (given.only or chosen):
+    if given.only == "advice":
         print_speed_by_bursts(given.runs)
-    for is_loaded in [False] * (not given.loaded) + [True] * (not given.quiet):
-        for workload in (chosen or WORKLOADS) if measures else ():
-            workload.run([])  # Builds it, and sizes its run on the quiet machine.
-            with ExitStack() as load:
-                for _ in os.sched_getaffinity(0) if is_loaded else ():
-                    load.enter_context(running(["sh", "-c", "while :; do :; done"]))
-                for has_perf in [True] * (not given.no_perf) + [False] * (not given.perf):
-                    for measure in measures:
-                        print(f"{workload.name:<9}{'loaded' if is_loaded else 'quiet':<7}"
-                              f"{'perf' if has_perf else 'no perf':<8}",
-                              measure(workload, has_perf, given.runs), flush=True)
+        return
+    with ExitStack() as load:
+        for _ in os.sched_getaffinity(0) if given.loaded else ():
+            load.enter_context(running(["sh", "-c", "while :; do :; done"]))
+        for workload in chosen or WORKLOADS:
+            print_measures(workload, given.only, given.runs)
 
 
 if __name__ == "__main__":
