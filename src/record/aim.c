@@ -15,6 +15,7 @@ enum {
     SHORTEST_INTERVAL = 30 * PK_MICROSECOND,
     LEAST_RANGE = PK_MILLISECOND,
     MOST_RANGE = 16 * PK_MILLISECOND,
+    LONGEST_SILENCE = 2 * MOST_RANGE,
     BRIEF_WORK = 100 * PK_MICROSECOND,
     /* What a scan has seen this recently is not read again. */
     FRESH_LOOK = 60 * PK_MICROSECOND,
@@ -71,16 +72,21 @@ static void set_alarm(struct pk_aim *aim, struct pk_thread *thread) {
     thread->has_alarm = fd >= 0;
     if (thread->has_alarm)
         aim->alarms.items[aim->alarms.count++] =
-            (struct pk_set_alarm){thread->id, fd, .expiry = pk_now() + ALARM_LIFE};
+            (struct pk_set_alarm){thread->id, fd, thread->cpu_time, .expiry = pk_now() + ALARM_LIFE};
+}
+
+/* An exec can end the event, or give the thread's ID to another. Its time may then jump back. */
+static bool has_gone_silent(const struct pk_set_alarm *alarm, const struct pk_thread *thread) {
+    return thread->cpu_time < alarm->cpu_time || thread->cpu_time > alarm->cpu_time + LONGEST_SILENCE;
 }
 
 void pk_aim_begin_round(struct pk_aim *aim) {
     const uint64_t now = pk_now();
     for (size_t i = aim->alarms.count; i-- > 0;) {
         struct pk_set_alarm *const alarm = &aim->alarms.items[i];
-        if (now < alarm->expiry)
-            continue;
         struct pk_thread *const thread = pk_tasks_find_thread(aim->tasks, alarm->task);
+        if (thread && now < alarm->expiry && !has_gone_silent(alarm, thread))
+            continue;
         if (thread)
             thread->has_alarm = false;
         close(alarm->fd);

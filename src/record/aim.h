@@ -20,6 +20,7 @@ struct pk_aim {
     PK_VECTOR(struct pk_set_alarm {
         struct pk_task_id task;
         int fd;
+        uint64_t cpu_time; /* The thread's, when it was set. */
         uint64_t expiry; /* Zero once it has served. */
     })
     alarms;

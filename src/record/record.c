@@ -20,7 +20,6 @@ enum {
     /* Scanning thousands of busy threads may take no more than this share of our time. */
     SCAN_SHARE = 8,
     FAILURES_BEFORE_WARNING = 3,
-    TIME_BETWEEN_ROLL_CALLS = 200 * PK_MILLISECOND,
     TIME_TO_LEAVE = 200 * PK_MILLISECOND,
 };
 
@@ -132,11 +131,17 @@ static struct pk_error *continue_round(struct session *session) {
     return NULL;
 }
 
+/* Until a lost thread is forgotten, the one that an exec has given its ID cannot be stopped. */
+static void call_roll(struct session *session, uint64_t now) {
+    const uint64_t start = pk_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    pk_tracer_forget_lost(session->tracer);
+    const uint64_t cost = pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    session->next_roll_call = now + (cost * pk_tasks_thrift(&session->tasks));
+}
+
 static struct pk_error *scan(struct session *session, uint64_t now) {
-    if (now >= session->next_roll_call) {
-        pk_tracer_forget_lost(session->tracer);
-        session->next_roll_call = now + TIME_BETWEEN_ROLL_CALLS;
-    }
+    if (session->tracer->holds.count && now >= session->next_roll_call)
+        call_roll(session, now);
     const uint64_t start = pk_clock_read(CLOCK_THREAD_CPUTIME_ID);
     PK_TRY(pk_tasks_scan(&session->tasks));
     const uint64_t cost = pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
