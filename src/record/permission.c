@@ -75,6 +75,11 @@ struct pk_error *pk_permission_explain(pid_t thread, int errno_value) {
                             (int)tracer);
     if (geteuid() != 0 && number_in(status, "Uid:") != geteuid())
         return refusal(thread, "it belongs to another user", "record as that user, or as root");
+    /* Root is refused only if it lacks the capability, as in most containers. */
+    if (geteuid() == 0 && number_in(status, "Uid:") != 0 && guards_itself(thread))
+        return refusal(thread, "it has dropped root, and the recorder lacks CAP_SYS_PTRACE",
+                       "in a container, add it with --cap-add=SYS_PTRACE; or start the program and "
+                       "the recorder as the user that it changes to");
     if (guards_itself(thread))
         return refusal(thread, "it is set-user-ID, has capabilities or has cleared PR_SET_DUMPABLE",
                        "record as root with CAP_SYS_PTRACE, or record a copy of the program "
