@@ -12,17 +12,22 @@
 enum {
     ALARMS_UNTRIED = -2,
     MOST_ALARMS = 4096,
+    /* An alarm's interval is this, and a random part of a range. */
     SHORTEST_INTERVAL = 30 * PK_MICROSECOND,
+    SLICES_PER_RANGE = 16,
     LEAST_RANGE = PK_MILLISECOND,
     MOST_RANGE = 16 * PK_MILLISECOND,
+    /* An alarm is set anew once the thread has used this much time without being caught. */
     LONGEST_SILENCE = 2 * MOST_RANGE,
     BRIEF_WORK = 100 * PK_MICROSECOND,
     /* What a scan has seen this recently is not read again. */
     FRESH_LOOK = 60 * PK_MICROSECOND,
-    /* After this many failures, a burst may start at the return of a system call. */
+    /* After this many misses or naps, a burst may start at the return of a system call. */
     MOST_MISSES = 24,
-    MISSES_PER_ALARM = 4,
     MOST_NAPS = 128,
+    /* An alarm rarely fails, so a failure says more than one at a random time does. */
+    MISSES_PER_ALARM = 4,
+    NAPS_PER_ALARM = MOST_NAPS / (MOST_MISSES / MISSES_PER_ALARM),
 };
 
 #define ALARM_LIFE (10ULL * PK_SECOND)
@@ -65,19 +70,21 @@ static uint64_t mean_slice(const struct pk_thread *thread) {
 static void set_alarm(struct pk_aim *aim, struct pk_thread *thread) {
     if (!has_room_for_alarm(aim))
         return;
-    const uint64_t wanted = pk_max(LEAST_RANGE, pk_min(16 * mean_slice(thread), MOST_RANGE));
+    const uint64_t wanted =
+        pk_max(LEAST_RANGE, pk_min(SLICES_PER_RANGE * mean_slice(thread), MOST_RANGE));
     const uint64_t range = pk_min(aim->tasks->period, wanted);
     const int fd = pk_alarm_set(thread->id.thread,
                                 SHORTEST_INTERVAL + (pk_random_next(&aim->tasks->random) % range));
     thread->has_alarm = fd >= 0;
     if (thread->has_alarm)
-        aim->alarms.items[aim->alarms.count++] =
-            (struct pk_set_alarm){thread->id, fd, thread->cpu_time, .expiry = pk_now() + ALARM_LIFE};
+        aim->alarms.items[aim->alarms.count++] = (struct pk_set_alarm){
+            thread->id, fd, thread->cpu_time, .expiry = pk_now() + ALARM_LIFE};
 }
 
 /* An exec can end the event, or give the thread's ID to another. Its time may then jump back. */
 static bool has_gone_silent(const struct pk_set_alarm *alarm, const struct pk_thread *thread) {
-    return thread->cpu_time < alarm->cpu_time || thread->cpu_time > alarm->cpu_time + LONGEST_SILENCE;
+    return thread->cpu_time < alarm->cpu_time ||
+           thread->cpu_time > alarm->cpu_time + LONGEST_SILENCE;
 }
 
 void pk_aim_begin_round(struct pk_aim *aim) {
@@ -112,22 +119,29 @@ static bool sleeps_harmlessly(struct pk_aim *aim, const struct pk_thread *thread
     return pk_call_resumes_exactly(thread->id, &call);
 }
 
+/* A sleeper is stopped only as a last resort, and only if that cannot disturb its call. */
+static bool is_sleeper_in_reach(struct pk_aim *aim, struct pk_thread *thread) {
+    /* Looking for brief work among many threads is dear, and a burst covers most of it. */
+    thread->naps += mean_slice(thread) < BRIEF_WORK ? (unsigned)aim->tasks->due.count : 1;
+    thread->starts_anywhere = thread->naps >= MOST_NAPS;
+    return thread->starts_anywhere && sleeps_harmlessly(aim, thread);
+}
+
+static bool has_escaped_too_often(const struct pk_aim *aim, const struct pk_thread *thread) {
+    return thread->misses >= MOST_MISSES || thread->naps >= MOST_NAPS ||
+           (pk_thread_is_elusive(thread) && thread->misses > MISSES_PER_ALARM &&
+            pk_thread_is_overdue(thread, aim->tasks->period));
+}
+
 /* The thread has just been looked at. A miss here counts `miss` times. */
 static bool is_in_reach(struct pk_aim *aim, struct pk_thread *thread, unsigned miss) {
     if (thread->slices == thread->slices_at_stop)
         return false;
-    const bool is_elusive = pk_thread_is_elusive(thread);
-    thread->starts_anywhere = thread->misses >= MOST_MISSES || thread->naps >= MOST_NAPS ||
-                              (is_elusive && thread->misses > MISSES_PER_ALARM &&
-                               pk_thread_is_overdue(thread, aim->tasks->period));
-    if (!thread->is_running) {
-        /* Looking for brief work among many threads is dear, and a burst covers most of it. */
-        thread->naps += mean_slice(thread) < BRIEF_WORK ? (unsigned)aim->tasks->due.count : 1;
-        thread->starts_anywhere = thread->naps >= MOST_NAPS;
-        return thread->starts_anywhere && sleeps_harmlessly(aim, thread);
-    }
-    if (!is_elusive || thread->starts_anywhere || !pk_seat_can_join(&aim->seat, thread) ||
-        thread->processor == sched_getcpu())
+    if (!thread->is_running)
+        return is_sleeper_in_reach(aim, thread);
+    thread->starts_anywhere = has_escaped_too_often(aim, thread);
+    if (!pk_thread_is_elusive(thread) || thread->starts_anywhere ||
+        !pk_seat_can_join(&aim->seat, thread) || thread->processor == sched_getcpu())
         return true;
     thread->misses += miss;
     return false;
@@ -172,7 +186,7 @@ struct pk_thread *pk_aim_answer(struct pk_aim *aim, int alarm) {
             return thread;
         }
         if (!thread->is_running) /* We came too late. */
-            thread->naps += MOST_NAPS / (MOST_MISSES / MISSES_PER_ALARM);
+            thread->naps += NAPS_PER_ALARM;
         if (pk_seat_can_join(&aim->seat, thread))
             pk_seat_take(&aim->seat, thread->processor);
         return NULL;

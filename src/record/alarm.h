@@ -8,8 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* A descriptor that stands for perf events being allowed, or -1. Keep it open while they are used.
- */
+/* Returns -1 if perf events are forbidden, and else a descriptor to keep open meanwhile. */
 int pk_alarms_open(void);
 
 /* It rings after each `interval` of CPU time. Returns a descriptor to close, or -1. */

@@ -16,4 +16,7 @@ static inline uint64_t pk_clock_read(clockid_t clock) {
 
 static inline uint64_t pk_now(void) { return pk_clock_read(CLOCK_MONOTONIC); }
 
+/* The CPU time of the calling thread, by which the recorder limits its own costs. */
+static inline uint64_t pk_own_cpu_time(void) { return pk_clock_read(CLOCK_THREAD_CPUTIME_ID); }
+
 #endif

@@ -9,8 +9,7 @@
  */
 enum { WORK_PER_MISPREDICTION = 200, WORK_PER_INDIRECT_BRANCH = 10 };
 
-/* The tables have left the caches since the last burst, so this many lookups are fetched at once.
- */
+/* The tables leave the caches between bursts, so this many lookups are fetched at once. */
 enum { BATCH = 16 };
 
 /* Each branch shifts a history left by this much, so the three remember 1, 6 and 32 branches. */

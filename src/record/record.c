@@ -1,5 +1,4 @@
-/* The recorder's loop: scan for threads that are due, aim at them in rounds, and serve the stops.
- */
+/* The recorder's loop: find the threads that are due, aim at them in rounds, serve the stops. */
 #include "record/record.h"
 
 #include <errno.h>
@@ -19,6 +18,8 @@ enum {
     ROUNDS_PER_PERIOD = 4,
     /* Scanning thousands of busy threads may take no more than this share of our time. */
     SCAN_SHARE = 8,
+    /* Rounds decide the yield, so they may cost this many times what other bookkeeping does. */
+    ROUND_ALLOWANCE = 4,
     FAILURES_BEFORE_WARNING = 3,
     TIME_TO_LEAVE = 200 * PK_MILLISECOND,
 };
@@ -33,7 +34,7 @@ struct session {
     struct pk_sampler sampler;
     struct pk_burst_writer writer;
     uint64_t next_scan;
-    uint64_t next_roll_call;
+    uint64_t next_check_for_lost;
     uint64_t next_round;
     bool is_in_round;
     size_t next_due;
@@ -78,7 +79,7 @@ static void stop(struct session *session, struct pk_thread *thread) {
 }
 
 /* It varies, so that sampling cannot fall into step with the program. */
-static uint64_t about(struct session *session, uint64_t interval) {
+static uint64_t jittered(struct session *session, uint64_t interval) {
     return (interval / 2) + (pk_random_next(&session->tasks.random) % interval);
 }
 
@@ -89,18 +90,20 @@ static struct pk_error *consider(struct session *session, struct pk_task_id task
     if (!thread || thread->credit < period || pk_process_is_set_aside(process))
         return NULL;
     if (pk_tracer_is_busy_with(session->tracer, task.thread)) {
-        session->round_has_work |= thread->heat > 0;
+        session->round_has_work |= thread->busy_scans > 0;
         return NULL;
     }
     PK_TRY(pk_sampler_prepare(&session->sampler, task));
-    const uint64_t start = pk_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    const bool had_alarm = thread->has_alarm, is_in_reach = pk_aim_consider(&session->aim, thread);
-    if (is_in_reach)
+    const uint64_t start = pk_own_cpu_time();
+    const bool had_alarm = thread->has_alarm;
+    if (pk_aim_consider(&session->aim, thread)) {
         stop(session, thread);
-    else if (!had_alarm)
-        session->round_cost += pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
-    session->round_has_work |=
-        is_in_reach ? thread->credit >= 2 * period : !thread->has_alarm && !process->idle_scans;
+        session->round_has_work |= thread->credit >= 2 * period; /* It is owed another burst. */
+        return NULL;
+    }
+    if (!had_alarm)
+        session->round_cost += pk_own_cpu_time() - start;
+    session->round_has_work |= !thread->has_alarm && !process->idle_scans;
     return NULL;
 }
 
@@ -124,29 +127,30 @@ static struct pk_error *continue_round(struct session *session) {
     }
     pk_aim_end_round(&session->aim);
     session->is_in_round = false;
-    const uint64_t interval = pk_max(session->tasks.period / ROUNDS_PER_PERIOD,
-                                     session->round_cost * pk_tasks_thrift(&session->tasks) / 4);
+    const uint64_t interval =
+        pk_max(session->tasks.period / ROUNDS_PER_PERIOD,
+               session->round_cost * pk_tasks_cost_ratio(&session->tasks) / ROUND_ALLOWANCE);
     session->next_round =
-        session->round_has_work ? pk_now() + about(session, interval) : UINT64_MAX;
+        session->round_has_work ? pk_now() + jittered(session, interval) : UINT64_MAX;
     return NULL;
 }
 
 /* Until a lost thread is forgotten, the one that an exec has given its ID cannot be stopped. */
-static void call_roll(struct session *session, uint64_t now) {
-    const uint64_t start = pk_clock_read(CLOCK_THREAD_CPUTIME_ID);
+static void forget_lost_threads(struct session *session, uint64_t now) {
+    const uint64_t start = pk_own_cpu_time();
     pk_tracer_forget_lost(session->tracer);
-    const uint64_t cost = pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
-    session->next_roll_call = now + (cost * pk_tasks_thrift(&session->tasks));
+    const uint64_t cost = pk_own_cpu_time() - start;
+    session->next_check_for_lost = now + (cost * pk_tasks_cost_ratio(&session->tasks));
 }
 
 static struct pk_error *scan(struct session *session, uint64_t now) {
-    if (session->tracer->holds.count && now >= session->next_roll_call)
-        call_roll(session, now);
-    const uint64_t start = pk_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (session->tracer->holds.count && now >= session->next_check_for_lost)
+        forget_lost_threads(session, now);
+    const uint64_t start = pk_own_cpu_time();
     PK_TRY(pk_tasks_scan(&session->tasks));
-    const uint64_t cost = pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    const uint64_t cost = pk_own_cpu_time() - start;
     session->next_scan =
-        now + pk_max(about(session, pk_tasks_scan_interval(&session->tasks)), SCAN_SHARE * cost);
+        now + pk_max(jittered(session, pk_tasks_scan_interval(&session->tasks)), SCAN_SHARE * cost);
     if (session->next_round == UINT64_MAX)
         session->next_round = now;
     return NULL;
@@ -166,10 +170,17 @@ static bool have_targets_ended(struct session *session) {
     return true;
 }
 
+/* When the next round begins, or the one under way goes on. */
+static uint64_t time_of_next_step(const struct session *session) {
+    if (!session->is_in_round)
+        return session->next_round;
+    return session->awaited_thread ? session->awaited_until : 0;
+}
+
 static void wait_for_work(struct session *session, uint64_t end) {
-    uint64_t next = pk_min(session->next_scan, session->next_round);
-    if (session->is_in_round)
-        next = session->awaited_thread ? session->awaited_until : 0;
+    uint64_t next = time_of_next_step(session);
+    if (!session->is_in_round)
+        next = pk_min(next, session->next_scan);
     sleep_until(session->signals, session->tracer, pk_min(next, end));
     if (session->signals->alarm < 0)
         return;
@@ -177,7 +188,7 @@ static void wait_for_work(struct session *session, uint64_t end) {
     if (!thread)
         return;
     stop(session, thread);
-    const uint64_t soon = pk_now() + about(session, session->tasks.period / ROUNDS_PER_PERIOD);
+    const uint64_t soon = pk_now() + jittered(session, session->tasks.period / ROUNDS_PER_PERIOD);
     session->next_round = pk_min(session->next_round, soon);
 }
 
@@ -201,8 +212,7 @@ static struct pk_error *record_until_end(struct session *session) {
                 return NULL;
             PK_TRY(scan(session, now));
         }
-        if (session->is_in_round ? !session->awaited_thread || now >= session->awaited_until
-                                 : now >= session->next_round)
+        if (now >= time_of_next_step(session))
             PK_TRY(continue_round(session));
         wait_for_work(session, end);
     }

@@ -13,8 +13,7 @@
 bool pk_call_remainder(struct pk_task_id task, const struct pk_system_call *call,
                        struct pk_system_call *remainder);
 
-/* If `call` was interrupted after waiting so long, gives one that waits for the rest of its time.
- */
+/* If `call` was interrupted after `waited`, gives one that waits for the rest of its time. */
 bool pk_wait_remainder(const struct pk_system_call *call, uint64_t waited,
                        struct pk_system_call *remainder);
 

@@ -14,10 +14,14 @@ enum {
     LONGEST_STOP = 4 * PK_MILLISECOND,
     /* What the way into the kernel and back adds to a thread's time in user mode. */
     WORK_PER_CALL = 300,
-    /* Each costs two stops. It is a whole number of requests for most loops. */
+    /* A call holds the thread twice. Loops of 1, 2, 3, 4 or 6 calls are followed in whole turns. */
     MOST_CALLS = 12,
     MOST_TAIL_WEIGHT = 16,
     BURSTS_TO_FORGET_CALLS = 4,
+    /* A leg rarely runs code of more files than this, and a second check only costs time. */
+    REMEMBERED_REGIONS = 8,
+    /* Reading a process's maps may cost this part of what other bookkeeping does. */
+    MAPS_SHARE = 4,
 };
 
 struct pk_error *pk_sampler_init(struct pk_sampler *sampler) {
@@ -34,16 +38,16 @@ static uint64_t budget_of(const struct pk_sampler *sampler) {
     return sampler->pace ? USUAL_WORK : sampler->options->burst_size;
 }
 
-static void free_flight(struct pk_flight *flight) {
-    if (flight)
-        free(flight->burst.branches);
-    free(flight);
+static void free_open_burst(struct pk_open_burst *current) {
+    if (current)
+        free(current->burst.branches);
+    free(current);
 }
 
-static struct pk_flight *find_flight(const struct pk_sampler *sampler, pid_t thread) {
-    for (size_t i = 0; i < sampler->flights.count; i++)
-        if (sampler->flights.items[i]->task.thread == thread)
-            return sampler->flights.items[i];
+static struct pk_open_burst *find_open_burst(const struct pk_sampler *sampler, pid_t thread) {
+    for (size_t i = 0; i < sampler->open_bursts.count; i++)
+        if (sampler->open_bursts.items[i]->task.thread == thread)
+            return sampler->open_bursts.items[i];
     return NULL;
 }
 
@@ -51,16 +55,16 @@ static size_t capacity_of(const struct pk_sampler *sampler) {
     return sampler->pace ? USUAL_CAPACITY : sampler->options->burst_size;
 }
 
-static struct pk_error *add_flight(struct pk_sampler *sampler, struct pk_task_id task,
-                                   struct pk_flight **added) {
-    PK_TRY(pk_vector_reserve(&sampler->flights, 1));
+static struct pk_error *add_open_burst(struct pk_sampler *sampler, struct pk_task_id task,
+                                       struct pk_open_burst **added) {
+    PK_TRY(pk_vector_reserve(&sampler->open_bursts, 1));
     if (!sampler->spare)
         PK_TRY(pk_allocate(&sampler->spare, 1));
     if (!sampler->spare->burst.branches)
         PK_TRY(pk_allocate(&sampler->spare->burst.branches, capacity_of(sampler)));
     struct pk_taken *const branches = sampler->spare->burst.branches;
-    *added = sampler->flights.items[sampler->flights.count++] = PK_TAKE(sampler->spare);
-    **added = (struct pk_flight){task, .burst = {branches, capacity_of(sampler)}};
+    *added = sampler->open_bursts.items[sampler->open_bursts.count++] = PK_TAKE(sampler->spare);
+    **added = (struct pk_open_burst){task, .burst = {branches, capacity_of(sampler)}};
     return NULL;
 }
 
@@ -71,44 +75,45 @@ static uint64_t code_at_start(const struct pk_burst *burst, const struct pk_maps
 }
 
 /* Writes the branches so far, unless an exec has replaced their code, and empties the burst. */
-static struct pk_error *write_piece(struct pk_sampler *sampler, struct pk_flight *flight) {
+static struct pk_error *write_piece(struct pk_sampler *sampler, struct pk_open_burst *current) {
     const struct pk_followed_process *const process =
-        pk_tasks_find(sampler->tasks, flight->task.process);
-    struct pk_thread *const thread = pk_tasks_find_thread(sampler->tasks, flight->task);
-    if (process && flight->burst.count &&
-        flight->code == code_at_start(&flight->burst, &process->maps)) {
+        pk_tasks_find(sampler->tasks, current->task.process);
+    struct pk_thread *const thread = pk_tasks_find_thread(sampler->tasks, current->task);
+    if (process && current->burst.count &&
+        current->code == code_at_start(&current->burst, &process->maps)) {
         const char *const new_name = thread && !thread->name_is_announced ? thread->name : NULL;
         if (thread)
             thread->name_is_announced = true;
-        PK_TRY(pk_burst_writer_add(sampler->writer, (struct pk_origin){flight->task, pk_now()},
-                                   new_name, &process->maps, &flight->burst));
+        PK_TRY(pk_burst_writer_add(sampler->writer, (struct pk_origin){current->task, pk_now()},
+                                   new_name, &process->maps, &current->burst));
     }
     if (!sampler->pace)
-        flight->burst.capacity -= flight->burst.count;
-    flight->burst.count = flight->burst.tail = 0;
-    flight->spent_before_tail = flight->spent;
+        current->burst.capacity -= current->burst.count;
+    current->burst.count = current->burst.tail = 0;
+    current->spent_before_tail = current->spent;
     return NULL;
 }
 
-static struct pk_error *land(struct pk_sampler *sampler, struct pk_flight *flight) {
-    struct pk_error *const error = write_piece(sampler, flight);
-    sampler->result->bursts[flight->burst.end] += flight->has_begun;
-    for (size_t i = 0; i < sampler->flights.count; i++)
-        if (sampler->flights.items[i] == flight)
-            sampler->flights.items[i] = sampler->flights.items[--sampler->flights.count];
+static struct pk_error *close_burst(struct pk_sampler *sampler, struct pk_open_burst *current) {
+    struct pk_error *const error = write_piece(sampler, current);
+    sampler->result->bursts[current->burst.end] += current->has_begun;
+    for (size_t i = 0; i < sampler->open_bursts.count; i++)
+        if (sampler->open_bursts.items[i] == current)
+            sampler->open_bursts.items[i] =
+                sampler->open_bursts.items[--sampler->open_bursts.count];
     sampler->last_run = NULL;
-    free_flight(sampler->spare);
-    sampler->spare = flight;
+    free_open_burst(sampler->spare);
+    sampler->spare = current;
     return error;
 }
 
 static struct pk_error *read_maps(struct pk_sampler *sampler, struct pk_maps *maps, pid_t thread) {
-    const uint64_t start = pk_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t start = pk_own_cpu_time();
     sampler->last_run = NULL;
     PK_TRY(pk_maps_read(maps, thread));
     pk_identify_code(maps, thread);
-    const uint64_t cost = pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
-    maps->expiry = pk_now() + (4 * cost * pk_tasks_thrift(sampler->tasks));
+    const uint64_t cost = pk_own_cpu_time() - start;
+    maps->expiry = pk_now() + (MAPS_SHARE * cost * pk_tasks_cost_ratio(sampler->tasks));
     return NULL;
 }
 
@@ -120,7 +125,7 @@ struct pk_error *pk_sampler_prepare(struct pk_sampler *sampler, struct pk_task_i
 
 /* Whether the code that the leg has run is still what the maps say. */
 static bool maps_hold(const struct pk_shadow *shadow, size_t first_page) {
-    const struct pk_region *checked[8] = {0};
+    const struct pk_region *checked[REMEMBERED_REGIONS] = {0};
     size_t count = 0;
     for (size_t i = first_page; i < shadow->count; i++) {
         const struct pk_region *const region =
@@ -138,81 +143,81 @@ static bool maps_hold(const struct pk_shadow *shadow, size_t first_page) {
 }
 
 /* The branches' cost is known only afterwards, so each run takes half of what is left. */
-static void run_paced(struct pk_sampler *sampler, struct pk_flight *flight) {
-    struct pk_burst *const burst = &flight->burst;
+static void run_paced(struct pk_sampler *sampler, struct pk_open_burst *current) {
+    struct pk_burst *const burst = &current->burst;
     burst->can_continue = false;
     do {
         const size_t first = burst->count;
-        const uint64_t left = USUAL_WORK - flight->spent;
+        const uint64_t left = USUAL_WORK - current->spent;
         burst->work = (uint32_t)(left > SHORTEST_RUN ? left / 2 : left);
         if (burst->can_continue)
             pk_runner_continue(sampler->runner, burst);
         else
             pk_runner_run(sampler->runner, sampler->shadow, burst);
-        flight->spent += pk_pace_charge(sampler->pace, burst, first, left);
-        if (flight->spent >= USUAL_WORK)
+        current->spent += pk_pace_charge(sampler->pace, burst, first, left);
+        if (current->spent >= USUAL_WORK)
             break;
         if (burst->can_continue && pk_now() > sampler->stop_time + LONGEST_STOP) {
             burst->end = PK_BURST_TOO_SLOW;
             break;
         }
     } while (burst->can_continue);
-    flight->spent += WORK_PER_CALL;
+    current->spent += WORK_PER_CALL;
 }
 
 /* The runner must have been loaded. False if the maps may be out of date. */
-static bool try_leg(struct pk_sampler *sampler, struct pk_flight *flight,
+static bool try_leg(struct pk_sampler *sampler, struct pk_open_burst *current,
                     const struct pk_maps *maps) {
-    struct pk_burst *const burst = &flight->burst;
-    if (sampler->last_run != flight || pk_call_changes_mappings(burst->call.number) ||
+    struct pk_burst *const burst = &current->burst;
+    if (sampler->last_run != current || pk_call_changes_mappings(burst->call.number) ||
         !pk_shadow_age(sampler->shadow))
-        pk_shadow_reset(sampler->shadow, flight->task.thread, maps);
-    sampler->last_run = flight;
+        pk_shadow_reset(sampler->shadow, current->task.thread, maps);
+    sampler->last_run = current;
     const size_t known_pages = sampler->shadow->count;
     if (sampler->options->call_stacks && !burst->count)
         pk_runner_walk_stack(sampler->runner, sampler->shadow, burst);
     if (sampler->pace) {
-        run_paced(sampler, flight);
+        run_paced(sampler, current);
     } else {
         const size_t first = burst->count;
         pk_runner_run(sampler->runner, sampler->shadow, burst);
-        flight->spent += burst->count - first;
+        current->spent += burst->count - first;
     }
     return burst->end != PK_BURST_FAULT && maps_hold(sampler->shadow, known_pages);
 }
 
-static struct pk_error *run_leg(struct pk_sampler *sampler, struct pk_flight *flight,
+static struct pk_error *run_leg(struct pk_sampler *sampler, struct pk_open_burst *current,
                                 struct pk_maps *maps) {
-    const size_t first = flight->burst.count;
-    const uint64_t spent = flight->spent;
-    if (try_leg(sampler, flight, maps))
+    const size_t first = current->burst.count;
+    const uint64_t spent = current->spent;
+    if (try_leg(sampler, current, maps))
         return NULL;
-    flight->spent = spent;
-    flight->burst.count = first;
-    flight->burst.end = PK_BURST_FAULT;
-    if (pk_runner_load(sampler->runner, flight->task.thread) == PK_GONE)
+    current->spent = spent;
+    current->burst.count = first;
+    current->burst.end = PK_BURST_FAULT;
+    if (pk_runner_load(sampler->runner, current->task.thread) == PK_GONE)
         return NULL;
-    PK_TRY(read_maps(sampler, maps, flight->task.thread));
-    try_leg(sampler, flight, maps);
+    PK_TRY(read_maps(sampler, maps, current->task.thread));
+    try_leg(sampler, current, maps);
     return NULL;
 }
 
 /* Returns whether another leg should follow. */
-static bool settle_leg(const struct pk_sampler *sampler, struct pk_flight *flight) {
-    struct pk_burst *const burst = &flight->burst;
+static bool settle_leg(const struct pk_sampler *sampler, struct pk_open_burst *current) {
+    struct pk_burst *const burst = &current->burst;
     const uint64_t budget = budget_of(sampler);
     if (burst->end != PK_BURST_SYSTEM_CALL)
         return false;
-    if (!flight->calls) {
+    if (!current->calls) {
         burst->tail = burst->count;
-        flight->spent_before_tail = flight->spent;
+        current->spent_before_tail = current->spent;
     }
-    if (flight->spent < budget && flight->calls < MOST_CALLS)
+    if (current->spent < budget && current->calls < MOST_CALLS)
         return pk_call_can_be_followed(burst->call.number);
     /* The whole legs stand for the rest of the budget as well. */
-    const uint64_t seen = flight->spent - flight->spent_before_tail;
-    if (flight->spent < budget && seen)
-        burst->tail_repeats = pk_min((budget - flight->spent) * PK_WHOLE_REPEAT / seen,
+    const uint64_t seen = current->spent - current->spent_before_tail;
+    if (current->spent < budget && seen)
+        burst->tail_repeats = pk_min((budget - current->spent) * PK_WHOLE_REPEAT / seen,
                                      (uint64_t)MOST_TAIL_WEIGHT * PK_WHOLE_REPEAT);
     burst->end = PK_BURST_COMPLETE;
     return false;
@@ -226,34 +231,34 @@ static void charge(struct pk_sampler *sampler, struct pk_thread *thread) {
 }
 
 /* The thread is stopped where the next leg starts, and the runner has been loaded. */
-static struct pk_error *fly(struct pk_sampler *sampler, struct pk_flight *flight,
-                            struct pk_thread *thread) {
-    struct pk_burst *const burst = &flight->burst;
+static struct pk_error *take_leg(struct pk_sampler *sampler, struct pk_open_burst *current,
+                                 struct pk_thread *thread) {
+    struct pk_burst *const burst = &current->burst;
     struct pk_error *error = NULL;
-    if (flight->has_begun) {
-        flight->calls++;
+    if (current->has_begun) {
+        current->calls++;
         thread->recent_calls = BURSTS_TO_FORGET_CALLS;
         sampler->result->stops[PK_STOP_CARRIED]++;
         /* Another thread or the clock can lead it to a call that running ahead did not reach. */
         if (!pk_runner_is_after(sampler->runner, &burst->call))
-            error = write_piece(sampler, flight);
+            error = write_piece(sampler, current);
     } else {
-        flight->has_begun = true;
+        current->has_begun = true;
         charge(sampler, thread);
     }
     struct pk_maps *const maps = &pk_tasks_find(sampler->tasks, thread->id.process)->maps;
     if (!error)
-        error = run_leg(sampler, flight, maps);
-    flight->code = code_at_start(burst, maps);
+        error = run_leg(sampler, current, maps);
+    current->code = code_at_start(burst, maps);
 
-    const bool goes_on = !error && settle_leg(sampler, flight);
+    const bool goes_on = !error && settle_leg(sampler, current);
     const uint64_t duration = pk_now() - sampler->stop_time;
     if (goes_on)
         pk_tracer_follow(sampler->tracer, thread->id.thread);
     else
         pk_tracer_release(sampler->tracer, thread->id.thread);
     sampler->result->longest_stop = pk_max(sampler->result->longest_stop, duration);
-    return error || goes_on ? error : land(sampler, flight);
+    return error || goes_on ? error : close_burst(sampler, current);
 }
 
 static void refuse_foreign_code(struct pk_sampler *sampler, const struct pk_thread *thread) {
@@ -277,13 +282,13 @@ static struct pk_error *begin(struct pk_sampler *sampler, struct pk_thread *thre
         thread->misses++;
         state = thread->starts_anywhere ? pk_tracer_call_state(sampler->tracer, id) : PK_CALL_CUT;
     }
-    struct pk_flight *flight = NULL;
+    struct pk_open_burst *current = NULL;
     struct pk_error *const error =
-        state == PK_CALL_CUT ? NULL : add_flight(sampler, thread->id, &flight);
-    if (flight && state == PK_CALL_OVER)
-        return fly(sampler, flight, thread);
+        state == PK_CALL_CUT ? NULL : add_open_burst(sampler, thread->id, &current);
+    if (current && state == PK_CALL_OVER)
+        return take_leg(sampler, current, thread);
     sampler->result->stops[PK_STOP_IN_CALL]++;
-    if (flight)
+    if (current)
         pk_tracer_follow(sampler->tracer, id);
     else
         pk_tracer_release(sampler->tracer, id);
@@ -292,12 +297,12 @@ static struct pk_error *begin(struct pk_sampler *sampler, struct pk_thread *thre
 
 struct pk_error *pk_sampler_handle(struct pk_sampler *sampler, struct pk_trace_event event) {
     sampler->stop_time = pk_now();
-    struct pk_flight *const flight = find_flight(sampler, event.task.thread);
+    struct pk_open_burst *const current = find_open_burst(sampler, event.task.thread);
     if (event.kind == PK_TRACE_LOST)
-        return flight ? land(sampler, flight) : NULL;
+        return current ? close_burst(sampler, current) : NULL;
 
     struct pk_error *const error =
-        flight && event.kind == PK_TRACE_STOPPED ? land(sampler, flight) : NULL;
+        current && event.kind == PK_TRACE_STOPPED ? close_burst(sampler, current) : NULL;
     struct pk_thread *const thread =
         error ? NULL : pk_tasks_find_thread(sampler->tasks, event.task);
     const enum pk_thread_place place =
@@ -305,27 +310,27 @@ struct pk_error *pk_sampler_handle(struct pk_sampler *sampler, struct pk_trace_e
     if (place == PK_IN_PROGRAM || place == PK_IN_SYSTEM_CALL) {
         if (event.kind == PK_TRACE_STOPPED)
             return begin(sampler, thread, place);
-        if (flight)
-            return fly(sampler, flight, thread);
+        if (current)
+            return take_leg(sampler, current, thread);
     }
     pk_tracer_release(sampler->tracer, event.task.thread);
     sampler->result->stops[PK_STOP_UNUSABLE]++;
     if (place == PK_IN_FOREIGN_CODE)
         refuse_foreign_code(sampler, thread);
-    return flight && event.kind == PK_TRACE_RETURNED ? land(sampler, flight) : error;
+    return current && event.kind == PK_TRACE_RETURNED ? close_burst(sampler, current) : error;
 }
 
 struct pk_error *pk_sampler_finish(struct pk_sampler *sampler) {
-    while (sampler->flights.count)
-        PK_TRY(land(sampler, sampler->flights.items[0]));
+    while (sampler->open_bursts.count)
+        PK_TRY(close_burst(sampler, sampler->open_bursts.items[0]));
     return NULL;
 }
 
 void pk_sampler_deinit(struct pk_sampler *sampler) {
-    for (size_t i = 0; i < sampler->flights.count; i++)
-        free_flight(sampler->flights.items[i]);
-    pk_vector_deinit(&sampler->flights);
-    free_flight(sampler->spare);
+    for (size_t i = 0; i < sampler->open_bursts.count; i++)
+        free_open_burst(sampler->open_bursts.items[i]);
+    pk_vector_deinit(&sampler->open_bursts);
+    free_open_burst(sampler->spare);
     free(sampler->pace);
     pk_shadow_free(sampler->shadow);
     pk_runner_free(sampler->runner);

@@ -13,7 +13,7 @@
 #include "record/writer.h"
 
 /* A burst that is under way. */
-struct pk_flight {
+struct pk_open_burst {
     struct pk_task_id task;
     bool has_begun; /* False while it waits for the return of a call to begin at. */
     unsigned calls;
@@ -34,10 +34,10 @@ struct pk_sampler {
     struct pk_runner *runner;
     struct pk_shadow *shadow;
     struct pk_pace *pace;
-    PK_VECTOR(struct pk_flight *) flights;
-    struct pk_flight *spare;
-    uint64_t stop_time;               /* When we saw the stop that is being handled. */
-    const struct pk_flight *last_run; /* Its pages are still in the shadow. */
+    PK_VECTOR(struct pk_open_burst *) open_bursts;
+    struct pk_open_burst *spare;
+    uint64_t stop_time;                   /* When we saw the stop that is being handled. */
+    const struct pk_open_burst *last_run; /* Its pages are still in the shadow. */
 };
 
 /* Allocates. Do it before the command starts, so that a failure keeps it from running. */

@@ -18,21 +18,36 @@ enum {
     MOST_REFUSAL_WARNINGS = 5,
     /* A running thread's time is counted no more often. */
     KERNEL_TICK = 4 * PK_MILLISECOND,
+    /* Less unexplained time than this cannot hide a new thread or child. */
     SHORTEST_FORK = 50 * PK_MICROSECOND,
     SCANS_PER_ORPHAN_SEARCH = 2,
-    FULL_HEAT = 8,
+    /* A busy thread is read in each of this many scans. */
+    BUSY_SCANS = 8,
+    /* A thread becomes busy with this part of its process's time, and stays so with this part of a
+     * scan's interval. */
+    SHARE_TO_BECOME_BUSY = 32,
+    SHARE_TO_STAY_BUSY = 16,
+    /* Threads that are read before stopped ones are served again. */
     STEPS_PER_BREAK = 16,
     MOST_NEWBORN_LOOKS = 32,
-    /* Enough for two or three sweeps in a row. */
+    /* Enough for two or three sweeps in a row. A process counts as some threads more. */
     DEBT_PER_THREAD = 30 * PK_MICROSECOND,
+    THREADS_PER_PROCESS = 8,
+    /* Full scans become rarer by SCANS_PER_FULL_SCAN for each this many threads. */
+    THREADS_PER_FULL_SCAN = 64,
+    /* Each kind of bookkeeping may cost this much in a period, but from 0.25% to 5% of the time. */
+    BOOKKEEPING_PER_PERIOD = 100 * PK_MICROSECOND,
+    LEAST_COST_RATIO = 20,
+    MOST_COST_RATIO = 400,
 };
 
 uint64_t pk_tasks_scan_interval(const struct pk_tasks *tasks) {
     return pk_max(tasks->period, KERNEL_TICK);
 }
 
-uint64_t pk_tasks_thrift(const struct pk_tasks *tasks) {
-    return pk_max(20, pk_min(tasks->period / (100UL * PK_MICROSECOND), 400));
+uint64_t pk_tasks_cost_ratio(const struct pk_tasks *tasks) {
+    return pk_max(LEAST_COST_RATIO,
+                  pk_min(tasks->period / BOOKKEEPING_PER_PERIOD, MOST_COST_RATIO));
 }
 
 static size_t place_of(const struct pk_tasks *tasks, pid_t process) {
@@ -84,15 +99,16 @@ struct pk_error *pk_tasks_add(struct pk_tasks *tasks, pid_t process, bool has_pa
 }
 
 static uint64_t own_time(const struct pk_tasks *tasks) {
-    return pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - tasks->break_time;
+    return pk_own_cpu_time() - tasks->break_time;
 }
 
+/* Call it for each thread that is read. */
 static struct pk_error *step(struct pk_tasks *tasks) {
     if (++tasks->steps % STEPS_PER_BREAK)
         return NULL;
-    const uint64_t start = pk_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t start = pk_own_cpu_time();
     PK_TRY(tasks->on_break(tasks->context));
-    tasks->break_time += pk_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    tasks->break_time += pk_own_cpu_time() - start;
     return NULL;
 }
 
@@ -137,6 +153,7 @@ static struct pk_error *list_threads(struct pk_tasks *tasks, struct pk_followed_
     return pk_vector_append(&process->threads, threads.items, threads.count);
 }
 
+/* The first look at a thread. tasks.h says why one that is running is due at once. */
 static void meet(struct pk_tasks *tasks, struct pk_thread *thread, bool has_past) {
     const int64_t start = thread->credit, share = (int64_t)pk_tasks_scan_interval(tasks);
     pk_thread_look(thread, &tasks->text, tasks->period);
@@ -144,15 +161,15 @@ static void meet(struct pk_tasks *tasks, struct pk_thread *thread, bool has_past
         thread->credit = start;
     else if (thread->is_running && thread->credit < share)
         thread->credit = share;
-    thread->heat = thread->is_running ? FULL_HEAT : 0;
+    thread->busy_scans = thread->is_running ? BUSY_SCANS : 0;
 }
 
 /* A thread is worth a look in every scan if it has used `much` since the last update. */
 static void update(struct pk_tasks *tasks, struct pk_thread *thread, uint64_t much) {
     if (pk_thread_update(thread, &tasks->text, tasks->period) >= much)
-        thread->heat = FULL_HEAT;
-    else if (thread->heat)
-        thread->heat--;
+        thread->busy_scans = BUSY_SCANS;
+    else if (thread->busy_scans)
+        thread->busy_scans--;
 }
 
 static uint64_t time_of_threads(const struct pk_followed_process *process) {
@@ -162,6 +179,7 @@ static uint64_t time_of_threads(const struct pk_followed_process *process) {
     return sum;
 }
 
+/* Lists the threads anew, and reads all that are not busy. */
 static struct pk_error *sweep(struct pk_tasks *tasks, struct pk_followed_process *process) {
     const uint64_t start = own_time(tasks);
     const struct pk_process_facts facts = pk_process_facts(process->id, &tasks->text);
@@ -172,7 +190,8 @@ static struct pk_error *sweep(struct pk_tasks *tasks, struct pk_followed_process
     process->birth = facts.birth;
     PK_TRY(list_threads(tasks, process));
     const uint64_t much =
-        pk_max(pk_tasks_scan_interval(tasks), process->cpu_time - process->swept_time) / 32;
+        pk_max(pk_tasks_scan_interval(tasks), process->cpu_time - process->swept_time) /
+        SHARE_TO_BECOME_BUSY;
     process->swept_time = process->cpu_time;
     unsigned looks = 0;
     for (size_t i = process->threads.count; i-- > 0;) {
@@ -182,7 +201,7 @@ static struct pk_error *sweep(struct pk_tasks *tasks, struct pk_followed_process
         thread->user_percent = facts.user_percent;
         if (thread->is_new && (process->has_past || looks++ < MOST_NEWBORN_LOOKS))
             meet(tasks, thread, process->has_past);
-        else if (!thread->heat)
+        else if (!thread->busy_scans)
             update(tasks, thread, much);
         if (thread->is_new || thread->cpu_time != before || process->threads.count == 1)
             PK_TRY(note_children(tasks, thread->id));
@@ -200,10 +219,10 @@ static struct pk_error *update_busy_threads(struct pk_tasks *tasks,
     uint64_t cost = 0;
     for (size_t i = 0; i < process->threads.count; i++) {
         struct pk_thread *const thread = &process->threads.items[i];
-        if (!thread->heat && process->threads.count > 1)
+        if (!thread->busy_scans && process->threads.count > 1)
             continue;
         PK_TRY(step(tasks));
-        update(tasks, thread, pk_tasks_scan_interval(tasks) / 16);
+        update(tasks, thread, pk_tasks_scan_interval(tasks) / SHARE_TO_STAY_BUSY);
         if (!searches)
             continue;
         const uint64_t start = own_time(tasks);
@@ -211,8 +230,25 @@ static struct pk_error *update_busy_threads(struct pk_tasks *tasks,
         cost += own_time(tasks) - start;
     }
     if (searches)
-        process->next_family_search = now + (cost * pk_tasks_thrift(tasks));
+        process->next_family_search = now + (cost * pk_tasks_cost_ratio(tasks));
     return NULL;
+}
+
+static bool needs_sweep(const struct pk_followed_process *process, uint64_t turn) {
+    const size_t threads = process->threads.count;
+    const int64_t unexplained =
+        (int64_t)(process->cpu_time - process->settled_time - time_of_threads(process));
+    const uint64_t worth_a_sweep = pk_max(SHORTEST_FORK, threads * DEBT_PER_THREAD / 4);
+    const bool has_just_gone_idle = process->idle_scans == DORMANT_SCANS / 2;
+    return unexplained > (int64_t)worth_a_sweep || has_just_gone_idle ||
+           turn % (SCANS_PER_FULL_SCAN * (1 + (threads / THREADS_PER_FULL_SCAN))) == 0;
+}
+
+/* A process of one thread is cheap to sweep, and may have forked just before it slept. */
+static bool has_earned_sweep(const struct pk_followed_process *process) {
+    const size_t threads = process->threads.count;
+    return process->sweep_debt <= (threads + THREADS_PER_PROCESS) * DEBT_PER_THREAD ||
+           (threads == 1 && process->idle_scans < DORMANT_SCANS);
 }
 
 static struct pk_error *update_process(struct pk_tasks *tasks,
@@ -225,20 +261,10 @@ static struct pk_error *update_process(struct pk_tasks *tasks,
     const uint64_t used = cpu_time - pk_min(cpu_time, process->cpu_time);
     process->cpu_time = cpu_time;
     process->idle_scans = used ? 0 : process->idle_scans + 1;
-    process->sweep_debt -= pk_min(process->sweep_debt, 2 * used / pk_tasks_thrift(tasks));
+    process->sweep_debt -= pk_min(process->sweep_debt, 2 * used / pk_tasks_cost_ratio(tasks));
     if (used)
         PK_TRY(update_busy_threads(tasks, process));
-    const int64_t unexplained =
-        (int64_t)(cpu_time - process->settled_time - time_of_threads(process));
-    const uint64_t noise = pk_max(SHORTEST_FORK, process->threads.count * DEBT_PER_THREAD / 4);
-    const bool is_wanted = unexplained > (int64_t)noise ||
-                           process->idle_scans == DORMANT_SCANS / 2 ||
-                           turn % (SCANS_PER_FULL_SCAN * (1 + (process->threads.count / 64))) == 0;
-    /* A process of one thread is cheap to sweep, and may have forked just before it slept. */
-    const bool is_affordable =
-        process->sweep_debt <= (process->threads.count + 8) * DEBT_PER_THREAD ||
-        (process->threads.count == 1 && process->idle_scans < DORMANT_SCANS);
-    if (is_doubtful || (is_wanted && is_affordable))
+    if (is_doubtful || (needs_sweep(process, turn) && has_earned_sweep(process)))
         PK_TRY(sweep(tasks, process));
     return NULL;
 }
@@ -264,7 +290,7 @@ static struct pk_error *search_for_orphans(struct pk_tasks *tasks) {
         return NULL;
     const uint64_t start = own_time(tasks);
     PK_TRY(note_children(tasks, (struct pk_task_id){getpid(), getpid()}));
-    tasks->next_orphan_search = now + ((own_time(tasks) - start) * pk_tasks_thrift(tasks));
+    tasks->next_orphan_search = now + ((own_time(tasks) - start) * pk_tasks_cost_ratio(tasks));
     return NULL;
 }
 

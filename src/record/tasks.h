@@ -57,8 +57,8 @@ struct pk_tasks {
 
 uint64_t pk_tasks_scan_interval(const struct pk_tasks *tasks);
 
-/* Bookkeeping may use one part in this many of the time. A higher rate asks for more of it. */
-uint64_t pk_tasks_thrift(const struct pk_tasks *tasks);
+/* After a piece of bookkeeping, we wait this many times its cost. A higher rate waits less. */
+uint64_t pk_tasks_cost_ratio(const struct pk_tasks *tasks);
 
 /* Adds a process; a scan finds its threads and descendants. */
 PK_NODISCARD struct pk_error *pk_tasks_add(struct pk_tasks *tasks, pid_t process, bool has_past);

@@ -8,9 +8,15 @@
 enum {
     /* /proc counts user and system time in these, so credit comes in lumps. */
     PROC_TICK = 10 * PK_MILLISECOND,
+    /* A thread that could not be sampled for a while catches up by at most this many bursts. */
     MOST_SAVED_PERIODS = 32,
     OVERDUE_PERIODS = 6,
+    /* A young thread's share of user time is its process's, with the weight of this many ticks. */
+    TICKS_OF_PRIOR = 2,
+    /* Below either of these, a stop from another processor is likely to land in a system call. */
+    LEAST_USER_PERCENT = 80,
     BRIEF_SLICE = 300 * PK_MICROSECOND,
+    SLICES_TO_JUDGE = 8,
 };
 
 /* The fields of a stat file, numbered as in proc(5). */
@@ -67,7 +73,8 @@ static int64_t most_credit(uint64_t period) {
 static void add_credit(struct pk_thread *thread, const struct status *status, uint64_t period) {
     const uint64_t user = status->fields[USER_TICKS], all = user + status->fields[SYSTEM_TICKS];
     const uint64_t rest = thread->cpu_time - pk_min(thread->cpu_time, all * PROC_TICK);
-    const uint64_t percent = ((100 * user) + (2 * thread->user_percent)) / (all + 2);
+    const uint64_t percent =
+        ((100 * user) + (TICKS_OF_PRIOR * thread->user_percent)) / (all + TICKS_OF_PRIOR);
     const uint64_t user_time = (user * PROC_TICK) + (rest * percent / 100);
     /* An exec gives another thread the first one's ID, and the times then jump. */
     const int64_t gain = (int64_t)(user_time - thread->user_time);
@@ -130,6 +137,7 @@ bool pk_thread_is_overdue(const struct pk_thread *thread, uint64_t period) {
 }
 
 bool pk_thread_is_elusive(const struct pk_thread *thread) {
-    return thread->recent_calls || thread->user_time < thread->cpu_time / 5 * 4 ||
-           (thread->slices > 8 && thread->cpu_time / thread->slices < BRIEF_SLICE);
+    return thread->recent_calls ||
+           thread->user_time < thread->cpu_time / 100 * LEAST_USER_PERCENT ||
+           (thread->slices > SLICES_TO_JUDGE && thread->cpu_time / thread->slices < BRIEF_SLICE);
 }

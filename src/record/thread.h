@@ -35,10 +35,10 @@ struct pk_thread {
     int processor; /* The last that it ran on. */
 
     bool is_new;           /* It has not been looked at. */
-    unsigned heat;         /* Scans for which it will still be looked at without a sweep. */
+    unsigned busy_scans;   /* Scans for which it will still be looked at without a sweep. */
     unsigned recent_calls; /* Above zero while its bursts and stops meet system calls. */
     unsigned misses;       /* Attempts to catch it in user mode that have failed, in a row. */
-    unsigned naps;         /* Looks that found it asleep since then. */
+    unsigned naps;         /* Looks that have found it asleep since its last burst. */
     bool has_alarm;
     bool starts_anywhere; /* Its next burst may start at the return of a system call. */
 };

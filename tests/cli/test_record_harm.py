@@ -196,3 +196,10 @@ def test_warns_of_a_process_that_forbids_tracing(tmp_path):
                cwd=tmp_path)
     assert done.out == "done\n"
     assert done.err.count("warning: cannot trace process") == 1
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can drop root")
+def test_names_the_capability_for_a_process_that_drops_root(tmp_path):
+    done = run("setpriv", "--bounding-set=-sys_ptrace", PROFKIT, "record", "-F", 1000, recorded(),
+               "drop", cwd=tmp_path, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert "it has dropped root" in done.err and "--cap-add=SYS_PTRACE" in done.err

@@ -267,6 +267,11 @@ static void undumpable(void) {
     work_for((void *)100);
 }
 
+static void drop_root(void) {
+    assert(setuid(65534) == 0);
+    work_for((void *)100);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
@@ -276,7 +281,7 @@ int main(int argc, char **argv) {
         {"orphan", orphan},   {"plugin", plugin},         {"rewrite", rewrite},
         {"faults", faults},   {"clock", read_clock},      {"churn", churn},
         {"signals", signals}, {"waits", waits},           {"transfers", transfers},
-        {"serve", serve},     {"undumpable", undumpable},
+        {"serve", serve},     {"undumpable", undumpable}, {"drop", drop_root},
     };
     argument = argv[2];
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
