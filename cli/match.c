@@ -1,5 +1,5 @@
 /* `profkit match`: carries a profile of one build to another. */
-#include "match/match.h"
+#include "match/job.h"
 
 #include <unistd.h>
 

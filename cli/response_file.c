@@ -7,7 +7,7 @@
 
 enum { DEEPEST_NESTING = 32, MOST_FILES = 10000 };
 
-struct expansion {
+struct response_expansion {
     struct pk_arena *arena;
     struct string_list *words;
     size_t files;
@@ -55,7 +55,8 @@ struct pk_error *split_response_file(const char *path, struct pk_bytes bytes,
     return NULL;
 }
 
-static struct pk_error *expand(struct expansion *expansion, const char *word, unsigned depth) {
+static struct pk_error *expand(struct response_expansion *expansion, const char *word,
+                               unsigned depth) {
     /* As with LLVM and GCC, a word that names no file stays as it is. */
     if (word[0] != '@' || access(word + 1, F_OK) != 0)
         return pk_vector_push(expansion->words, word);
@@ -74,6 +75,6 @@ static struct pk_error *expand(struct expansion *expansion, const char *word, un
 }
 
 struct pk_error *expand_word(const char *word, struct pk_arena *arena, struct string_list *words) {
-    struct expansion expansion = {.arena = arena, .words = words};
+    struct response_expansion expansion = {.arena = arena, .words = words};
     return expand(&expansion, word, 0);
 }

@@ -41,7 +41,7 @@ static struct pk_error *find_binaries(const struct correlation_options *options,
     return pk_refuse_to_replace(output, search->paths, search->path_count);
 }
 
-struct merge_options {
+struct instr_merge_options {
     struct pk_instr_options instr;
     struct pk_optional_number llvm;
     bool write_previous_version;
@@ -49,7 +49,7 @@ struct merge_options {
     struct pk_supplement_options supplement;
 };
 
-#define FIELD(name) STORED_IN(struct merge_options, name)
+#define FIELD(name) STORED_IN(struct instr_merge_options, name)
 
 static const struct option merge_table[] = {
     {"llvm",
@@ -87,14 +87,14 @@ static const struct option merge_table[] = {
 
 #undef FIELD
 
-static const struct merge_options merge_defaults = {
+static const struct instr_merge_options merge_defaults = {
     .instr.merge.reservoir = {PK_DEFAULT_RESERVOIR_SIZE, PK_DEFAULT_TRACE_LENGTH},
     .supplement = PK_SUPPLEMENT_DEFAULTS,
 };
 
 /* Zero if the inputs are to tell. */
 static struct pk_error *find_target_llvm(const struct kind_call *call,
-                                         const struct merge_options *given, uint64_t *llvm) {
+                                         const struct instr_merge_options *given, uint64_t *llvm) {
     enum { PREVIOUS_LLVM = 18 };
     if (given->llvm.given && given->write_previous_version)
         return usage_error(NULL, "--llvm and --write-prev-version cannot be combined");
@@ -105,7 +105,7 @@ static struct pk_error *find_target_llvm(const struct kind_call *call,
 }
 
 static struct pk_error *run_merge(const struct kind_call *call, const void *values) {
-    struct merge_options given = *(const struct merge_options *)values;
+    struct instr_merge_options given = *(const struct instr_merge_options *)values;
     PK_TRY(find_target_llvm(call, &given, &given.instr.write.llvm));
     struct pk_binary_search search;
     PK_TRY(find_binaries(&given.correlation, call->output, &search));

@@ -9,7 +9,7 @@
 
 enum { EXACT_UP_TO = 1024, STEPS_PER_DOUBLING = 64, CHEAP_REWRITE = 128, MOST_NAPS = 2000 };
 
-struct block {
+struct mirror_block {
     struct pk_rt_span bytes;
     size_t reports_to_ignore; /* Spreads the cost of rewriting a large block. */
 };
@@ -18,8 +18,8 @@ struct block {
 static struct table {
     struct pk_rt_span unindexed; /* All the blocks, until the first value comes. */
     bool *has_changed;
-    struct pk_rt_span draft; /* Room for any block. Only what is used takes up memory. */
-    struct block blocks[];   /* One for each record. */
+    struct pk_rt_span draft;      /* Room for any block. Only what is used takes up memory. */
+    struct mirror_block blocks[]; /* One for each record. */
 } *table;
 static struct pk_rt_span table_memory;
 
@@ -79,7 +79,7 @@ void pk_rt_mirror_attach(struct pk_rt_span blocks, bool *has_changed) {
     for (size_t i = 0; module->has_had_some && i < records; i++)
         pk_rt_visit_nodes(module, i, forget_entry);
     pk_rt_values_prepare(module); /* Now, since a sandbox may forbid asking for memory later. */
-    const size_t size = sizeof *table + records * sizeof(struct block);
+    const size_t size = sizeof *table + records * sizeof(struct mirror_block);
     table_memory = pk_rt_get_memory(size + blocks.size);
     if (!(table = (struct table *)table_memory.data)) {
         if (has_changed)
@@ -184,7 +184,7 @@ void pk_rt_mirror_clear(struct pk_rt_span blocks) {
 
 /* False if some values did not fit. */
 static bool rewrite(struct table *current, size_t index) {
-    struct block *const block = &current->blocks[index];
+    struct mirror_block *const block = &current->blocks[index];
     const struct pk_rt_values *const module = pk_rt_module();
     const uint8_t *const record = pk_rt_record(module->profile, index);
     const struct pk_rt_span whole = block->bytes;

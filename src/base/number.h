@@ -23,6 +23,11 @@ static inline uint64_t pk_saturating_multiply(uint64_t a, uint64_t b) {
     return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
+/* `part` of `whole`, or zero if there is no whole. */
+static inline double pk_share(uint64_t part, uint64_t whole) {
+    return whole ? (double)part / (double)whole : 0;
+}
+
 /* Parses the whole of `text` as digits in `base` (2 to 16). No sign, prefix or blanks. */
 static inline bool pk_parse_digits(struct pk_str text, unsigned base, uint64_t *value) {
     uint64_t result = 0;

@@ -6,7 +6,7 @@
 
 #include "base/number.h"
 
-struct job {
+struct parallel_job {
     pk_task_fn *run;
     void *context;
     size_t count;
@@ -14,7 +14,7 @@ struct job {
 };
 
 struct worker {
-    struct job *job;
+    struct parallel_job *job;
     pthread_t thread;
     struct pk_error *error;
     size_t failed_task;
@@ -33,7 +33,7 @@ unsigned pk_thread_count(uint64_t requested, size_t tasks) {
 
 static void *work(void *argument) {
     struct worker *const worker = argument;
-    struct job *const job = worker->job;
+    struct parallel_job *const job = worker->job;
     for (size_t task; (task = atomic_fetch_add(&job->next_task, 1)) < job->count;) {
         worker->error = job->run(job->context, task, worker->number);
         if (worker->error) {
@@ -45,7 +45,7 @@ static void *work(void *argument) {
 }
 
 struct pk_error *pk_parallel_for(uint64_t threads, size_t count, pk_task_fn *run, void *context) {
-    struct job job = {.run = run, .context = context, .count = count};
+    struct parallel_job job = {.run = run, .context = context, .count = count};
     struct worker workers[PK_MOST_THREADS];
     const unsigned wanted = pk_thread_count(threads, count);
 

@@ -1,6 +1,5 @@
 #include "bolt/kind.h"
 
-#include "bolt/formats/formats.h"
 #include "bolt/merge/merge.h"
 #include "bolt/overlap/overlap.h"
 #include "bolt/read.h"

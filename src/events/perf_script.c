@@ -14,7 +14,7 @@
 static const char how_to_print[] =
     "print the recording with perf script -F ip,brstack --show-mmap-events, or give the perf.data";
 
-struct piece {
+struct text_piece {
     struct pk_str text;
     bool has_records;
     uint64_t lines;
@@ -25,9 +25,9 @@ struct piece {
 
 struct script {
     const struct pk_reading *reading;
-    PK_VECTOR(struct piece) pieces;
-    size_t first_piece; /* Of those being parsed. */
-    struct piece whole; /* The sums over the pieces so far. */
+    PK_VECTOR(struct text_piece) pieces;
+    size_t first_piece;      /* Of those being parsed. */
+    struct text_piece whole; /* The sums over the pieces so far. */
 };
 
 /* The state between the lines of one piece. */
@@ -121,7 +121,7 @@ static struct pk_error *parse_line(struct parser *parser, struct pk_str line, bo
 
 static struct pk_error *parse_piece(void *context, size_t task, unsigned worker) {
     const struct script *const script = context;
-    struct piece *const piece = &script->pieces.items[script->first_piece + task];
+    struct text_piece *const piece = &script->pieces.items[script->first_piece + task];
     struct parser parser = {script->reading, worker, {.rest = piece->text}, {.weight = 1}};
     const struct pk_reading_worker *const own = &script->reading->workers[worker];
     for (struct pk_str line; pk_lines_next(&parser.lines, &line);) {
@@ -144,7 +144,7 @@ static struct pk_error *parse_piece(void *context, size_t task, unsigned worker)
 
 static struct pk_error *look_for_records(void *context, size_t task, unsigned worker) {
     (void)worker;
-    struct piece *const piece = &((struct script *)context)->pieces.items[task];
+    struct text_piece *const piece = &((struct script *)context)->pieces.items[task];
     piece->has_records = pk_script_find_record(piece->text) != NULL;
     return NULL;
 }
@@ -178,7 +178,7 @@ static size_t piece_size(const struct pk_recording *recording, struct pk_str tex
 
 static struct pk_error *parse_pieces(struct script *script) {
     const unsigned threads = script->reading->worker_count;
-    const struct piece *const pieces = script->pieces.items;
+    const struct text_piece *const pieces = script->pieces.items;
     PK_TRY(pk_parallel_for(threads, script->pieces.count, look_for_records, script));
     for (size_t first = 0, end; first < script->pieces.count; first = end) {
         end = first + 1;
@@ -203,7 +203,7 @@ static struct pk_error *parse_window(struct script *script) {
     struct pk_str rest = pk_bytes_as_str(stream->window);
     script->pieces.count = 0;
     for (size_t size; (size = piece_size(recording, rest)); rest = pk_str_skip(rest, size))
-        PK_TRY(pk_vector_push(&script->pieces, (struct piece){.text = {rest.data, size}}));
+        PK_TRY(pk_vector_push(&script->pieces, (struct text_piece){.text = {rest.data, size}}));
     if (!script->pieces.count)
         return pk_error_new(PK_ERROR_LIMIT, pk_at_line(stream->path, script->whole.lines + 1),
                             how_to_print, "no sample ends within the next %d MiB",
@@ -217,7 +217,7 @@ static void script_deinit(struct script *script) { pk_vector_deinit(&script->pie
 /* A killed perf cuts one line, and its warnings may be mixed in. More than that is lost data. */
 static struct pk_error *judge_damage(const struct script *script) {
     enum { LINES_FOR_EACH_BAD_ONE = 100 };
-    const struct piece *const whole = &script->whole;
+    const struct text_piece *const whole = &script->whole;
     if (!whole->bad_lines)
         return NULL;
     const struct pk_place place =
@@ -247,7 +247,7 @@ struct pk_error *pk_perf_script_read(const struct pk_reading *reading) {
                                     pk_bytes_as_str(recording->stream.window));
     PK_TRY(pk_mappings_assume_unmoved(&recording->mappings));
     const struct pk_str preamble = {recording->preamble.items, recording->preamble.count};
-    PK_TRY(pk_vector_push(&script.pieces, (struct piece){.text = preamble}));
+    PK_TRY(pk_vector_push(&script.pieces, (struct text_piece){.text = preamble}));
     PK_TRY(parse_pieces(&script));
     while (recording->stream.window.size)
         PK_TRY(parse_window(&script));

@@ -7,17 +7,17 @@
 
 enum { HOTTEST_CUTOFF = 100000 };
 
-struct thresholds {
+struct heat_thresholds {
     uint64_t hottest, hot, cold;
 };
 
 static struct pk_error *find_thresholds(const struct pk_builder *builder,
-                                        struct thresholds *thresholds) {
+                                        struct heat_thresholds *thresholds) {
     const struct pk_gen_options *const options = builder->options;
     PK_CLEANUP(pk_summary_deinit) struct pk_summary summary = {0};
     PK_TRY(pk_sample_summarize(builder->profile, false, &summary));
-    *thresholds = (struct thresholds){pk_summary_threshold(&summary, HOTTEST_CUTOFF),
-                                      options->hot_count, options->cold_count};
+    *thresholds = (struct heat_thresholds){pk_summary_threshold(&summary, HOTTEST_CUTOFF),
+                                           options->hot_count, options->cold_count};
     if (thresholds->hot == PK_GEN_UNSET)
         thresholds->hot = pk_summary_threshold(&summary, options->hot_cutoff);
     if (thresholds->cold == PK_GEN_UNSET)
@@ -28,7 +28,7 @@ static struct pk_error *find_thresholds(const struct pk_builder *builder,
 static struct pk_error *finish_flat(struct pk_builder *builder) {
     if (!builder->options->trims_cold)
         return NULL;
-    struct thresholds thresholds;
+    struct heat_thresholds thresholds;
     PK_TRY(find_thresholds(builder, &thresholds));
     return pk_sample_trim(builder->profile,
                           &(struct pk_sample_trimming){thresholds.cold, .trims = true},
@@ -37,7 +37,7 @@ static struct pk_error *finish_flat(struct pk_builder *builder) {
 
 static struct pk_error *finish_contexts(struct pk_builder *builder) {
     const struct pk_gen_options *const options = builder->options;
-    struct thresholds thresholds;
+    struct heat_thresholds thresholds;
     PK_TRY(find_thresholds(builder, &thresholds));
     if (options->contexts.preinlining.is_enabled)
         PK_TRY(pk_preinline(builder, (struct pk_call_heat){thresholds.cold, thresholds.hottest}));

@@ -7,26 +7,26 @@
 #include "gen/sample/by_probes.h"
 #include "sample/read.h"
 
-struct job {
+struct generator {
     struct pk_program program;
     struct pk_tally tally;
     struct pk_builder builder;
 };
 
-static void job_deinit(struct job *job) {
+static void job_deinit(struct generator *job) {
     pk_builder_deinit(&job->builder);
     pk_tally_deinit(&job->tally);
     pk_program_close(&job->program);
 }
 
-static struct pk_error *job_init(struct job *job, const struct pk_gen_options *options,
+static struct pk_error *job_init(struct generator *job, const struct pk_gen_options *options,
                                  struct pk_sample *profile, struct pk_gen_report *report) {
     job->builder =
         (struct pk_builder){options, &job->program, profile, report, {&job->program, profile}};
     return pk_program_open(&job->program, options);
 }
 
-static struct pk_error *error_no_ranges(const struct job *job) {
+static struct pk_error *error_no_ranges(const struct generator *job) {
     const struct pk_gen_options *const options = job->builder.options;
     const struct pk_place place = pk_in_file(options->inputs.items[0].path);
     if (options->input_kind == PK_GEN_UNSYMBOLIZED)
@@ -39,7 +39,7 @@ static struct pk_error *error_no_ranges(const struct job *job) {
 }
 
 /* Leaves contexts as the profile will have them: stacks for probes, and names for lines. */
-static struct pk_error *read_tally(struct job *job) {
+static struct pk_error *read_tally(struct generator *job) {
     const struct pk_gen_options *const options = job->builder.options;
     PK_TRY(pk_read_inputs(&job->builder, &job->tally));
     if (!job->tally.ranges.count && !options->fills_all_functions)
@@ -54,7 +54,7 @@ static struct pk_error *read_tally(struct job *job) {
     return pk_name_contexts(&job->builder, &job->tally);
 }
 
-static struct pk_error *build(struct job *job) {
+static struct pk_error *build(struct generator *job) {
     struct pk_builder *const builder = &job->builder;
     struct pk_sample_traits *const traits = &builder->profile->traits;
     PK_TRY(read_tally(job));
@@ -102,7 +102,7 @@ static struct pk_error *load_profile(struct pk_builder *builder) {
 }
 
 /* Where zeros were asked for and nothing ran, they are the whole profile. */
-static bool has_content(const struct job *job) {
+static bool has_content(const struct generator *job) {
     const struct pk_sample *const profile = job->builder.profile;
     if (job->builder.options->fills_all_functions && !job->builder.report->ranges)
         return profile->functions.count;
@@ -112,7 +112,7 @@ static bool has_content(const struct job *job) {
     return false;
 }
 
-static struct pk_error *error_empty(const struct job *job) {
+static struct pk_error *error_empty(const struct generator *job) {
     const struct pk_gen_options *const options = job->builder.options;
     const struct pk_place place = pk_in_file(options->inputs.items[0].path);
     if (options->input_kind == PK_GEN_PROFILE)
@@ -148,7 +148,7 @@ static struct pk_error *check_density(const struct pk_gen_options *options,
 
 struct pk_error *pk_generate(const struct pk_gen_options *options, struct pk_sample *profile,
                              struct pk_gen_report *report) {
-    PK_CLEANUP(job_deinit) struct job job = {0};
+    PK_CLEANUP(job_deinit) struct generator job = {0};
     PK_TRY(job_init(&job, options, profile, report));
     PK_TRY(pk_program_check_source(&job.program));
     PK_TRY(options->input_kind == PK_GEN_PROFILE ? load_profile(&job.builder) : build(&job));
@@ -167,7 +167,7 @@ struct pk_error *pk_generate(const struct pk_gen_options *options, struct pk_sam
 struct pk_error *pk_generate_unsymbolized(const struct pk_gen_options *options,
                                           struct pk_writer *out, struct pk_gen_report *report) {
     PK_CLEANUP(pk_sample_deinit) struct pk_sample contexts = {0};
-    PK_CLEANUP(job_deinit) struct job job = {0};
+    PK_CLEANUP(job_deinit) struct generator job = {0};
     PK_TRY(job_init(&job, options, &contexts, report));
     PK_TRY(read_tally(&job));
     return pk_unsymbolized_write(&job.tally, &contexts,

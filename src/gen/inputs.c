@@ -7,7 +7,7 @@
 #include "gen/count/unwind.h"
 #include "gen/count/vtables.h"
 
-struct reader {
+struct input_reader {
     const struct pk_builder *builder;
     struct pk_tally *tally;
     struct pk_event_reader events;
@@ -15,7 +15,7 @@ struct reader {
     bool has_filtered_branches;
 };
 
-static void reader_deinit(struct reader *reader) {
+static void reader_deinit(struct input_reader *reader) {
     pk_event_counts_deinit(&reader->plain);
     pk_event_reader_deinit(&reader->events);
 }
@@ -48,7 +48,7 @@ static struct pk_error *close_input(const struct pk_builder *builder, struct pk_
     return pk_judge_fit(&fit, &builder->program->code, path, options->inputs.events.reporter);
 }
 
-static struct pk_error *count_without_stacks(struct reader *reader,
+static struct pk_error *count_without_stacks(struct input_reader *reader,
                                              struct pk_recording *recording) {
     struct pk_code *const code = &reader->builder->program->code;
     struct pk_gen_report *const report = reader->builder->report;
@@ -72,7 +72,7 @@ static struct pk_error *count_without_stacks(struct reader *reader,
     return NULL;
 }
 
-static struct pk_error *read_loads(const struct reader *reader,
+static struct pk_error *read_loads(const struct input_reader *reader,
                                    const struct pk_mappings *mappings) {
     const struct pk_program *const program = reader->builder->program;
     const char *const path = reader->builder->options->loads;
@@ -85,7 +85,7 @@ static struct pk_error *read_loads(const struct reader *reader,
     return pk_read_vtable_loads(path, file.bytes, mappings, &program->symbols, reader->tally);
 }
 
-static struct pk_error *read_recording(struct reader *reader, const struct pk_input *input,
+static struct pk_error *read_recording(struct input_reader *reader, const struct pk_input *input,
                                        bool is_last) {
     const struct pk_builder *const builder = reader->builder;
     PK_CLEANUP(pk_recording_close) struct pk_recording recording = {0};
@@ -106,7 +106,7 @@ static struct pk_error *read_recording(struct reader *reader, const struct pk_in
 static struct pk_error *read_recordings(const struct pk_builder *builder, struct pk_tally *tally) {
     const struct pk_gen_options *const options = builder->options;
     struct pk_program *const program = builder->program;
-    PK_CLEANUP(reader_deinit) struct reader reader = {builder, tally};
+    PK_CLEANUP(reader_deinit) struct input_reader reader = {builder, tally};
     PK_TRY(pk_event_reader_init(&reader.events, &options->inputs, &program->object,
                                 &program->symbols));
     reader.events.request.may_be_idle |= options->fills_all_functions;

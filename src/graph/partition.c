@@ -19,11 +19,11 @@ static const double most_imbalance = 0.3;
 /* Added to each set's share of a side, to keep the slopes finite. */
 static const float least_share = 0.01F;
 
-struct range {
+struct item_range {
     size_t begin, end;
 };
 
-struct candidate {
+struct item_candidate {
     float pull;     /* Towards the right. */
     uint32_t place; /* In the range, before it is split. */
     uint32_t item;
@@ -32,7 +32,7 @@ struct candidate {
 
 /* One thread's room for splitting a range. All of `bytes` is zero between splits. */
 struct workspace {
-    PK_VECTOR(struct candidate) candidates;
+    PK_VECTOR(struct item_candidate) candidates;
     PK_VECTOR(uint32_t) chains; /* Those that the range's items are in. */
     uint64_t (*bytes)[2];       /* By set and side, of the items that name the set. */
     float *pulls;               /* By set. */
@@ -44,7 +44,7 @@ struct partitioner {
     const struct pk_locality *problem;
     uint32_t *order;
     PK_VECTOR(struct workspace) workspaces;
-    PK_VECTOR(struct range) ranges;
+    PK_VECTOR(struct item_range) ranges;
     size_t *middles; /* By range; zero if it is too small to split. */
 };
 
@@ -84,7 +84,7 @@ static struct pk_error *start_split(const struct pk_locality *problem, struct wo
                                         2 * space->side_bytes[LEFT] + size <= total);
         account(problem, space, item, is_left ? size : 0, is_left ? 0 : size);
         PK_TRY(pk_vector_push(&space->candidates,
-                              (struct candidate){0, place, item, is_left ? LEFT : RIGHT}));
+                              (struct item_candidate){0, place, item, is_left ? LEFT : RIGHT}));
         for (size_t i = problem->first_sets[item]; i < problem->first_sets[item + 1]; i++) {
             const uint32_t chain = problem->sets[i] / PK_CHAIN_LENGTH;
             if (!space->has_chain[chain])
@@ -119,19 +119,19 @@ static float find_set_pulls(const struct pk_locality *problem, struct workspace 
 }
 
 static int by_pull(const void *left, const void *right) {
-    const struct candidate *const a = left, *const b = right;
+    const struct item_candidate *const a = left, *const b = right;
     return a->pull != b->pull ? (a->pull > b->pull) - (a->pull < b->pull)
                               : pk_compare(a->place, b->place);
 }
 
 static int by_side(const void *left, const void *right) {
-    const struct candidate *const a = left, *const b = right;
+    const struct item_candidate *const a = left, *const b = right;
     return a->side != b->side ? pk_compare(a->side, b->side) : pk_compare(a->place, b->place);
 }
 
 /* Tells whether any item changed sides. */
 static bool reassign(const struct pk_locality *problem, struct workspace *space) {
-    struct candidate *const candidates = space->candidates.items;
+    struct item_candidate *const candidates = space->candidates.items;
     const size_t count = space->candidates.count;
     const float common = find_set_pulls(problem, space);
     for (size_t i = 0; i < count; i++) {
@@ -167,7 +167,7 @@ static struct pk_error *split_range(void *context, size_t task, unsigned worker)
     const struct partitioner *const partitioner = context;
     const struct pk_locality *const problem = partitioner->problem;
     struct workspace *const space = &partitioner->workspaces.items[worker];
-    const struct range range = partitioner->ranges.items[task];
+    const struct item_range range = partitioner->ranges.items[task];
     uint32_t *const items = partitioner->order + range.begin;
     const size_t count = range.end - range.begin;
     uint64_t total = 0;
@@ -197,11 +197,11 @@ static struct pk_error *split_range(void *context, size_t task, unsigned worker)
 static struct pk_error *replace_ranges_by_halves(struct partitioner *partitioner) {
     const size_t count = partitioner->ranges.count;
     for (size_t i = 0; i < count; i++) {
-        const struct range range = partitioner->ranges.items[i];
+        const struct item_range range = partitioner->ranges.items[i];
         const size_t middle = partitioner->middles[i];
         if (middle) {
-            PK_TRY(pk_vector_push(&partitioner->ranges, (struct range){range.begin, middle}));
-            PK_TRY(pk_vector_push(&partitioner->ranges, (struct range){middle, range.end}));
+            PK_TRY(pk_vector_push(&partitioner->ranges, (struct item_range){range.begin, middle}));
+            PK_TRY(pk_vector_push(&partitioner->ranges, (struct item_range){middle, range.end}));
         }
     }
     partitioner->ranges.count -= count;
@@ -222,7 +222,7 @@ struct pk_error *pk_locality_partition(const struct pk_locality *problem, uint64
         PK_TRY(pk_allocate(&space->has_chain, problem->chain_count));
     }
     PK_TRY(pk_allocate(&partitioner.middles, problem->item_count));
-    PK_TRY(pk_vector_push(&partitioner.ranges, (struct range){0, problem->item_count}));
+    PK_TRY(pk_vector_push(&partitioner.ranges, (struct item_range){0, problem->item_count}));
     while (partitioner.ranges.count) {
         PK_TRY(pk_parallel_for(workers, partitioner.ranges.count, split_range, &partitioner));
         PK_TRY(replace_ranges_by_halves(&partitioner));

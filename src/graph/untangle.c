@@ -18,7 +18,7 @@ enum {
     MOST_WINDOWS_TIMES_CHAINS = 4096,
 };
 
-struct block {
+struct item_block {
     size_t begin, end; /* In the order as it was before the window's moves. */
     bool is_reversed;
     float size;
@@ -30,7 +30,7 @@ struct untangler {
     uint32_t *order;
     size_t set_count;
     float page;
-    struct block blocks[MOST_BLOCKS];
+    struct item_block blocks[MOST_BLOCKS];
     size_t block_count;
     /* By block and set: from the block's start to the nearest member before it, and from it on. */
     float *behind, *ahead;
@@ -65,8 +65,8 @@ static float difference(const struct pk_locality *problem, uint32_t first, uint3
 }
 
 /* A distance of a page or more is given as a page. */
-static void measure_end(const struct untangler *untangler, const struct block *block, bool is_head,
-                        float *distances) {
+static void measure_end(const struct untangler *untangler, const struct item_block *block,
+                        bool is_head, float *distances) {
     const struct pk_locality *const problem = untangler->problem;
     for (size_t set = 0; set < untangler->set_count; set++)
         distances[set] = untangler->page;
@@ -84,8 +84,8 @@ static void measure_end(const struct untangler *untangler, const struct block *b
 
 static void add_block(struct untangler *untangler, size_t begin, size_t end) {
     float *const ends = untangler->ends + 2 * untangler->block_count * untangler->set_count;
-    struct block *const block = &untangler->blocks[untangler->block_count++];
-    *block = (struct block){begin, end, .head = ends, .tail = ends + untangler->set_count};
+    struct item_block *const block = &untangler->blocks[untangler->block_count++];
+    *block = (struct item_block){begin, end, .head = ends, .tail = ends + untangler->set_count};
     for (size_t i = begin; i < end && block->size < untangler->page; i++)
         block->size += (float)untangler->problem->sizes[untangler->order[i]];
     measure_end(untangler, block, true, block->head);
@@ -119,7 +119,7 @@ static struct pk_error *cut_blocks(struct untangler *untangler, size_t begin, si
 
 static void measure_cuts(struct untangler *untangler) {
     const size_t sets = untangler->set_count, last = untangler->block_count - 1;
-    const struct block *const blocks = untangler->blocks;
+    const struct item_block *const blocks = untangler->blocks;
     memcpy(untangler->behind + sets, blocks[0].tail, sets * sizeof(float));
     memcpy(untangler->ahead + last * sets, blocks[last].head, sets * sizeof(float));
     for (size_t i = 1, j = last - 1; i < last; i++, j--) {
@@ -161,14 +161,14 @@ static float gain_of_reversal(const struct untangler *untangler, size_t first, s
     return gain;
 }
 
-static struct block turned(struct block block) {
-    return (struct block){block.begin, block.end,  !block.is_reversed,
-                          block.size,  block.tail, block.head};
+static struct item_block turned(struct item_block block) {
+    return (struct item_block){block.begin, block.end,  !block.is_reversed,
+                               block.size,  block.tail, block.head};
 }
 
 /* Makes the best reversal that starts at block `first`, if any gains. */
 static bool reverse_from(struct untangler *untangler, size_t first) {
-    struct block *const blocks = untangler->blocks;
+    struct item_block *const blocks = untangler->blocks;
     float best_gain = 0, size = 0;
     size_t best_end = 0;
     for (size_t end = first + 1; end < untangler->block_count; end++) {
@@ -182,7 +182,7 @@ static bool reverse_from(struct untangler *untangler, size_t first) {
     if (!best_end)
         return false;
     for (size_t i = first, j = best_end - 1; i <= j; i++, j--) {
-        const struct block moved = blocks[i];
+        const struct item_block moved = blocks[i];
         blocks[i] = turned(blocks[j]);
         blocks[j] = turned(moved);
     }
@@ -201,7 +201,7 @@ static struct pk_error *untangle_window(struct untangler *untangler, size_t begi
     }
     PK_AUTO_VECTOR(uint32_t) items = {0};
     for (size_t i = 1; i + 1 < untangler->block_count; i++) {
-        const struct block *const block = &untangler->blocks[i];
+        const struct item_block *const block = &untangler->blocks[i];
         for (size_t j = 0; j < block->end - block->begin; j++)
             PK_TRY(pk_vector_push(
                 &items,

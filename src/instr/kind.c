@@ -1,6 +1,5 @@
 #include "instr/kind.h"
 
-#include "instr/formats/formats.h"
 #include "instr/read.h"
 #include "instr/view.h"
 

@@ -2,13 +2,11 @@
 #ifndef PK_INSTR_KIND_H
 #define PK_INSTR_KIND_H
 
+#include "instr/formats/formats.h"
 #include "instr/merge/merge.h"
 #include "instr/overlap/overlap.h"
 #include "instr/show/show.h"
 #include "instr/write.h"
-
-/* The model is a `struct pk_instr_profile`. */
-extern const struct pk_kind pk_instr_kind;
 
 /* For a merge. show takes `pk_instr_show_options`, and overlap `pk_overlap_options`. */
 struct pk_instr_options {

@@ -1,4 +1,4 @@
-#include "match/match.h"
+#include "match/job.h"
 
 #include "base/output.h"
 #include "base/replace.h"

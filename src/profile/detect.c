@@ -1,5 +1,4 @@
-#include "profile/format.h"
-
+/* Tells a file's format by asking those of every kind. */
 #include "base/number.h"
 #include "profile/kind.h"
 

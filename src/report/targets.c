@@ -7,7 +7,7 @@ struct site {
     enum pk_sample_table_kind table;
 };
 
-struct targets {
+struct call_targets {
     struct pk_report *report;
     struct pk_sample functions; /* Only roots. */
     PK_VECTOR(struct site) sites;
@@ -17,7 +17,7 @@ struct targets {
     struct pk_writer label;
 };
 
-static void targets_deinit(struct targets *targets) {
+static void targets_deinit(struct call_targets *targets) {
     pk_sample_deinit(&targets->functions);
     pk_vector_deinit(&targets->sites);
     pk_vector_deinit(&targets->site_ranks);
@@ -42,12 +42,12 @@ static struct pk_error *gather(const struct pk_sample *counts, struct pk_sample 
     return pk_sample_freeze(functions);
 }
 
-static struct pk_str function_name(const struct targets *targets, uint32_t node) {
+static struct pk_str function_name(const struct call_targets *targets, uint32_t node) {
     return pk_sample_name_text(&targets->functions, targets->functions.nodes.items[node].name);
 }
 
 /* Without instrumentation, only a second target shows that a call is indirect. */
-static struct pk_error *find_sites(struct targets *targets, enum pk_sample_table_kind table,
+static struct pk_error *find_sites(struct call_targets *targets, enum pk_sample_table_kind table,
                                    uint32_t node) {
     const bool are_all_values = table == PK_SAMPLE_VTABLES ||
                                 targets->report->subjects[PK_HEAT_OWN]->legend.targets_are_values;
@@ -66,7 +66,7 @@ static struct pk_error *find_sites(struct targets *targets, enum pk_sample_table
     return NULL;
 }
 
-static struct pk_error *add_mix(struct targets *targets, struct pk_sample_rows rows) {
+static struct pk_error *add_mix(struct call_targets *targets, struct pk_sample_rows rows) {
     targets->order.count = targets->portions.count = 0;
     for (size_t i = 0; i < rows.count; i++)
         PK_TRY(pk_vector_push(&targets->order,
@@ -81,7 +81,7 @@ static struct pk_error *add_mix(struct targets *targets, struct pk_sample_rows r
     return NULL;
 }
 
-static struct pk_error *add_sites(struct targets *targets) {
+static struct pk_error *add_sites(struct call_targets *targets) {
     static const struct pk_column columns[] = {{"Function", PK_UNIT_SYMBOL},
                                                {"Site", PK_UNIT_TEXT},
                                                {"Count", PK_UNIT_COUNT},
@@ -114,7 +114,7 @@ static struct pk_error *add_sites(struct targets *targets) {
     return pk_writer_flush(&targets->label);
 }
 
-static struct pk_error *add_calls(const struct targets *targets) {
+static struct pk_error *add_calls(const struct call_targets *targets) {
     static const struct pk_column columns[] = {
         {"Caller", PK_UNIT_SYMBOL}, {"Callee", PK_UNIT_SYMBOL}, {"Count", PK_UNIT_COUNT}};
     const struct pk_sample_table *const table = &targets->functions.tables[PK_SAMPLE_CALLS];
@@ -145,7 +145,7 @@ static struct pk_error *add_calls(const struct targets *targets) {
 
 struct pk_error *pk_report_add_targets(struct pk_report *report) {
     const struct pk_subject *const subject = report->subjects[PK_HEAT_OWN];
-    PK_CLEANUP(targets_deinit) struct targets targets = {report};
+    PK_CLEANUP(targets_deinit) struct call_targets targets = {report};
     PK_TRY(gather(&subject->counts, &targets.functions));
     PK_TRY(add_sites(&targets));
     return subject->legend.targets_are_values ? NULL : add_calls(&targets);

@@ -1,6 +1,5 @@
 #include "sample/kind.h"
 
-#include "sample/formats/formats.h"
 #include "sample/merge/finish.h"
 #include "sample/merge/merge.h"
 #include "sample/overlap/overlap.h"

@@ -92,18 +92,3 @@ struct pk_error *pk_sample_write(const struct pk_sample *profile,
     return options->size_limit ? write_within_limit(profile, options, write, out)
                                : write(profile, options, out);
 }
-
-struct pk_error *pk_sample_write_symbols(const struct pk_sample *profile, char terminator,
-                                         struct pk_writer *out) {
-    const size_t count = profile->symbols.strings.count;
-    PK_AUTO_FREE uint32_t *sorted = NULL;
-    PK_TRY(pk_allocate(&sorted, count));
-    for (uint32_t i = 0; i < count; i++)
-        sorted[i] = i;
-    PK_TRY(pk_sort_by_string(sorted, count, profile->symbols.strings.items));
-    for (size_t i = 0; i < count; i++) {
-        pk_write_str(out, profile->symbols.strings.items[sorted[i]]);
-        pk_write_char(out, terminator);
-    }
-    return NULL;
-}

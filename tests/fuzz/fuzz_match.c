@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "fuzz.h"
-#include "match/match.h"
+#include "match/job.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const struct pk_match_job job = {.profile = {"input", 1, {data, size}},

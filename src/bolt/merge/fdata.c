@@ -10,7 +10,7 @@
 enum { RELEASE_INTERVAL = 512 << 10, LEAST_HOT_COUNT = 100, RECENT_ROWS = 64 };
 
 /* How one input compares with the reference. */
-struct comparison {
+struct fdata_comparison {
     struct pk_intake *intake;
     double hot_total, suspect_total; /* Of the counts on hot edges. */
 };
@@ -21,7 +21,7 @@ struct reference_function {
     uint32_t first_row, end_row;
 };
 
-struct merger {
+struct fdata_merger {
     struct pk_fdata_sum sum;
     const struct pk_merge_job *job;
     char **events;         /* By input. */
@@ -40,7 +40,7 @@ struct run {
 };
 
 /* If `offset` lies within a block or a branch of the reference, a number for that; else zero. */
-static uint64_t part_around(const struct merger *merger, uint32_t function, uint64_t offset) {
+static uint64_t part_around(const struct fdata_merger *merger, uint32_t function, uint64_t offset) {
     enum { LONGEST_BRANCH = 6 };
     const struct reference_function known = merger->reference_functions.items[function];
     /* The nearest ends of edges on each side: twice the offset, plus one for a source. */
@@ -68,7 +68,7 @@ static uint64_t part_around(const struct merger *merger, uint32_t function, uint
  * Two workloads may run different parts of a function, but only two builds disagree about one part.
  * It takes several, since edges that sampling missed make two blocks and their gap look like one.
  */
-static bool contradicts_reference(const struct merger *merger, const struct run *run,
+static bool contradicts_reference(const struct fdata_merger *merger, const struct run *run,
                                   const uint32_t *recent_rows) {
     enum { LEAST_PARTS = 4 };
     uint64_t parts[LEAST_PARTS] = {0};
@@ -90,8 +90,8 @@ static bool contradicts_reference(const struct merger *merger, const struct run 
  * fdata does not name its build. But a change to a function's code moves nearly all of its
  * branches, and many of them into the middle of the blocks that it had.
  */
-static void check_run(struct merger *merger, struct comparison *comparison, const struct run *run,
-                      const uint32_t *recent_rows) {
+static void check_run(struct fdata_merger *merger, struct fdata_comparison *comparison,
+                      const struct run *run, const uint32_t *recent_rows) {
     enum { LEAST_HOT_EDGES = 12, MOST_SHARED_PERCENT = 20 };
     comparison->hot_total += (double)run->hot_total;
     if (run->function >= merger->reference_functions.count)
@@ -117,7 +117,7 @@ static void check_run(struct merger *merger, struct comparison *comparison, cons
 }
 
 /* `recent_rows` is a ring with the run's last hot edges. Its next slot may hold any other row. */
-static void compare_with_reference(struct merger *merger, struct comparison *comparison,
+static void compare_with_reference(struct fdata_merger *merger, struct fdata_comparison *comparison,
                                    const struct pk_fdata_batch *batch, struct run *run,
                                    uint32_t *recent_rows) {
     for (size_t i = 0; i < batch->count; i++) {
@@ -135,7 +135,8 @@ static void compare_with_reference(struct merger *merger, struct comparison *com
     }
 }
 
-static struct pk_error *study_reference(struct merger *merger, const struct pk_fdata_batch *batch) {
+static struct pk_error *study_reference(struct fdata_merger *merger,
+                                        const struct pk_fdata_batch *batch) {
     merger->reference_rows = merger->sum.lines.count;
     PK_TRY(pk_vector_extend(&merger->reference_functions, merger->sum.profile.names.strings.count -
                                                               merger->reference_functions.count));
@@ -152,9 +153,9 @@ static struct pk_error *study_reference(struct merger *merger, const struct pk_f
     return NULL;
 }
 
-static struct pk_error *add_lines(struct merger *merger, struct pk_intake *intake,
+static struct pk_error *add_lines(struct fdata_merger *merger, struct pk_intake *intake,
                                   struct pk_fdata_parser *parser) {
-    struct comparison comparison = {intake};
+    struct fdata_comparison comparison = {intake};
     struct run run = {PK_NONE};
     uint32_t recent_rows[RECENT_ROWS] = {0};
     struct pk_fdata_batch batch;
@@ -182,7 +183,7 @@ static struct pk_error *add_lines(struct merger *merger, struct pk_intake *intak
     return NULL;
 }
 
-static struct pk_error *check_markers(struct merger *merger, bool is_leading,
+static struct pk_error *check_markers(struct fdata_merger *merger, bool is_leading,
                                       const struct pk_fdata_parser *parser) {
     if (is_leading) {
         merger->reference = parser->path;
@@ -206,7 +207,7 @@ static struct pk_error *check_markers(struct merger *merger, bool is_leading,
 }
 
 static struct pk_error *add_input(void *sum, struct pk_intake *intake) {
-    struct merger *const merger = sum;
+    struct fdata_merger *const merger = sum;
     PK_TRY(pk_bolt_check_format(intake, &pk_fdata_format));
     PK_CLEANUP(pk_fdata_parser_deinit) struct pk_fdata_parser parser = {0};
     PK_TRY(pk_fdata_parser_init(&parser, intake->input->path, intake->file.bytes));
@@ -222,13 +223,13 @@ static struct pk_error *add_input(void *sum, struct pk_intake *intake) {
 }
 
 static void clear_sum(void *sum) {
-    struct merger *const merger = sum;
+    struct fdata_merger *const merger = sum;
     pk_fdata_sum_clear(&merger->sum);
     pk_vector_deinit(&merger->reference_functions);
     merger->has_plain_samples = merger->is_from_bolted_binary = false;
 }
 
-static struct pk_error *add_events(const struct merger *merger, size_t input,
+static struct pk_error *add_events(const struct fdata_merger *merger, size_t input,
                                    struct pk_fdata *merged) {
     const size_t known_events = merged->events.strings.count;
     if (merger->events[input])
@@ -303,7 +304,7 @@ static void warn_of_overflow(const struct pk_merge_job *job, const struct pk_fda
         pk_bolt_warn_of_overflow(job, first);
 }
 
-static void merger_deinit(struct merger *merger) {
+static void merger_deinit(struct fdata_merger *merger) {
     clear_sum(merger);
     for (size_t i = 0; merger->events && i < merger->job->input_count; i++)
         free(merger->events[i]);
@@ -312,7 +313,7 @@ static void merger_deinit(struct merger *merger) {
 
 struct pk_error *pk_fdata_merge(const struct pk_merge_job *job, struct pk_losses *losses,
                                 struct pk_fdata *merged) {
-    PK_CLEANUP(merger_deinit) struct merger merger = {PK_FDATA_SUM_INIT, job};
+    PK_CLEANUP(merger_deinit) struct fdata_merger merger = {PK_FDATA_SUM_INIT, job};
     PK_TRY(pk_allocate(&merger.events, job->input_count));
     const struct pk_unordered_steps steps = {
         pk_thread_count(job->threads, PK_COUNT_OF(merger.sum.counters)), add_input, clear_sum};

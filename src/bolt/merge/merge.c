@@ -1,3 +1,5 @@
+#include "bolt/merge/merge.h"
+
 #include "bolt/merge/parts.h"
 
 struct pk_error *pk_bolt_check_format(const struct pk_intake *intake,

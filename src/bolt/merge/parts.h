@@ -3,7 +3,6 @@
 #define PK_BOLT_MERGE_PARTS_H
 
 #include "bolt/formats/formats.h"
-#include "bolt/merge/merge.h"
 #include "profile/driver.h"
 
 #define PK_BOLT_BUILDS_REMEDY "merge only profiles of one binary; keep each build's apart"

@@ -5,7 +5,7 @@
 #include "bolt/merge/yaml_check.h"
 #include "bolt/merge/yaml_sum.h"
 
-struct merger {
+struct yaml_merger {
     const struct pk_merge_job *job;
     struct pk_yaml_profile *sum;
     struct pk_map ids;
@@ -32,7 +32,7 @@ static struct pk_error *rename_functions(const struct pk_merge_job *job, const c
 }
 
 static struct pk_error *parse(const void *sum, struct pk_intake *intake, void *slot) {
-    const struct pk_merge_job *const job = ((const struct merger *)sum)->job;
+    const struct pk_merge_job *const job = ((const struct yaml_merger *)sum)->job;
     const struct pk_input *const input = intake->input;
     struct pk_yaml_profile *const profile = slot;
     PK_TRY(pk_bolt_check_format(intake, &pk_bolt_yaml_format));
@@ -43,7 +43,7 @@ static struct pk_error *parse(const void *sum, struct pk_intake *intake, void *s
 }
 
 static struct pk_error *check_fit(const void *sum, size_t input, const void *slot) {
-    const struct merger *const merger = sum;
+    const struct yaml_merger *const merger = sum;
     return merger->has_header
                ? pk_yaml_check_fit(merger->sum, &merger->ids, slot, merger->job->inputs[input].path)
                : NULL;
@@ -71,7 +71,7 @@ static struct pk_error *join_parts(const struct pk_interner *parts, const char *
     return pk_arena_copy(arena, pk_bytes_as_str(pk_writer_bytes(&text)), joined);
 }
 
-static struct pk_error *add_header(struct merger *merger, const struct pk_yaml_header *added,
+static struct pk_error *add_header(struct yaml_merger *merger, const struct pk_yaml_header *added,
                                    const char *path) {
     struct pk_yaml_header *const sum = &merger->sum->header;
     const struct pk_place place = pk_at_line(path, added->line);
@@ -99,7 +99,7 @@ static struct pk_error *add_header(struct merger *merger, const struct pk_yaml_h
 }
 
 /* May move the function's lists out. */
-static struct pk_error *add_function(struct merger *merger, struct pk_str name,
+static struct pk_error *add_function(struct yaml_merger *merger, struct pk_str name,
                                      struct pk_yaml_function *function) {
     struct pk_yaml_profile *const sum = merger->sum;
     uint32_t number;
@@ -113,7 +113,7 @@ static struct pk_error *add_function(struct merger *merger, struct pk_str name,
 }
 
 static struct pk_error *add_profile(void *sum, size_t input, void *slot) {
-    struct merger *const merger = sum;
+    struct yaml_merger *const merger = sum;
     struct pk_yaml_profile *const added = slot;
     PK_TRY(add_header(merger, &added->header, merger->job->inputs[input].path));
     if (added->schema != PK_YAML_ANY_SCHEMA)
@@ -131,7 +131,7 @@ static struct pk_error *add_profile(void *sum, size_t input, void *slot) {
 
 static void release_slot(void *slot) { pk_yaml_profile_deinit(slot); }
 
-static void merger_deinit(struct merger *merger) {
+static void merger_deinit(struct yaml_merger *merger) {
     pk_map_deinit(&merger->ids);
     pk_interner_deinit(&merger->origins);
     pk_interner_deinit(&merger->events);
@@ -139,7 +139,7 @@ static void merger_deinit(struct merger *merger) {
 
 struct pk_error *pk_yaml_merge(const struct pk_merge_job *job, struct pk_losses *losses,
                                struct pk_yaml_profile *merged) {
-    PK_CLEANUP(merger_deinit) struct merger merger = {job, merged};
+    PK_CLEANUP(merger_deinit) struct yaml_merger merger = {job, merged};
     static const struct pk_ordered_steps steps = {PK_MOST_THREADS, sizeof(struct pk_yaml_profile),
                                                   parse,           check_fit,
                                                   add_profile,     release_slot};

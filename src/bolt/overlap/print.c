@@ -4,17 +4,17 @@
 #include <math.h>
 
 #include "base/json.h"
-#include "bolt/kind.h"
+#include "bolt/options.h"
 #include "bolt/read.h"
 
-struct report {
+struct bolt_overlap_report {
     struct pk_bolt_profile profiles[2];
     struct pk_listing base, test;
     struct pk_bolt_overlap overlap;
     struct pk_ranking functions; /* Those to list. */
 };
 
-static void report_deinit(struct report *report) {
+static void report_deinit(struct bolt_overlap_report *report) {
     pk_bolt_profile_deinit(&report->profiles[0]);
     pk_bolt_profile_deinit(&report->profiles[1]);
     pk_listing_deinit(&report->base);
@@ -37,7 +37,8 @@ static double lost_share(const struct pk_function_overlap *function) {
     return fmax(function->base_share - function->common_share, 0);
 }
 
-static struct pk_error *choose_functions(struct report *report, const char *wanted, uint64_t most) {
+static struct pk_error *choose_functions(struct bolt_overlap_report *report, const char *wanted,
+                                         uint64_t most) {
     /* Whole billionths, so that rounding errors do not count as losses. */
     PK_AUTO_FREE uint64_t *losses = NULL;
     PK_TRY(pk_allocate(&losses, report->base.functions.count));
@@ -56,7 +57,8 @@ static struct pk_error *choose_functions(struct report *report, const char *want
     return NULL;
 }
 
-static struct pk_error *make_report(struct report *report, const struct pk_inspection *request,
+static struct pk_error *make_report(struct bolt_overlap_report *report,
+                                    const struct pk_inspection *request,
                                     const struct pk_bolt_overlap_options *given) {
     PK_TRY(load(&request->inputs[0], request->reporter, &report->profiles[0], &report->base));
     PK_TRY(load(&request->inputs[1], request->reporter, &report->profiles[1], &report->test));
@@ -73,7 +75,7 @@ static struct pk_error *make_report(struct report *report, const struct pk_inspe
     return choose_functions(report, request->function, given->top);
 }
 
-static void print_text(struct pk_writer *out, const struct report *report) {
+static void print_text(struct pk_writer *out, const struct bolt_overlap_report *report) {
     const struct pk_bolt_overlap *const overlap = &report->overlap;
     if (report->base.edges->has_plain_samples)
         pk_write_format(out, "Sample overlap: %.3f%%\n", 100 * overlap->edges[PK_EDGE_LOCAL]);
@@ -98,7 +100,7 @@ static void print_text(struct pk_writer *out, const struct report *report) {
     }
 }
 
-static void print_json(struct pk_writer *out, const struct report *report) {
+static void print_json(struct pk_writer *out, const struct bolt_overlap_report *report) {
     const struct pk_bolt_overlap *const overlap = &report->overlap;
     struct pk_json json = {out, 2};
     pk_json_begin_object(&json, NULL);
@@ -132,7 +134,7 @@ static void print_json(struct pk_writer *out, const struct report *report) {
 
 struct pk_error *pk_bolt_print_overlap(const struct pk_inspection *inspection,
                                        struct pk_writer *out) {
-    PK_CLEANUP(report_deinit) struct report report = {0};
+    PK_CLEANUP(report_deinit) struct bolt_overlap_report report = {0};
     PK_TRY(make_report(&report, inspection, inspection->options));
     (inspection->is_json ? print_json : print_text)(out, &report);
     return NULL;

@@ -4,11 +4,11 @@
 
 #include "base/json.h"
 #include "base/number.h"
-#include "bolt/kind.h"
 #include "bolt/listing.h"
+#include "bolt/options.h"
 #include "bolt/read.h"
 
-struct report {
+struct bolt_report {
     struct pk_bolt_profile profile;
     struct pk_listing listing;
     size_t function_total, functions_with_probes;
@@ -16,19 +16,19 @@ struct report {
     PK_VECTOR(struct pk_pair) edges; /* Those to list, as the value of each pair. */
 };
 
-static void report_deinit(struct report *report) {
+static void report_deinit(struct bolt_report *report) {
     pk_bolt_profile_deinit(&report->profile);
     pk_listing_deinit(&report->listing);
     pk_vector_deinit(&report->functions);
     pk_vector_deinit(&report->edges);
 }
 
-static struct pk_str name_of(const struct report *report, uint32_t function) {
+static struct pk_str name_of(const struct bolt_report *report, uint32_t function) {
     return report->listing.edges->names.strings.items[function];
 }
 
-static struct pk_error *choose_functions(struct report *report, const char *wanted, bool *is_chosen,
-                                         uint64_t most) {
+static struct pk_error *choose_functions(struct bolt_report *report, const char *wanted,
+                                         bool *is_chosen, uint64_t most) {
     const struct pk_listing *const listing = &report->listing;
     PK_AUTO_FREE uint64_t *heat = NULL;
     PK_TRY(pk_allocate(&heat, listing->functions.count));
@@ -46,7 +46,8 @@ static struct pk_error *choose_functions(struct report *report, const char *want
     return NULL;
 }
 
-static struct pk_error *choose_edges(struct report *report, const bool *is_chosen, uint64_t most) {
+static struct pk_error *choose_edges(struct bolt_report *report, const bool *is_chosen,
+                                     uint64_t most) {
     const struct pk_fdata_table *const table = &report->listing.edges->code;
     for (size_t i = 0; i < table->records.count; i++)
         if (is_chosen[table->records.items[i].from.name])
@@ -57,7 +58,7 @@ static struct pk_error *choose_edges(struct report *report, const bool *is_chose
     return NULL;
 }
 
-static struct pk_error *make_report(struct report *report, const struct pk_inspection *request,
+static struct pk_error *make_report(struct bolt_report *report, const struct pk_inspection *request,
                                     const struct pk_bolt_show_options *show) {
     PK_TRY(pk_bolt_read(request->inputs, request->reporter, &report->profile));
     PK_TRY(pk_listing_init(&report->listing, &report->profile));
@@ -78,7 +79,7 @@ static double percent(uint64_t part, uint64_t whole) {
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static void print_place(struct pk_writer *out, const struct report *report,
+static void print_place(struct pk_writer *out, const struct bolt_report *report,
                         struct pk_fdata_place place, bool is_named) {
     if (is_named)
         pk_write_str(out, name_of(report, place.name));
@@ -88,7 +89,7 @@ static void print_place(struct pk_writer *out, const struct report *report,
         pk_write_format(out, "+0x%" PRIx64, place.offset);
 }
 
-static void print_totals(struct pk_writer *out, const struct report *report) {
+static void print_totals(struct pk_writer *out, const struct bolt_report *report) {
     const struct pk_listing *const listing = &report->listing;
     const struct pk_yaml_header *const header = &report->profile.yaml.header;
     pk_write_format(out, "Format: BOLT %s, %s%s\n", listing->is_by_block ? "YAML" : "fdata",
@@ -111,7 +112,7 @@ static void print_totals(struct pk_writer *out, const struct report *report) {
         pk_write_format(out, "Memory records: %zu\n", listing->edges->loads.records.count);
 }
 
-static void print_text(struct pk_writer *out, const struct report *report) {
+static void print_text(struct pk_writer *out, const struct bolt_report *report) {
     const struct pk_listing *const listing = &report->listing;
     const bool is_sampled = listing->edges->has_plain_samples;
     print_totals(out, report);
@@ -144,8 +145,8 @@ static void print_text(struct pk_writer *out, const struct report *report) {
     }
 }
 
-static void print_json_place(struct pk_json *json, const char *key, const struct report *report,
-                             struct pk_fdata_place place) {
+static void print_json_place(struct pk_json *json, const char *key,
+                             const struct bolt_report *report, struct pk_fdata_place place) {
     pk_json_begin_object(json, key);
     pk_json_string(json, "function", name_of(report, place.name));
     if (!report->listing.is_by_block)
@@ -155,7 +156,7 @@ static void print_json_place(struct pk_json *json, const char *key, const struct
     pk_json_end_object(json);
 }
 
-static void print_json_lists(struct pk_json *json, const struct report *report) {
+static void print_json_lists(struct pk_json *json, const struct bolt_report *report) {
     const struct pk_listing *const listing = &report->listing;
     const bool is_sampled = listing->edges->has_plain_samples;
     pk_json_begin_array(json, "functions");
@@ -185,7 +186,7 @@ static void print_json_lists(struct pk_json *json, const struct report *report) 
     pk_json_end_array(json);
 }
 
-static void print_json(struct pk_writer *out, const struct report *report) {
+static void print_json(struct pk_writer *out, const struct bolt_report *report) {
     const struct pk_listing *const listing = &report->listing;
     struct pk_json json = {out, 2};
     pk_json_begin_object(&json, NULL);
@@ -207,7 +208,7 @@ static void print_json(struct pk_writer *out, const struct report *report) {
 }
 
 struct pk_error *pk_bolt_show(const struct pk_inspection *inspection, struct pk_writer *out) {
-    PK_CLEANUP(report_deinit) struct report report = {0};
+    PK_CLEANUP(report_deinit) struct bolt_report report = {0};
     PK_TRY(make_report(&report, inspection, inspection->options));
     (inspection->is_json ? print_json : print_text)(out, &report);
     return NULL;

@@ -3,14 +3,14 @@
 #include "base/number.h"
 #include "code/cfg/body.h"
 
-struct builder {
+struct graph_builder {
     struct pk_cfg *graph;
     struct pk_body body;
     size_t next_table_edge;
     size_t next_guarded;
 };
 
-static void builder_deinit(struct builder *builder) { pk_body_deinit(&builder->body); }
+static void builder_deinit(struct graph_builder *builder) { pk_body_deinit(&builder->body); }
 
 /* A direct jump that stays in its fragment. To BOLT any other is a tail call. */
 static bool is_local_jump(const struct pk_body *body, const struct pk_body_instruction *jump) {
@@ -52,7 +52,7 @@ static bool ends_block(const struct pk_body *body, uint32_t number) {
              is_local_jump(body, &instruction[1]));
 }
 
-static struct pk_error *cut_blocks(struct builder *builder) {
+static struct pk_error *cut_blocks(struct graph_builder *builder) {
     struct pk_body *const body = &builder->body;
     struct pk_cfg *const graph = builder->graph;
     for (uint32_t i = 0; i < body->instructions.count; i++) {
@@ -77,7 +77,7 @@ static struct pk_error *cut_blocks(struct builder *builder) {
     return NULL;
 }
 
-static struct pk_error *add_edge(struct builder *builder, uint32_t from, uint32_t to,
+static struct pk_error *add_edge(struct graph_builder *builder, uint32_t from, uint32_t to,
                                  struct pk_cfg_edge edge) {
     struct pk_cfg *const graph = builder->graph;
     const struct pk_body_instruction *const instructions = builder->body.instructions.items;
@@ -93,7 +93,7 @@ static struct pk_error *add_edge(struct builder *builder, uint32_t from, uint32_
     return NULL;
 }
 
-static uint32_t find_landing_pad(struct builder *builder, uint64_t call) {
+static uint32_t find_landing_pad(struct graph_builder *builder, uint64_t call) {
     const struct pk_guarded_ranges *const ranges = &builder->body.guarded;
     while (builder->next_guarded < ranges->count &&
            ranges->items[builder->next_guarded].end <= call)
@@ -103,7 +103,7 @@ static uint32_t find_landing_pad(struct builder *builder, uint64_t call) {
     return pk_cfg_block_at(builder->graph, ranges->items[builder->next_guarded].landing_pad);
 }
 
-static struct pk_error *add_call(struct builder *builder,
+static struct pk_error *add_call(struct graph_builder *builder,
                                  const struct pk_body_instruction *instruction) {
     const bool is_tail = instruction->flow != PK_FLOW_CALL;
     builder->graph->blocks.items[instruction->block].call_count++;
@@ -120,7 +120,7 @@ static struct pk_error *add_call(struct builder *builder,
         });
 }
 
-static struct pk_error *add_jump(struct builder *builder, uint32_t number) {
+static struct pk_error *add_jump(struct graph_builder *builder, uint32_t number) {
     const struct pk_body *const body = &builder->body;
     const struct pk_body_instruction *const jump = &body->instructions.items[number];
     struct pk_cfg_block *const block = &builder->graph->blocks.items[jump->block];
@@ -138,7 +138,7 @@ static struct pk_error *add_jump(struct builder *builder, uint32_t number) {
 }
 
 /* Whether the block whose last instruction is `last` cannot really run to its end. */
-static bool is_dead_end(const struct builder *builder, uint32_t last) {
+static bool is_dead_end(const struct graph_builder *builder, uint32_t last) {
     const struct pk_body_instruction *instruction = &builder->body.instructions.items[last];
     const struct pk_cfg_block *const block = &builder->graph->blocks.items[instruction->block];
     while (instruction->is_nop && instruction->address > block->address)
@@ -147,7 +147,7 @@ static bool is_dead_end(const struct builder *builder, uint32_t last) {
            pk_body_calls_dead_end(&builder->body, instruction);
 }
 
-static struct pk_error *add_fall_through(struct builder *builder, uint32_t last) {
+static struct pk_error *add_fall_through(struct graph_builder *builder, uint32_t last) {
     const struct pk_body_instruction *const instruction = &builder->body.instructions.items[last];
     return add_edge(builder, last, last + 1,
                     (struct pk_cfg_edge){
@@ -158,7 +158,7 @@ static struct pk_error *add_fall_through(struct builder *builder, uint32_t last)
                     });
 }
 
-static struct pk_error *connect_blocks(struct builder *builder) {
+static struct pk_error *connect_blocks(struct graph_builder *builder) {
     const struct pk_body *const body = &builder->body;
     struct pk_cfg *const graph = builder->graph;
     for (uint32_t i = 0; i < body->instructions.count; i++) {
@@ -183,7 +183,7 @@ static struct pk_error *connect_blocks(struct builder *builder) {
 struct pk_error *pk_cfg_init(struct pk_cfg *graph, const struct pk_image *image,
                              uint32_t fragment) {
     *graph = (struct pk_cfg){.function = image->fragments.items[fragment].function};
-    PK_CLEANUP(builder_deinit) struct builder builder = {graph};
+    PK_CLEANUP(builder_deinit) struct graph_builder builder = {graph};
     PK_TRY(pk_body_init(&builder.body, image, fragment));
     PK_TRY(cut_blocks(&builder));
     graph->entry = pk_cfg_block_at(graph, image->fragments.items[graph->function].address);

@@ -129,14 +129,14 @@ static uint64_t find_bound(const struct pk_body *body, uint32_t load, unsigned i
     return 0;
 }
 
-struct table {
+struct aarch64_table {
     uint64_t address, base;
     uint64_t bound;
     unsigned entry_size, shift;
     bool is_signed;
 };
 
-static bool match_table(const struct pk_body *body, uint32_t jump, struct table *table) {
+static bool match_table(const struct pk_body *body, uint32_t jump, struct aarch64_table *table) {
     const uint32_t sum = find_definition(body, jump, pk_a64_rn(word_at(body, jump)), pk_a64_is_add);
     if (sum == PK_NONE)
         return false;
@@ -149,7 +149,7 @@ static bool match_table(const struct pk_body *body, uint32_t jump, struct table 
     const struct pk_body_constant *const base = find_constant(body, sum, pk_a64_rn(add));
     if (!address || !base)
         return false;
-    *table = (struct table){
+    *table = (struct aarch64_table){
         .address = address->value,
         .base = base->value,
         .bound = find_bound(body, load, pk_a64_rm(ldr)),
@@ -160,7 +160,8 @@ static bool match_table(const struct pk_body *body, uint32_t jump, struct table 
     return true;
 }
 
-static uint32_t read_entry(const struct pk_body *body, const struct table *table, uint64_t number) {
+static uint32_t read_entry(const struct pk_body *body, const struct aarch64_table *table,
+                           uint64_t number) {
     const struct pk_object *const object = body->image->object;
     const struct pk_bytes bytes =
         pk_object_bytes_at(object, table->address + (number * table->entry_size));
@@ -173,7 +174,8 @@ static uint32_t read_entry(const struct pk_body *body, const struct table *table
     return pk_body_find(body, table->base + (((entry ^ sign) - sign) << table->shift));
 }
 
-static struct pk_error *add_edges(struct pk_body *body, uint32_t jump, const struct table *table) {
+static struct pk_error *add_edges(struct pk_body *body, uint32_t jump,
+                                  const struct aarch64_table *table) {
     const struct pk_body_instruction *const instructions = body->instructions.items;
     uint64_t count = table->bound ? table->bound : MOST_ENTRIES;
     for (size_t i = 0; !table->bound && i < body->constants.count; i++)
@@ -197,7 +199,7 @@ static struct pk_error *add_edges(struct pk_body *body, uint32_t jump, const str
 struct pk_error *pk_body_find_aarch64_tables(struct pk_body *body) {
     PK_TRY(find_constants(body));
     for (uint32_t i = 0; i < body->instructions.count; i++) {
-        struct table table;
+        struct aarch64_table table;
         if (body->instructions.items[i].flow == PK_FLOW_JUMP && pk_a64_is_br(word_at(body, i)) &&
             match_table(body, i, &table))
             PK_TRY(add_edges(body, i, &table));

@@ -83,7 +83,7 @@ static bool find_definition(const struct pk_body *body, uint32_t user, ZydisRegi
     return false;
 }
 
-struct table {
+struct x86_table {
     uint64_t address;
     uint32_t jump;
     uint32_t entry_size; /* 8 for addresses, 4 for distances from the table. */
@@ -92,7 +92,7 @@ struct table {
 enum { UNREACHABLE = PK_NONE - 1 };
 
 /* The instruction that an entry leads to, UNREACHABLE, or PK_NONE if this is no entry. */
-static uint32_t read_entry(const struct pk_body *body, struct table table, uint64_t number) {
+static uint32_t read_entry(const struct pk_body *body, struct x86_table table, uint64_t number) {
     const struct pk_bytes bytes =
         pk_object_bytes_at(body->image->object, table.address + (number * table.entry_size));
     if (bytes.size < table.entry_size)
@@ -119,7 +119,7 @@ static bool is_start(const struct pk_body *body, uint32_t number) {
 }
 
 /* An array of function pointers may start with this function, or with the one that follows it. */
-static bool is_table(const struct pk_body *body, struct table table) {
+static bool is_table(const struct pk_body *body, struct x86_table table) {
     for (uint64_t i = 0;; i++) {
         const uint32_t target = read_entry(body, table, i);
         if (target == PK_NONE)
@@ -130,7 +130,7 @@ static bool is_table(const struct pk_body *body, struct table table) {
 }
 
 /* `table(,%index,8)` */
-static bool match_absolute(const ZydisDecodedOperand *operand, struct table *table) {
+static bool match_absolute(const ZydisDecodedOperand *operand, struct x86_table *table) {
     if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.base != ZYDIS_REGISTER_NONE ||
         operand->mem.scale != 8)
         return false;
@@ -144,7 +144,7 @@ static bool match_absolute(const ZydisDecodedOperand *operand, struct table *tab
  * tried first, and a constant counts only if it does point to a table of this function.
  */
 static bool find_base(const struct pk_body *body, uint32_t load, ZydisRegister base,
-                      struct table *table) {
+                      struct x86_table *table) {
     const size_t count = body->constants.count, before = pk_body_constants_before(body, load);
     table->entry_size = 4;
     for (size_t step = 0; step < pk_min(count, MOST_CONSTANTS_SEARCHED); step++) {
@@ -159,7 +159,7 @@ static bool find_base(const struct pk_body *body, uint32_t load, ZydisRegister b
 
 /* Whether `offset` was last set by `movslq (%base,%index,4)`, and `base` holds a table. */
 static bool match_load(const struct pk_body *body, uint32_t sum, ZydisRegister offset,
-                       ZydisRegister base, struct table *table) {
+                       ZydisRegister base, struct x86_table *table) {
     struct decoded load;
     if (!find_definition(body, sum, offset, &load))
         return false;
@@ -171,7 +171,7 @@ static bool match_load(const struct pk_body *body, uint32_t sum, ZydisRegister o
            load.operands[1].mem.base == base && find_base(body, load.number, base, table);
 }
 
-static bool match_table(const struct pk_body *body, struct table *table) {
+static bool match_table(const struct pk_body *body, struct x86_table *table) {
     struct decoded jump, source;
     if (!decode(body, table->jump, &jump))
         return false;
@@ -203,7 +203,7 @@ static bool match_table(const struct pk_body *body, struct table *table) {
  * function's table can point back into this one. That function then starts within the table's size
  * of this one's end, and holds a lea of its table.
  */
-static uint64_t end_before_neighbours(const struct pk_body *body, struct table table,
+static uint64_t end_before_neighbours(const struct pk_body *body, struct x86_table table,
                                       uint64_t end) {
     const struct pk_image *const image = body->image;
     const uint32_t own = body->instructions.items[table.jump].fragment;
@@ -225,7 +225,7 @@ static uint64_t end_before_neighbours(const struct pk_body *body, struct table t
 }
 
 /* `limit` is the next address that the function itself refers to. */
-static struct pk_error *add_edges(struct pk_body *body, struct table table, uint64_t limit) {
+static struct pk_error *add_edges(struct pk_body *body, struct x86_table table, uint64_t limit) {
     uint64_t count = 0;
     while (table.address + (count * table.entry_size) < limit &&
            read_entry(body, table, count) != PK_NONE)
@@ -243,11 +243,11 @@ static struct pk_error *add_edges(struct pk_body *body, struct table table, uint
 
 struct pk_error *pk_body_find_x86_tables(struct pk_body *body) {
     PK_TRY(find_constants(body));
-    PK_AUTO_VECTOR(struct table) tables = {0};
+    PK_AUTO_VECTOR(struct x86_table) tables = {0};
     PK_AUTO_VECTOR(struct pk_pair) starts = {0}; /* Addresses, each with its table or PK_NONE. */
     for (uint32_t i = 0; i < body->instructions.count; i++) {
         const struct pk_body_instruction *const instruction = &body->instructions.items[i];
-        struct table table = {.jump = i};
+        struct x86_table table = {.jump = i};
         if (instruction->flow != PK_FLOW_JUMP || !instruction->is_indirect ||
             !match_table(body, &table))
             continue;

@@ -4,7 +4,7 @@
 
 #include "base/search.h"
 
-struct machine {
+struct line_machine {
     struct pk_line_table *table;
     struct pk_cursor in;
     uint64_t lowest;
@@ -17,7 +17,7 @@ struct machine {
     size_t first_row; /* Of the open sequence. */
 };
 
-static struct pk_error *read_header(struct machine *machine, struct pk_cursor in) {
+static struct pk_error *read_header(struct line_machine *machine, struct pk_cursor in) {
     uint64_t length = pk_read_u32(&in);
     const bool is_64_bit = length == UINT32_MAX;
     if (is_64_bit)
@@ -39,14 +39,14 @@ static struct pk_error *read_header(struct machine *machine, struct pk_cursor in
     return NULL;
 }
 
-static struct pk_error *add_row(struct machine *machine) {
+static struct pk_error *add_row(struct line_machine *machine) {
     const struct pk_pair row = {machine->address,
                                 (uint64_t)machine->line << 32 | machine->discriminator};
     machine->discriminator = 0;
     return pk_vector_push(&machine->table->rows, row);
 }
 
-static struct pk_error *end_sequence(struct machine *machine) {
+static struct pk_error *end_sequence(struct line_machine *machine) {
     struct pk_line_table *const table = machine->table;
     struct pk_line_sequence sequence = {.end = machine->address,
                                         .first_row = machine->first_row,
@@ -64,7 +64,7 @@ static struct pk_error *end_sequence(struct machine *machine) {
     return NULL;
 }
 
-static struct pk_error *run_extended(struct machine *machine) {
+static struct pk_error *run_extended(struct line_machine *machine) {
     struct pk_cursor in = pk_read_part(&machine->in, pk_read_uleb128(&machine->in));
     const uint8_t opcode = pk_read_u8(&in);
     if (opcode == DW_LNE_set_address)
@@ -74,11 +74,11 @@ static struct pk_error *run_extended(struct machine *machine) {
     return opcode == DW_LNE_end_sequence ? end_sequence(machine) : NULL;
 }
 
-static void advance(struct machine *machine, uint64_t instructions) {
+static void advance(struct line_machine *machine, uint64_t instructions) {
     machine->address += instructions * machine->instruction_size;
 }
 
-static struct pk_error *run_opcode(struct machine *machine, uint8_t opcode) {
+static struct pk_error *run_opcode(struct line_machine *machine, uint8_t opcode) {
     struct pk_cursor *const in = &machine->in;
     if (opcode >= machine->opcode_base) {
         const unsigned step = (unsigned)opcode - machine->opcode_base;
@@ -112,7 +112,7 @@ static struct pk_error *run_opcode(struct machine *machine, uint8_t opcode) {
 
 struct pk_error *pk_line_table_read(struct pk_line_table *table, struct pk_cursor in,
                                     uint64_t lowest) {
-    struct machine machine = {.table = table, .lowest = lowest, .line = 1};
+    struct line_machine machine = {.table = table, .lowest = lowest, .line = 1};
     PK_TRY(read_header(&machine, in));
     while (pk_cursor_left(&machine.in))
         PK_TRY(run_opcode(&machine, pk_read_u8(&machine.in)));

@@ -14,7 +14,7 @@ struct pk_split_file {
 };
 
 /* What a skeleton says of its split unit. */
-struct search {
+struct split_search {
     struct pk_split_dwarf *split;
     struct pk_split_unit *unit;
     uint64_t id;
@@ -23,7 +23,7 @@ struct search {
     struct pk_error *reason;           /* Why the first file of that name would not do. */
 };
 
-static void search_deinit(struct search *search) { pk_error_free(search->reason); }
+static void search_deinit(struct split_search *search) { pk_error_free(search->reason); }
 
 /* DWARF 5 has its own names for what was a GNU extension. */
 static Dwarf_Attribute *either(Dwarf_Die *die, unsigned standard, unsigned gnu,
@@ -52,7 +52,7 @@ static struct pk_bytes from_offset(struct pk_bytes bytes, uint64_t offset) {
                                : (struct pk_bytes){0};
 }
 
-static struct pk_error *find_in_file(const struct search *search,
+static struct pk_error *find_in_file(const struct split_search *search,
                                      const struct pk_split_file *file) {
     int status;
     uint8_t type, offset_size;
@@ -75,13 +75,14 @@ static struct pk_error *find_in_file(const struct search *search,
     return status < 0 ? pk_dwarf_failure(file->path, NULL) : NULL;
 }
 
-static uint64_t tables_key(const struct search *search) {
+static uint64_t tables_key(const struct split_search *search) {
     return pk_hash_pair(search->addresses, search->ranges);
 }
 
 /* Lends the unit its parts of the binary's tables. If the unit is there, takes `object` over. */
-static struct pk_error *try_sections(const struct search *search, struct pk_debug_sections sections,
-                                     const char *path, struct pk_object *object) {
+static struct pk_error *try_sections(const struct split_search *search,
+                                     struct pk_debug_sections sections, const char *path,
+                                     struct pk_object *object) {
     struct pk_split_dwarf *const split = search->split;
     const struct pk_bytes *const shared = split->skeletons->of;
     struct pk_split_file file = {
@@ -110,7 +111,7 @@ static struct pk_error *try_sections(const struct search *search, struct pk_debu
                : pk_map_insert(&split->file_by_tables, tables_key(search), split->files.count - 1);
 }
 
-static struct pk_error *other_build(const struct search *search, const char *path) {
+static struct pk_error *other_build(const struct split_search *search, const char *path) {
     return pk_error_new(
         PK_ERROR_INCOMPATIBLE, pk_in_file(path),
         "use the split debug information of the same build, or link again",
@@ -118,7 +119,7 @@ static struct pk_error *other_build(const struct search *search, const char *pat
         search->split->binary->path, search->name);
 }
 
-static struct pk_error *try_object(const struct search *search, struct pk_object *object) {
+static struct pk_error *try_object(const struct split_search *search, struct pk_object *object) {
     struct pk_arena *const arena = &search->split->arena;
     struct pk_debug_sections sections = {0};
     PK_TRY(pk_debug_sections_read(object, ".dwo", arena, &sections));
@@ -140,7 +141,7 @@ static struct pk_error *try_object(const struct search *search, struct pk_object
 }
 
 /* Joins the three, as far as the later ones are relative. */
-static struct pk_error *try_path(struct search *search, const char *root, const char *folder,
+static struct pk_error *try_path(struct split_search *search, const char *root, const char *folder,
                                  const char *name) {
     if (search->unit->die.addr)
         return NULL;
@@ -156,7 +157,7 @@ static struct pk_error *try_path(struct search *search, const char *root, const 
 }
 
 /* The build's root is often a folder above the binary. A unit's ID tells a wrong file. */
-static struct pk_error *try_near(struct search *search, const struct pk_object *object) {
+static struct pk_error *try_near(struct split_search *search, const struct pk_object *object) {
     if (search->unit->die.addr)
         return NULL;
     PK_AUTO_FREE char *root = NULL;
@@ -199,7 +200,7 @@ static struct pk_error *seek_package(struct pk_split_dwarf *split) {
     return split->package.handle ? pk_keep_reason(&split->no_package, read_package(split)) : NULL;
 }
 
-static struct pk_error *try_package(const struct search *search) {
+static struct pk_error *try_package(const struct split_search *search) {
     const struct pk_split_dwarf *const split = search->split;
     struct pk_debug_sections sections = split->packed;
     bool is_listed;
@@ -209,7 +210,7 @@ static struct pk_error *try_package(const struct search *search) {
     return search->unit->die.addr ? NULL : other_build(search, split->package.path);
 }
 
-static struct pk_error *look_everywhere(struct search *search) {
+static struct pk_error *look_everywhere(struct split_search *search) {
     struct pk_split_dwarf *const split = search->split;
     const uint64_t *const known = pk_map_find(&split->file_by_tables, tables_key(search));
     if (known)
@@ -227,7 +228,7 @@ static struct pk_error *look_everywhere(struct search *search) {
 struct pk_error *pk_split_dwarf_find(struct pk_split_dwarf *split, Dwarf_Die *skeleton,
                                      struct pk_split_unit *unit) {
     Dwarf_Attribute attribute;
-    PK_CLEANUP(search_deinit) struct search search = {split, unit};
+    PK_CLEANUP(search_deinit) struct split_search search = {split, unit};
     search.name =
         dwarf_formstring(either(skeleton, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &attribute));
     if (!search.name || dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &search.id, NULL, NULL))

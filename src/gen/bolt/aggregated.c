@@ -29,7 +29,7 @@ static const struct line_form *find_form(struct pk_str letter) {
     return NULL;
 }
 
-struct reader {
+struct aggregated_reader {
     const struct pk_event_target *target;
     struct pk_str other_build; /* The first that is not the target's. */
     bool has_own_address;
@@ -52,8 +52,8 @@ static bool names_build(struct pk_str text, struct pk_bytes build_id) {
 }
 
 /* `special` is what -1, -2 and -3 mean, as BOLT writes them for a missing part of a trace. */
-static bool parse_address(struct reader *reader, struct pk_str text, const uint64_t special[3],
-                          uint64_t *address) {
+static bool parse_address(struct aggregated_reader *reader, struct pk_str text,
+                          const uint64_t special[3], uint64_t *address) {
     struct pk_str build = {0}, digits = text;
     if (memchr(text.data, ':', text.size))
         pk_str_split(text, ':', &build, &digits);
@@ -80,8 +80,8 @@ static bool parse_address(struct reader *reader, struct pk_str text, const uint6
     return true;
 }
 
-static bool parse_trace(struct reader *reader, struct pk_str line, const struct line_form *form,
-                        struct pk_branch_trace *trace) {
+static bool parse_trace(struct aggregated_reader *reader, struct pk_str line,
+                        const struct line_form *form, struct pk_branch_trace *trace) {
     static const uint64_t special[3][3] = {{PK_FROM_WITHIN, PK_FROM_ELSEWHERE, PK_FROM_RETURN},
                                            {PK_OUTSIDE, PK_OUTSIDE, PK_OUTSIDE},
                                            {PK_NO_END, PK_OUTSIDE, PK_OUTSIDE}};
@@ -98,8 +98,9 @@ static bool parse_trace(struct reader *reader, struct pk_str line, const struct 
            !pk_str_take_word(&line).size;
 }
 
-static struct pk_error *add_line(struct reader *reader, struct pk_place place, struct pk_str line,
-                                 struct pk_event_counts *counts, struct pk_interner *events) {
+static struct pk_error *add_line(struct aggregated_reader *reader, struct pk_place place,
+                                 struct pk_str line, struct pk_event_counts *counts,
+                                 struct pk_interner *events) {
     const struct pk_str letter = pk_str_take_word(&line);
     uint32_t event;
     if (pk_str_is(letter, "E") && line.size) {
@@ -122,7 +123,7 @@ static struct pk_error *add_line(struct reader *reader, struct pk_place place, s
 
 bool pk_bolt_looks_aggregated(struct pk_bytes text) {
     enum { HEAD_SIZE = 4096 };
-    struct reader reader = {&(struct pk_event_target){0}};
+    struct aggregated_reader reader = {&(struct pk_event_target){0}};
     struct pk_lines lines = {.rest = {(const char *)text.data, pk_min(text.size, HEAD_SIZE)}};
     for (struct pk_str line; pk_lines_next_content(&lines, &line);) {
         const struct pk_str letter = pk_str_take_word(&line);
@@ -137,7 +138,7 @@ struct pk_error *pk_bolt_read_aggregated(const char *path, struct pk_bytes text,
                                          const struct pk_event_target *target,
                                          struct pk_event_counts *counts,
                                          struct pk_interner *events) {
-    struct reader reader = {target};
+    struct aggregated_reader reader = {target};
     struct pk_lines lines;
     PK_TRY(pk_lines_init(&lines, path, text));
     const char *const end = text.size ? (const char *)text.data + text.size : NULL;

@@ -5,7 +5,7 @@
 #include "gen/contexts/sizes.h"
 #include "sample/copy.h"
 
-struct candidate {
+struct call_candidate {
     uint32_t context;
     uint64_t calls, size, md5;
 };
@@ -20,7 +20,7 @@ struct preinliner {
     uint32_t *next_body;  /* By body, plus one. */
     uint64_t *calls;      /* By context: what its caller counts. */
     PK_VECTOR(struct pk_pair) children;
-    PK_VECTOR(struct candidate) heap;
+    PK_VECTOR(struct call_candidate) heap;
 };
 
 static void preinliner_deinit(struct preinliner *preinliner) {
@@ -100,7 +100,7 @@ static struct pk_error *find_size(const struct preinliner *preinliner, uint32_t 
 }
 
 /* What takes no room comes first, then what is hot, then what is small. */
-static bool comes_after(const struct candidate *a, const struct candidate *b) {
+static bool comes_after(const struct call_candidate *a, const struct call_candidate *b) {
     if (!a->size != !b->size)
         return !b->size;
     if (a->calls != b->calls)
@@ -108,16 +108,16 @@ static bool comes_after(const struct candidate *a, const struct candidate *b) {
     return a->size != b->size ? a->size > b->size : a->md5 < b->md5;
 }
 
-static void sift_up(struct candidate *heap, size_t hole, struct candidate candidate) {
+static void sift_up(struct call_candidate *heap, size_t hole, struct call_candidate candidate) {
     for (; hole && comes_after(&heap[(hole - 1) / 2], &candidate); hole = (hole - 1) / 2)
         heap[hole] = heap[(hole - 1) / 2];
     heap[hole] = candidate;
 }
 
 /* Sinks the hole to a leaf before filling it, as C++'s heaps do, so that ties fall as LLVM's. */
-static struct candidate take_best(struct preinliner *preinliner) {
-    struct candidate *const heap = preinliner->heap.items;
-    const struct candidate best = heap[0];
+static struct call_candidate take_best(struct preinliner *preinliner) {
+    struct call_candidate *const heap = preinliner->heap.items;
+    const struct call_candidate best = heap[0];
     const size_t count = --preinliner->heap.count;
     size_t hole = 0;
     for (size_t child = 1; child < count; hole = child, child = 2 * hole + 1) {
@@ -154,7 +154,7 @@ static struct pk_error *offer_callees(struct preinliner *preinliner, uint32_t ca
         const uint32_t callee = (uint32_t)preinliner->children.items[i].value;
         if (tree->contexts[callee].body == PK_NONE)
             continue;
-        struct candidate candidate = {
+        struct call_candidate candidate = {
             callee, pk_max(preinliner->calls[callee], pk_context_entries(tree, callee)),
             .md5 = preinliner->md5s[tree->contexts[callee].name]};
         PK_TRY(find_size(preinliner, callee, &candidate.size));
@@ -166,7 +166,7 @@ static struct pk_error *offer_callees(struct preinliner *preinliner, uint32_t ca
 
 /* The size that a call may add rises with its heat, and more so if the compiler inlined it before.
  */
-static bool is_worth_inlining(const struct preinliner *preinliner, struct candidate candidate,
+static bool is_worth_inlining(const struct preinliner *preinliner, struct call_candidate candidate,
                               bool was_inlined) {
     const struct pk_preinline_options *const options = preinliner->options;
     const struct pk_call_heat heat = preinliner->heat;
@@ -210,7 +210,7 @@ static struct pk_error *inline_into(struct preinliner *preinliner, uint32_t name
     preinliner->heap.count = 0;
     PK_TRY(offer_callees(preinliner, root));
     while (preinliner->heap.count && size < budget) {
-        const struct candidate best = take_best(preinliner);
+        const struct call_candidate best = take_best(preinliner);
         uint32_t *const attributes = &tree->bodies[tree->contexts[best.context].body].attributes;
         if (!is_worth_inlining(preinliner, best, *attributes & PK_SAMPLE_WAS_INLINED))
             continue;

@@ -18,14 +18,14 @@ uint64_t pk_unsymbolized_base(const struct pk_object *object,
     return 0;
 }
 
-struct reader {
+struct unsymbolized_reader {
     struct pk_lines lines;
     uint64_t base;
     struct pk_sample *profile;
     struct pk_tally *tally;
 };
 
-static struct pk_error *expected(const struct reader *reader, const char *what,
+static struct pk_error *expected(const struct unsymbolized_reader *reader, const char *what,
                                  struct pk_str found) {
     static const char remedy[] = "give the output of --skip-symbolization, whole";
     if (!found.size)
@@ -37,7 +37,7 @@ static struct pk_error *expected(const struct reader *reader, const char *what,
 }
 
 /* Empty at the end. */
-static struct pk_str next_line(struct reader *reader) {
+static struct pk_str next_line(struct unsymbolized_reader *reader) {
     struct pk_str line;
     return pk_lines_next_content(&reader->lines, &line) ? line : (struct pk_str){0};
 }
@@ -54,8 +54,8 @@ static bool parse_row(struct pk_str line, bool is_branch, uint64_t base, struct 
     return is_branch || row->from <= row->to;
 }
 
-static struct pk_error *read_rows(struct reader *reader, struct pk_str line, uint32_t context,
-                                  bool are_branches) {
+static struct pk_error *read_rows(struct unsymbolized_reader *reader, struct pk_str line,
+                                  uint32_t context, bool are_branches) {
     uint64_t count;
     if (!pk_parse_decimal(line, &count))
         return expected(reader, are_branches ? "the number of branches" : "the number of ranges",
@@ -94,8 +94,8 @@ static bool parse_site(struct pk_str text, uint64_t *site) {
 }
 
 /* `site` is that of the frame before, and becomes this one's. */
-static struct pk_error *add_named_frame(struct reader *reader, struct pk_str frame, bool is_leaf,
-                                        uint64_t *site, uint32_t *context) {
+static struct pk_error *add_named_frame(struct unsymbolized_reader *reader, struct pk_str frame,
+                                        bool is_leaf, uint64_t *site, uint32_t *context) {
     const uint64_t call_site = *site;
     struct pk_str function = frame, place;
     if ((!is_leaf &&
@@ -107,7 +107,8 @@ static struct pk_error *add_named_frame(struct reader *reader, struct pk_str fra
     return pk_sample_child(reader->profile, *context, call_site, name, PK_SAMPLE_CALLED, context);
 }
 
-static struct pk_error *read_context(struct reader *reader, struct pk_str line, uint32_t *context) {
+static struct pk_error *read_context(struct unsymbolized_reader *reader, struct pk_str line,
+                                     uint32_t *context) {
     struct pk_tally *const tally = reader->tally;
     if (line.size < 2 || line.data[line.size - 1] != ']')
         return expected(reader, "a context in brackets", line);
@@ -133,7 +134,7 @@ static struct pk_error *read_context(struct reader *reader, struct pk_str line, 
 
 struct pk_error *pk_unsymbolized_read(const char *path, struct pk_bytes text, uint64_t base,
                                       struct pk_sample *profile, struct pk_tally *tally) {
-    struct reader reader = {.base = base, .profile = profile, .tally = tally};
+    struct unsymbolized_reader reader = {.base = base, .profile = profile, .tally = tally};
     PK_TRY(pk_lines_init(&reader.lines, path, text));
     for (struct pk_str line; (line = next_line(&reader)).size;) {
         uint32_t context = PK_NONE;

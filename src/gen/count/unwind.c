@@ -22,16 +22,16 @@ struct trace {
     bool is_call;
 };
 
-struct step {
+struct unwind_step {
     uint32_t stack, trace;
     uint32_t older_stack;
     uint64_t count;
 };
 
-struct worker {
+struct unwind_worker {
     PK_VECTOR(struct trace) traces;
     struct pk_index trace_index;
-    PK_VECTOR(struct step) steps;
+    PK_VECTOR(struct unwind_step) steps;
     struct pk_index step_index;
     struct pk_trie stacks;        /* Of calls. One frame of PK_OUTSIDE stands for other binaries. */
     struct pk_map call_by_return; /* A call, PK_OUTSIDE or NOT_A_CALL. */
@@ -45,7 +45,7 @@ struct worker {
 struct unwinder {
     struct pk_program *program;
     pthread_mutex_t program_lock;
-    struct worker *workers;
+    struct unwind_worker *workers;
     unsigned worker_count;
 };
 
@@ -108,12 +108,12 @@ recall(struct unwinder *unwinder, struct pk_map *known, uint64_t address,
     return pk_map_insert(known, address, *value);
 }
 
-static uint64_t top_of(const struct worker *worker, uint32_t stack) {
+static uint64_t top_of(const struct unwind_worker *worker, uint32_t stack) {
     return stack == PK_NONE ? NOT_A_CALL : worker->stacks.nodes.items[stack].site;
 }
 
 /* What lies beyond an address that no call returns to is rubbish from a frame without a pointer. */
-static struct pk_error *push_return(struct unwinder *unwinder, struct worker *worker,
+static struct pk_error *push_return(struct unwinder *unwinder, struct unwind_worker *worker,
                                     uint64_t address, uint32_t *stack) {
     uint64_t call;
     PK_TRY(recall(unwinder, &worker->call_by_return, address, classify_return, &call));
@@ -125,7 +125,7 @@ static struct pk_error *push_return(struct unwinder *unwinder, struct worker *wo
 }
 
 /* The callers of the sampled function. Samples in a row share most of them. */
-static struct pk_error *find_stack(struct unwinder *unwinder, struct worker *worker,
+static struct pk_error *find_stack(struct unwinder *unwinder, struct unwind_worker *worker,
                                    const struct pk_event_sample *sample, uint32_t *stack) {
     const uint64_t *const outermost = sample->stack + sample->stack_depth - 1;
     const size_t callers = sample->stack_depth - 1;
@@ -157,7 +157,7 @@ static struct pk_error *classify_trace(struct pk_program *program, struct trace 
     return NULL;
 }
 
-static inline struct pk_error *find_trace(struct unwinder *unwinder, struct worker *worker,
+static inline struct pk_error *find_trace(struct unwinder *unwinder, struct unwind_worker *worker,
                                           struct pk_taken_branch branch, uint64_t end,
                                           uint32_t *number) {
     const uint64_t hash = pk_trace_hash(branch.from, branch.to, end);
@@ -179,7 +179,8 @@ static bool is_foreign(const struct pk_checked_trace *trace) {
 }
 
 /* A call that is not on the stack was made before its callee had set up a frame. */
-static struct pk_error *undo(struct worker *worker, const struct trace *trace, uint32_t *stack) {
+static struct pk_error *undo(struct unwind_worker *worker, const struct trace *trace,
+                             uint32_t *stack) {
     const struct pk_checked_trace *const checked = &trace->checked;
     if (*stack == LOST || is_foreign(checked))
         return NULL;
@@ -193,11 +194,11 @@ static struct pk_error *undo(struct worker *worker, const struct trace *trace, u
     return NULL;
 }
 
-static inline struct pk_error *take_step(struct worker *worker, uint32_t trace, uint64_t count,
-                                         uint32_t *stack) {
+static inline struct pk_error *take_step(struct unwind_worker *worker, uint32_t trace,
+                                         uint64_t count, uint32_t *stack) {
     const uint64_t hash = (((uint64_t)*stack << 32 | trace) * 0x9e3779b97f4a7c15U) >> 32;
     for (struct pk_lookup at = pk_index_lookup(&worker->step_index, hash); pk_lookup_next(&at);) {
-        struct step *const known = &worker->steps.items[at.row];
+        struct unwind_step *const known = &worker->steps.items[at.row];
         if (PK_LIKELY(known->stack == *stack && known->trace == trace)) {
             known->count = pk_saturating_add(known->count, count);
             *stack = known->older_stack;
@@ -206,7 +207,7 @@ static inline struct pk_error *take_step(struct worker *worker, uint32_t trace, 
     }
     const uint32_t newer = *stack;
     PK_TRY(undo(worker, &worker->traces.items[trace], stack));
-    PK_TRY(pk_vector_push(&worker->steps, (struct step){newer, trace, *stack, count}));
+    PK_TRY(pk_vector_push(&worker->steps, (struct unwind_step){newer, trace, *stack, count}));
     return pk_index_insert(&worker->step_index, hash, worker->steps.count - 1);
 }
 
@@ -228,7 +229,7 @@ static bool is_misplaced(const struct pk_event_sample *sample, uint32_t callers)
 static struct pk_error *unwind_sample(void *context, unsigned number,
                                       const struct pk_event_sample *sample) {
     struct unwinder *const unwinder = context;
-    struct worker *const worker = &unwinder->workers[number];
+    struct unwind_worker *const worker = &unwinder->workers[number];
     if (!sample->branch_count)
         return drop(&worker->without_branches, sample);
     uint32_t stack = LOST;
@@ -257,7 +258,7 @@ static struct pk_error *unwind_sample(void *context, unsigned number,
 }
 
 /* The compiler sees no caller beyond a frame of another binary, so a context starts after it. */
-static struct pk_error *add_contexts(const struct worker *worker, struct pk_tally *tally,
+static struct pk_error *add_contexts(const struct unwind_worker *worker, struct pk_tally *tally,
                                      uint32_t *contexts) {
     for (size_t i = 0; i < worker->stacks.nodes.count; i++) {
         const struct pk_trie_node frame = worker->stacks.nodes.items[i];
@@ -270,13 +271,13 @@ static struct pk_error *add_contexts(const struct worker *worker, struct pk_tall
     return NULL;
 }
 
-static struct pk_error *add_worker(const struct worker *worker, struct pk_tally *tally,
+static struct pk_error *add_worker(const struct unwind_worker *worker, struct pk_tally *tally,
                                    struct pk_gen_report *report) {
     PK_AUTO_FREE uint32_t *contexts = NULL;
     PK_TRY(pk_allocate(&contexts, worker->stacks.nodes.count));
     PK_TRY(add_contexts(worker, tally, contexts));
     for (size_t i = 0; i < worker->steps.count; i++) {
-        const struct step step = worker->steps.items[i];
+        const struct unwind_step step = worker->steps.items[i];
         const struct pk_checked_trace *const trace = &worker->traces.items[step.trace].checked;
         const bool has_callers = step.older_stack < LOST && trace->from != PK_OUTSIDE;
         PK_TRY(pk_tally_add(tally, report, trace, step.count,
@@ -288,7 +289,7 @@ static struct pk_error *add_worker(const struct worker *worker, struct pk_tally 
     return NULL;
 }
 
-static void worker_deinit(struct worker *worker) {
+static void worker_deinit(struct unwind_worker *worker) {
     pk_vector_deinit(&worker->traces);
     pk_index_deinit(&worker->trace_index);
     pk_vector_deinit(&worker->steps);

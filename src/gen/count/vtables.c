@@ -26,7 +26,7 @@ static bool parse_load(struct pk_str text, struct load *load) {
            pk_parse_literal(pk_str_trim(text), &load->address);
 }
 
-struct reader {
+struct load_reader {
     struct pk_mappings mappings;
     const struct pk_symbols *symbols;
     PK_VECTOR(struct pk_pair) vtables; /* The address and index of each one's symbol. */
@@ -34,12 +34,12 @@ struct reader {
     bool has_loads; /* In the binary, of anything. */
 };
 
-static void reader_deinit(struct reader *reader) {
+static void reader_deinit(struct load_reader *reader) {
     pk_mappings_deinit(&reader->mappings);
     pk_vector_deinit(&reader->vtables);
 }
 
-static struct pk_error *add_load(struct reader *reader, struct load load) {
+static struct pk_error *add_load(struct load_reader *reader, struct load load) {
     const struct pk_event_request *const request = reader->mappings.request;
     struct pk_space space;
     if (!pk_mappings_of(&reader->mappings, 0, (uint32_t)load.pid, &space))
@@ -61,7 +61,7 @@ static struct pk_error *add_load(struct reader *reader, struct load load) {
                : NULL;
 }
 
-static struct pk_error *read_lines(struct reader *reader, struct pk_lines lines) {
+static struct pk_error *read_lines(struct load_reader *reader, struct pk_lines lines) {
     bool has_samples = false;
     for (struct pk_str line; pk_lines_next(&lines, &line);) {
         const char *const start = pk_script_find_record(line);
@@ -90,7 +90,7 @@ struct pk_error *pk_read_vtable_loads(const char *path, struct pk_bytes text,
                                       const struct pk_mappings *branches,
                                       const struct pk_symbols *symbols, struct pk_tally *tally) {
     PK_CLEANUP(reader_deinit)
-    struct reader reader = {{branches->request, path}, symbols, .loads = &tally->vtable_loads};
+    struct load_reader reader = {{branches->request, path}, symbols, .loads = &tally->vtable_loads};
     PK_TRY(pk_vector_append(&reader.mappings.anywhere, branches->anywhere.items,
                             branches->anywhere.count));
     for (size_t i = 0; i < symbols->count; i++)

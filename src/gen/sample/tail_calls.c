@@ -53,25 +53,25 @@ struct pk_error *pk_tail_calls_init(struct pk_tail_calls *tail_calls, struct pk_
 }
 
 /* How many chains reach the goal, counting no further than two, and the chain if it is one. */
-struct chains {
+struct call_chains {
     uint32_t count;
     uint32_t only;
 };
 
-struct search {
+struct chain_search {
     struct pk_tail_calls *tail_calls;
     uint32_t goal;
     struct pk_map known; /* By function. One that is still open has none, which ends cycles. */
 };
 
-static struct pk_error *find_chains(struct search *search, uint32_t function, uint64_t depth_left,
-                                    struct chains *chains) {
+static struct pk_error *find_chains(struct chain_search *search, uint32_t function,
+                                    uint64_t depth_left, struct call_chains *chains) {
     struct pk_tail_calls *const tail_calls = search->tail_calls;
-    *chains = (struct chains){function == search->goal, PK_NONE};
+    *chains = (struct call_chains){function == search->goal, PK_NONE};
     const uint64_t *const first = pk_map_find(&tail_calls->first_jump, function);
     const uint64_t *const known = pk_map_find(&search->known, function);
     if (known)
-        *chains = (struct chains){(uint32_t)(*known >> 32), (uint32_t)*known};
+        *chains = (struct call_chains){(uint32_t)(*known >> 32), (uint32_t)*known};
     if (known || chains->count || !first || !depth_left)
         return NULL;
     PK_TRY(pk_map_insert(&search->known, function, 0));
@@ -79,7 +79,7 @@ static struct pk_error *find_chains(struct search *search, uint32_t function, ui
                             tail_calls->jumps.items[i].context == function;
          i++) {
         const struct pk_tally_row jump = tail_calls->jumps.items[i];
-        struct chains onward;
+        struct call_chains onward;
         PK_TRY(find_chains(search, (uint32_t)jump.to, depth_left - 1, &onward));
         chains->count += onward.count;
         if (onward.count == 1)
@@ -91,7 +91,7 @@ static struct pk_error *find_chains(struct search *search, uint32_t function, ui
     return NULL;
 }
 
-static void search_deinit(struct search *search) { pk_map_deinit(&search->known); }
+static void search_deinit(struct chain_search *search) { pk_map_deinit(&search->known); }
 
 static struct pk_error *find_only_chain(struct pk_tail_calls *tail_calls, uint64_t call,
                                         uint32_t goal, uint32_t *chain) {
@@ -99,12 +99,12 @@ static struct pk_error *find_only_chain(struct pk_tail_calls *tail_calls, uint64
     const uint64_t *const first = pk_map_find(&tail_calls->first_call, call);
     const uint64_t depth =
         pk_min(tail_calls->builder->options->contexts.most_tail_calls, LONGEST_CHAIN);
-    PK_CLEANUP(search_deinit) struct search search = {tail_calls, goal};
+    PK_CLEANUP(search_deinit) struct chain_search search = {tail_calls, goal};
     uint64_t count = 0;
     *chain = PK_NONE;
     for (size_t i = first ? *first : SIZE_MAX; i < tail_calls->calls.count && calls[i].from == call;
          i++) {
-        struct chains chains;
+        struct call_chains chains;
         PK_TRY(find_chains(&search, (uint32_t)calls[i].to, depth, &chains));
         count += chains.count;
         if (chains.count)

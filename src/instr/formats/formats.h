@@ -3,7 +3,7 @@
 #define PK_INSTR_FORMATS_FORMATS_H
 
 #include "instr/formats/raw/module.h"
-#include "instr/kind.h"
+#include "profile/kind.h"
 
 struct pk_instr_source {
     const char *path;
@@ -17,6 +17,9 @@ struct pk_instr_format {
     struct pk_error *(*read)(const struct pk_instr_source *source,
                              struct pk_instr_profile *profile);
 };
+
+/* Their kind. Its model is a `struct pk_instr_profile`. */
+extern const struct pk_kind pk_instr_kind;
 
 extern const struct pk_instr_format pk_raw_format, pk_indexed_format, pk_instr_text_format;
 

@@ -55,7 +55,7 @@ static uint32_t find_near(const struct pk_instr_sum *sum, size_t first,
 }
 
 /* An addend, and the sum's row for each of its records. */
-struct addition {
+struct sum_addition {
     const struct pk_addend *addend;
     uint32_t *rows;
     size_t missing, missing_counters;
@@ -71,7 +71,7 @@ static void prefetch_name(const struct pk_instr_profile *profile, size_t number)
 }
 
 /* Profiles of one program list its functions in much the same order, so this walks the sum too. */
-static void look_up(const struct pk_instr_sum *sum, struct addition *addition) {
+static void look_up(const struct pk_instr_sum *sum, struct sum_addition *addition) {
     const struct pk_instr_profile *const profile = addition->addend->profile;
     size_t likely = 0, earlier_likely = 0;
     for (size_t i = 0; i < profile->records.count; i++) {
@@ -100,7 +100,7 @@ static void look_up(const struct pk_instr_sum *sum, struct addition *addition) {
 /* An indexed file's stored MD5s are checked only when they are new to the sum. */
 static struct pk_error *check_new_names(void *context, size_t task, unsigned worker) {
     (void)worker;
-    const struct addition *const addition = context;
+    const struct sum_addition *const addition = context;
     const struct pk_instr_profile *const profile = addition->addend->profile;
     const size_t end = pk_min((task + 1) * NAMES_PER_TASK, profile->records.count);
     for (size_t i = task * NAMES_PER_TASK; i < end; i++) {
@@ -213,7 +213,7 @@ static void note_bitmaps(struct pk_instr_sources *to, const struct pk_instr_prof
     }
 }
 
-static struct pk_error *add(struct pk_instr_sum *sum, const struct addition *addition) {
+static struct pk_error *add(struct pk_instr_sum *sum, const struct sum_addition *addition) {
     const struct pk_instr_profile *const profile = addition->addend->profile;
     if (addition->missing) {
         PK_TRY(pk_index_reserve(&sum->index, addition->missing));
@@ -240,7 +240,7 @@ struct pk_error *pk_instr_sum_add(struct pk_instr_sum *sum, const struct pk_adde
     const size_t count = addend->profile->records.count;
     PK_AUTO_FREE uint32_t *rows = NULL;
     PK_TRY(pk_allocate(&rows, count));
-    struct addition addition = {addend, rows};
+    struct sum_addition addition = {addend, rows};
     /* Rows are only ever appended, so those found stay valid between the two locks. */
     pthread_rwlock_rdlock(&sum->shape_lock);
     look_up(sum, &addition);

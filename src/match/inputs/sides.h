@@ -3,7 +3,7 @@
 #define PK_MATCH_INPUTS_SIDES_H
 
 #include "match/inputs/readers.h"
-#include "match/match.h"
+#include "match/job.h"
 #include "profile/format.h"
 
 struct pk_side {

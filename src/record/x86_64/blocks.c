@@ -19,7 +19,7 @@ struct block {
     uint8_t code[]; /* The guest's bytes follow it. */
 };
 
-struct pk_error *pk_blocks_init(struct blocks *blocks) {
+struct pk_error *pk_blocks_init(struct translated_blocks *blocks) {
     /* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): a burst writes and runs by turns. */
     void *const buffer = mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -33,17 +33,17 @@ struct pk_error *pk_blocks_init(struct blocks *blocks) {
     /* Page faults would lengthen the first stops. */
     madvise(buffer, BUFFER_SIZE, MADV_HUGEPAGE);
     memset(buffer, 0, USUAL_USE);
-    *blocks = (struct blocks){.buffer = buffer};
+    *blocks = (struct translated_blocks){.buffer = buffer};
     return NULL;
 }
 
-void pk_blocks_deinit(struct blocks *blocks) {
+void pk_blocks_deinit(struct translated_blocks *blocks) {
     if (blocks->buffer)
         munmap(blocks->buffer, BUFFER_SIZE);
     pk_map_deinit(&blocks->offsets);
 }
 
-void pk_blocks_make_room(struct blocks *blocks) {
+void pk_blocks_make_room(struct translated_blocks *blocks) {
     if (BUFFER_SIZE - blocks->used < ROOM_FOR_A_BURST) {
         pk_map_deinit(&blocks->offsets);
         blocks->offsets = (struct pk_map){0};
@@ -51,7 +51,7 @@ void pk_blocks_make_room(struct blocks *blocks) {
     }
 }
 
-bool pk_blocks_contain(const struct blocks *blocks, uintptr_t host_address) {
+bool pk_blocks_contain(const struct translated_blocks *blocks, uintptr_t host_address) {
     return host_address - (uintptr_t)blocks->buffer < BUFFER_SIZE;
 }
 
@@ -69,7 +69,7 @@ static struct pk_bytes fetch_code(struct guest_memory *memory, uint64_t address,
     return (struct pk_bytes){joined, LONGEST_INSTRUCTION};
 }
 
-static bool remember(struct blocks *blocks, uint64_t address) {
+static bool remember(struct translated_blocks *blocks, uint64_t address) {
     uint64_t *const offset = pk_map_find(&blocks->offsets, address);
     if (offset) {
         *offset = blocks->used;
@@ -80,7 +80,7 @@ static bool remember(struct blocks *blocks, uint64_t address) {
     return !error;
 }
 
-static const uint8_t *add_block(struct blocks *blocks, struct guest_memory *memory,
+static const uint8_t *add_block(struct translated_blocks *blocks, struct guest_memory *memory,
                                 uint64_t address, struct pk_bytes source) {
     if (BUFFER_SIZE - blocks->used < MOST_BLOCK_SIZE) {
         memory->failure = PK_BURST_TOO_LARGE;
@@ -99,7 +99,7 @@ static const uint8_t *add_block(struct blocks *blocks, struct guest_memory *memo
     return block->code;
 }
 
-const uint8_t *pk_blocks_find(struct blocks *blocks, struct guest_memory *memory,
+const uint8_t *pk_blocks_find(struct translated_blocks *blocks, struct guest_memory *memory,
                               uint64_t address) {
     uint8_t joined[LONGEST_INSTRUCTION];
     const struct pk_bytes source = fetch_code(memory, address, joined);

@@ -9,22 +9,23 @@
 #include "base/map.h"
 #include "record/x86_64/memory.h"
 
-struct blocks {
+struct translated_blocks {
     uint8_t *buffer;
     size_t used;
     struct pk_map offsets; /* By guest address. */
 };
 
-PK_NODISCARD struct pk_error *pk_blocks_init(struct blocks *blocks);
+PK_NODISCARD struct pk_error *pk_blocks_init(struct translated_blocks *blocks);
 
-void pk_blocks_deinit(struct blocks *blocks);
+void pk_blocks_deinit(struct translated_blocks *blocks);
 
 /* Starts afresh if the buffer is nearly full. Call it between bursts. */
-void pk_blocks_make_room(struct blocks *blocks);
+void pk_blocks_make_room(struct translated_blocks *blocks);
 
 /* The translation of the code at `address`. Null if the burst must end; `memory` says why. */
-const uint8_t *pk_blocks_find(struct blocks *blocks, struct guest_memory *memory, uint64_t address);
+const uint8_t *pk_blocks_find(struct translated_blocks *blocks, struct guest_memory *memory,
+                              uint64_t address);
 
-bool pk_blocks_contain(const struct blocks *blocks, uintptr_t host_address);
+bool pk_blocks_contain(const struct translated_blocks *blocks, uintptr_t host_address);
 
 #endif

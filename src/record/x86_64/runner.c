@@ -19,7 +19,7 @@ struct pk_runner {
     uint8_t machine_stack[128];
     struct machine machine;
     struct guest_memory memory;
-    struct blocks blocks;
+    struct translated_blocks blocks;
     uint64_t start; /* The thread's instruction pointer. */
     stack_t old_signal_stack;
     struct sigaction old_actions[PK_COUNT_OF(fault_signals)];

@@ -2,7 +2,8 @@
 #ifndef PK_SAMPLE_FORMATS_ENCODERS_H
 #define PK_SAMPLE_FORMATS_ENCODERS_H
 
-#include "sample/write.h"
+#include "sample/formats/options.h"
+#include "sample/profile.h"
 
 /* The binary encodings refer to names and contexts by their place in a table. */
 struct pk_sample_encoder {
@@ -57,5 +58,9 @@ typedef struct pk_error *pk_sample_write_fn(const struct pk_sample *profile,
 PK_NODISCARD pk_sample_write_fn pk_sample_write_text;
 PK_NODISCARD pk_sample_write_fn pk_sample_write_binary;
 PK_NODISCARD pk_sample_write_fn pk_sample_write_extbinary;
+
+/* The symbol list, sorted, with `terminator` after each name. */
+PK_NODISCARD struct pk_error *pk_sample_write_symbols(const struct pk_sample *profile,
+                                                      char terminator, struct pk_writer *out);
 
 #endif

@@ -3,8 +3,10 @@
 #define PK_SAMPLE_FORMATS_FORMATS_H
 
 #include "base/cursor.h"
-#include "sample/kind.h"
-#include "sample/read.h"
+#include "profile/kind.h"
+#include "sample/formats/extbinary/sections.h"
+#include "sample/formats/options.h"
+#include "sample/profile.h"
 
 struct pk_sample_decoder {
     struct pk_sample *profile;
@@ -47,6 +49,16 @@ PK_NODISCARD struct pk_error *pk_sample_decode_names(struct pk_sample_decoder *d
 PK_NODISCARD struct pk_error *pk_sample_decode_functions(struct pk_sample_decoder *decoder,
                                                          struct pk_cursor *in);
 
+struct pk_sample_sections {
+    struct pk_sample_section *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Appends the section table of an extbinary file. Every section lies within the file. */
+PK_NODISCARD struct pk_error *pk_sample_read_sections(const char *path, struct pk_bytes bytes,
+                                                      struct pk_sample_sections *sections);
+
 /* For every encoding that starts with the magic number, which its last byte tells apart. */
 void pk_sample_describe_binary(struct pk_cursor in, struct pk_writer *out);
 
@@ -55,6 +67,9 @@ struct pk_sample_format {
     struct pk_error *(*read)(struct pk_sample_decoder *decoder);
     bool may_lack_fs_mark; /* It has no sure place to say that discriminators are flow-sensitive. */
 };
+
+/* Their kind. Its model is a `struct pk_sample`. */
+extern const struct pk_kind pk_sample_kind;
 
 extern const struct pk_sample_format pk_extbinary_format, pk_sample_binary_format,
     pk_sample_text_format, pk_gcc_format;

@@ -1,7 +1,7 @@
 #include "sample/merge/finish.h"
 
-#include "sample/kind.h"
 #include "sample/merge/merge.h"
+#include "sample/options.h"
 #include "sample/transform/transform.h"
 
 static struct pk_error *read_symbols(const char *path, struct pk_interner *symbols) {

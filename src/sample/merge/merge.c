@@ -7,7 +7,7 @@
 /* Adding is serial and takes a third as long as reading, so more readers would only use memory. */
 enum { MOST_READERS = 4, MOST_FUNCTIONS_NAMED = 20 };
 
-struct merger {
+struct sample_merger {
     const struct pk_merge_job *job;
     const struct pk_sample_read_options *options;
     struct pk_sample *merged;
@@ -18,13 +18,13 @@ struct merger {
     PK_VECTOR(uint32_t) origins; /* By node: the input that gave it its checksum. */
 };
 
-static void merger_deinit(struct merger *merger) {
+static void merger_deinit(struct sample_merger *merger) {
     pk_map_deinit(&merger->renamed_hashes);
     pk_vector_deinit(&merger->origins);
 }
 
 static struct pk_error *read_input(const void *sum, struct pk_intake *intake, void *slot) {
-    struct pk_sample_read_options options = *((const struct merger *)sum)->options;
+    struct pk_sample_read_options options = *((const struct sample_merger *)sum)->options;
     options.reporter = &intake->reporter;
     return pk_sample_read(intake->input->path, &intake->file, &options, slot);
 }
@@ -51,7 +51,7 @@ struct pk_error *pk_sample_check_alike(const char *path, struct pk_sample_traits
 }
 
 static struct pk_error *check_fit(const void *sum, size_t input, const void *slot) {
-    const struct merger *const merger = sum;
+    const struct sample_merger *const merger = sum;
     const struct pk_sample *const profile = slot;
     const char *const path = merger->job->inputs[input].path;
     if (!merger->first_path || !profile->functions.count)
@@ -67,7 +67,8 @@ static struct pk_error *check_fit(const void *sum, size_t input, const void *slo
     return NULL;
 }
 
-static void merge_traits(struct merger *merger, const char *path, const struct pk_sample *profile) {
+static void merge_traits(struct sample_merger *merger, const char *path,
+                         const struct pk_sample *profile) {
     struct pk_sample_traits *const all = &merger->merged->traits;
     const struct pk_sample_traits own = profile->traits;
     if (!merger->first_path) {
@@ -83,7 +84,7 @@ static void merge_traits(struct merger *merger, const char *path, const struct p
     all->is_partial = all->is_partial && own.is_partial;
 }
 
-static struct pk_error *rename_hashed(struct merger *merger, struct pk_sample_copier *copier,
+static struct pk_error *rename_hashed(struct sample_merger *merger, struct pk_sample_copier *copier,
                                       uint32_t name) {
     const struct pk_remap *const remap = merger->job->remap;
     for (size_t i = merger->renamed_hashes.pairs.count; i < remap->new_names.count; i++)
@@ -96,7 +97,7 @@ static struct pk_error *rename_hashed(struct merger *merger, struct pk_sample_co
                   : NULL;
 }
 
-static struct pk_error *rename_all(struct merger *merger, struct pk_sample_copier *copier) {
+static struct pk_error *rename_all(struct sample_merger *merger, struct pk_sample_copier *copier) {
     for (uint32_t name = 0; name < pk_sample_name_count(copier->from); name++) {
         const struct pk_str text = pk_sample_name_text(copier->from, name);
         PK_TRY(pk_sample_name_is_hashed(copier->from, name)
@@ -107,13 +108,13 @@ static struct pk_error *rename_all(struct merger *merger, struct pk_sample_copie
     return NULL;
 }
 
-static void note_origin(struct merger *merger, size_t node, size_t input) {
+static void note_origin(struct sample_merger *merger, size_t node, size_t input) {
     if (merger->origins.items[node] == PK_NONE && merger->merged->nodes.items[node].checksum)
         merger->origins.items[node] = (uint32_t)input;
 }
 
 /* Covers the new nodes, and the `contexts` that may so far have been only prefixes. */
-static struct pk_error *note_origins(struct merger *merger, size_t input,
+static struct pk_error *note_origins(struct sample_merger *merger, size_t input,
                                      struct pk_sample_nodes contexts) {
     if (!merger->merged->traits.has_probes)
         return NULL;
@@ -141,7 +142,7 @@ struct pk_error *pk_sample_judge_conflicts(const struct pk_merge_job *job,
     return pk_losses_judge(&losses);
 }
 
-static struct pk_error *report_conflicts(struct merger *merger, size_t input,
+static struct pk_error *report_conflicts(struct sample_merger *merger, size_t input,
                                          const struct pk_sample_copier *copier) {
     const struct pk_input *const inputs = merger->job->inputs;
     for (size_t i = 0; i < copier->conflicts.count; i++) {
@@ -157,7 +158,7 @@ static struct pk_error *report_conflicts(struct merger *merger, size_t input,
 }
 
 static struct pk_error *add_profile(void *sum, size_t input, void *slot) {
-    struct merger *const merger = sum;
+    struct sample_merger *const merger = sum;
     struct pk_sample *const profile = slot;
     struct pk_sample *const merged = merger->merged;
     const uint64_t weight = merger->job->inputs[input].weight;
@@ -189,7 +190,7 @@ struct pk_error *pk_sample_merge(const struct pk_merge_job *job,
                                  const struct pk_sample_read_options *options,
                                  struct pk_sample *merged) {
     PK_CLEANUP(pk_sample_deinit) struct pk_sample sum = {0};
-    PK_CLEANUP(merger_deinit) struct merger merger = {job, options, &sum};
+    PK_CLEANUP(merger_deinit) struct sample_merger merger = {job, options, &sum};
     static const struct pk_ordered_steps steps = {
         MOST_READERS, sizeof(struct pk_sample), read_input, check_fit, add_profile, release_slot};
     PK_TRY(pk_add_in_order(job, &steps, &merger, &merger.losses));

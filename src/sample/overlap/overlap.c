@@ -10,21 +10,21 @@
 /* Reports show three decimals of a percentage. Less than this is taken for rounding error. */
 static const double tolerance = 0.000005;
 
-struct comparison {
+struct sample_comparison {
     const struct pk_sample *const *profiles;
     const uint64_t *hot_thresholds;
     struct pk_sample_overlap *result;
     uint32_t *partners[PK_OVERLAP_SIDES]; /* By node: the same node on the other side. */
 };
 
-static void comparison_deinit(struct comparison *comparison) {
+static void comparison_deinit(struct sample_comparison *comparison) {
     free(comparison->partners[BASE]);
     free(comparison->partners[TEST]);
 }
 
 static void add(uint64_t *sum, uint64_t amount) { *sum = pk_saturating_add(*sum, amount); }
 
-static struct pk_error *pair_nodes(struct comparison *comparison) {
+static struct pk_error *pair_nodes(struct sample_comparison *comparison) {
     const struct pk_sample *const base = comparison->profiles[BASE];
     const struct pk_sample *const test = comparison->profiles[TEST];
     PK_AUTO_FREE uint32_t *base_names = NULL;
@@ -59,14 +59,14 @@ static void tally(struct pk_sample_tally *tally, bool in_base, bool in_test, uin
         tally->unique[in_base ? BASE : TEST] += amount;
 }
 
-static void tally_hot_lines(const struct comparison *comparison, const uint64_t *counts,
+static void tally_hot_lines(const struct sample_comparison *comparison, const uint64_t *counts,
                             uint64_t lines) {
     tally(&comparison->result->hot_lines, counts[BASE] >= comparison->hot_thresholds[BASE],
           counts[TEST] >= comparison->hot_thresholds[TEST], lines);
 }
 
 /* Accounts for a count on each side, and returns how far apart their shares are. */
-static double compare_counts(const struct comparison *comparison, const uint64_t *counts,
+static double compare_counts(const struct sample_comparison *comparison, const uint64_t *counts,
                              uint64_t lines, struct pk_sample_agreement *function) {
     add(&function->union_samples, pk_max(counts[BASE], counts[TEST]));
     add(&function->common_samples, pk_min(counts[BASE], counts[TEST]));
@@ -75,15 +75,16 @@ static double compare_counts(const struct comparison *comparison, const uint64_t
                 pk_share(counts[TEST], function->samples[TEST]));
 }
 
-static double compare_with_nothing(const struct comparison *comparison, size_t side, uint64_t count,
-                                   uint64_t lines, struct pk_sample_agreement *function) {
+static double compare_with_nothing(const struct sample_comparison *comparison, size_t side,
+                                   uint64_t count, uint64_t lines,
+                                   struct pk_sample_agreement *function) {
     uint64_t counts[PK_OVERLAP_SIDES] = {0};
     counts[side] = count;
     add(&function->unique_samples[side], count);
     return compare_counts(comparison, counts, lines, function);
 }
 
-static double line_distance(const struct comparison *comparison, const uint32_t *nodes,
+static double line_distance(const struct sample_comparison *comparison, const uint32_t *nodes,
                             struct pk_sample_agreement *function) {
     const struct pk_sample_rows base =
         pk_sample_rows(comparison->profiles[BASE], PK_SAMPLE_LINES, nodes[BASE]);
@@ -103,13 +104,13 @@ static double line_distance(const struct comparison *comparison, const uint32_t 
     return distance;
 }
 
-static struct pk_sample_line_stats stats_of(const struct comparison *comparison, size_t side,
+static struct pk_sample_line_stats stats_of(const struct sample_comparison *comparison, size_t side,
                                             uint32_t node) {
     return pk_sample_line_stats(comparison->profiles[side], node, comparison->hot_thresholds[side]);
 }
 
 /* From 0 to 2 over a whole function. */
-static double distance_between(const struct comparison *comparison, const uint32_t *nodes,
+static double distance_between(const struct sample_comparison *comparison, const uint32_t *nodes,
                                struct pk_sample_agreement *function) {
     double distance = line_distance(comparison, nodes, function);
     for (size_t side = 0; side < PK_OVERLAP_SIDES; side++) {
@@ -130,14 +131,15 @@ static double distance_between(const struct comparison *comparison, const uint32
     return distance;
 }
 
-static uint32_t partner_function(const struct comparison *comparison, size_t side, uint32_t node) {
+static uint32_t partner_function(const struct sample_comparison *comparison, size_t side,
+                                 uint32_t node) {
     const uint32_t partner = comparison->partners[side][node];
     return partner != PK_NONE && comparison->profiles[!side]->nodes.items[partner].has_profile
                ? partner
                : PK_NONE;
 }
 
-static void add_lone_function(const struct comparison *comparison, size_t side,
+static void add_lone_function(const struct sample_comparison *comparison, size_t side,
                               struct pk_sample_line_stats stats) {
     struct pk_sample_overlap *const result = comparison->result;
     uint64_t counts[PK_OVERLAP_SIDES] = {0};
@@ -149,7 +151,7 @@ static void add_lone_function(const struct comparison *comparison, size_t side,
     add(&result->program.union_samples, stats.sum);
 }
 
-static void add_function_pair(const struct comparison *comparison,
+static void add_function_pair(const struct sample_comparison *comparison,
                               struct pk_sample_function_overlap *pair) {
     struct pk_sample_overlap *const result = comparison->result;
     struct pk_sample_agreement *const program = &result->program, *const own = &pair->agreement;
@@ -171,7 +173,8 @@ static void add_function_pair(const struct comparison *comparison,
     add(&program->unique_samples[TEST], own->unique_samples[TEST]);
 }
 
-static struct pk_error *add_test_function(const struct comparison *comparison, uint32_t node) {
+static struct pk_error *add_test_function(const struct sample_comparison *comparison,
+                                          uint32_t node) {
     const struct pk_sample_line_stats stats = stats_of(comparison, TEST, node);
     struct pk_sample_function_overlap function = {
         .nodes = {partner_function(comparison, TEST, node), node},
@@ -191,7 +194,7 @@ struct pk_error *pk_sample_overlap(const struct pk_sample *const *profiles,
                                    const uint64_t *hot_thresholds,
                                    struct pk_sample_overlap *overlap) {
     PK_CLEANUP(comparison_deinit)
-    struct comparison comparison = {profiles, hot_thresholds, overlap};
+    struct sample_comparison comparison = {profiles, hot_thresholds, overlap};
     PK_TRY(pair_nodes(&comparison));
     for (size_t side = 0; side < PK_OVERLAP_SIDES; side++) {
         for (size_t i = 0; i < profiles[side]->functions.count; i++) {

@@ -48,9 +48,4 @@ void pk_sample_overlap_deinit(struct pk_sample_overlap *overlap);
 
 PK_NODISCARD pk_inspect_fn pk_sample_print_overlap;
 
-/* `part` of `whole`, or zero if there is no whole. */
-static inline double pk_share(uint64_t part, uint64_t whole) {
-    return whole ? (double)part / (double)whole : 0;
-}
-
 #endif

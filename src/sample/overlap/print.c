@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/json.h"
-#include "sample/kind.h"
 #include "sample/merge/merge.h"
+#include "sample/options.h"
 #include "sample/overlap/overlap.h"
 #include "sample/show/table.h"
 
@@ -12,7 +12,7 @@
 
 static const char *const side_names[] = {"base", "test"};
 
-struct report {
+struct sample_overlap_report {
     const struct pk_input *inputs;
     struct pk_sample profiles[PK_OVERLAP_SIDES];
     struct pk_sample_overlap overlap;
@@ -20,7 +20,7 @@ struct report {
     struct pk_writer scratch;
 };
 
-static void report_deinit(struct report *report) {
+static void report_deinit(struct sample_overlap_report *report) {
     pk_sample_deinit(&report->profiles[BASE]);
     pk_sample_deinit(&report->profiles[TEST]);
     pk_sample_overlap_deinit(&report->overlap);
@@ -28,7 +28,7 @@ static void report_deinit(struct report *report) {
     pk_writer_deinit(&report->scratch);
 }
 
-static struct pk_error *compare(struct report *report,
+static struct pk_error *compare(struct sample_overlap_report *report,
                                 const struct pk_sample_overlap_options *given,
                                 const struct pk_reporter *reporter) {
     struct pk_sample *const profiles = report->profiles;
@@ -47,12 +47,12 @@ static struct pk_error *compare(struct report *report,
     return pk_sample_overlap(pair, hot_thresholds, &report->overlap);
 }
 
-static struct pk_str name_of(struct report *report,
+static struct pk_str name_of(struct sample_overlap_report *report,
                              const struct pk_sample_function_overlap *function) {
     return pk_sample_context(&report->profiles[TEST], function->nodes[TEST], &report->scratch);
 }
 
-static struct pk_error *choose_details(struct report *report,
+static struct pk_error *choose_details(struct sample_overlap_report *report,
                                        const struct pk_sample_overlap_options *given,
                                        const char *wanted) {
     const double low_similarity = pk_share(given->similarity_cutoff, PK_CUTOFF_SCALE);
@@ -89,7 +89,7 @@ static void print_tally(const struct pk_sample_tally *tally, const char *title, 
                         tally->unique[side]);
 }
 
-static void print_program(const struct report *report, struct pk_writer *out) {
+static void print_program(const struct sample_overlap_report *report, struct pk_writer *out) {
     const struct pk_sample_agreement *const program = &report->overlap.program;
     pk_write_format(out,
                     "Profile overlap information for base_profile: %s and test_profile: %s\n"
@@ -109,7 +109,7 @@ static void print_program(const struct report *report, struct pk_writer *out) {
     print_tally(&report->overlap.hot_lines, "Hot-block", "hot blocks", out);
 }
 
-static void print_details(struct report *report, struct pk_writer *out) {
+static void print_details(struct sample_overlap_report *report, struct pk_writer *out) {
     static const unsigned columns[] = {15, 30, 43, 53, 67, 81, 96, 111};
     static const char *const titles[] = {"Test weight",  "Similarity",     "Overlap",
                                          "Base unique",  "Test unique",    "Base samples",
@@ -140,7 +140,7 @@ static void print_details(struct report *report, struct pk_writer *out) {
     }
 }
 
-static void print_text(struct report *report, struct pk_writer *out) {
+static void print_text(struct sample_overlap_report *report, struct pk_writer *out) {
     const uint64_t *const totals = report->overlap.program.samples;
     for (size_t side = 0; side < PK_OVERLAP_SIDES; side++)
         if (!totals[side])
@@ -171,7 +171,7 @@ static void json_tally(const struct pk_sample_tally *tally, const char *key, str
     pk_json_end_object(json);
 }
 
-static void print_json(struct report *report, struct pk_json *json) {
+static void print_json(struct sample_overlap_report *report, struct pk_json *json) {
     pk_json_begin_object(json, NULL);
     for (size_t side = 0; side < PK_OVERLAP_SIDES; side++)
         pk_json_string(json, side_names[side], pk_str_of(report->inputs[side].path));
@@ -194,7 +194,7 @@ static void print_json(struct report *report, struct pk_json *json) {
 
 struct pk_error *pk_sample_print_overlap(const struct pk_inspection *inspection,
                                          struct pk_writer *out) {
-    PK_CLEANUP(report_deinit) struct report report = {inspection->inputs};
+    PK_CLEANUP(report_deinit) struct sample_overlap_report report = {inspection->inputs};
     PK_TRY(compare(&report, inspection->options, inspection->reporter));
     PK_TRY(choose_details(&report, inspection->options, inspection->function));
     if (inspection->is_json)

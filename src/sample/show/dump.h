@@ -3,7 +3,7 @@
 #define PK_SAMPLE_SHOW_DUMP_H
 
 #include "base/json.h"
-#include "sample/read.h"
+#include "sample/formats/formats.h"
 
 void pk_sample_dump_function(const struct pk_sample *profile, uint32_t node, struct pk_writer *out);
 

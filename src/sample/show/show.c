@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "sample/formats/encoders.h"
 #include "sample/formats/formats.h"
-#include "sample/kind.h"
-#include "sample/overlap/overlap.h"
+#include "sample/options.h"
 #include "sample/show/dump.h"
 #include "sample/show/table.h"
 

@@ -10,7 +10,7 @@
 #include "instr/sections.h"
 #include "instr/variant.h"
 
-struct reader {
+struct indexed_reader {
     struct pk_cursor file;
     uint64_t header[PK_INDEXED_WORDS];
     uint32_t version;
@@ -18,7 +18,7 @@ struct reader {
     struct pk_instr_profile *profile;
 };
 
-static struct pk_error *read_header(struct reader *reader, struct pk_cursor *cursor) {
+static struct pk_error *read_header(struct indexed_reader *reader, struct pk_cursor *cursor) {
     pk_read_u64(cursor);
     const struct pk_place place = pk_cursor_place(cursor);
     const uint64_t word = pk_read_u64(cursor);
@@ -42,7 +42,8 @@ static struct pk_error *read_header(struct reader *reader, struct pk_cursor *cur
 }
 
 /* Summaries are worked out again on output. */
-static struct pk_error *skip_summaries(const struct reader *reader, struct pk_cursor *cursor) {
+static struct pk_error *skip_summaries(const struct indexed_reader *reader,
+                                       struct pk_cursor *cursor) {
     if (reader->version < PK_INDEXED_SUMMARY)
         return NULL;
     const int count = reader->profile->variant & PK_VARIANT_CONTEXT_SENSITIVE ? 2 : 1;
@@ -54,7 +55,7 @@ static struct pk_error *skip_summaries(const struct reader *reader, struct pk_cu
     return pk_cursor_check(cursor, "the summary");
 }
 
-static struct pk_cursor section_at(const struct reader *reader, enum pk_indexed_word word) {
+static struct pk_cursor section_at(const struct indexed_reader *reader, enum pk_indexed_word word) {
     struct pk_cursor cursor = reader->file;
     if (reader->header[word] > pk_cursor_left(&cursor))
         cursor.next = cursor.end;
@@ -62,11 +63,11 @@ static struct pk_cursor section_at(const struct reader *reader, enum pk_indexed_
     return cursor;
 }
 
-static void note_end(struct reader *reader, const struct pk_cursor *cursor) {
+static void note_end(struct indexed_reader *reader, const struct pk_cursor *cursor) {
     reader->end = pk_max(reader->end, pk_cursor_offset(cursor));
 }
 
-static struct pk_error *read_bitmap(const struct reader *reader, struct pk_cursor *data,
+static struct pk_error *read_bitmap(const struct indexed_reader *reader, struct pk_cursor *data,
                                     struct pk_instr_record *record) {
     struct pk_instr_profile *const profile = reader->profile;
     const size_t stride = reader->version >= PK_INDEXED_UNIFORMITY ? 1 : 8;
@@ -83,7 +84,7 @@ static struct pk_error *read_bitmap(const struct reader *reader, struct pk_curso
     return NULL;
 }
 
-static struct pk_error *read_record(const struct reader *reader, struct pk_cursor *data,
+static struct pk_error *read_record(const struct indexed_reader *reader, struct pk_cursor *data,
                                     struct pk_str name, uint64_t md5) {
     struct pk_instr_profile *const profile = reader->profile;
     const struct pk_place place = pk_cursor_place(data);
@@ -116,7 +117,7 @@ static struct pk_error *read_record(const struct reader *reader, struct pk_curso
     return NULL;
 }
 
-static struct pk_error *read_bucket(const struct reader *reader, struct pk_cursor *cursor,
+static struct pk_error *read_bucket(const struct indexed_reader *reader, struct pk_cursor *cursor,
                                     uint64_t *names_left) {
     const struct pk_place place = pk_cursor_place(cursor);
     const uint16_t count = pk_read_u16(cursor);
@@ -139,7 +140,7 @@ static struct pk_error *read_bucket(const struct reader *reader, struct pk_curso
 }
 
 /* The buckets lie one after another, so their offsets are not needed. */
-static struct pk_error *read_functions(struct reader *reader, struct pk_cursor *cursor) {
+static struct pk_error *read_functions(struct indexed_reader *reader, struct pk_cursor *cursor) {
     enum { SMALLEST_NAME_ENTRY = 40 };
     struct pk_cursor table = section_at(reader, PK_INDEXED_WORD_TABLE);
     const struct pk_place place = pk_cursor_place(&table);
@@ -160,7 +161,7 @@ static struct pk_error *read_functions(struct reader *reader, struct pk_cursor *
     return NULL;
 }
 
-static struct pk_error *read_traces(struct reader *reader) {
+static struct pk_error *read_traces(struct indexed_reader *reader) {
     struct pk_instr_profile *const profile = reader->profile;
     struct pk_cursor cursor = section_at(reader, PK_INDEXED_WORD_TRACES);
     const struct pk_place place = pk_cursor_place(&cursor);
@@ -183,7 +184,7 @@ static struct pk_error *read_traces(struct reader *reader) {
 }
 
 /* A section that starts with its size. */
-static struct pk_error *open_section(struct reader *reader, enum pk_indexed_word word,
+static struct pk_error *open_section(struct indexed_reader *reader, enum pk_indexed_word word,
                                      const char *what, struct pk_cursor *section) {
     struct pk_cursor cursor = section_at(reader, word);
     *section = pk_read_part(&cursor, pk_read_u64(&cursor));
@@ -195,7 +196,7 @@ static struct pk_error *read_file(const struct pk_instr_source *source,
                                   struct pk_instr_profile *profile) {
     const char *const path = source->path;
     const struct pk_bytes bytes = profile->file.bytes;
-    struct reader reader = {.file = pk_cursor_over(path, bytes), .profile = profile};
+    struct indexed_reader reader = {.file = pk_cursor_over(path, bytes), .profile = profile};
     struct pk_cursor cursor = reader.file;
     PK_TRY(read_header(&reader, &cursor));
     PK_TRY(skip_summaries(&reader, &cursor));

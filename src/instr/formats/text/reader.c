@@ -7,7 +7,7 @@
 #include "instr/formats/text/format.h"
 #include "symbol/guid.h"
 
-struct reader {
+struct text_reader {
     struct pk_lines lines;
     struct pk_str line; /* The current line; empty at the end of the file. */
     struct pk_instr_profile *profile;
@@ -16,19 +16,19 @@ struct reader {
     PK_VECTOR(uint64_t) referred_md5s[2];
 };
 
-static void reader_deinit(struct reader *reader) {
+static void reader_deinit(struct text_reader *reader) {
     for (size_t i = 0; i < PK_COUNT_OF(reader->referred); i++) {
         pk_interner_deinit(&reader->referred[i]);
         pk_vector_deinit(&reader->referred_md5s[i]);
     }
 }
 
-static void advance(struct reader *reader) {
+static void advance(struct text_reader *reader) {
     if (!pk_lines_next_content(&reader->lines, &reader->line))
         reader->line = (struct pk_str){0};
 }
 
-static struct pk_error *unexpected(const struct reader *reader, const char *expected) {
+static struct pk_error *unexpected(const struct text_reader *reader, const char *expected) {
     if (!reader->line.size)
         return pk_error_new(PK_ERROR_MALFORMED, pk_lines_place(&reader->lines),
                             "check that the file was written and copied whole",
@@ -42,7 +42,7 @@ static struct pk_error *unexpected(const struct reader *reader, const char *expe
                         "expected %s, not '%.*s'", expected, PK_STR_ARG(reader->line));
 }
 
-static struct pk_error *read_decimal(struct reader *reader, const char *what, uint64_t most,
+static struct pk_error *read_decimal(struct text_reader *reader, const char *what, uint64_t most,
                                      uint64_t *value) {
     if (!pk_parse_decimal(reader->line, value) || *value > most)
         return unexpected(reader, what);
@@ -50,7 +50,7 @@ static struct pk_error *read_decimal(struct reader *reader, const char *what, ui
     return NULL;
 }
 
-static struct pk_error *read_literal(struct reader *reader, const char *what, uint64_t most,
+static struct pk_error *read_literal(struct text_reader *reader, const char *what, uint64_t most,
                                      uint64_t *value) {
     if (!pk_parse_literal(reader->line, value) || *value > most)
         return unexpected(reader, what);
@@ -58,7 +58,7 @@ static struct pk_error *read_literal(struct reader *reader, const char *what, ui
     return NULL;
 }
 
-static struct pk_error *refer_to(struct reader *reader, struct pk_str name, bool is_vtable,
+static struct pk_error *refer_to(struct text_reader *reader, struct pk_str name, bool is_vtable,
                                  uint64_t *md5) {
     uint32_t number;
     PK_TRY(pk_intern(&reader->referred[is_vtable], name, &number));
@@ -73,7 +73,7 @@ static struct pk_error *refer_to(struct reader *reader, struct pk_str name, bool
     return NULL;
 }
 
-static struct pk_error *read_trace(struct reader *reader, struct pk_trace *trace) {
+static struct pk_error *read_trace(struct text_reader *reader, struct pk_trace *trace) {
     PK_TRY(read_literal(reader, "the weight of a trace", UINT64_MAX, &trace->weight));
     uint64_t number;
     if (!reader->line.size || pk_instr_text_is_flag(reader->line) ||
@@ -92,7 +92,7 @@ static struct pk_error *read_trace(struct reader *reader, struct pk_trace *trace
     return NULL;
 }
 
-static struct pk_error *read_traces(struct reader *reader) {
+static struct pk_error *read_traces(struct text_reader *reader) {
     struct pk_instr_profile *const profile = reader->profile;
     uint64_t count, stream_size;
     PK_TRY(read_literal(reader, "the number of traces", UINT32_MAX, &count));
@@ -139,7 +139,7 @@ static bool is_marked_entry_only(struct pk_lines lines) {
     return pk_str_is(line, PK_ENTRY_ONLY_COMMENT);
 }
 
-static struct pk_error *read_flag(struct reader *reader, const struct flag *flag) {
+static struct pk_error *read_flag(struct text_reader *reader, const struct flag *flag) {
     reader->profile->variant = (reader->profile->variant | flag->sets) & ~flag->clears;
     if (flag->sets == PK_VARIANT_BYTE_COVERAGE && is_marked_entry_only(reader->lines))
         reader->profile->variant |= PK_VARIANT_ENTRY_ONLY;
@@ -148,14 +148,15 @@ static struct pk_error *read_flag(struct reader *reader, const struct flag *flag
 }
 
 /* A name may start with a colon too, but then its hash follows. */
-static bool is_unknown_flag(const struct reader *reader) {
+static bool is_unknown_flag(const struct text_reader *reader) {
     struct pk_lines ahead = reader->lines;
     struct pk_str next;
     return pk_str_starts_with(reader->line, ":") &&
            !(pk_lines_next_content(&ahead, &next) && pk_parse_literal(next, &(uint64_t){0}));
 }
 
-static struct pk_error *read_value(struct reader *reader, uint64_t kind, struct pk_value *value) {
+static struct pk_error *read_value(struct text_reader *reader, uint64_t kind,
+                                   struct pk_value *value) {
     struct pk_str target, count;
     if (!pk_str_split_last(reader->line, ':', &target, &count) || !target.size ||
         !pk_parse_decimal(pk_str_trim(count), &value->count))
@@ -186,7 +187,7 @@ static void all_sites_deinit(struct all_sites *all) {
     }
 }
 
-static struct pk_error *read_kind(struct reader *reader, struct all_sites *all) {
+static struct pk_error *read_kind(struct text_reader *reader, struct all_sites *all) {
     uint64_t kind, site_count;
     if (pk_parse_decimal(reader->line, &kind) && kind < PK_VALUE_KINDS &&
         all->kinds[kind].ends.count)
@@ -207,7 +208,8 @@ static struct pk_error *read_kind(struct reader *reader, struct all_sites *all) 
     return NULL;
 }
 
-static struct pk_error *read_value_sites(struct reader *reader, struct pk_instr_record *record) {
+static struct pk_error *read_value_sites(struct text_reader *reader,
+                                         struct pk_instr_record *record) {
     uint64_t kind_count;
     if (!pk_parse_decimal(reader->line, &kind_count))
         return NULL;
@@ -230,7 +232,7 @@ static struct pk_error *read_value_sites(struct reader *reader, struct pk_instr_
     return NULL;
 }
 
-static struct pk_error *read_bitmap(struct reader *reader, struct pk_instr_record *record) {
+static struct pk_error *read_bitmap(struct text_reader *reader, struct pk_instr_record *record) {
     /* Swift's names start with a dollar sign too. */
     uint64_t size;
     if (!pk_str_starts_with(reader->line, "$") ||
@@ -245,7 +247,7 @@ static struct pk_error *read_bitmap(struct reader *reader, struct pk_instr_recor
     return NULL;
 }
 
-static struct pk_error *read_record(struct reader *reader) {
+static struct pk_error *read_record(struct text_reader *reader) {
     struct pk_instr_profile *const profile = reader->profile;
     const struct pk_str name = reader->line;
     /* Files that were joined with cat would otherwise yield a function called ":ir". */
@@ -272,7 +274,7 @@ static struct pk_error *read_record(struct reader *reader) {
 
 static struct pk_error *read_file(const struct pk_instr_source *source,
                                   struct pk_instr_profile *profile) {
-    PK_CLEANUP(reader_deinit) struct reader reader = {.profile = profile};
+    PK_CLEANUP(reader_deinit) struct text_reader reader = {.profile = profile};
     PK_TRY(pk_lines_init(&reader.lines, source->path, profile->file.bytes));
     profile->sources.has_text = true;
     advance(&reader);

@@ -6,8 +6,8 @@
  *     PK_CLEANUP(pk_match_result_deinit) struct pk_match_result result = {0};
  *     PK_TRY(pk_match(&job, &result));
  */
-#ifndef PK_MATCH_MATCH_H
-#define PK_MATCH_MATCH_H
+#ifndef PK_MATCH_JOB_H
+#define PK_MATCH_JOB_H
 
 #include "bolt/formats/fdata/model.h"
 #include "match/outputs/report.h"
