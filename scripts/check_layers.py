@@ -62,7 +62,8 @@ def circles(sources: Sources) -> Iterator[str]:
             return
         except CycleError as error:
             circle = error.args[1][::-1]
-            yield "a circle of includes: " + " -> ".join(circle)
+            yield (f"a circle of includes: {' -> '.join(circle)}. Keep the types that they share "
+                   "apart from the code that calls them all")
             uses[circle[0]].remove(circle[1])
 
 
