@@ -7,7 +7,7 @@
 #define PK_RECORD_SAMPLER_H
 
 #include "record/pace.h"
-#include "record/record.h"
+#include "record/result.h"
 #include "record/tasks.h"
 #include "record/tracer.h"
 #include "record/writer.h"
