@@ -35,10 +35,14 @@ foreach(folder vendor-completions site-functions)
 endforeach()
 
 # Both descriptions find the rest from their own place, so an installation can be moved.
-set(static_libraries "-ldeflate -liberty -lmd -lyaml -lm -pthread")
+set(static_libraries "-ldeflate -lmd -lyaml -lm -pthread")
+# Apart, because Debian has no static Zydis, and a program that only handles profiles can do without.
+set(binary_libraries "-ldw -lelf -lZydis -lzstd -liberty")
 file(RELATIVE_PATH prefix_from_pc /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
-configure_file(profkit.pc.in profkit.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/profkit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+foreach(name profkit profkit-binaries)
+  configure_file(${name}.pc.in ${name}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()
 set(cmake_directory ${CMAKE_INSTALL_LIBDIR}/cmake/profkit)
 configure_package_config_file(profkit-config.cmake.in profkit-config.cmake
   INSTALL_DESTINATION ${cmake_directory} PATH_VARS CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR)
@@ -56,5 +60,6 @@ set(CPACK_DEBIAN_COMPRESSION_TYPE zstd)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdeflate-dev, libmd-dev, libyaml-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+    "libdeflate-dev, libdw-dev, libiberty-dev, libmd-dev, libyaml-dev, libzstd-dev, libzydis-dev")
 include(CPack)

@@ -8,9 +8,13 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-# Built here to be checked like the rest. The tests also build it against an installation.
-add_executable(hottest ${PROJECT_SOURCE_DIR}/examples/hottest.c)
-target_link_libraries(hottest PRIVATE libprofkit)
+# Built here to be checked like the rest. The tests also build them against an installation.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c)
+foreach(source IN LISTS examples)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE libprofkit)
+endforeach()
 
 # Always compiled, so that they are checked like the rest; linked where libFuzzer is at hand.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/fuzz_*.c)

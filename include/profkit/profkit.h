@@ -1,5 +1,7 @@
 /*
- * libprofkit opens, inspects, merges and writes LLVM's instrumented, sample and BOLT profiles.
+ * libprofkit opens, inspects, merges, filters, compares and writes LLVM's instrumented, sample and
+ * BOLT profiles. With a binary, it also makes profiles from recordings, carries them to another
+ * build, and orders functions.
  *
  * A function that can fail returns an error, which the caller frees, or null on success; on failure
  * its outputs are untouched. The library never prints or exits, and has no global state. A profile
@@ -145,6 +147,136 @@ struct pk_error *pk_profile_save(const struct pk_profile *profile, const char *p
 struct pk_error *pk_profile_save_memory(const struct pk_profile *profile,
                                         const struct pk_save_options *options, void **data,
                                         size_t *size);
+
+/* Filtering and comparing */
+
+/* The patterns are POSIX extended expressions, and may match any part of a name. */
+struct pk_filter_options {
+    size_t size;
+    const char *keep; /* Only the functions that match. By default, all. */
+    const char *drop; /* Of those, not the ones that match. */
+    pk_warning_fn *warn;
+    void *warn_context;
+};
+
+/* Makes a new profile, as `profkit merge --function --no-function` does. */
+struct pk_error *pk_profile_filter(const struct pk_profile *profile,
+                                   const struct pk_filter_options *options,
+                                   struct pk_profile **filtered);
+
+struct pk_compare_options {
+    size_t size;
+    pk_warning_fn *warn;
+    void *warn_context;
+};
+
+/*
+ * How alike two profiles of one kind are, from 0 to 1, whatever their scale. It is the first figure
+ * of `profkit overlap`: the overlap of counters or edges, or the similarity of sample profiles.
+ */
+struct pk_error *pk_profile_overlap(const struct pk_profile *base, const struct pk_profile *test,
+                                    const struct pk_compare_options *options, double *overlap);
+
+/*
+ * A program or shared library. Each call that takes one maps the file for itself, so threads may
+ * share it. A call fails if the file has changed since it was opened.
+ */
+
+struct pk_binary;
+
+struct pk_error *pk_binary_open(const char *path, struct pk_binary **binary);
+
+/* In hexadecimal. Empty if it has none. */
+const char *pk_binary_build_id(const struct pk_binary *binary);
+
+void pk_binary_free(struct pk_binary *binary);
+
+/* Generating */
+
+/* A list of perf.data files, or of the text of perf script. They add up. */
+struct pk_recordings;
+
+struct pk_error *pk_recordings_new(struct pk_recordings **recordings);
+
+/* The file is read by pk_profile_generate(). */
+struct pk_error *pk_recordings_add_file(struct pk_recordings *recordings, const char *path);
+
+/* `data` is not copied: it must stay as it is until pk_profile_generate() returns. */
+struct pk_error *pk_recordings_add_memory(struct pk_recordings *recordings, const char *name,
+                                          const void *data, size_t size);
+
+void pk_recordings_free(struct pk_recordings *recordings);
+
+enum pk_generate_flag {
+    PK_GENERATE_IGNORE_BUILD_ID = 1, /* Find the binary in the recordings by its name alone. */
+    PK_GENERATE_IGNORE_STACKS = 2,   /* For a sample profile: make no calling contexts. */
+    PK_GENERATE_IGNORE_PROBES = 4    /* For a sample profile: go by lines. */
+};
+
+struct pk_generate_options {
+    size_t size;
+    uint32_t kind;        /* PK_PROFILE_SAMPLE, which is the default, or PK_PROFILE_BOLT. */
+    uint32_t flags;       /* Of enum pk_generate_flag. */
+    const uint32_t *pids; /* If there are any, only these processes' samples are used. */
+    uint32_t pid_count;
+    uint32_t threads;
+    const char *debug_file; /* For a sample profile. By default it is looked for. */
+    pk_warning_fn *warn;
+    void *warn_context;
+};
+
+/* As `profkit gen`. Fails if the recordings are not of this very binary. */
+struct pk_error *pk_profile_generate(const struct pk_binary *binary,
+                                     const struct pk_recordings *recordings,
+                                     const struct pk_generate_options *options,
+                                     struct pk_profile **profile);
+
+/* Matching */
+
+struct pk_carry_options {
+    size_t size;
+    uint32_t kind; /* PK_PROFILE_SAMPLE or PK_PROFILE_BOLT. By default, that of the profile. */
+    uint32_t threads;
+    pk_warning_fn *warn;
+    void *warn_context;
+};
+
+/* Where the counts of a matched profile come from. The four shares add up to 1. */
+struct pk_carried_shares {
+    size_t size;     /* Set it before the call. */
+    double exact;    /* From source that has not changed. */
+    double loose;    /* From source that was aligned, or a profile that was divided. */
+    double inferred; /* From the flow around them. */
+    double lost;     /* Old counts that have no place in the new binary. */
+};
+
+/*
+ * Carries a profile of one build to another, as `profkit match` does. `old_binary` may be null if
+ * the profile has pseudo probes. `shares` may be null.
+ */
+struct pk_error *pk_profile_match(const struct pk_profile *profile,
+                                  const struct pk_binary *old_binary,
+                                  const struct pk_binary *new_binary,
+                                  const struct pk_carry_options *options,
+                                  struct pk_profile **matched, struct pk_carried_shares *shares);
+
+/* Ordering */
+
+struct pk_layout_options {
+    size_t size;
+    uint32_t page_size; /* Of the target, in bytes. By default 4096. */
+    uint32_t threads;
+    pk_warning_fn *warn;
+    void *warn_context;
+};
+
+/*
+ * Makes a linker's ordering file from the temporal traces of an instrumented profile, as `profkit
+ * order` does. `binary` is the program to be relinked, and may be null. Release `*text`, which ends
+ * in a null byte, with free().
+ */
+struct pk_error *pk_profile_order(const struct pk_profile *profile, const struct pk_binary *binary,
+                                  const struct pk_layout_options *options, char **text);
 
 #pragma GCC visibility pop
 

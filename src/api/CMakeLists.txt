@@ -3,7 +3,7 @@ target_include_directories(api PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(libprofkit INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(api PRIVATE PROFKIT_VERSION="${PROJECT_VERSION}")
 
-# It takes from the archive only what the interface reaches, so it needs no ELF or x86 library.
+# It takes from the archive only what the interface reaches.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/libprofkit.map)
 add_library(libprofkit_shared SHARED $<TARGET_OBJECTS:api>)
 target_link_libraries(libprofkit_shared PRIVATE libprofkit)

@@ -31,3 +31,17 @@ struct pk_error *pk_copy_options(void *ours, size_t size, const void *theirs) {
     memcpy(ours, theirs, pk_min(size, their_size));
     return NULL;
 }
+
+struct pk_error *pk_check_result_size(const void *theirs, const char *what) {
+    return *(const size_t *)theirs >= sizeof(size_t)
+               ? NULL
+               : pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, "set its .size to its sizeof",
+                              "the %s does not state its size", what);
+}
+
+void pk_copy_result(void *theirs, const void *ours, size_t size) {
+    const size_t their_size = *(const size_t *)theirs;
+    memset(theirs, 0, their_size);
+    memcpy(theirs, ours, pk_min(size, their_size));
+    *(size_t *)theirs = their_size;
+}

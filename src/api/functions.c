@@ -44,16 +44,11 @@ size_t pk_profile_function_count(const struct pk_profile *profile) {
 
 struct pk_error *pk_profile_get_function(const struct pk_profile *profile, size_t number,
                                          struct pk_profile_function *function) {
-    const size_t size = function->size;
-    if (size < sizeof size)
-        return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, "set .size = sizeof function",
-                            "the function does not state its size");
+    PK_TRY(pk_check_result_size(function, "function"));
     if (number >= profile->functions.count)
         return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, NULL,
                             "there is no function %zu: the profile has %zu", number,
                             profile->functions.count);
-    memset(function, 0, size);
-    memcpy(function, &profile->functions.items[number], pk_min(size, sizeof *function));
-    function->size = size;
+    pk_copy_result(function, &profile->functions.items[number], sizeof *function);
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* Opening a profile is merging one input. */
+/* Opening a profile is merging one input, and so is filtering it. */
 #include "api/handle.h"
 
 #include <sys/stat.h>
@@ -11,7 +11,18 @@ struct pk_merger {
     struct pk_arena names;
 };
 
-PK_DEFINE_HANDLE_CLEANUP(struct pk_profile, pk_profile_free)
+struct pk_error *pk_profile_new(const struct pk_kind *kind, const char *name, uint32_t threads,
+                                struct pk_profile **made) {
+    PK_CLEANUP(pk_profile_free_pointer) struct pk_profile *profile = NULL;
+    PK_TRY(pk_allocate(&profile, 1));
+    PK_TRY(pk_any_profile_init(&profile->any, kind));
+    struct pk_str copy;
+    PK_TRY(pk_arena_copy(&profile->names, pk_str_of(name), &copy));
+    profile->name = copy.data;
+    profile->threads = threads;
+    *made = PK_TAKE(profile);
+    return NULL;
+}
 
 static struct pk_error *merge(const struct pk_merge_job *job, const struct pk_open_options *options,
                               struct pk_any_profile profile) {
@@ -32,6 +43,17 @@ static struct pk_error *merge(const struct pk_merge_job *job, const struct pk_op
     return profile.kind->finish ? profile.kind->finish(&request, profile.model) : NULL;
 }
 
+static struct pk_error *make_profile(const struct pk_kind *kind, const struct pk_merge_job *job,
+                                     const struct pk_open_options *options,
+                                     struct pk_profile **result) {
+    PK_CLEANUP(pk_profile_free_pointer) struct pk_profile *profile = NULL;
+    PK_TRY(pk_profile_new(kind, job->inputs[0].path, (uint32_t)job->threads, &profile));
+    PK_TRY(merge(job, options, profile->any));
+    PK_TRY(pk_profile_list_functions(profile));
+    *result = PK_TAKE(profile);
+    return NULL;
+}
+
 static struct pk_error *open_inputs(const struct pk_input *inputs, size_t count,
                                     const struct pk_open_options *given,
                                     struct pk_profile **result) {
@@ -50,21 +72,32 @@ static struct pk_error *open_inputs(const struct pk_input *inputs, size_t count,
             options.flags & PK_OPEN_SKIP_INVALID ? PK_FAIL_IF_ALL : PK_FAIL_AT_FIRST,
         .reporter = &(const struct pk_reporter){options.warn, NULL, options.warn_context},
     };
-    PK_CLEANUP(pk_profile_free_pointer) struct pk_profile *profile = NULL;
-    PK_TRY(pk_allocate(&profile, 1));
     const struct pk_kind *kind;
     PK_TRY(pk_detect_kind(inputs, count, NULL, &kind));
-    PK_TRY(pk_any_profile_init(&profile->any, kind));
-    profile->threads = options.threads;
-    PK_TRY(merge(&job, &options, profile->any));
-    PK_TRY(pk_profile_list_functions(profile));
-    *result = PK_TAKE(profile);
-    return NULL;
+    return make_profile(kind, &job, &options, result);
 }
 
-/* Null data would mean a file. */
-static struct pk_bytes bytes_of(const void *data, size_t size) {
-    return (struct pk_bytes){size ? data : "", size};
+struct pk_error *pk_profile_filter(const struct pk_profile *profile,
+                                   const struct pk_filter_options *options,
+                                   struct pk_profile **filtered) {
+    struct pk_filter_options ours = {0};
+    PK_TRY(pk_copy_options(&ours, sizeof ours, options));
+    PK_CLEANUP(pk_filter_deinit) struct pk_filter filter = {0};
+    PK_TRY(pk_filter_init(&filter, ours.keep, ours.drop));
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer buffer = {0};
+    struct pk_input input;
+    PK_TRY(pk_profile_as_input(profile, &buffer, &input));
+    if (!input.bytes.size) /* A merge would take it for a run that was lost. */
+        return pk_profile_new(profile->any.kind, profile->name, profile->threads, filtered);
+    const struct pk_merge_job job = {
+        .inputs = &input,
+        .input_count = 1,
+        .threads = profile->threads,
+        .loss_policy.mode = PK_FAIL_AT_FIRST,
+        .filter = &filter,
+        .reporter = &(const struct pk_reporter){ours.warn, NULL, ours.warn_context},
+    };
+    return make_profile(profile->any.kind, &job, &(const struct pk_open_options){0}, filtered);
 }
 
 struct pk_error *pk_profile_open(const char *path, const struct pk_open_options *options,
@@ -78,7 +111,7 @@ struct pk_error *pk_profile_open(const char *path, const struct pk_open_options 
 struct pk_error *pk_profile_open_memory(const char *name, const void *data, size_t size,
                                         const struct pk_open_options *options,
                                         struct pk_profile **profile) {
-    const struct pk_input input = {name, 1, bytes_of(data, size)};
+    const struct pk_input input = {name, 1, pk_input_bytes(data, size)};
     return size ? open_inputs(&input, 1, options, profile)
                 : pk_error_wrong_format(name, input.bytes, NULL);
 }
@@ -120,7 +153,7 @@ struct pk_error *pk_merger_add_file(struct pk_merger *merger, const char *path, 
 
 struct pk_error *pk_merger_add_memory(struct pk_merger *merger, const char *name, const void *data,
                                       size_t size, uint64_t weight) {
-    return add_input(merger, (struct pk_input){name, weight, bytes_of(data, size)});
+    return add_input(merger, (struct pk_input){name, weight, pk_input_bytes(data, size)});
 }
 
 struct pk_error *pk_merger_run(const struct pk_merger *merger,

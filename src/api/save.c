@@ -49,3 +49,10 @@ struct pk_error *pk_profile_save_memory(const struct pk_profile *profile,
     *data = PK_TAKE(out.data);
     return NULL;
 }
+
+struct pk_error *pk_profile_as_input(const struct pk_profile *profile, struct pk_writer *buffer,
+                                     struct pk_input *input) {
+    PK_TRY(write_profile(profile, NULL, buffer));
+    *input = (struct pk_input){profile->name, 1, pk_input_bytes(buffer->data, buffer->size)};
+    return pk_writer_flush(buffer);
+}

@@ -43,4 +43,5 @@ const struct pk_kind pk_bolt_kind = {
     .release = release,
     .show = pk_bolt_show,
     .overlap = pk_bolt_print_overlap,
+    .measure_overlap = pk_bolt_measure_overlap,
 };

@@ -41,4 +41,5 @@ const struct pk_kind pk_instr_kind = {
     .release = release,
     .show = pk_instr_show,
     .overlap = pk_instr_print_overlap,
+    .measure_overlap = pk_instr_measure_overlap,
 };

@@ -34,6 +34,10 @@ struct pk_inspection {
 typedef struct pk_error *pk_inspect_fn(const struct pk_inspection *inspection,
                                        struct pk_writer *out);
 
+/* The first figure that overlap prints for a base and a test, under default options. */
+typedef struct pk_error *pk_measure_fn(const struct pk_input *inputs,
+                                       const struct pk_reporter *reporter, double *overlap);
+
 /* A zeroed model is an empty profile. */
 struct pk_kind {
     const char *name;                       /* An adjective: "instrumented". */
@@ -55,6 +59,7 @@ struct pk_kind {
     struct pk_error *(*visit)(const void *model, const struct pk_visitor *visitor);
     void (*release)(void *model);
     pk_inspect_fn *show, *overlap;
+    pk_measure_fn *measure_overlap;
 };
 
 /* Null ends it. The first is the default. It is defined above the kinds, in kinds/table.c. */

@@ -41,4 +41,5 @@ const struct pk_kind pk_sample_kind = {
     .release = release,
     .show = pk_sample_show,
     .overlap = pk_sample_print_overlap,
+    .measure_overlap = pk_sample_measure_overlap,
 };

@@ -69,6 +69,14 @@ def test_pkg_config(tmp_path, prefix, linkage):
     check_example(tmp_path / "hottest", tmp_path, prefix)
 
 
+def test_pkg_config_for_a_static_link_with_binaries(tmp_path, prefix):
+    flags = run("pkg-config", "--cflags", "--libs", "--static", "profkit-binaries",
+                env={"PKG_CONFIG_PATH": prefix / "lib" / "pkgconfig"}).out
+    run("cc", "-o", tmp_path / "generate", prefix / "share/doc/profkit/examples/generate.c",
+        *flags.replace("-lprofkit", "-l:libprofkit.a").split())
+    assert "usage" in run(tmp_path / "generate", status=2).err
+
+
 def test_cmake_package(tmp_path, prefix):
     run("cmake", "-G", "Ninja", "-S", prefix / "share/doc/profkit/examples", "-B", tmp_path,
         f"-DCMAKE_PREFIX_PATH={prefix}")
@@ -82,8 +90,8 @@ def test_the_library_exports_its_header_and_no_more(prefix):
     run("g++", "-fsyntax-only", "-Wall", "-pedantic", "-Werror", "-xc++", header)
     declared = re.findall(r"^(?!typedef)\w.*?\b(pk_\w+)\(", header.read_text(), re.M)
     symbols = run(llvm("llvm-nm"), "-Dj", "--defined-only", prefix / "lib" / "libprofkit.so").out
-    assert set(symbols.split()) - {"PROFKIT_0.1@@PROFKIT_0.1"} == \
-        {f"{name}@@PROFKIT_0.1" for name in declared}
+    exported = [re.fullmatch(r"(\S+)@@PROFKIT_[\d.]+", symbol)[1] for symbol in symbols.split()]
+    assert {name for name in exported if not name.startswith("PROFKIT_")} == set(declared)
 
 
 def commands():

@@ -9,6 +9,11 @@
 
 #include "unit.h"
 
+/* No function's type mentions the flags, so abidiff does not see the release's values. */
+_Static_assert(PK_OPEN_SKIP_INVALID == 1 && PK_OPEN_SPARSE == 2 && PK_SAVE_TEXT == 1 &&
+                   PK_SAVE_COMPRESS == 2 && PK_SAVE_MD5_NAMES == 4,
+               "the flags keep their values");
+
 static const char instrumented[] = "cold\n1\n1\n0\nf\n7\n2\n5\n3\ng\n9\n1\n20\n";
 static const char sampled[] = "[main:3 @ f]:30:2\n 1: 30\n[main]:4:1\n 3: 4\n";
 static const char branches[] = "1 f 4 1 f 8 0 25\n1 main 2 1 f 0 0 3\n";
@@ -235,6 +240,70 @@ static void saving_no_counts_does_not_replace_some(void **state) {
     pk_profile_free(idle);
 }
 
+static void a_filter_may_leave_nothing(void **state) {
+    (void)state;
+    const char *const texts[] = {instrumented, sampled, branches};
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        struct pk_profile *profile = open_text(texts[i]), *none = NULL, *again = NULL;
+        const struct pk_filter_options options = {sizeof options, .keep = "absent"};
+        assert_null(pk_profile_filter(profile, &options, &none));
+        assert_null(pk_profile_filter(none, NULL, &again));
+        assert_int_equal(pk_profile_function_count(again), 0);
+        assert_int_equal(pk_profile_kind_of(again), pk_profile_kind_of(profile));
+        double overlap = 1;
+        assert_null(pk_profile_overlap(profile, none, NULL, &overlap));
+        assert_true(overlap == 0);
+        pk_profile_free(again);
+        pk_profile_free(none);
+        pk_profile_free(profile);
+    }
+}
+
+static void jobs_refuse_what_does_not_apply(void **state) {
+    (void)state;
+    struct pk_profile *samples = open_text(sampled), *edges = open_text(branches), *made = NULL;
+    struct pk_binary *binary = NULL;
+    struct pk_recordings *recordings = NULL;
+    assert_null(pk_binary_open("/proc/self/exe", &binary));
+    assert_null(pk_recordings_new(&recordings));
+    expect_failure(pk_profile_overlap(samples, edges, NULL, &(double){0}), PK_CAUSE_INCOMPATIBLE,
+                   "cannot be compared");
+    expect_failure(pk_profile_order(samples, NULL, NULL, &(char *){0}), PK_CAUSE_INCOMPATIBLE,
+                   "no temporal traces");
+    expect_failure(pk_profile_match(edges, NULL, binary, NULL, &made, NULL), PK_CAUSE_USAGE,
+                   "binary");
+    expect_failure(pk_profile_generate(binary, recordings, NULL, &made), PK_CAUSE_USAGE, "empty");
+    assert_null(pk_recordings_add_memory(recordings, "nothing", NULL, 0));
+    struct pk_generate_options options = {sizeof options, PK_PROFILE_BOLT};
+    expect_failure(pk_profile_generate(binary, recordings, &options, &made), PK_CAUSE_INCOMPATIBLE,
+                   "nothing: the file is empty");
+    options.flags = PK_GENERATE_IGNORE_STACKS;
+    expect_failure(pk_profile_generate(binary, recordings, &options, &made), PK_CAUSE_USAGE,
+                   "does not apply");
+    assert_null(made);
+    pk_recordings_free(recordings);
+    pk_binary_free(binary);
+    pk_profile_free(edges);
+    pk_profile_free(samples);
+}
+
+static void a_binary_that_was_replaced_is_refused(void **state) {
+    (void)state;
+    char folder[] = "/tmp/profkit-test-XXXXXX", path[64];
+    assert_non_null(mkdtemp(folder));
+    snprintf(path, sizeof path, "%s/app", folder);
+    assert_int_equal(symlink("/proc/self/exe", path), 0);
+    struct pk_binary *binary = NULL;
+    assert_null(pk_binary_open(path, &binary));
+    assert_int_equal(unlink(path) | symlink("/bin/sh", path), 0);
+    struct pk_profile *const profile = open_text(instrumented);
+    expect_failure(pk_profile_order(profile, binary, NULL, &(char *){0}), PK_CAUSE_INCOMPATIBLE,
+                   "has changed");
+    assert_int_equal(unlink(path) | rmdir(folder), 0);
+    pk_profile_free(profile);
+    pk_binary_free(binary);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_is_merged_saved_and_opened_again),
@@ -244,6 +313,9 @@ int main(void) {
         cmocka_unit_test(opening_and_saving_keeps_every_trace),
         cmocka_unit_test(a_file_may_shrink_while_it_is_read),
         cmocka_unit_test(saving_no_counts_does_not_replace_some),
+        cmocka_unit_test(a_filter_may_leave_nothing),
+        cmocka_unit_test(jobs_refuse_what_does_not_apply),
+        cmocka_unit_test(a_binary_that_was_replaced_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

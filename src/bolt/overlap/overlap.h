@@ -32,5 +32,6 @@ PK_NODISCARD struct pk_error *pk_bolt_overlap_init(struct pk_bolt_overlap *overl
 void pk_bolt_overlap_deinit(struct pk_bolt_overlap *overlap);
 
 PK_NODISCARD pk_inspect_fn pk_bolt_print_overlap;
+PK_NODISCARD pk_measure_fn pk_bolt_measure_overlap;
 
 #endif

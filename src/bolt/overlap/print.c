@@ -139,3 +139,12 @@ struct pk_error *pk_bolt_print_overlap(const struct pk_inspection *inspection,
     (inspection->is_json ? print_json : print_text)(out, &report);
     return NULL;
 }
+
+struct pk_error *pk_bolt_measure_overlap(const struct pk_input *inputs,
+                                         const struct pk_reporter *reporter, double *overlap) {
+    PK_CLEANUP(report_deinit) struct bolt_overlap_report report = {0};
+    PK_TRY(make_report(&report, &(const struct pk_inspection){inputs, .reporter = reporter},
+                       &(const struct pk_bolt_overlap_options){0}));
+    *overlap = report.overlap.edges[PK_EDGE_LOCAL];
+    return NULL;
+}

@@ -42,6 +42,7 @@ PK_NODISCARD struct pk_error *pk_instr_overlap(const struct pk_instr_profile *ba
                                                struct pk_overlap_report *report);
 
 PK_NODISCARD pk_inspect_fn pk_instr_print_overlap;
+PK_NODISCARD pk_measure_fn pk_instr_measure_overlap;
 
 void pk_overlap_report_deinit(struct pk_overlap_report *report);
 

@@ -130,3 +130,16 @@ struct pk_error *pk_instr_print_overlap(const struct pk_inspection *inspection,
     (inspection->is_json ? print_json : print_text)(&report, inputs[0].path, inputs[1].path, out);
     return NULL;
 }
+
+struct pk_error *pk_instr_measure_overlap(const struct pk_input *inputs,
+                                          const struct pk_reporter *reporter, double *overlap) {
+    PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile base = {0};
+    PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile test = {0};
+    PK_TRY(read_base(&inputs[0], reporter, &base));
+    PK_TRY(pk_instr_read(&inputs[1], reporter, &test));
+    PK_CLEANUP(pk_overlap_report_deinit) struct pk_overlap_report report = {0};
+    PK_TRY(pk_instr_overlap(
+        &base, &test, &(const struct pk_overlap_options){.value_cutoff = UINT64_MAX}, &report));
+    *overlap = report.program.common.of[PK_OVERLAP_COUNTERS];
+    return NULL;
+}

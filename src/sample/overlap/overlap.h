@@ -47,5 +47,6 @@ PK_NODISCARD struct pk_error *pk_sample_overlap(const struct pk_sample *const *p
 void pk_sample_overlap_deinit(struct pk_sample_overlap *overlap);
 
 PK_NODISCARD pk_inspect_fn pk_sample_print_overlap;
+PK_NODISCARD pk_measure_fn pk_sample_measure_overlap;
 
 #endif

@@ -203,3 +203,12 @@ struct pk_error *pk_sample_print_overlap(const struct pk_inspection *inspection,
         print_text(&report, out);
     return pk_writer_flush(&report.scratch);
 }
+
+struct pk_error *pk_sample_measure_overlap(const struct pk_input *inputs,
+                                           const struct pk_reporter *reporter, double *overlap) {
+    PK_CLEANUP(report_deinit) struct sample_overlap_report report = {inputs};
+    PK_TRY(compare(&report, &(const struct pk_sample_overlap_options){.hot.cutoff = PK_HOT_CUTOFF},
+                   reporter));
+    *overlap = report.overlap.program.similarity;
+    return NULL;
+}
