@@ -28,8 +28,7 @@ struct pk_error *pk_read_annotations(const struct pk_object *object,
     for (size_t i = 0; i < annotations.count; i++) {
         const struct pk_annotation *const found = &annotations.items[i];
         const uint64_t offset = found->counters - counters->address;
-        /* The linker may have discarded the function, and every unit that has a copy describes it.
-         */
+        /* Skip discarded functions, and further copies of an inline function. */
         if (offset >= counters->size || pk_map_find(&seen, offset))
             continue;
         PK_TRY(pk_map_insert(&seen, offset, 0));
@@ -49,7 +48,7 @@ struct pk_error *pk_read_annotations(const struct pk_object *object,
                         "it holds no records of instrumented functions");
 }
 
-/* These are a raw profile's own two sections, but for pointers that are plain addresses. */
+/* The two sections are laid out as in a raw profile, except that pointers are absolute. */
 static struct pk_error *read_sections(const struct pk_object *object, const struct pk_section *data,
                                       const struct pk_section *names,
                                       const struct pk_raw_part *part,
@@ -115,7 +114,7 @@ static bool are_alike(const struct pk_raw_functions *a, const struct pk_raw_func
     return true;
 }
 
-/* Sizes agree by chance, and a wrong guess would give the counts to another program's functions. */
+/* Without build IDs, goes by the size of the counters. Fails if two different binaries fit. */
 static struct pk_error *try_sizes(const struct pk_binary_search *search,
                                   const struct pk_raw_part *part,
                                   const struct pk_name_list *build_ids,

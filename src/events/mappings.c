@@ -165,7 +165,7 @@ static uint64_t kernel_bias(const struct pk_event_target *target,
     return event->start - target->segments.items[0].address / PAGE_SIZE * PAGE_SIZE;
 }
 
-/* What was assumed gives way to the first mapping. */
+/* The first recorded mapping replaces the addresses that were assumed until then. */
 static void note_target(struct pk_mappings *mappings) {
     if (!mappings->has_target)
         mappings->anywhere.count = 0;
@@ -212,7 +212,7 @@ static struct pk_mapping as_copy(const struct pk_event_target *target,
     return (struct pk_mapping){pk_max(memory.start, start), pk_min(memory.end, end), bias};
 }
 
-/* If all of the code had moved before the recording began, only its place or its size tells. */
+/* If all the code was copied before the recording began, the copy is known by address or size. */
 static struct pk_mapping find_copy(const struct pk_event_target *target,
                                    const struct pk_code_segment *segment, struct pk_space space,
                                    struct pk_anonymous_code memory) {

@@ -84,7 +84,7 @@ static struct pk_error *read_build_id(struct pk_perf_data *data, struct pk_perf_
     uint32_t path_number, id_number;
     PK_TRY(pk_intern(&data->strings, path, &path_number));
     PK_TRY(pk_intern(&data->strings, pk_bytes_as_str(id), &id_number));
-    /* A path that held two builds during the recording says nothing about either. */
+    /* If a path is listed with two build IDs, neither can be trusted for its mappings. */
     uint64_t *const known = pk_map_find(&data->build_id_by_path, path_number);
     if (known && *known != id_number)
         *known = PK_NONE;

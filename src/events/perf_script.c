@@ -20,7 +20,7 @@ struct text_piece {
     uint64_t lines;
     uint64_t bad_lines;
     uint64_t first_bad_line;
-    bool is_binary; /* A bad line is no text at all. */
+    bool is_binary; /* A line that could not be parsed holds binary data. */
 };
 
 struct script {
@@ -69,7 +69,7 @@ static struct pk_script_heading take_heading(struct parser *parser, struct pk_st
     return heading;
 }
 
-/* Above a stack, a line with the process alone would pass for a frame, but for the tabs. */
+/* A heading that has only a process ID looks like a frame. Frames start with a tab. */
 static bool heads_stack(struct pk_str line, const struct pk_lines *lines) {
     return line.size && line.data[0] != '\t' && pk_str_starts_with(lines->rest, "\t");
 }
@@ -113,7 +113,7 @@ static struct pk_error *parse_line(struct parser *parser, struct pk_str line, bo
         *is_whole = take_heading(parser, line, PK_ABOVE_STACK).has_pid || is_above_stack;
         return NULL;
     }
-    /* Among branches, a number in any other text should not pass for a sample. */
+    /* In a recording with branches, other text that holds a number is not a sample. */
     const struct pk_script_heading heading = take_heading(parser, line, PK_ALONE);
     *is_whole = heading.is_padded || heading.has_pid || (heading.ip && !recording->has_branches);
     return *is_whole ? finish_sample(parser) : NULL;

@@ -27,7 +27,7 @@ struct pk_error *pk_recording_open_bytes(struct pk_recording *recording, const c
 }
 
 unsigned pk_recording_workers(const struct pk_event_request *request) {
-    /* Each keeps tables of its own, and gets less of a window the more there are. */
+    /* Each worker has its own tables, so allow only as many as get four pieces of a window each. */
     return pk_thread_count(request->threads, PK_WINDOW_SIZE / PK_PIECE_SIZE / 4);
 }
 
@@ -72,7 +72,7 @@ static struct pk_error *wrong_binary(const struct pk_recording *recording,
                         PK_STR_ARG(pk_bytes_as_str(pk_writer_bytes(&files))));
 }
 
-/* A choice of processes that cannot be followed would keep or drop the wrong samples. */
+/* Refuses --pid if the recording does not say which process each sample is from. */
 static struct pk_error *check_processes(const struct pk_reading *reading) {
     const struct pk_mappings *const mappings = &reading->recording->mappings;
     bool is_in_doubt = false;

@@ -101,7 +101,7 @@ static struct pk_error *load_profile(struct pk_builder *builder) {
     return pk_builder_read_probes(builder);
 }
 
-/* Where zeros were asked for and nothing ran, they are the whole profile. */
+/* With --fill-zero-for-all-funcs, a profile that has only zeros is not empty. */
 static bool has_content(const struct generator *job) {
     const struct pk_sample *const profile = job->builder.profile;
     if (job->builder.options->fills_all_functions && !job->builder.report->ranges)

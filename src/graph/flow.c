@@ -69,7 +69,7 @@ static struct pk_error *grow_forest(struct solver *solver, int64_t sign) {
         if (is_root)
             PK_TRY(pk_heap_push(&solver->queue, (struct pk_pair){0, i}));
     }
-    /* Ties go first in, first out, which shares a plateau of free ways among all of its roots. */
+    /* Ties are taken first in, first out, so the trees grow evenly over ways of zero cost. */
     for (uint64_t ticket = 0; solver->queue.count && ends_left;) {
         const struct pk_pair nearest = pk_heap_pop(&solver->queue);
         const uint32_t near = (uint32_t)nearest.value;
@@ -92,7 +92,7 @@ static struct pk_error *grow_forest(struct solver *solver, int64_t sign) {
     return NULL;
 }
 
-/* Makes every way of the forest free. */
+/* Updates the potentials so that every way in the forest has a reduced cost of zero. */
 static void move_potentials(struct solver *solver, int64_t sign) {
     const int64_t farthest =
         solver->nodes[solver->reached.items[solver->reached.count - 1]].distance;

@@ -62,7 +62,7 @@ static void partitioner_deinit(struct partitioner *partitioner) {
     free(partitioner->middles);
 }
 
-/* Both sides have the item's size added, or wrap around to have it taken away. */
+/* Adds to both sides' totals. A size is subtracted by adding its unsigned negation. */
 static void account(const struct pk_locality *problem, struct workspace *space, uint32_t item,
                     uint64_t left, uint64_t right) {
     space->side_bytes[LEFT] += left;
@@ -95,7 +95,7 @@ static struct pk_error *start_split(const struct pk_locality *problem, struct wo
     return NULL;
 }
 
-/* Returns the pull that every item feels, as the side that it joins grows. */
+/* Returns the part of the pull that is the same for all items: that from the sides' sizes. */
 static float find_set_pulls(const struct pk_locality *problem, struct workspace *space) {
     const float per_left = 1 / (float)space->side_bytes[LEFT];
     const float per_right = 1 / (float)space->side_bytes[RIGHT];

@@ -102,7 +102,7 @@ static struct pk_error *order_by_urgency(const struct pk_start_ups *start_ups, s
     return NULL;
 }
 
-/* Either way round the order covers as many pages, but systems read ahead, not behind. */
+/* The reversed order covers as many pages. Systems read ahead, so the early code goes first. */
 static void put_heavy_end_first(const struct pk_locality *problem, struct pk_order *order) {
     double lean = 0;
     for (size_t i = 0; i < order->count; i++) {

@@ -33,8 +33,7 @@ static struct pk_error *load(struct pk_ordering *ordering, const struct pk_order
     }
     struct pk_start_ups *const start_ups = &ordering->start_ups;
     PK_TRY(pk_start_ups_init(start_ups, job->profile, job->binary ? &ordering->symbols : NULL));
-    /* Nearly every program has a main(), so one function in common does not show that they match.
-     */
+    /* Nearly every program has a main(), so one shared function is not enough. */
     const size_t found = start_ups->traced_functions - start_ups->missing_functions;
     if (job->binary && found <= 1 && start_ups->missing_functions > found)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(job->binary),

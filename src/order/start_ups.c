@@ -75,7 +75,7 @@ static struct pk_error *list_symbols(struct resolver *resolver, struct pk_piece 
     for (size_t i = 0; i < resolver->found.count; i++) {
         const struct pk_code_symbol *const symbol =
             &resolver->symbols->symbols.items[resolver->found.items[i]];
-        /* A file that the profile does not know, such as LTO's, rules nothing out. */
+        /* A symbol of a file that the profile lacks, such as LTO's, may match any file. */
         const bool is_namesake = file.size && !pk_str_equal(symbol->file, file) &&
                                  pk_interner_find(&resolver->files, symbol->file) != PK_NONE;
         if (!is_namesake)

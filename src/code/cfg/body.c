@@ -176,7 +176,7 @@ static struct pk_error *label_table_targets(struct pk_body *body) {
 
     for (size_t i = 0; i < body->constants.count; i++) {
         const uint32_t target = pk_body_find(body, body->constants.items[i].value);
-        /* A function's own address is no label. */
+        /* A reference to the function's start does not make a label. */
         if (target != PK_NONE && !(body->instructions.items[target].labels & PK_LABEL_ENTRY))
             body->instructions.items[target].labels |= PK_LABEL_ADDRESS_TAKEN;
     }

@@ -11,7 +11,7 @@ enum { COMPRESSED_WITH_ZSTD = 2, LLVM_ADDRX_OFFSET = 0x2001 };
 /* A block of zstd has at least 4 bytes, and gives at most 128 KiB. */
 enum { MOST_ZSTD_RATIO = 32768 };
 
-/* As rows of one length, the names are an ELF string table too. */
+/* The rows have a fixed size, so this array also serves as the view's ELF string table. */
 enum { NAME_SIZE = 20 };
 static const char names[PK_DEBUG_SECTION_COUNT][NAME_SIZE] = {
     [PK_DEBUG_INFO] = ".debug_info",         [PK_DEBUG_ABBREV] = ".debug_abbrev",
@@ -140,7 +140,7 @@ void pk_debug_view_close(struct pk_debug_view *view) {
     *view = (struct pk_debug_view){0};
 }
 
-/* libdw calls a form that it does not know invalid. Zero if the unit declares none. */
+/* The first form in the unit that libdw does not know, and so reports as invalid. Or zero. */
 static unsigned unknown_form(Dwarf_Die *near) {
     size_t size;
     Dwarf_Abbrev *shape;

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-/* DWARF 4 has the index as a GNU extension. That calls itself 2, and has no range lists. */
+/* In DWARF 4 the index is a GNU extension, with version number 2 and no range lists. */
 enum { GNU_VERSION = 2, STANDARD_VERSION = 5 };
 
 static enum pk_debug_section section_of(uint32_t column, bool is_standard) {

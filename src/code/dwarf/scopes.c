@@ -76,7 +76,7 @@ static struct pk_error *read_scopes(struct pk_dwarf *dwarf, const struct pk_dwar
     return NULL;
 }
 
-/* Cuts the function at the ends of all ranges, and lets each scope paint over its parent. */
+/* Cuts the function at the ends of all ranges, and gives each piece its innermost scope. */
 static struct pk_error *find_boundaries(struct pk_dwarf *dwarf, const struct pk_dwarf_unit *unit,
                                         struct pk_subprogram *subprogram) {
     PK_AUTO_FREE struct pk_dwarf_ranges ranges = {0};

@@ -20,7 +20,7 @@ struct split_search {
     uint64_t id;
     const char *name, *folder;
     uint64_t addresses, ranges, lists; /* Where its tables start, in the binary's sections. */
-    struct pk_error *reason;           /* Why the first file of that name would not do. */
+    struct pk_error *reason;           /* Why the first file of that name could not be used. */
 };
 
 static void search_deinit(struct split_search *search) { pk_error_free(search->reason); }
@@ -156,7 +156,7 @@ static struct pk_error *try_path(struct split_search *search, const char *root, 
     return object.handle ? pk_keep_reason(&search->reason, try_object(search, &object)) : NULL;
 }
 
-/* The build's root is often a folder above the binary. A unit's ID tells a wrong file. */
+/* The build's root is often a folder above the binary. The unit's ID rules out wrong files. */
 static struct pk_error *try_near(struct split_search *search, const struct pk_object *object) {
     if (search->unit->die.addr)
         return NULL;

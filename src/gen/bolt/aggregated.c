@@ -66,7 +66,7 @@ static bool parse_address(struct aggregated_reader *reader, struct pk_str text,
     if (~*address < 3) {
         *address = special[~*address];
     } else if (*address && pk_is_kernel_address(*address) && !reader->target->is_kernel) {
-        /* A return from an interrupt is no branch of the program's, but code does run after it. */
+        /* A return from an interrupt is not counted as a branch, but the run after it is. */
         *address = special[0] == PK_FROM_WITHIN ? PK_FROM_WITHIN : PK_OUTSIDE;
     } else if (!names_build(without_0x(build), reader->target->build_id)) {
         *address = PK_OUTSIDE;

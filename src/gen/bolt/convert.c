@@ -20,7 +20,7 @@ static bool is_real_branch(const struct pk_branch_trace *trace) {
     return trace->from < PK_FROM_WITHIN || trace->from > PK_FROM_RETURN;
 }
 
-/* Returns are no edges. Nor are the calls that assembly makes to labels of its own function. */
+/* fdata has no edges for returns, or for calls from a function to one of its own labels. */
 static bool is_known_to_bolt(const struct pk_image *image, const struct pk_branch_trace *branch,
                              enum pk_flow flow) {
     const uint32_t source = pk_image_fragment_at(image, branch->from);
@@ -112,7 +112,7 @@ static bool returns_to(const struct pk_image *image, const struct pk_cfg *graph,
         return false;
     if (trace->from == PK_FROM_RETURN || instruction_at(image, trace->from).flow == PK_FLOW_RETURN)
         return true;
-    /* We cannot see the instruction in another library, but little else leads to such a block. */
+    /* A branch from another library to the block after a call is almost always a return. */
     return pk_image_fragment_at(image, trace->from) == PK_NONE && !start->is_entry &&
            !start->is_landing_pad;
 }

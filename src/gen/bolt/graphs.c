@@ -10,7 +10,7 @@ struct printer {
     const struct pk_image *image;
     const struct pk_probes *probes;
     const struct pk_cfg *graph;
-    uint32_t fragment; /* The one being printed, whose name goes without saying. */
+    uint32_t fragment; /* The one being printed. Places in it are given without its name. */
 };
 
 static void print_place(const struct printer *printer, uint64_t address) {

@@ -99,7 +99,7 @@ static struct pk_error *find_size(const struct preinliner *preinliner, uint32_t 
     return NULL;
 }
 
-/* What takes no room comes first, then what is hot, then what is small. */
+/* Calls of size zero are inlined first, then the hotter ones, then the smaller ones. */
 static bool comes_after(const struct call_candidate *a, const struct call_candidate *b) {
     if (!a->size != !b->size)
         return !b->size;
@@ -114,7 +114,7 @@ static void sift_up(struct call_candidate *heap, size_t hole, struct call_candid
     heap[hole] = candidate;
 }
 
-/* Sinks the hole to a leaf before filling it, as C++'s heaps do, so that ties fall as LLVM's. */
+/* Pops in the same way as C++'s heaps, so that equal calls are taken in LLVM's order. */
 static struct call_candidate take_best(struct preinliner *preinliner) {
     struct call_candidate *const heap = preinliner->heap.items;
     const struct call_candidate best = heap[0];

@@ -121,7 +121,7 @@ static struct pk_error *measure_by_probes(struct pk_sizes *sizes, struct pk_buil
     return NULL;
 }
 
-/* Probes without code show a call that cost nothing. LLVM looks in a function's last part only. */
+/* An inlined call with probes but no code has size zero. As LLVM, look in the last part only. */
 static struct pk_error *measure_vanished(struct pk_sizes *sizes, struct pk_builder *builder) {
     const struct pk_probes *const probes = &builder->program->probes;
     PK_CLEANUP(pk_map_deinit) struct pk_map seen = {0};

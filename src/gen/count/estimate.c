@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 
-/* Keeps the division from rounding a thin profile flat. */
+/* Scales counts up, so that dividing a few samples does not round them all to one value. */
 enum { SCALE = 16 };
 
 struct samples {

@@ -1,6 +1,6 @@
 #include "gen/count/fit.h"
 
-/* Hardware gets a few records wrong. Another build gets wrong all that follow its first change. */
+/* Hardware gets a few records wrong, but in another build most addresses have moved. */
 static const double most_quiet_share = 0.01, most_usable_share = 0.1;
 
 /* A run also breaks where one record is missing, as after a signal or a switch of tasks. */

@@ -6,7 +6,7 @@
 
 enum { PAGE_SIZE = 4096 };
 
-/* llvm-profgen takes a first page at address zero for none, and goes on to the next segment. */
+/* llvm-profgen treats a base of zero as unset, and uses the next segment instead. */
 uint64_t pk_unsymbolized_base(const struct pk_object *object,
                               const struct pk_gen_options *options) {
     for (size_t i = 0; options->uses_offsets && i < object->segments.count; i++) {

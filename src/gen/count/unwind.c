@@ -112,7 +112,7 @@ static uint64_t top_of(const struct unwind_worker *worker, uint32_t stack) {
     return stack == PK_NONE ? NOT_A_CALL : worker->stacks.nodes.items[stack].site;
 }
 
-/* What lies beyond an address that no call returns to is rubbish from a frame without a pointer. */
+/* An address that follows no call is from a frame without a pointer, so its callers are dropped. */
 static struct pk_error *push_return(struct unwinder *unwinder, struct unwind_worker *worker,
                                     uint64_t address, uint32_t *stack) {
     uint64_t call;
@@ -218,7 +218,7 @@ static struct pk_error *drop(uint64_t *sum, const struct pk_event_sample *sample
     return NULL;
 }
 
-/* Offsets that pass for addresses lie far from the last branch, and follow no call. */
+/* Detects stacks printed as file offsets: they lie far from the last branch, and follow no call. */
 static bool is_misplaced(const struct pk_event_sample *sample, uint32_t callers) {
     enum { NEAR = 4096 };
     const uint64_t leaf = sample->stack[0];

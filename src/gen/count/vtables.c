@@ -49,7 +49,7 @@ static struct pk_error *add_load(struct load_reader *reader, struct load load) {
         !pk_space_translate(space, request->target->is_kernel, &sample))
         return NULL;
     reader->has_loads = true;
-    /* Data moves with the code. */
+    /* The data is loaded with the same bias as the code. */
     const uint64_t address = load.address - (load.instruction - sample.ip);
     const size_t past = pk_pairs_upper_bound(reader->vtables.items, reader->vtables.count, address);
     if (!past)

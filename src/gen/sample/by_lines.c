@@ -60,7 +60,7 @@ static struct pk_error *raise_line(struct line_builder *lines, uint32_t node,
     return pk_index_insert(&lines->index, hash, table->rows.count - 1);
 }
 
-/* Totals count bytes; or with contexts instructions, of which to LLVM a lock prefix is one. */
+/* Totals count bytes. With contexts they count instructions, and a lock prefix as one, as LLVM. */
 static struct pk_error *add_run(struct line_builder *lines, struct pk_code_run run,
                                 const struct pk_tally_row *range) {
     struct pk_builder *const builder = lines->builder;
