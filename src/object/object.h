@@ -13,9 +13,10 @@
 #include "base/vector.h"
 
 /* These three have ELF's numbers, and a file may hold others. */
-enum pk_machine { PK_MACHINE_X86_64 = 62, PK_MACHINE_AARCH64 = 183 };
+enum pk_machine { PK_MACHINE_NONE = 0, PK_MACHINE_X86_64 = 62, PK_MACHINE_AARCH64 = 183 };
 
 enum pk_object_type {
+    PK_OBJECT_NONE = 0,
     PK_OBJECT_RELOCATABLE = 1,
     PK_OBJECT_FIXED = 2,   /* A program that is loaded at its link-time addresses. */
     PK_OBJECT_MOVABLE = 3, /* A library or a position-independent program. */
