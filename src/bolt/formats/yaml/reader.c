@@ -1,8 +1,8 @@
 #include "base/lines.h"
 #include "base/number.h"
 #include "bolt/formats/formats.h"
-#include "bolt/formats/yaml/cursor.h"
 #include "bolt/formats/yaml/model.h"
+#include "yaml/cursor.h"
 
 /* Keeps every count of items, and every line number, within 32 bits. */
 #define LARGEST_FILE ((uint64_t)UINT32_MAX)

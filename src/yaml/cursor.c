@@ -1,4 +1,4 @@
-#include "bolt/formats/yaml/cursor.h"
+#include "yaml/cursor.h"
 
 #include <inttypes.h>
 

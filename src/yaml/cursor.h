@@ -5,8 +5,8 @@
  *     for (struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape); pk_yaml_next_key(&map);)
  *         switch (map.key) { ... read one value ... }
  */
-#ifndef PK_BOLT_FORMATS_YAML_CURSOR_H
-#define PK_BOLT_FORMATS_YAML_CURSOR_H
+#ifndef PK_YAML_CURSOR_H
+#define PK_YAML_CURSOR_H
 
 #include <yaml.h>
 

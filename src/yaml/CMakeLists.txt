@@ -1,0 +1,1 @@
+profkit_module(PACKAGES yaml-0.1)
