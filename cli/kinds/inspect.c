@@ -29,7 +29,6 @@ static const struct option options[] = {
     {"instr", "Expect instrumented profiles (default: tell by content)", FIELD(kind),
      .sets = KIND_INSTR},
     {"sample", "Expect sample profiles", FIELD(kind), .sets = KIND_SAMPLE},
-    {"memory", "use llvm-profdata for MemProf", .type = OPTION_REFUSED},
     {0},
 };
 

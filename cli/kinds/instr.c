@@ -5,13 +5,15 @@
 #include "instr/formats/indexed/version.h"
 #include "instr/kind.h"
 
-#define TITLE "Instrumented profiles"
-#define MEMPROF_OPTION(name) {name, "use llvm-profdata for MemProf", .type = OPTION_REFUSED}
+#define TITLE "Instrumented and heap profiles"
+#define RANDOM_HOTNESS                                                                             \
+    "it makes up figures to test the compiler; edit what `merge --text` writes instead"
 
-/* How merge and show find the binaries of profiles that hold only counters. */
-struct correlation_options {
+/* How merge and show find the binaries that some raw profiles need. */
+struct binary_options {
     struct string_list binaries;
     struct string_list directories;
+    struct string_list profiled;
     int kind;               /* The binary itself tells. */
     uint64_t most_warnings; /* There is at most one for each profile. */
 };
@@ -19,12 +21,15 @@ struct correlation_options {
 static const struct option_choice correlation_kinds[] = {{"debug-info", 1}, {"binary", 2}, {0}};
 
 /* For a structure that has them as `correlation`, and a FIELD() macro. */
-#define CORRELATION_OPTIONS                                                                        \
+#define BINARY_OPTIONS                                                                             \
     {"debug-info", "Take the records that raw profiles lack from FILE; may be repeated",           \
      FIELD(correlation.binaries), .value_name = "FILE"},                                           \
         {"binary-file", "The same", FIELD(correlation.binaries), .value_name = "FILE"},            \
         {"debug-file-directory", "Or from the file with their build ID in DIR/.build-id",          \
          FIELD(correlation.directories), .value_name = "DIR"},                                     \
+        {"profiled-binary",                                                                        \
+         "The program, or a library, that raw heap profiles are of; may be repeated",              \
+         FIELD(correlation.profiled), .value_name = "FILE"},                                       \
         {"correlate", "Not needed: the binary tells where its records are",                        \
          FIELD(correlation.kind), .choices = correlation_kinds},                                   \
         {"max-debug-info-correlation-warnings", "Not needed: a profile gets one at most",          \
@@ -34,18 +39,34 @@ static const struct option_choice correlation_kinds[] = {{"debug-info", 1}, {"bi
             .type = OPTION_REFUSED                                                                 \
     }
 
-static struct pk_error *find_binaries(const struct correlation_options *options, const char *output,
-                                      struct pk_binary_search *search) {
-    *search = (struct pk_binary_search){options->binaries.items, options->binaries.count,
-                                        options->directories.items, options->directories.count};
-    return pk_refuse_to_replace(output, search->paths, search->path_count);
+struct binaries {
+    struct pk_binary_search search;
+    struct pk_symbolizer symbolizer;
+};
+
+static void binaries_deinit(struct binaries *binaries) {
+    pk_symbolizer_deinit(&binaries->symbolizer);
+}
+
+static struct pk_error *open_binaries(const struct binary_options *options, const char *output,
+                                      struct binaries *storage,
+                                      struct pk_instr_binaries *binaries) {
+    const struct string_list *const profiled = &options->profiled;
+    storage->search =
+        (struct pk_binary_search){options->binaries.items, options->binaries.count,
+                                  options->directories.items, options->directories.count};
+    PK_TRY(pk_refuse_to_replace(output, options->binaries.items, options->binaries.count));
+    PK_TRY(pk_refuse_to_replace(output, profiled->items, profiled->count));
+    binaries->symbolizer = &storage->symbolizer;
+    PK_TRY(pk_symbolizer_init(binaries->symbolizer, profiled->items, profiled->count));
+    return pk_correlator_init(&binaries->correlator, &storage->search);
 }
 
 struct instr_merge_options {
     struct pk_instr_options instr;
     struct pk_optional_number llvm;
     bool write_previous_version;
-    struct correlation_options correlation;
+    struct binary_options correlation;
     struct pk_supplement_options supplement;
 };
 
@@ -66,7 +87,7 @@ static const struct option merge_table[] = {
     {"temporal-profile-max-trace-length", "Keep the first N functions of a trace (default: 10000)",
      FIELD(instr.merge.reservoir.longest_trace)},
     {"seed", "Decides which traces are kept (default: 0)", FIELD(instr.merge.reservoir.seed)},
-    CORRELATION_OPTIONS,
+    BINARY_OPTIONS,
     {"supplement-instr-with-sample",
      "Warm up the cold functions that the sample profile FILE shows to be in use",
      FIELD(supplement.sample_profile), .value_name = "FILE"},
@@ -77,11 +98,13 @@ static const struct option merge_table[] = {
      FIELD(supplement.most_zero_share), .value_name = "SHARE", .most = 1},
     {"instr-prof-cold-threshold", "They are cold up to a count of N (default: from the summary)",
      FIELD(supplement.cold_count)},
-    MEMPROF_OPTION("profiled-binary"),
-    MEMPROF_OPTION("memprof-version"),
-    MEMPROF_OPTION("memprof-full-schema"),
-    MEMPROF_OPTION("memprof-random-hotness"),
-    MEMPROF_OPTION("memprof-random-hotness-seed"),
+    {"memprof-version", "Write heap profiles in version N, up to 4 (default: by the compiler)",
+     FIELD(instr.write.heap.version)},
+    {"memprof-full-schema",
+     "Keep every figure of raw heap profiles, not only those that clang reads",
+     FIELD(instr.write.heap.has_all_fields)},
+    {"memprof-random-hotness", RANDOM_HOTNESS, .type = OPTION_REFUSED},
+    {"memprof-random-hotness-seed", RANDOM_HOTNESS, .type = OPTION_REFUSED},
     {0},
 };
 
@@ -107,9 +130,8 @@ static struct pk_error *find_target_llvm(const struct kind_call *call,
 static struct pk_error *run_merge(const struct kind_call *call, const void *values) {
     struct instr_merge_options given = *(const struct instr_merge_options *)values;
     PK_TRY(find_target_llvm(call, &given, &given.instr.write.llvm));
-    struct pk_binary_search search;
-    PK_TRY(find_binaries(&given.correlation, call->output, &search));
-    PK_TRY(pk_correlator_init(&given.instr.merge.correlator, &search));
+    PK_CLEANUP(binaries_deinit) struct binaries binaries = {0};
+    PK_TRY(open_binaries(&given.correlation, call->output, &binaries, &given.instr.merge.binaries));
     const char *const samples = given.supplement.sample_profile;
     if (!samples || !samples[0])
         return merge_to_output(call, &given.instr, NULL);
@@ -122,7 +144,7 @@ static struct pk_error *run_merge(const struct kind_call *call, const void *valu
 struct show_options {
     struct pk_instr_show_options show;
     struct string_list cutoffs;
-    struct correlation_options correlation;
+    struct binary_options correlation;
     bool names;
 };
 
@@ -149,10 +171,10 @@ static const struct option show_table[] = {
     {"binary-ids", "Show the build IDs of the programs", FIELD(show.build_ids)},
     {"profile-version", "Show the version of the format", FIELD(show.version)},
     {"temporal-profile-traces", "Show the order in which functions first ran", FIELD(show.traces)},
-    CORRELATION_OPTIONS,
+    BINARY_OPTIONS,
     {"show-prof-sym-list", "With --debug-info and no profile, list the binary's functions",
      FIELD(names)},
-    MEMPROF_OPTION("profiled-binary"),
+    {"memory", "Show the heap profile", FIELD(show.memory)},
     {0},
 };
 
@@ -167,8 +189,8 @@ static struct pk_error *show_binary(const struct pk_inspection *inspection, stru
 
 static struct pk_error *run_show(const struct kind_call *call, const void *values) {
     const struct show_options *const given = values;
-    struct pk_binary_search search;
-    PK_TRY(find_binaries(&given->correlation, call->output, &search));
+    const struct string_list *const named = &given->correlation.binaries;
+    PK_TRY(pk_refuse_to_replace(call->output, named->items, named->count));
     if (!call->job.input_count)
         return inspect_to_output(call, show_binary, given);
     PK_AUTO_VECTOR(uint64_t) cutoffs = {0};
@@ -186,7 +208,8 @@ static struct pk_error *run_show(const struct kind_call *call, const void *value
     struct pk_instr_show_options show = given->show;
     show.cutoffs = cutoffs.items;
     show.cutoff_count = cutoffs.count;
-    PK_TRY(pk_correlator_init(&show.correlator, &search));
+    PK_CLEANUP(binaries_deinit) struct binaries binaries = {0};
+    PK_TRY(open_binaries(&given->correlation, call->output, &binaries, &show.binaries));
     return inspect_to_output(call, call->kind->show, &show);
 }
 

@@ -3,8 +3,9 @@
 #include "instr/read.h"
 #include "instr/view.h"
 
-static const struct pk_format *const formats[] = {&pk_raw_format.common, &pk_indexed_format.common,
-                                                  &pk_instr_text_format.common, NULL};
+static const struct pk_format *const formats[] = {
+    &pk_raw_format.common,         &pk_indexed_format.common,      &pk_instr_text_format.common,
+    &pk_memprof_raw_format.common, &pk_memprof_yaml_format.common, NULL};
 
 static struct pk_error *read_model(const struct pk_input *input, const struct pk_reporter *reporter,
                                    void *model) {

@@ -60,7 +60,8 @@ bool pk_instr_has_counts(const struct pk_instr_profile *profile) {
     for (size_t i = 0; i < profile->counters.count; i++)
         if (profile->counters.items[i])
             return true;
-    return profile->traces.count > 0;
+    return profile->traces.count || profile->heap.records.count ||
+           pk_memprof_has_data(&profile->heap);
 }
 
 struct pk_error *pk_instr_summarize(const struct pk_instr_profile *profile,
@@ -91,6 +92,7 @@ void pk_instr_profile_deinit(struct pk_instr_profile *profile) {
     pk_vector_deinit(&profile->other_names);
     pk_vector_deinit(&profile->vtable_names);
     pk_vector_deinit(&profile->build_ids);
+    pk_memprof_deinit(&profile->heap);
     pk_arena_deinit(&profile->arena);
     pk_file_close(&profile->file);
     *profile = (struct pk_instr_profile){0};

@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/vector.h"
+#include "instr/memprof/profile.h"
 #include "profile/summary.h"
 #include "wire/raw_layout.h"
 #include "wire/value_block.h"
@@ -71,6 +72,7 @@ struct pk_instr_profile {
     struct pk_name_list other_names; /* Of functions that are referred to but have no record. */
     struct pk_name_list vtable_names;
     struct pk_name_list build_ids;
+    struct pk_memprof heap;
     struct pk_arena arena; /* Names lie here, or in the file. */
     struct pk_file file;
 };

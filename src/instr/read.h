@@ -1,7 +1,7 @@
 #ifndef PK_INSTR_READ_H
 #define PK_INSTR_READ_H
 
-#include "instr/formats/raw/module.h"
+#include "instr/source.h"
 #include "profile/input.h"
 
 /* Reads a raw, indexed or text profile as it stands. The weight is not applied. */
@@ -10,8 +10,7 @@ PK_NODISCARD struct pk_error *pk_instr_read(const struct pk_input *input,
                                             struct pk_instr_profile *profile);
 
 /* The same, for a profile whose `file` is already open. */
-PK_NODISCARD struct pk_error *pk_instr_parse(const char *path, struct pk_correlator correlator,
-                                             const struct pk_reporter *reporter,
+PK_NODISCARD struct pk_error *pk_instr_parse(const struct pk_instr_source *source,
                                              struct pk_instr_profile *profile);
 
 #endif

@@ -11,10 +11,7 @@ struct pk_error *pk_variant_from_word(uint64_t word, struct pk_place place, uint
         return pk_error_new(PK_ERROR_UNSUPPORTED, place,
                             "if the file is not damaged, it needs a newer profkit",
                             "unknown flags 0x%016" PRIx64 " in the version", unknown);
-    if (word & PK_VARIANT_MEMPROF)
-        return pk_error_new(PK_ERROR_UNSUPPORTED, place, "use llvm-profdata for MemProf",
-                            "the profile holds MemProf data, which is not supported");
-    *variant = word & ~PK_VERSION_MASK;
+    *variant = word & ~(PK_VERSION_MASK | PK_VARIANT_MEMPROF);
     return NULL;
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-/* Takes the flags from a version word. Refuses MemProf, and flags that we do not know. */
+/* Takes the flags from a version word. MemProf is left out, and unknown ones are refused. */
 PK_NODISCARD struct pk_error *pk_variant_from_word(uint64_t word, struct pk_place place,
                                                    uint64_t *variant);
 

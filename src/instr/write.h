@@ -3,12 +3,14 @@
 
 #include "base/reporter.h"
 #include "base/writer.h"
+#include "instr/memprof/section.h"
 #include "instr/profile.h"
 
 struct pk_instr_write_options {
     bool is_text;
     uint64_t llvm; /* The release to write for, or zero for those that the profile came from. */
     bool keep_vtable_names;
+    struct pk_memprof_write_options heap;
 };
 
 /* Writes a merged profile, as text or indexed. */

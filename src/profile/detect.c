@@ -20,11 +20,6 @@ const struct pk_format pk_elf_format = {.description = "an ELF binary",
                                         .remedy = "pass the profile that the program wrote",
                                         .magics = {"\177ELF"}};
 
-static const struct pk_format memprof_format = {
-    .description = "a MemProf heap profile, which is not supported",
-    .remedy = "use llvm-profdata for MemProf",
-    .magics = {"\x81rforpm\xff"}};
-
 static const struct pk_format compressed_format = {
     .description = "a compressed file or an archive",
     .remedy = "unpack it first",
@@ -32,7 +27,7 @@ static const struct pk_format compressed_format = {
 
 /* Files that people mistake for profiles, and so deserve to be told what they are. */
 static const struct pk_format *const other_formats[] = {&pk_perf_data_format, &pk_elf_format,
-                                                        &memprof_format, &compressed_format, NULL};
+                                                        &compressed_format, NULL};
 
 enum pk_likeness pk_likeness_of_magic(const struct pk_glance *glance) {
     enum { HEADER_SIZE = 16 };

@@ -24,7 +24,7 @@ static void put_unit(struct pk_page *page, enum pk_unit unit) {
     static const char *const names[] = {[PK_UNIT_COUNT] = "count", [PK_UNIT_REAL] = "real",
                                         [PK_UNIT_SHARE] = "share", [PK_UNIT_CHANGE] = "change",
                                         [PK_UNIT_TEXT] = "text",   [PK_UNIT_SYMBOL] = "symbol",
-                                        [PK_UNIT_MIX] = "mix"};
+                                        [PK_UNIT_MIX] = "mix",     [PK_UNIT_STACK] = "stack"};
     put_text(page, "unit", names[unit]);
 }
 
@@ -123,14 +123,9 @@ void pk_page_symbol(struct pk_page *page, struct pk_str name) {
     pk_page_count(page, number);
 }
 
-void pk_page_mix(struct pk_page *page, const struct pk_portion *portions, size_t count) {
-    pk_json_begin_array(&page->json, NULL);
-    for (size_t i = 0; i < count; i++) {
-        pk_page_symbol(page, portions[i].name);
-        pk_page_count(page, portions[i].count);
-    }
-    pk_json_end_array(&page->json);
-}
+void pk_page_begin_list(struct pk_page *page) { pk_json_begin_array(&page->json, NULL); }
+
+void pk_page_end_list(struct pk_page *page) { pk_json_end_array(&page->json); }
 
 void pk_page_begin_flame(struct pk_page *page, const char *title, const char *note, uint64_t total,
                          uint64_t base_total) {

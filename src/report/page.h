@@ -29,7 +29,8 @@ enum pk_unit {
     PK_UNIT_CHANGE, /* pk_page_real(), from -1 to 1: the difference of two shares. */
     PK_UNIT_TEXT,   /* pk_page_text() */
     PK_UNIT_SYMBOL, /* pk_page_symbol(): demangled, and found by either spelling. */
-    PK_UNIT_MIX,    /* pk_page_mix() */
+    PK_UNIT_MIX,    /* A list of symbols, each followed by its count. The largest come first. */
+    PK_UNIT_STACK,  /* A list of symbols, each followed by a line offset. */
 };
 
 struct pk_page {
@@ -92,13 +93,9 @@ void pk_page_real(struct pk_page *page, double value);
 void pk_page_text(struct pk_page *page, struct pk_str text);
 void pk_page_symbol(struct pk_page *page, struct pk_str name);
 
-struct pk_portion {
-    struct pk_str name;
-    uint64_t count;
-};
-
-/* How a total is divided among symbols, largest first. */
-void pk_page_mix(struct pk_page *page, const struct pk_portion *portions, size_t count);
+/* The cells between these two make up one. */
+void pk_page_begin_list(struct pk_page *page);
+void pk_page_end_list(struct pk_page *page);
 
 /* If no frame has a parent, the graph groups them by the files and scopes in their names. */
 void pk_page_begin_flame(struct pk_page *page, const char *title, const char *note, uint64_t total,

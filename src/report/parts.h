@@ -42,4 +42,7 @@ PK_NODISCARD struct pk_error *pk_report_add_changes(struct pk_report *report);
 /* The value sites and the calls. */
 PK_NODISCARD struct pk_error *pk_report_add_targets(struct pk_report *report);
 
+/* For a subject that has a heap profile. */
+PK_NODISCARD struct pk_error *pk_report_add_allocations(struct pk_report *report);
+
 #endif

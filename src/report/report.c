@@ -211,6 +211,9 @@ struct pk_error *pk_report_write(const struct pk_subject *subject, const struct 
     if (base)
         PK_TRY(pk_report_add_changes(&report));
     add_functions(&report, &functions);
-    PK_TRY(pk_report_add_targets(&report));
+    if (subject->heap.is_present)
+        PK_TRY(pk_report_add_allocations(&report));
+    if (!subject->is_of_heap)
+        PK_TRY(pk_report_add_targets(&report));
     return pk_page_write(&report.page, out);
 }

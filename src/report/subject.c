@@ -1,5 +1,7 @@
 #include "report/subject.h"
 
+#include "instr/kind.h"
+#include "report/allocations.h"
 #include "sample/kind.h"
 #include "sample/merge/merge.h"
 
@@ -57,26 +59,58 @@ static struct pk_error *add_target(void *context, size_t function, uint64_t site
     return pk_sample_add_row(filling->counts, PK_SAMPLE_CALLS, row);
 }
 
+static struct pk_error *fill(struct pk_subject *subject, const void *model) {
+    subject->legend = subject->kind->legend(model);
+    PK_CLEANUP(filling_deinit) struct filling filling = {&subject->counts};
+    return subject->kind->visit(
+        model, &(const struct pk_visitor){add_function, add_line, add_target, &filling});
+}
+
+/* A file may hold counters, a heap profile or both. */
+static struct pk_error *read_instrumented(struct pk_subject *subject, struct pk_bytes bytes,
+                                          const struct pk_instr_source *source) {
+    PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile profile = {.file.bytes = bytes};
+    PK_TRY(pk_instr_parse(source, &profile));
+    subject->heap = profile.heap;
+    profile.heap = (struct pk_memprof){0};
+    if (!subject->heap.is_present)
+        return fill(subject, &profile);
+    if (!subject->heap.raw.version)
+        PK_TRY(pk_symbolizer_add_names(source->binaries.symbolizer, &subject->heap));
+    for (size_t i = 0; i < profile.records.count; i++)
+        PK_TRY(pk_memprof_add_name(&subject->heap, profile.records.items[i].md5,
+                                   profile.records.items[i].name));
+    subject->is_of_heap = !profile.records.count;
+    return subject->is_of_heap
+               ? pk_count_allocations(&subject->heap, &subject->counts, &subject->legend)
+               : fill(subject, &profile);
+}
+
+static struct pk_error *read_other(struct pk_subject *subject, struct pk_bytes bytes,
+                                   const struct pk_reporter *reporter) {
+    PK_CLEANUP(pk_any_profile_deinit) struct pk_any_profile profile = {0};
+    PK_TRY(pk_any_profile_init(&profile, subject->kind));
+    PK_TRY(profile.kind->read(&(const struct pk_input){subject->path, 1, bytes}, reporter,
+                              profile.model));
+    if (profile.kind != &pk_sample_kind)
+        return fill(subject, profile.model);
+    subject->legend = profile.kind->legend(profile.model);
+    pk_sample_move(&subject->counts, profile.model);
+    drop_duplicates(&subject->counts);
+    return NULL;
+}
+
 struct pk_error *pk_subject_read(struct pk_subject *subject, const struct pk_input *input,
+                                 struct pk_symbolizer *symbolizer,
                                  const struct pk_reporter *reporter) {
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
     PK_TRY(pk_input_open(input, &file));
-    const struct pk_kind *const kind = pk_detect_format(file.bytes)->kind;
-    if (!kind)
+    *subject = (struct pk_subject){input->path, pk_detect_format(file.bytes)->kind};
+    if (!subject->kind)
         return pk_error_wrong_format(input->path, file.bytes, NULL);
-    PK_CLEANUP(pk_any_profile_deinit) struct pk_any_profile profile = {0};
-    PK_TRY(pk_any_profile_init(&profile, kind));
-    PK_TRY(
-        kind->read(&(const struct pk_input){input->path, 1, file.bytes}, reporter, profile.model));
-    *subject = (struct pk_subject){input->path, kind, kind->legend(profile.model)};
-    if (kind == &pk_sample_kind) {
-        pk_sample_move(&subject->counts, profile.model);
-        drop_duplicates(&subject->counts);
-    } else {
-        PK_CLEANUP(filling_deinit) struct filling filling = {&subject->counts};
-        PK_TRY(kind->visit(profile.model, &(const struct pk_visitor){add_function, add_line,
-                                                                     add_target, &filling}));
-    }
+    const struct pk_instr_source source = {input->path, {.symbolizer = symbolizer}, reporter};
+    PK_TRY(subject->kind == &pk_instr_kind ? read_instrumented(subject, file.bytes, &source)
+                                           : read_other(subject, file.bytes, reporter));
     return pk_sample_freeze(&subject->counts);
 }
 
@@ -92,4 +126,7 @@ struct pk_error *pk_subject_pair(struct pk_subject *subject, struct pk_subject *
     return pk_sample_resolve_hashes(&base->counts, &subject->counts, reporter);
 }
 
-void pk_subject_deinit(struct pk_subject *subject) { pk_sample_deinit(&subject->counts); }
+void pk_subject_deinit(struct pk_subject *subject) {
+    pk_sample_deinit(&subject->counts);
+    pk_memprof_deinit(&subject->heap);
+}

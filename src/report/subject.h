@@ -2,6 +2,7 @@
 #ifndef PK_REPORT_SUBJECT_H
 #define PK_REPORT_SUBJECT_H
 
+#include "instr/read.h"
 #include "profile/kind.h"
 #include "sample/profile.h"
 
@@ -11,11 +12,14 @@ struct pk_subject {
     const struct pk_kind *kind;
     struct pk_legend legend;
     struct pk_sample counts; /* Frozen. Nothing in it is counted twice. */
+    struct pk_memprof heap;
+    bool is_of_heap; /* The file has no counters, so the counts are the heap profile's bytes. */
 };
 
-/* The input must outlive the subject. */
+/* The input must outlive the subject. `symbolizer` is for heap profiles, and may be null. */
 PK_NODISCARD struct pk_error *pk_subject_read(struct pk_subject *subject,
                                               const struct pk_input *input,
+                                              struct pk_symbolizer *symbolizer,
                                               const struct pk_reporter *reporter);
 
 /* Fails unless their counts mean the same. Spells out the MD5 names that the other one knows. */

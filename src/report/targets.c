@@ -13,7 +13,6 @@ struct call_targets {
     PK_VECTOR(struct site) sites;
     struct pk_ranks site_ranks;
     struct pk_ranks order;
-    PK_VECTOR(struct pk_portion) portions;
     struct pk_writer label;
 };
 
@@ -22,7 +21,6 @@ static void targets_deinit(struct call_targets *targets) {
     pk_vector_deinit(&targets->sites);
     pk_vector_deinit(&targets->site_ranks);
     pk_vector_deinit(&targets->order);
-    pk_vector_deinit(&targets->portions);
     pk_writer_deinit(&targets->label);
 }
 
@@ -67,17 +65,19 @@ static struct pk_error *find_sites(struct call_targets *targets, enum pk_sample_
 }
 
 static struct pk_error *add_mix(struct call_targets *targets, struct pk_sample_rows rows) {
-    targets->order.count = targets->portions.count = 0;
+    targets->order.count = 0;
     for (size_t i = 0; i < rows.count; i++)
         PK_TRY(pk_vector_push(&targets->order,
                               (struct pk_pair){~rows.items[i].count, rows.items[i].name}));
     PK_TRY(pk_sort_pairs(targets->order.items, rows.count));
+    struct pk_page *const page = &targets->report->page;
+    pk_page_begin_list(page);
     for (size_t i = 0; i < rows.count; i++) {
         const struct pk_pair target = targets->order.items[i];
-        const struct pk_str name = pk_sample_name_text(&targets->functions, (uint32_t)target.value);
-        PK_TRY(pk_vector_push(&targets->portions, (struct pk_portion){name, ~target.key}));
+        pk_page_symbol(page, pk_sample_name_text(&targets->functions, (uint32_t)target.value));
+        pk_page_count(page, ~target.key);
     }
-    pk_page_mix(&targets->report->page, targets->portions.items, rows.count);
+    pk_page_end_list(page);
     return NULL;
 }
 

@@ -4,8 +4,6 @@
 
 #include "base/number.h"
 
-#define REGENERATE "restore the file, or write it again with llvm-bolt -w"
-
 void pk_yaml_keep_error(struct pk_yaml_cursor *cursor, struct pk_error *error) {
     if (cursor->error)
         pk_error_free(error);
@@ -18,8 +16,8 @@ void pk_yaml_fail(struct pk_yaml_cursor *cursor, uint32_t line, const char *form
         return;
     va_list args;
     va_start(args, format);
-    cursor->error =
-        pk_error_newv(PK_ERROR_MALFORMED, pk_at_line(cursor->path, line), REGENERATE, format, args);
+    cursor->error = pk_error_newv(PK_ERROR_MALFORMED, pk_at_line(cursor->path, line),
+                                  cursor->remedies->damage, format, args);
     va_end(args);
 }
 
@@ -59,8 +57,10 @@ static bool expect(struct pk_yaml_cursor *cursor, yaml_event_type_t type, const 
     return !cursor->error;
 }
 
-void pk_yaml_cursor_init(struct pk_yaml_cursor *cursor, const char *path, struct pk_str text) {
-    *cursor = (struct pk_yaml_cursor){.is_consumed = true, .path = path, .text = text};
+void pk_yaml_cursor_init(struct pk_yaml_cursor *cursor, const char *path, struct pk_str text,
+                         const struct pk_yaml_remedies *remedies) {
+    *cursor = (struct pk_yaml_cursor){
+        .is_consumed = true, .path = path, .text = text, .remedies = remedies};
     if (!yaml_parser_initialize(&cursor->parser)) {
         cursor->error = pk_error_no_memory();
         return;
@@ -69,6 +69,14 @@ void pk_yaml_cursor_init(struct pk_yaml_cursor *cursor, const char *path, struct
                                  text.size);
     expect(cursor, YAML_STREAM_START_EVENT, "YAML");
     expect(cursor, YAML_DOCUMENT_START_EVENT, "a YAML document");
+}
+
+void pk_yaml_skip_empty_documents(struct pk_yaml_cursor *cursor) {
+    while (peek(cursor) == YAML_SCALAR_EVENT && !cursor->event.data.scalar.length) {
+        cursor->is_consumed = true;
+        expect(cursor, YAML_DOCUMENT_END_EVENT, "the end of a document");
+        expect(cursor, YAML_DOCUMENT_START_EVENT, "a YAML document");
+    }
 }
 
 bool pk_yaml_cursor_finish(struct pk_yaml_cursor *cursor) {
@@ -122,11 +130,11 @@ bool pk_yaml_next_key(struct pk_yaml_mapping *mapping) {
     const struct pk_str key = take_scalar(cursor, "a key");
     mapping->key = find_word(key, shape->keys);
     if (!shape->keys[mapping->key])
-        pk_yaml_keep_error(
-            cursor,
-            pk_error_new(PK_ERROR_UNSUPPORTED, pk_at_line(cursor->path, pk_yaml_line(cursor)),
-                         "if a BOLT newer than 22 wrote it, use that release's merge-fdata",
-                         "unknown key '%.*s' in %s", PK_STR_ARG(key), shape->what));
+        pk_yaml_keep_error(cursor,
+                           pk_error_new(PK_ERROR_UNSUPPORTED,
+                                        pk_at_line(cursor->path, pk_yaml_line(cursor)),
+                                        cursor->remedies->unknown_key, "unknown key '%.*s' in %s",
+                                        PK_STR_ARG(key), shape->what));
     else if (pk_yaml_has_key(mapping, mapping->key))
         pk_yaml_fail(cursor, pk_yaml_line(cursor), "the key '%.*s' is repeated", PK_STR_ARG(key));
     mapping->seen |= 1U << mapping->key;

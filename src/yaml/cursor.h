@@ -2,7 +2,7 @@
  * Walks libyaml's events by a known schema, without building a tree. The first failure is kept and
  * ends every loop, so check once at the end.
  *
- *     for (struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape); pk_yaml_next_key(&map);)
+ *     PK_YAML_FOR_EACH_KEY(map, cursor, &shape)
  *         switch (map.key) { ... read one value ... }
  */
 #ifndef PK_YAML_CURSOR_H
@@ -13,12 +13,18 @@
 #include "base/error.h"
 #include "base/span.h"
 
+/* What to do about a file that is damaged, and about a key that we do not know. */
+struct pk_yaml_remedies {
+    const char *damage, *unknown_key;
+};
+
 struct pk_yaml_cursor {
     yaml_parser_t parser;
     yaml_event_t event;
     bool is_consumed; /* `event` has been used, and the next one is not yet parsed. */
     const char *path;
     struct pk_str text;
+    const struct pk_yaml_remedies *remedies;
     struct pk_error *error; /* The caller takes it. */
 };
 
@@ -26,7 +32,7 @@ struct pk_yaml_cursor {
 struct pk_yaml_shape {
     const char *what;     /* With its article: "a block". */
     unsigned required;    /* So many of the first keys. */
-    const char *keys[12]; /* Ended by a null. */
+    const char *keys[32]; /* Ended by a null. */
 };
 
 struct pk_yaml_mapping {
@@ -38,7 +44,11 @@ struct pk_yaml_mapping {
 };
 
 /* Stands before the document's value afterwards. */
-void pk_yaml_cursor_init(struct pk_yaml_cursor *cursor, const char *path, struct pk_str text);
+void pk_yaml_cursor_init(struct pk_yaml_cursor *cursor, const char *path, struct pk_str text,
+                         const struct pk_yaml_remedies *remedies);
+
+/* Call it next, to pass documents that hold only comments. */
+void pk_yaml_skip_empty_documents(struct pk_yaml_cursor *cursor);
 
 /* Passes the end of the only document. Returns whether `...` marks it. */
 bool pk_yaml_cursor_finish(struct pk_yaml_cursor *cursor);
@@ -59,6 +69,10 @@ void pk_yaml_fail(struct pk_yaml_cursor *cursor, uint32_t line, const char *form
 struct pk_yaml_mapping pk_yaml_mapping(struct pk_yaml_cursor *cursor,
                                        const struct pk_yaml_shape *shape);
 bool pk_yaml_next_key(struct pk_yaml_mapping *mapping);
+
+/* Runs the next statement once for each key of a mapping, to read its value. */
+#define PK_YAML_FOR_EACH_KEY(map, cursor, shape)                                                   \
+    for (struct pk_yaml_mapping map = pk_yaml_mapping(cursor, shape); pk_yaml_next_key(&(map));)
 
 static inline bool pk_yaml_has_key(const struct pk_yaml_mapping *mapping, unsigned key) {
     return mapping->seen >> key & 1;

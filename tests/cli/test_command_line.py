@@ -99,7 +99,7 @@ def test_directories_are_walked_in_order_of_name(files):
     (["merge"], "no input files specified"),
     (["show", "a", "a"], "show takes one profile"),
     (["show", "a", "-o", "a"], "would replace an input"),
-    (["show", "--memory", "a"], "use llvm-profdata for MemProf"),
+    (["merge", "--memprof-random-hotness", "a"], "makes up figures"),
 ])
 def test_mistakes_are_explained(files, arguments, message):
     (files / "loop").write_text("@loop")

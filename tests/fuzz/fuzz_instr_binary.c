@@ -39,7 +39,7 @@ static struct pk_error *correlate_and_order(const struct pk_input *input, const 
     pk_error_free(pk_correlator_init(&correlator, &search)); /* Ordering needs no counters. */
     PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile profile = {0};
     PK_TRY(pk_input_open(input, &profile.file));
-    PK_TRY(pk_instr_parse(input->path, correlator, NULL, &profile));
+    PK_TRY(pk_instr_parse(&(const struct pk_instr_source){input->path, {correlator}}, &profile));
     return order(&profile, path);
 }
 

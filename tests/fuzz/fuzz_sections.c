@@ -35,11 +35,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pk_error_free(pk_package_narrow(&(struct pk_object){"fuzz", .bytes = bytes}, bytes, 1,
                                     &sections, &(bool){0}));
 
-    PK_CLEANUP(pk_line_table_deinit) struct pk_line_table table = {0};
+    PK_CLEANUP(pk_line_table_deinit) struct pk_line_table table = {.has_columns = true};
     struct pk_error *const error = pk_line_table_read(&table, pk_cursor_over("fuzz", bytes), 1);
-    uint32_t line, discriminator;
+    struct pk_source_location location;
     for (size_t i = 0; !error && i < table.rows.count; i++)
-        pk_line_table_find(&table, table.rows.items[i].key, &line, &discriminator);
+        pk_line_table_find(&table, table.rows.items[i].key, &location);
     pk_error_free(error);
     return 0;
 }

@@ -16,13 +16,14 @@ struct pk_scope {
     struct pk_str name; /* The linkage name if there is one. Empty if it has neither. */
     uint32_t parent;    /* PK_NONE for a function. */
     uint32_t first_line;
-    uint32_t call_line, call_discriminator; /* In the parent. */
+    uint32_t call_line, call_discriminator, call_column; /* In the parent. */
 };
 
 struct pk_source_location {
     uint32_t scope; /* The innermost, or PK_NONE where there is no debug information. */
     uint32_t line;
     uint32_t discriminator;
+    uint32_t column;
     bool lacks_first_line; /* Of its scope, though a compiler made it and not an assembler. */
 };
 
@@ -53,6 +54,7 @@ struct pk_dwarf {
     const struct pk_object *object; /* The binary, or its debug file. */
     struct pk_dwarf_files *files;
     uint64_t lowest_code;
+    bool reads_columns; /* Set it before locating anything. Otherwise they are zero. */
     PK_VECTOR(struct pk_dwarf_unit) units;
     struct pk_dwarf_ranges unit_ranges;
     PK_VECTOR(struct pk_scope) scopes;
@@ -77,5 +79,8 @@ PK_NODISCARD struct pk_error *pk_dwarf_scope_at(struct pk_dwarf *dwarf, uint64_t
 /* With -gline-tables-only, a function that inlines nothing may have lines but no scope. */
 PK_NODISCARD struct pk_error *pk_dwarf_locate(struct pk_dwarf *dwarf, uint64_t address,
                                               struct pk_source_location *location);
+
+/* The source file of the unit that the last address was located in. Empty if unknown. */
+struct pk_str pk_dwarf_last_unit(const struct pk_dwarf *dwarf);
 
 #endif

@@ -13,7 +13,7 @@ struct line_machine {
     struct pk_bytes operand_counts;
 
     uint64_t address;
-    uint32_t line, discriminator;
+    uint32_t line, discriminator, column;
     size_t first_row; /* Of the open sequence. */
 };
 
@@ -43,6 +43,8 @@ static struct pk_error *add_row(struct line_machine *machine) {
     const struct pk_pair row = {machine->address,
                                 (uint64_t)machine->line << 32 | machine->discriminator};
     machine->discriminator = 0;
+    if (machine->table->has_columns)
+        PK_TRY(pk_vector_push(&machine->table->columns, machine->column));
     return pk_vector_push(&machine->table->rows, row);
 }
 
@@ -59,7 +61,8 @@ static struct pk_error *end_sequence(struct line_machine *machine) {
         machine->first_row = table->rows.count;
     }
     table->rows.count = machine->first_row;
-    machine->address = machine->discriminator = 0;
+    table->columns.count = table->has_columns ? table->rows.count : 0;
+    machine->address = machine->discriminator = machine->column = 0;
     machine->line = 1;
     return NULL;
 }
@@ -97,6 +100,9 @@ static struct pk_error *run_opcode(struct line_machine *machine, uint8_t opcode)
     case DW_LNS_advance_line:
         machine->line += (uint32_t)pk_read_sleb128(in);
         break;
+    case DW_LNS_set_column:
+        machine->column = (uint32_t)pk_read_uleb128(in);
+        break;
     case DW_LNS_const_add_pc:
         advance(machine, (255U - machine->opcode_base) / machine->line_range);
         break;
@@ -121,9 +127,8 @@ struct pk_error *pk_line_table_read(struct pk_line_table *table, struct pk_curso
     return pk_sort_pairs(table->by_address.items, table->by_address.count);
 }
 
-void pk_line_table_find(const struct pk_line_table *table, uint64_t address, uint32_t *line,
-                        uint32_t *discriminator) {
-    *line = *discriminator = 0;
+void pk_line_table_find(const struct pk_line_table *table, uint64_t address,
+                        struct pk_source_location *location) {
     const struct pk_pair *const starts = table->by_address.items;
     size_t place = pk_pairs_upper_bound(starts, table->by_address.count, address);
     if (!place)
@@ -134,13 +139,16 @@ void pk_line_table_find(const struct pk_line_table *table, uint64_t address, uin
     const struct pk_pair *const rows = table->rows.items + sequence->first_row;
     const size_t past = pk_pairs_upper_bound(rows, sequence->row_count, address);
     if (past && address < sequence->end) {
-        *line = (uint32_t)(rows[past - 1].value >> 32);
-        *discriminator = (uint32_t)rows[past - 1].value;
+        location->line = (uint32_t)(rows[past - 1].value >> 32);
+        location->discriminator = (uint32_t)rows[past - 1].value;
+        if (table->has_columns)
+            location->column = table->columns.items[sequence->first_row + past - 1];
     }
 }
 
 void pk_line_table_deinit(struct pk_line_table *table) {
     pk_vector_deinit(&table->rows);
+    pk_vector_deinit(&table->columns);
     pk_vector_deinit(&table->sequences);
     pk_vector_deinit(&table->by_address);
 }

@@ -9,7 +9,7 @@
 #define PK_CODE_DWARF_LINE_TABLE_H
 
 #include "base/sort.h"
-#include "object/object.h"
+#include "code/dwarf/dwarf.h"
 
 struct pk_line_sequence {
     uint64_t start, end;
@@ -19,6 +19,8 @@ struct pk_line_sequence {
 /* A zeroed table is empty. */
 struct pk_line_table {
     PK_VECTOR(struct pk_pair) rows; /* An address, then the line above the discriminator. */
+    bool has_columns;               /* Set it before reading. */
+    PK_VECTOR(uint32_t) columns;
     PK_VECTOR(struct pk_line_sequence) sequences;
     PK_VECTOR(struct pk_pair) by_address; /* Each sequence's start and index. */
 };
@@ -27,9 +29,9 @@ struct pk_line_table {
 PK_NODISCARD struct pk_error *pk_line_table_read(struct pk_line_table *table, struct pk_cursor in,
                                                  uint64_t lowest);
 
-/* Both are zero for an address that has no row. */
-void pk_line_table_find(const struct pk_line_table *table, uint64_t address, uint32_t *line,
-                        uint32_t *discriminator);
+/* Sets the line, discriminator and column, if the address has a row. */
+void pk_line_table_find(const struct pk_line_table *table, uint64_t address,
+                        struct pk_source_location *location);
 
 void pk_line_table_deinit(struct pk_line_table *table);
 

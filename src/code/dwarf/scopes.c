@@ -25,6 +25,7 @@ static struct pk_error *read_lines(const struct pk_dwarf *dwarf, struct pk_dwarf
     in.swap = object->is_big_endian != PK_HOST_IS_BIG_ENDIAN;
     pk_read_bytes(&in, number_of(&attribute));
     unit->has_lines = true;
+    unit->lines.has_columns = dwarf->reads_columns;
     return pk_line_table_read(&unit->lines, in, dwarf->lowest_code);
 }
 
@@ -48,6 +49,9 @@ static struct pk_error *add_scope(struct pk_dwarf *dwarf, Dwarf_Die *die, uint32
     scope.parent = parent;
     scope.call_line = (uint32_t)number_of(dwarf_attr(die, DW_AT_call_line, &attribute));
     scope.call_discriminator = (uint32_t)number_of(dwarf_attr(die, CALL_DISCRIMINATOR, &attribute));
+    scope.call_column = dwarf->reads_columns
+                            ? (uint32_t)number_of(dwarf_attr(die, DW_AT_call_column, &attribute))
+                            : 0;
     PK_TRY(pk_vector_push(&dwarf->scopes, scope));
     return is_shared && !known ? pk_map_insert(&dwarf->scope_by_origin, (uintptr_t)origin.addr,
                                                dwarf->scopes.count - 1)
@@ -136,10 +140,14 @@ struct pk_error *pk_dwarf_locate(struct pk_dwarf *dwarf, uint64_t address,
     }
     *location = (struct pk_source_location){.scope = dwarf->last.scope};
     if (dwarf->last.unit)
-        pk_line_table_find(&dwarf->last.unit->lines, address, &location->line,
-                           &location->discriminator);
+        pk_line_table_find(&dwarf->last.unit->lines, address, location);
     location->lacks_first_line = location->scope != PK_NONE && dwarf->last.unit &&
                                  !dwarf->scopes.items[location->scope].first_line &&
                                  dwarf_srclang(&dwarf->last.unit->die) != DW_LANG_Mips_Assembler;
     return NULL;
+}
+
+struct pk_str pk_dwarf_last_unit(const struct pk_dwarf *dwarf) {
+    const char *const name = dwarf->last.unit ? dwarf_diename(&dwarf->last.unit->die) : NULL;
+    return pk_str_of(name ? name : "");
 }

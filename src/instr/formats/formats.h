@@ -2,14 +2,8 @@
 #ifndef PK_INSTR_FORMATS_FORMATS_H
 #define PK_INSTR_FORMATS_FORMATS_H
 
-#include "instr/formats/raw/module.h"
+#include "instr/source.h"
 #include "profile/kind.h"
-
-struct pk_instr_source {
-    const char *path;
-    struct pk_correlator correlator;
-    const struct pk_reporter *reporter;
-};
 
 struct pk_instr_format {
     struct pk_format common;
@@ -21,6 +15,7 @@ struct pk_instr_format {
 /* Their kind. Its model is a `struct pk_instr_profile`. */
 extern const struct pk_kind pk_instr_kind;
 
-extern const struct pk_instr_format pk_raw_format, pk_indexed_format, pk_instr_text_format;
+extern const struct pk_instr_format pk_raw_format, pk_indexed_format, pk_instr_text_format,
+    pk_memprof_raw_format, pk_memprof_yaml_format;
 
 #endif

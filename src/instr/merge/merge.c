@@ -10,6 +10,7 @@
 #include "base/parallel.h"
 #include "instr/formats/formats.h"
 #include "instr/formats/raw/traces.h"
+#include "instr/memprof/sum.h"
 #include "instr/merge/finish.h"
 #include "instr/merge/tally_cache.h"
 #include "instr/read.h"
@@ -28,6 +29,8 @@ struct merger {
     uint64_t first_variant;
 
     struct pk_instr_sum sum;
+    const struct pk_instr_binaries *binaries;
+    struct pk_memprof **heaps; /* By input, to be added in order. */
     pthread_mutex_t reservoir_lock;
     struct pk_reservoir reservoir;
 };
@@ -38,6 +41,12 @@ static void merger_deinit(struct merger *merger) {
     pk_vector_deinit(&merger->caches);
     pk_map_deinit(&merger->registry.modules);
     pk_instr_sum_deinit(&merger->sum);
+    for (size_t i = 0; merger->heaps && i < merger->job->input_count; i++) {
+        if (merger->heaps[i])
+            pk_memprof_deinit(merger->heaps[i]);
+        free(merger->heaps[i]);
+    }
+    free((void *)merger->heaps);
     pk_reservoir_deinit(&merger->reservoir);
 }
 
@@ -138,13 +147,14 @@ static struct pk_error *add_raw(struct addition *addition, struct pk_tally_cache
     return pk_raw_read_traces(&file, &addition->profile);
 }
 
-static struct pk_error *add_indexed_or_text(struct addition *addition, uint64_t threads) {
+static struct pk_error *add_parsed(struct addition *addition, uint64_t threads) {
     const struct pk_input *const input = addition->input;
     struct pk_instr_profile *const profile = &addition->profile;
     profile->file = addition->intake->file;
     addition->intake->file = (struct pk_file){0};
-    PK_TRY(pk_instr_parse(input->path, (struct pk_correlator){0}, &addition->intake->reporter,
-                          profile));
+    const struct pk_instr_source source = {input->path, *addition->merger->binaries,
+                                           &addition->intake->reporter};
+    PK_TRY(pk_instr_parse(&source, profile));
     PK_TRY(check_variant(addition, profile->variant, profile->records.count > 0));
     const struct pk_sum_note note = {.origin = pk_origin(addition->intake->number, 0)};
     return pk_instr_sum_add(
@@ -152,12 +162,29 @@ static struct pk_error *add_indexed_or_text(struct addition *addition, uint64_t 
         &(const struct pk_addend){profile, input->path, input->weight, note, threads});
 }
 
+static struct pk_error *keep_heap(struct addition *addition) {
+    struct pk_memprof *const heap = &addition->profile.heap;
+    struct pk_memprof **const kept = &addition->merger->heaps[addition->intake->number];
+    const struct pk_merge_job *const job = addition->merger->job;
+    if (pk_filter_is_set(job->filter) || pk_remap_is_set(job->remap))
+        return pk_error_new(PK_ERROR_USAGE, pk_in_file(addition->input->path),
+                            "filter or rename the counters first, and merge the heap profile after",
+                            "a heap profile knows functions only by their hashes, so it cannot be "
+                            "filtered or renamed");
+    PK_TRY(pk_memprof_scale(heap, addition->input->path, addition->input->weight));
+    PK_TRY(pk_allocate(kept, 1));
+    **kept = *heap;
+    *heap = (struct pk_memprof){0};
+    return NULL;
+}
+
 static struct pk_error *add_input(struct merger *merger, struct pk_intake *intake,
                                   struct pk_tally_cache *cache) {
     PK_CLEANUP(addition_deinit) struct addition addition = {merger, intake, intake->input};
-    PK_TRY(intake->format == &pk_raw_format.common
-               ? add_raw(&addition, cache)
-               : add_indexed_or_text(&addition, cache->options.threads));
+    PK_TRY(intake->format == &pk_raw_format.common ? add_raw(&addition, cache)
+                                                   : add_parsed(&addition, cache->options.threads));
+    if (addition.profile.heap.is_present)
+        PK_TRY(keep_heap(&addition));
     if (!addition.profile.trace_stream_size)
         return NULL;
     pthread_mutex_lock(&merger->reservoir_lock);
@@ -190,23 +217,31 @@ struct pk_error *pk_instr_merge(const struct pk_merge_job *job,
     struct merger merger = {.job = job,
                             .registry.lock = PTHREAD_MUTEX_INITIALIZER,
                             .sum = PK_EMPTY_SUM,
+                            .binaries = &options->binaries,
                             .reservoir_lock = PTHREAD_MUTEX_INITIALIZER,
                             .reservoir.options = options->reservoir};
     const struct pk_unordered_steps steps = {pk_thread_count(job->threads, job->input_count),
                                              take_input};
     const struct pk_tally_cache cache = {
         .registry = &merger.registry,
-        .options = {1, options->correlator},
+        .options = {1, options->binaries.correlator},
         .memory_budget = TALLY_MEMORY_BUDGET / steps.workers,
         .flush = flush_tally,
         .context = &merger.sum,
     };
     for (unsigned i = 0; i < steps.workers; i++)
         PK_TRY(pk_vector_push(&merger.caches, cache));
+    PK_TRY(pk_allocate(&merger.heaps, job->input_count));
     struct pk_losses losses;
     PK_TRY(pk_add_in_any_order(job, &steps, &merger, &losses));
     for (unsigned i = 0; i < steps.workers; i++)
         PK_TRY(pk_tally_cache_flush(&merger.caches.items[i]));
+    for (size_t i = 0; i < job->input_count; i++) {
+        if (!merger.heaps[i])
+            continue;
+        PK_TRY(pk_memprof_add(&profile->heap, merger.heaps[i]));
+        pk_memprof_deinit(merger.heaps[i]);
+    }
     PK_TRY(pk_reservoir_finish(&merger.reservoir, job->reporter, profile));
     PK_TRY(pk_instr_sum_finish(&merger.sum, job, options->sparse, &losses, profile));
     return pk_losses_judge(&losses);

@@ -2,14 +2,14 @@
 #ifndef PK_INSTR_MERGE_MERGE_H
 #define PK_INSTR_MERGE_MERGE_H
 
-#include "instr/formats/raw/module.h"
 #include "instr/merge/reservoir.h"
+#include "instr/read.h"
 #include "profile/merge_job.h"
 
 struct pk_instr_merge_options {
     bool sparse; /* Leave out functions that never ran. */
     struct pk_reservoir_options reservoir;
-    struct pk_correlator correlator;
+    struct pk_instr_binaries binaries;
 };
 
 /* An input is checked whole before any of it is added. merge/finish.h describes the result. */

@@ -125,6 +125,10 @@ struct pk_error *pk_instr_print_overlap(const struct pk_inspection *inspection,
     PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile test = {0};
     PK_TRY(read_base(&inputs[0], inspection->reporter, &base));
     PK_TRY(pk_instr_read(&inputs[1], inspection->reporter, &test));
+    if (test.heap.is_present)
+        pk_warn(inspection->reporter, pk_error_new(PK_ERROR_USAGE, pk_in_file(inputs[1].path),
+                                                   "`profkit report --base` compares them",
+                                                   "heap profiles are left out of the overlap"));
     PK_CLEANUP(pk_overlap_report_deinit) struct pk_overlap_report report = {0};
     PK_TRY(pk_instr_overlap(&base, &test, &options, &report));
     (inspection->is_json ? print_json : print_text)(&report, inputs[0].path, inputs[1].path, out);

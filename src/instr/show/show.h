@@ -2,8 +2,8 @@
 #ifndef PK_INSTR_SHOW_SHOW_H
 #define PK_INSTR_SHOW_SHOW_H
 
-#include "instr/formats/raw/module.h"
 #include "instr/name_table.h"
+#include "instr/read.h"
 #include "profile/kind.h"
 
 struct pk_instr_show_options {
@@ -24,7 +24,8 @@ struct pk_instr_show_options {
     bool build_ids;
     bool version;
     bool traces;
-    struct pk_correlator correlator;
+    bool memory;
+    struct pk_instr_binaries binaries;
 };
 
 PK_NODISCARD pk_inspect_fn pk_instr_show;

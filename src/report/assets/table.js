@@ -30,6 +30,18 @@ function mixCell(cells, isOpen) {
   ].flat();
 }
 
+function stackCell(cells, isOpen) {
+  const frames = records(cells, 2);
+  const listed = frames.filter(([symbol], i) =>
+    isOpen || i < FIRST_PORTIONS || (search.words.length && search.symbolHits[symbol]));
+  return [
+    ...listed.map(([symbol, line]) => html('div', {class: 'portion'},
+      html('span', {}, `+${line}`), symbolElement(symbol, isOpen))),
+    listed.length < frames.length &&
+      html('div', {class: 'note'}, `and ${frames.length - listed.length} more`),
+  ];
+}
+
 function cellContent(unit, value, isOpen, longestBar) {
   switch (unit) {
     case 'text': return value;
@@ -37,6 +49,7 @@ function cellContent(unit, value, isOpen, longestBar) {
       return [symbolElement(value, isOpen), isOpen && storedName(value) !== readableName(value) &&
         html('div', {class: 'stored'}, storedName(value))];
     case 'mix': return mixCell(value, isOpen);
+    case 'stack': return stackCell(value, isOpen);
     case 'share': case 'change': return barCell(unit, value, longestBar);
     default: return formatted(unit, value);
   }
@@ -47,9 +60,10 @@ const finders = {
   symbol: value => search.symbolHits[value],
   mix: cells => cells.some((cell, i) => i % 2 === 0 && search.symbolHits[cell]),
 };
+finders.stack = finders.mix;
 
 // Names sort upwards first, and numbers downwards.
-const sortKeys = {text: value => value, symbol: readableName};
+const sortKeys = {text: value => value, symbol: readableName, stack: cells => readableName(cells[0])};
 const numericKeys = {change: Math.abs, mix: cells => Number(cells[1]) / (mixTotal(cells) || 1)};
 
 function tablePart(part) {

@@ -107,7 +107,7 @@ static struct pk_yaml_call read_call(struct reader *reader) {
                                 [ENTRY] = &call.entry,
                                 [PROBE] = &call.probe,
                                 [NODE] = &call.probe_node};
-    for (struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape); pk_yaml_next_key(&map);) {
+    PK_YAML_FOR_EACH_KEY (map, cursor, &shape) {
         if (map.key >= PROBE)
             note_schema(reader, PK_YAML_CALL_PROBES);
         if (map.key == COUNT)
@@ -126,7 +126,7 @@ static struct pk_yaml_successor read_successor(struct pk_yaml_cursor *cursor) {
     enum { BLOCK, COUNT, MISPREDICTED };
     static const struct pk_yaml_shape shape = {"a successor", 2, {"bid", "cnt", "mis"}};
     struct pk_yaml_successor successor = {0};
-    for (struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape); pk_yaml_next_key(&map);) {
+    PK_YAML_FOR_EACH_KEY (map, cursor, &shape) {
         if (map.key == BLOCK)
             successor.block = pk_yaml_u32(cursor);
         else if (map.key == COUNT)
@@ -191,7 +191,7 @@ static struct pk_yaml_flat_probe read_flat_probe(struct pk_yaml_cursor *cursor) 
     enum { GUID, ID, TYPE };
     static const struct pk_yaml_shape shape = {"a probe", 3, {"guid", "id", "type"}};
     struct pk_yaml_flat_probe probe = {0};
-    for (struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape); pk_yaml_next_key(&map);) {
+    PK_YAML_FOR_EACH_KEY (map, cursor, &shape) {
         if (map.key == GUID)
             probe.guid = pk_yaml_u64(cursor);
         else if (map.key == ID)
@@ -401,7 +401,7 @@ static void read_profile(struct reader *reader) {
     static const struct pk_yaml_shape shape = {
         "a BOLT profile", 2, {"header", "functions", "pseudo_probe_desc"}};
     struct pk_yaml_cursor *const cursor = &reader->cursor;
-    for (struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape); pk_yaml_next_key(&map);) {
+    PK_YAML_FOR_EACH_KEY (map, cursor, &shape) {
         if (map.key == HEADER)
             read_header(reader);
         else if (map.key == DESCRIPTORS)
@@ -491,7 +491,10 @@ struct pk_error *pk_yaml_read(struct pk_yaml_profile *profile, const char *path,
     struct pk_lines lines;
     PK_TRY(pk_lines_init(&lines, path, bytes));
     PK_CLEANUP(reader_deinit) struct reader reader = {.profile = profile};
-    pk_yaml_cursor_init(&reader.cursor, path, lines.rest);
+    static const struct pk_yaml_remedies remedies = {
+        "restore the file, or write it again with llvm-bolt -w",
+        "if a BOLT newer than 22 wrote it, use that release's merge-fdata"};
+    pk_yaml_cursor_init(&reader.cursor, path, lines.rest, &remedies);
     read_profile(&reader);
     const bool is_marked = pk_yaml_cursor_finish(&reader.cursor);
     /* A cut explains a syntax error better than the parser can. */

@@ -7,7 +7,7 @@
  *             hash, number of counters, counters, bitmap size, bitmap, value block
  *
  * Then, aligned, the number of buckets, the number of names and each bucket's offset; and after
- * that the build IDs, the vtable names and the traces.
+ * that any heap profile, the build IDs, the vtable names and the traces.
  */
 #ifndef PK_INSTR_FORMATS_INDEXED_FORMAT_H
 #define PK_INSTR_FORMATS_INDEXED_FORMAT_H

@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "instr/formats/formats.h"
 #include "instr/formats/indexed/format.h"
+#include "instr/memprof/section.h"
 #include "instr/sections.h"
 #include "instr/variant.h"
 
@@ -30,6 +31,7 @@ static struct pk_error *read_header(struct indexed_reader *reader, struct pk_cur
                             "indexed version %" PRIu32 " is not supported, only %d to %d",
                             reader->version, PK_INDEXED_OLDEST, PK_INDEXED_NEWEST);
     PK_TRY(pk_variant_from_word(word, place, &reader->profile->variant));
+    reader->header[PK_INDEXED_WORD_VERSION] = word;
     reader->profile->sources.indexed_versions = 1U << reader->version;
 
     for (unsigned i = PK_INDEXED_WORD_UNUSED; i < pk_indexed_header_words(reader->version); i++)
@@ -201,6 +203,12 @@ static struct pk_error *read_file(const struct pk_instr_source *source,
     PK_TRY(read_header(&reader, &cursor));
     PK_TRY(skip_summaries(&reader, &cursor));
     PK_TRY(read_functions(&reader, &cursor));
+    if (reader.version >= PK_INDEXED_MEMPROF &&
+        reader.header[PK_INDEXED_WORD_VERSION] & PK_VARIANT_MEMPROF) {
+        PK_TRY(pk_memprof_read_section(reader.file, reader.header[PK_INDEXED_WORD_MEMPROF],
+                                       &profile->heap, &reader.end));
+        profile->heap.indexed_version = reader.version;
+    }
     if (reader.version >= PK_INDEXED_BUILD_IDS) {
         PK_TRY(open_section(&reader, PK_INDEXED_WORD_BUILD_IDS, "the build IDs", &cursor));
         PK_TRY(pk_read_build_ids(cursor, profile));

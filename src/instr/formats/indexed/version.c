@@ -112,6 +112,8 @@ static struct requirement find_requirement(const struct pk_instr_profile *profil
         return (struct requirement){PK_INDEXED_BITMAPS, "MC/DC bitmaps"};
     if (profile->traces.count)
         return (struct requirement){PK_INDEXED_TRACES, "temporal traces"};
+    if (profile->heap.is_present)
+        return (struct requirement){PK_INDEXED_BUILD_IDS, "heap profile"};
     if (profile->variant & PK_VARIANT_BYTE_COVERAGE)
         return (struct requirement){PK_INDEXED_LOGICAL_OPERATOR_COUNTERS, "single-byte coverage"};
     return (struct requirement){PK_INDEXED_SUMMARY, "functions"};
@@ -207,6 +209,9 @@ struct pk_error *pk_indexed_choose_version(const struct pk_instr_profile *profil
     *version =
         llvm ? pk_release_for(llvm)->indexed_version
              : (uint32_t)pk_max(infer_version(profile, &contents, &producers), needed.version);
+    if (!llvm)
+        *version = (uint32_t)pk_max(
+            *version, pk_min(profile->heap.indexed_version, PK_INDEXED_FRONT_END_HASH_4));
     if (*version < needed.version) {
         char remedy[64];
         snprintf(remedy, sizeof remedy, "pass --llvm=%u or later",
@@ -221,7 +226,8 @@ struct pk_error *pk_indexed_choose_version(const struct pk_instr_profile *profil
             PK_ERROR_INCOMPATIBLE, PK_NOWHERE,
             "merge the profiles of LLVM 18 apart from those of later releases",
             "MC/DC bitmaps changed after LLVM 18, so no llvm-cov could read them all");
-    if (!llvm && *version == PK_INDEXED_FRONT_END_HASH_4 && is_in_doubt(profile, &producers))
+    if (!llvm && *version == PK_INDEXED_FRONT_END_HASH_4 &&
+        profile->heap.indexed_version < *version && is_in_doubt(profile, &producers))
         pk_warn(
             reporter,
             pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE,

@@ -166,15 +166,23 @@ static struct pk_error *add_sized_section(struct plan *plan, enum pk_indexed_wor
     return pk_writer_flush(content);
 }
 
-static struct pk_error *plan_tail(struct plan *plan, bool keep_vtable_names) {
+static struct pk_error *plan_tail(struct plan *plan,
+                                  const struct pk_indexed_write_options *options) {
     const struct pk_instr_profile *const profile = plan->profile;
     PK_CLEANUP(pk_writer_deinit) struct pk_writer content = {0};
+    if (profile->heap.is_present) {
+        plan->header[PK_INDEXED_WORD_VERSION] |= PK_VARIANT_MEMPROF;
+        begin_section(plan, PK_INDEXED_WORD_MEMPROF);
+        PK_TRY(pk_memprof_write_section(&profile->heap, &options->heap,
+                                        plan->version < PK_INDEXED_VTABLES,
+                                        plan->header[PK_INDEXED_WORD_MEMPROF], &plan->tail));
+    }
     if (plan->version >= PK_INDEXED_BUILD_IDS) {
         pk_write_build_ids(&profile->build_ids, &content);
         PK_TRY(add_sized_section(plan, PK_INDEXED_WORD_BUILD_IDS, &content));
     }
     if (plan->version >= PK_INDEXED_VTABLES) {
-        if (keep_vtable_names)
+        if (options->keep_vtable_names)
             PK_TRY(pk_write_names(&profile->vtable_names, &content));
         PK_TRY(add_sized_section(plan, PK_INDEXED_WORD_VTABLE_NAMES, &content));
     }
@@ -252,7 +260,7 @@ struct pk_error *pk_indexed_write(const struct pk_instr_profile *profile,
         PK_TRY(plan_summary(&plan, true, options->mimic_llvm));
     PK_TRY(pk_indexed_order_init(&plan.order, profile, options->mimic_llvm));
     PK_TRY(plan_table(&plan));
-    PK_TRY(plan_tail(&plan, options->keep_vtable_names));
+    PK_TRY(plan_tail(&plan, options));
 
     const uint64_t start = pk_writer_position(out);
     write_words(out, plan.header, pk_indexed_header_words(plan.version));

@@ -1,6 +1,7 @@
 #ifndef PK_INSTR_FORMATS_INDEXED_WRITER_H
 #define PK_INSTR_FORMATS_INDEXED_WRITER_H
 
+#include "instr/memprof/section.h"
 #include "instr/profile.h"
 
 struct pk_indexed_write_options {
@@ -8,6 +9,7 @@ struct pk_indexed_write_options {
     bool keep_vtable_names;
     /* Order records of one name by input position as LLVM does, not by their hashes alone. */
     bool mimic_llvm;
+    struct pk_memprof_write_options heap;
 };
 
 /* `profile` must come from a merge. */

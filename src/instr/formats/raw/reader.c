@@ -159,7 +159,7 @@ static struct pk_error *read_runs(const char *path, const struct pk_raw_options 
 
 static struct pk_error *read_file(const struct pk_instr_source *source,
                                   struct pk_instr_profile *profile) {
-    PK_TRY(read_runs(source->path, &(const struct pk_raw_options){0, source->correlator},
+    PK_TRY(read_runs(source->path, &(const struct pk_raw_options){0, source->binaries.correlator},
                      source->reporter, profile));
     /* All of it has been copied, and programs may be waiting for the file's lock. */
     pk_file_close(&profile->file);
