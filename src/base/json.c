@@ -3,28 +3,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* The length of the well-formed multi-byte sequence that starts `text`, or zero (RFC 3629). */
-static size_t utf8_sequence_length(struct pk_bytes text) {
-    const uint8_t lead = text.data[0];
-    const size_t length = (size_t)2 + (lead >= 0xe0) + (lead >= 0xf0);
-    if (lead < 0xc2 || lead > 0xf4 || text.size < length)
-        return 0;
-    uint32_t code = lead & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text.data[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text.data[i] & 0x3fU);
-    }
-    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code < smallest[length] || code > 0x10ffff || is_surrogate ? 0 : length;
-}
+#include "base/utf8.h"
 
 static void write_quoted(struct pk_writer *out, struct pk_str text) {
     pk_write_char(out, '"');
     while (text.size) {
         const unsigned char byte = (unsigned char)text.data[0];
-        const size_t length = byte < 0x80 ? 1 : utf8_sequence_length(pk_str_as_bytes(text));
+        const size_t length = byte < 0x80 ? 1 : pk_utf8_sequence_length(pk_str_as_bytes(text));
         if (byte == '"' || byte == '\\')
             pk_write_format(out, "\\%c", byte);
         else if (byte < ' ')

@@ -10,6 +10,8 @@
 
 #include "base/number.h"
 
+#define THIN_MAGIC "!<thin>\n"
+
 struct archive_reader {
     const char *path;
     struct pk_cursor in;
@@ -19,6 +21,11 @@ struct archive_reader {
 
 static bool is_elf(struct pk_bytes bytes) {
     return pk_str_starts_with(pk_bytes_as_str(bytes), ELFMAG);
+}
+
+bool pk_is_archive(struct pk_bytes start) {
+    return pk_str_starts_with(pk_bytes_as_str(start), ARMAG) ||
+           pk_str_starts_with(pk_bytes_as_str(start), THIN_MAGIC);
 }
 
 /* Takes `object` over. */
@@ -107,8 +114,8 @@ struct pk_error *pk_objects_open(struct pk_objects *objects, const char *path) {
     PK_TRY(pk_file_open(&objects->archive, path));
     const struct pk_str start = pk_bytes_as_str(objects->archive.bytes);
     struct archive_reader reader = {path, pk_cursor_over(path, objects->archive.bytes),
-                                    .is_thin = pk_str_starts_with(start, "!<thin>\n")};
-    if (!reader.is_thin && !pk_str_starts_with(start, ARMAG)) {
+                                    .is_thin = pk_str_starts_with(start, THIN_MAGIC)};
+    if (!pk_is_archive(pk_str_as_bytes(start))) {
         pk_file_close(&objects->archive);
         PK_CLEANUP(pk_object_close) struct pk_object object = {0};
         PK_TRY(pk_object_open(&object, path));

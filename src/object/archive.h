@@ -18,6 +18,8 @@ struct pk_objects {
  */
 PK_NODISCARD struct pk_error *pk_objects_open(struct pk_objects *objects, const char *path);
 
+bool pk_is_archive(struct pk_bytes start);
+
 void pk_objects_close(struct pk_objects *objects);
 
 #endif

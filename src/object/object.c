@@ -165,6 +165,15 @@ static struct pk_error *begin(const char *path, int fd, void **handle) {
                         "name the executable or shared library itself", "not an ELF file");
 }
 
+bool pk_object_is_linked(struct pk_bytes start) {
+    if (start.size < EI_NIDENT + sizeof(Elf32_Half) || memcmp(start.data, ELFMAG, SELFMAG) != 0)
+        return false;
+    const uint8_t *const field = start.data + EI_NIDENT;
+    const int type =
+        start.data[EI_DATA] == ELFDATA2MSB ? field[0] << 8 | field[1] : field[1] << 8 | field[0];
+    return type == ET_EXEC || type == ET_DYN;
+}
+
 struct pk_error *pk_object_open_alone(struct pk_object *object, const char *path) {
     struct pk_object opened = {.path = path, .fd = open(path, O_RDONLY | O_CLOEXEC)};
     if (opened.fd < 0)

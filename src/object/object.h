@@ -136,6 +136,9 @@ PK_NODISCARD struct pk_error *pk_object_open_alone(struct pk_object *object, con
 PK_NODISCARD struct pk_error *pk_object_open_bytes(struct pk_object *object, const char *path,
                                                    struct pk_bytes bytes);
 
+/* Whether a file that starts so is a program or a shared library. */
+bool pk_object_is_linked(struct pk_bytes start);
+
 /* Lets go of the descriptor, for files that are opened by the thousand. They stay readable. */
 void pk_object_close_descriptor(struct pk_object *object);
 

@@ -17,6 +17,7 @@ struct pk_cov_unit {
     uint32_t first_file, file_count; /* In the mapping's `files`. */
     const char *path;                /* Of the binary or the archive's member, for messages. */
     const uint8_t *origin;           /* Offsets in messages count from here. */
+    uint32_t version;                /* Of the mapping's format. */
 };
 
 struct pk_cov_record {

@@ -88,7 +88,7 @@ static struct pk_error *read_unit(struct pk_cov_section_reader *reader, struct p
     return pk_vector_push(&mapping->units,
                           (struct pk_cov_unit){(uint32_t)first_file,
                                                (uint32_t)(mapping->files.count - first_file),
-                                               section->path, section->origin});
+                                               section->path, section->origin, (uint32_t)version});
 }
 
 struct pk_error *pk_cov_read_units(struct pk_cov_section_reader *reader, struct pk_cursor section) {

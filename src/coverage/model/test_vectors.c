@@ -174,7 +174,7 @@ static uint32_t sole_difference(const uint8_t *a, const uint8_t *b, uint32_t cou
     return found;
 }
 
-static void find_pairs(const struct pk_cov_function *function,
+void pk_cov_find_pairs(const struct pk_cov_function *function,
                        const struct pk_cov_decision *decision) {
     struct pk_cov_condition *const conditions =
         function->conditions.items + decision->first_condition;
@@ -230,6 +230,6 @@ struct pk_error *pk_cov_add_decision(struct pk_cov_function *function,
         PK_TRY(pk_vector_push(&function->conditions,
                               (struct pk_cov_condition){branch, is_folded[0] || is_folded[1]}));
     }
-    find_pairs(function, &added);
+    pk_cov_find_pairs(function, &added);
     return pk_vector_push(&function->decisions, added);
 }

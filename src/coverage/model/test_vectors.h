@@ -31,4 +31,8 @@ PK_NODISCARD struct pk_error *pk_cov_add_decision(struct pk_cov_function *functi
                                                   const struct pk_cov_mark *conditions,
                                                   const struct pk_cov_counts *counts);
 
+/* Sets the `pair` of each of the decision's conditions, which must be zeros, from its vectors. */
+void pk_cov_find_pairs(const struct pk_cov_function *function,
+                       const struct pk_cov_decision *decision);
+
 #endif

@@ -56,9 +56,9 @@ static struct pk_error *check_rows(const struct pk_raw_module *module,
 }
 
 static struct pk_error *add_records(struct pk_raw_module *module, const struct pk_name_list *list,
-                                    uint64_t threads) {
+                                    const struct pk_raw_options *options) {
     PK_CLEANUP(pk_name_table_deinit) struct pk_name_table names = {0};
-    PK_TRY(pk_name_table_add(&names, list, threads));
+    PK_TRY(pk_name_table_add(&names, list, options->threads));
     const uint64_t variant = module->shape.variant;
     const unsigned counter_size = pk_raw_counter_size(variant);
     const unsigned skipped =
@@ -68,7 +68,7 @@ static struct pk_error *add_records(struct pk_raw_module *module, const struct p
     for (size_t i = 0; i < module->rows.count; i++) {
         const struct pk_raw_row *const row = &module->rows.items[i];
         struct pk_instr_record record = {
-            .name = pk_name_table_find(&names, row->md5),
+            .name = options->skips_names ? pk_str_of("?") : pk_name_table_find(&names, row->md5),
             .md5 = row->md5,
             .hash = row->hash,
             .first_counter = (uint32_t)(row->counters / counter_size) + skipped,
@@ -94,13 +94,16 @@ static struct pk_error *add_records(struct pk_raw_module *module, const struct p
 }
 
 static struct pk_error *take_own_records(struct pk_raw_module *module,
-                                         const struct pk_raw_part *part, uint64_t threads,
+                                         const struct pk_raw_part *part,
+                                         const struct pk_raw_options *options,
                                          struct pk_name_list *names) {
     const struct pk_raw_records *const records = &part->records;
     PK_TRY(pk_vector_reserve(&module->rows, records->count));
     for (size_t i = 0; i < records->count; i++)
         module->rows.items[module->rows.count++] = pk_raw_decode_row(records, i, records->target);
-    return pk_read_names(part->names, threads, &module->shape.arena, names);
+    return options->skips_names
+               ? NULL
+               : pk_read_names(part->names, options->threads, &module->shape.arena, names);
 }
 
 void pk_raw_functions_deinit(struct pk_raw_functions *functions) {
@@ -201,13 +204,13 @@ struct pk_error *pk_raw_module_init(struct pk_raw_module *module, const struct p
     struct pk_instr_profile *const shape = &module->shape;
     PK_TRY(pk_read_build_ids(part->build_ids, shape));
     PK_AUTO_FREE struct pk_name_list names = {0};
-    PK_TRY(take_own_records(module, part, options->threads, &names));
+    PK_TRY(take_own_records(module, part, options, &names));
     PK_TRY(take_correlated_records(module, part, options->correlator, &names));
     PK_TRY(check_rows(module, part));
     /* With single-byte counters, padding cannot be told from coverage. */
     if (pk_raw_counter_size(part->variant) > 1)
         PK_TRY(find_gaps(module, part));
-    PK_TRY(add_records(module, &names, options->threads));
+    PK_TRY(add_records(module, &names, options));
     PK_TRY(pk_read_names(part->vtable_names, 1, &shape->arena, &shape->vtable_names));
     return module->has_call_sites ? locate_functions(module, part) : NULL;
 }

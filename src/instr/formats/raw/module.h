@@ -32,6 +32,7 @@ struct pk_correlator {
 struct pk_raw_options {
     uint64_t threads;
     struct pk_correlator correlator;
+    bool skips_names; /* Every function is called "?", for a reader that goes by the MD5s. */
 };
 
 /* It never changes once made, so threads may share it. */
