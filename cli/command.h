@@ -41,6 +41,7 @@ struct command_set {
 extern const struct command merge_command;
 extern const struct command show_command;
 extern const struct command overlap_command;
+extern const struct command cov_command;
 extern const struct command report_command;
 extern const struct command export_command;
 extern const struct command order_command;

@@ -60,7 +60,10 @@ class Page:
         return self.driver.execute_script(f"{LOOKING} return {expression}")
 
     def wait(self, expression):
-        return WebDriverWait(self.driver, PATIENCE, 0.02).until(lambda _: self.see(expression))
+        def look(driver):
+            assert not (errors := driver.get_log("browser")), errors
+            return self.see(expression)
+        return WebDriverWait(self.driver, PATIENCE, 0.02).until(look)
 
     def find(self, selector, text=None):
         """The first element that matches, and has exactly that text if one is given."""
@@ -100,7 +103,7 @@ def opened(path, fragment="", size=WIDE, scheme="light"):
         "features": [{"name": "prefers-color-scheme", "value": scheme}]})
     driver.get(path.as_uri() + fragment)
     yield Page(driver)
-    assert driver.get_log("browser") == []
+    assert not (errors := driver.get_log("browser")), errors
 
 
 def rendered(path, expression="overview()"):

@@ -12,6 +12,9 @@
 #include "base/cursor.h"
 #include "base/vector.h"
 
+/* From this version on, a unit's first file is the folder that it was compiled in. */
+enum { PK_COV_FIRST_WITH_COMPILATION_DIR = 6 };
+
 /* A translation unit. */
 struct pk_cov_unit {
     uint32_t first_file, file_count; /* In the mapping's `files`. */

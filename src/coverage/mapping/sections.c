@@ -10,7 +10,7 @@
 #include "wire/raw_layout.h"
 
 /* A header stores its version less one. */
-enum { OLDEST_VERSION = 4, FIRST_WITH_COMPILATION_DIR = 6, NEWEST_VERSION = 7 };
+enum { OLDEST_VERSION = 4, NEWEST_VERSION = 7 };
 
 /* The last entry of a section may lack its padding. */
 static void skip_padding(struct pk_cursor *section, const uint8_t *start) {
@@ -28,7 +28,7 @@ static struct pk_error *add_files(const struct pk_cov_section_reader *reader, st
             return pk_error_damaged(place, "a unit has fewer than its %" PRIu64 " file names",
                                     count);
         struct pk_str path;
-        if (version < FIRST_WITH_COMPILATION_DIR || i == 0 || pk_path_is_absolute(stored))
+        if (version < PK_COV_FIRST_WITH_COMPILATION_DIR || i == 0 || pk_path_is_absolute(stored))
             PK_TRY(pk_arena_copy(&mapping->arena, stored, &path));
         else
             PK_TRY(pk_path_join(&mapping->arena, folder, stored, &path));

@@ -1,0 +1,148 @@
+#include "coverage/project/runs.h"
+
+#include "coverage/project/authors.h"
+#include "instr/merge/merge.h"
+#include "instr/read.h"
+
+struct raw_intake {
+    const struct pk_project_job *job;
+    struct pk_project_runs *runs;
+    struct pk_authors authors;
+    struct pk_raw_options options;
+    struct pk_map by_fingerprint;
+    const struct pk_input *input;
+    PK_VECTOR(struct pk_module_runs *) of_parts; /* Of that input. */
+};
+
+static void intake_deinit(struct raw_intake *intake) {
+    pk_authors_deinit(&intake->authors);
+    pk_map_deinit(&intake->by_fingerprint);
+    pk_vector_deinit(&intake->of_parts);
+}
+
+static struct pk_error *find_module(void *context, const struct pk_raw_part *part,
+                                    const struct pk_raw_module **module) {
+    struct raw_intake *const intake = context;
+    struct pk_project_runs *const runs = intake->runs;
+    const uint64_t fingerprint = pk_raw_module_fingerprint(part);
+    const uint64_t *const known = pk_map_find(&intake->by_fingerprint, fingerprint);
+    struct pk_module_runs *found = known ? runs->modules.items[*known] : NULL;
+    if (!found) {
+        PK_TRY(pk_vector_reserve(&runs->modules, 1));
+        PK_TRY(pk_allocate(&found, 1));
+        runs->modules.items[runs->modules.count++] = found;
+        found->binary = PK_NONE;
+        found->input = intake->input;
+        found->tally.module = &found->module;
+        PK_TRY(pk_raw_module_init(&found->module, part, &intake->options));
+        PK_TRY(pk_find_author(&intake->authors, &found->module, part, &found->binary));
+        PK_TRY(pk_map_insert(&intake->by_fingerprint, fingerprint, runs->modules.count - 1));
+    }
+    *module = &found->module;
+    return pk_vector_push(&intake->of_parts, found);
+}
+
+static struct pk_error *add_raw(struct raw_intake *intake, const struct pk_input *input) {
+    PK_CLEANUP(pk_file_close) struct pk_file file = {0};
+    PK_CLEANUP(pk_raw_file_deinit) struct pk_raw_file raw = {0};
+    intake->input = input;
+    intake->of_parts.count = 0;
+    PK_TRY(pk_input_open(input, &file));
+    PK_TRY(pk_raw_file_init(&raw, input->path, file.bytes, find_module, intake, NULL));
+    bool is_used = false;
+    for (size_t i = 0; i < raw.runs.count; i++) {
+        struct pk_module_runs *const found = intake->of_parts.items[i];
+        struct pk_raw_part *const part = &raw.runs.items[i].part;
+        part->values.end = part->values.next; /* Coverage has no use for value profiles. */
+        bool is_added;
+        PK_TRY(pk_raw_tally_add(&found->tally, part, 1, &is_added));
+        if (!is_added && found->binary != PK_NONE)
+            return pk_error_new(PK_ERROR_MALFORMED, part->place,
+                                "the program may have overwritten its own counters; remove the "
+                                "profile, or pass --skip-invalid",
+                                "a counter has an impossible value");
+        is_used |= found->binary != PK_NONE;
+    }
+    intake->runs->profile_count += is_used;
+    return NULL;
+}
+
+static struct pk_error *read_raw(const struct pk_project_job *job,
+                                 const struct pk_project_inputs *inputs,
+                                 struct pk_project_runs *runs) {
+    PK_CLEANUP(intake_deinit) struct raw_intake intake = {job, runs};
+    PK_TRY(pk_authors_init(&intake.authors, inputs));
+    intake.options = (struct pk_raw_options){
+        .threads = job->threads, .correlator = intake.authors.correlator, .skips_names = true};
+    for (size_t i = 0; i < inputs->raw.count; i++) {
+        pk_progress(job->reporter, i, inputs->raw.count);
+        PK_TRY(pk_project_tolerate(job, add_raw(&intake, &inputs->raw.items[i])));
+    }
+    pk_progress(job->reporter, inputs->raw.count, inputs->raw.count);
+
+    PK_AUTO_VECTOR(struct pk_stray) strays = {0};
+    for (size_t i = 0; i < runs->modules.count; i++) {
+        struct pk_module_runs *const found = runs->modules.items[i];
+        if (!found->tally.runs || !found->module.rows.count)
+            continue;
+        if (found->binary == PK_NONE) {
+            PK_TRY(pk_vector_push(&strays, (struct pk_stray){found->input, &found->module}));
+            continue;
+        }
+        PK_TRY(pk_raw_tally_view(&found->tally, &found->sums));
+        PK_TRY(pk_cov_count_table_init(&found->table, &found->sums));
+        found->next = runs->of_binaries[found->binary];
+        runs->of_binaries[found->binary] = found;
+    }
+    return pk_judge_strays(job, inputs, strays.items, strays.count);
+}
+
+static struct pk_error *read_merged(const struct pk_project_job *job,
+                                    const struct pk_project_inputs *inputs,
+                                    struct pk_project_runs *runs) {
+    const struct pk_input *const first = inputs->merged.items;
+    const struct pk_merge_job merge = {.inputs = first,
+                                       .input_count = inputs->merged.count,
+                                       .threads = job->threads,
+                                       .loss_policy.mode =
+                                           job->skips_invalid ? PK_FAIL_NEVER : PK_FAIL_AT_FIRST,
+                                       .reporter = job->reporter};
+    if (merge.input_count == 1 && !job->skips_invalid)
+        PK_TRY(pk_instr_read(first, job->reporter, &runs->merged));
+    else
+        PK_TRY(pk_instr_merge(&merge, &(const struct pk_instr_merge_options){0}, &runs->merged));
+    if (runs->merged.variant & PK_VARIANT_IR)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(first->path), PK_BUILD_FOR_COVERAGE,
+                            "this profile is from -fprofile-generate, which is not for coverage");
+    runs->profile_count += runs->merged.records.count ? merge.input_count : 0;
+    return pk_cov_count_table_init(&runs->merged_table, &runs->merged);
+}
+
+struct pk_error *pk_project_read_runs(const struct pk_project_job *job,
+                                      const struct pk_project_inputs *inputs,
+                                      struct pk_project_runs *runs) {
+    PK_TRY(pk_allocate(&runs->of_binaries, inputs->binaries.count));
+    if (inputs->raw.count)
+        PK_TRY(read_raw(job, inputs, runs));
+    if (inputs->merged.count)
+        PK_TRY(read_merged(job, inputs, runs));
+    return runs->profile_count ? NULL
+                               : pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE,
+                                              "run the programs again, as they are built now",
+                                              "no profile holds a run of these binaries");
+}
+
+void pk_project_runs_deinit(struct pk_project_runs *runs) {
+    for (size_t i = 0; i < runs->modules.count; i++) {
+        struct pk_module_runs *const module = runs->modules.items[i];
+        pk_cov_count_table_deinit(&module->table);
+        pk_raw_tally_view_deinit(&module->sums);
+        pk_raw_tally_deinit(&module->tally);
+        pk_raw_module_deinit(&module->module);
+        free(module);
+    }
+    pk_vector_deinit(&runs->modules);
+    free((void *)runs->of_binaries);
+    pk_cov_count_table_deinit(&runs->merged_table);
+    pk_instr_profile_deinit(&runs->merged);
+}
