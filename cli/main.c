@@ -58,7 +58,7 @@ static struct pk_error *unknown_command(struct command_set set, const char *name
 }
 
 /* Everything that the command line asks for. */
-struct request {
+struct program_request {
     const char *program;
     const struct persona *persona;
     const struct command *command;
@@ -66,12 +66,13 @@ struct request {
     struct pk_arena words;
 };
 
-static void request_deinit(struct request *request) {
+static void request_deinit(struct program_request *request) {
     options_deinit(&request->invocation.options);
     pk_arena_deinit(&request->words);
 }
 
-static struct pk_error *parse_request(struct request *request, int argc, char *const *argv) {
+static struct pk_error *parse_request(struct program_request *request, int argc,
+                                      char *const *argv) {
     const char *const path = argc > 0 ? argv[0] : "profkit";
     const char *const slash = strrchr(path, '/');
     request->program = slash ? slash + 1 : path;
@@ -110,7 +111,7 @@ static void print_llvm_version(struct pk_writer *out, uint64_t llvm_in_name) {
         pk_write_text(out, "Compatible with LLVM version " LLVM_VERSION "\n");
 }
 
-static struct pk_error *print_help_or_version(const struct request *request) {
+static struct pk_error *print_help_or_version(const struct program_request *request) {
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(pk_output_open(&output, "-"));
     struct pk_writer *const out = &output.writer;
@@ -140,7 +141,7 @@ static void report_shrunken_input(int signal_number) {
     _exit(1);
 }
 
-static struct pk_error *run(struct request *request, int argc, char *const *argv) {
+static struct pk_error *run(struct program_request *request, int argc, char *const *argv) {
     PK_TRY(parse_request(request, argc, argv));
     if (request->invocation.options.wants_help || request->invocation.options.wants_version)
         return print_help_or_version(request);
@@ -170,7 +171,8 @@ int main(int argc, char **argv) {
     keep_freed_memory();
     PK_CLEANUP(console_deinit) struct console console;
     console_init(&console);
-    PK_CLEANUP(request_deinit) struct request request = {.invocation.reporter = &console.reporter};
+    PK_CLEANUP(request_deinit)
+    struct program_request request = {.invocation.reporter = &console.reporter};
     struct pk_error *const error = run(&request, argc, argv);
     if (!error)
         return request.invocation.exit_status;

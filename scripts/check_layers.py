@@ -10,7 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 ELFUTILS = re.compile(r"^\s*#\s*include\s+<(libelf\.h|gelf\.h|dwarf\.h|elfutils/)", re.MULTILINE)
-TAG = re.compile(r"\b(?:struct|union) (pk_\w+) \{$", re.MULTILINE)
+TAG = re.compile(r"\b(?:struct|union) (\w+) \{$", re.MULTILINE)
 READERS_OF_ELF = {"object", "code"}
 
 # The text of each file, by the name that an #include gives it.
@@ -74,7 +74,7 @@ def repeated_tags(sources: Sources) -> Iterator[str]:
             definers[tag].append(name)
     for tag, names in definers.items():
         if len(names) > 1:
-            yield f"struct {tag} is defined more than once: in {' and '.join(names)}"
+            yield f"struct {tag} is defined more than once: in {' and '.join(names)}. Rename one"
 
 
 def elfutils_leaks(sources: Sources) -> Iterator[str]:

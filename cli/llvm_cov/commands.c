@@ -4,22 +4,22 @@
 
 #include "cli/llvm_cov/common.h"
 
-struct report_options {
+struct cov_report_options {
     bool by_function;
 };
 
 static const struct option report_options[] = {
     {"show-functions", "A row for each function of the named sources",
-     STORED_IN(struct report_options, by_function)},
+     STORED_IN(struct cov_report_options, by_function)},
     {0},
 };
 
 static const struct option_group report_group = {"Report", report_options,
-                                                 sizeof(struct report_options)};
+                                                 sizeof(struct cov_report_options)};
 
 static struct pk_error *report(const struct pk_llvm_job *job, const void *values,
                                struct pk_writer *out) {
-    return pk_llvm_report(job, ((const struct report_options *)values)->by_function, out);
+    return pk_llvm_report(job, ((const struct cov_report_options *)values)->by_function, out);
 }
 
 static struct pk_error *run_report(struct invocation *invocation) {

@@ -13,7 +13,7 @@
 /* Values are added up once for a whole batch, whose covers must fit in one change. */
 enum { LARGEST_BATCH = 8, ROOM_FOR_THE_REST = 256 };
 
-struct batch {
+struct absorb_batch {
     struct pk_rt_segment total, others[LARGEST_BATCH];
     size_t count;
 };
@@ -28,7 +28,8 @@ static int view(const struct pk_rt_total *total, size_t start, struct pk_rt_segm
     return 0;
 }
 
-static int view_batch(const struct pk_rt_total *total, const size_t *starts, struct batch *batch) {
+static int view_batch(const struct pk_rt_total *total, const size_t *starts,
+                      struct absorb_batch *batch) {
     PK_RT_TRY(pk_rt_file_remap(total->file));
     for (size_t i = 0; i < batch->count; i++)
         PK_RT_TRY(view(total, starts[i], &batch->others[i]));
@@ -46,7 +47,7 @@ static void add_values(struct pk_rt_values *values, const struct pk_rt_total *to
 }
 
 /* Leaves `tail` empty if the total's values stay as they are. */
-static int gather_values(const struct pk_rt_total *total, const struct batch *batch,
+static int gather_values(const struct pk_rt_total *total, const struct absorb_batch *batch,
                          struct pk_rt_tail *tail) {
     struct pk_rt_values values = {&batch->total.profile, .site_limit = pk_rt_module()->site_limit};
     for (size_t i = 0; i < batch->count; i++)
@@ -70,7 +71,7 @@ static void add_cover(struct pk_rt_change *change, const struct pk_rt_segment *s
                cover.page + cover.words, PK_POOL_OWNER_AT);
 }
 
-static int commit(const struct pk_rt_total *total, const struct batch *batch,
+static int commit(const struct pk_rt_total *total, const struct absorb_batch *batch,
                   const struct pk_rt_tail *tail) {
     const int fd = total->file->fd;
     if (tail->size)
@@ -93,7 +94,7 @@ static int commit(const struct pk_rt_total *total, const struct batch *batch,
 /* EAGAIN means that the total would have to be `*length` bytes long. */
 static int absorb_batch(struct pk_rt_total *total, const size_t *starts, size_t count,
                         size_t *length) {
-    static struct batch batch; /* It is too large for a signal handler's stack. */
+    static struct absorb_batch batch; /* It is too large for a signal handler's stack. */
     batch.count = count;
     PK_RT_TRY(view_batch(total, starts, &batch));
     if (count && pk_rt_has_trace(&batch.others[0].profile)) {

@@ -15,7 +15,7 @@ struct mirror_block {
 };
 
 /* A child that was made without fork handlers finds this zeroed, and leaves the blocks alone. */
-static struct table {
+static struct mirror_table {
     struct pk_rt_span unindexed; /* All the blocks, until the first value comes. */
     bool *has_changed;
     struct pk_rt_span draft;      /* Room for any block. Only what is used takes up memory. */
@@ -58,7 +58,7 @@ static void forget_entry(struct pk_rt_node *node) {
 }
 
 /* This is put off because many a child calls exec before it has a value. */
-static void index_blocks(struct table *current) {
+static void index_blocks(struct mirror_table *current) {
     if (!current->unindexed.data)
         return;
     if (current->has_changed)
@@ -81,7 +81,7 @@ void pk_rt_mirror_attach(struct pk_rt_span blocks, bool *has_changed) {
     pk_rt_values_prepare(module); /* Now, since a sandbox may forbid asking for memory later. */
     const size_t size = sizeof *table + records * sizeof(struct mirror_block);
     table_memory = pk_rt_get_memory(size + blocks.size);
-    if (!(table = (struct table *)table_memory.data)) {
+    if (!(table = (struct mirror_table *)table_memory.data)) {
         if (has_changed)
             *has_changed = true;
         return;
@@ -183,7 +183,7 @@ void pk_rt_mirror_clear(struct pk_rt_span blocks) {
 }
 
 /* False if some values did not fit. */
-static bool rewrite(struct table *current, size_t index) {
+static bool rewrite(struct mirror_table *current, size_t index) {
     struct mirror_block *const block = &current->blocks[index];
     const struct pk_rt_values *const module = pk_rt_module();
     const uint8_t *const record = pk_rt_record(module->profile, index);
@@ -224,7 +224,7 @@ void pk_rt_all_values_changed(void) {
 }
 
 static void update(const uint8_t *record, struct pk_rt_node *node) {
-    struct table *const current = table;
+    struct mirror_table *const current = table;
     if (!current || !current->draft.data) {
         PK_RT_POKE(node->report_at, UINT64_MAX);
     } else if (node->entry) {

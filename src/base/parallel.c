@@ -13,7 +13,7 @@ struct parallel_job {
     atomic_size_t next_task;
 };
 
-struct worker {
+struct parallel_worker {
     struct parallel_job *job;
     pthread_t thread;
     struct pk_error *error;
@@ -32,7 +32,7 @@ unsigned pk_thread_count(uint64_t requested, size_t tasks) {
 }
 
 static void *work(void *argument) {
-    struct worker *const worker = argument;
+    struct parallel_worker *const worker = argument;
     struct parallel_job *const job = worker->job;
     for (size_t task; (task = atomic_fetch_add(&job->next_task, 1)) < job->count;) {
         worker->error = job->run(job->context, task, worker->number);
@@ -46,22 +46,22 @@ static void *work(void *argument) {
 
 struct pk_error *pk_parallel_for(uint64_t threads, size_t count, pk_task_fn *run, void *context) {
     struct parallel_job job = {.run = run, .context = context, .count = count};
-    struct worker workers[PK_MOST_THREADS];
+    struct parallel_worker workers[PK_MOST_THREADS];
     const unsigned wanted = pk_thread_count(threads, count);
 
     /* If the system gives fewer threads than wanted, the others do their share. */
-    workers[0] = (struct worker){.job = &job};
+    workers[0] = (struct parallel_worker){.job = &job};
     unsigned started = 1;
     for (; started < wanted; started++) {
-        workers[started] = (struct worker){.job = &job, .number = started};
+        workers[started] = (struct parallel_worker){.job = &job, .number = started};
         if (pthread_create(&workers[started].thread, NULL, work, &workers[started]) != 0)
             break;
     }
     work(&workers[0]);
 
-    struct worker *first = &workers[0];
+    struct parallel_worker *first = &workers[0];
     for (unsigned i = 1; i < started; i++) {
-        struct worker *const other = &workers[i];
+        struct parallel_worker *const other = &workers[i];
         pthread_join(other->thread, NULL);
         if (other->error && (!first->error || other->failed_task < first->failed_task)) {
             pk_error_free(first->error);

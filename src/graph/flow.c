@@ -11,7 +11,7 @@
 #include "base/index.h"
 #include "graph/heap.h"
 
-struct node {
+struct flow_node {
     int64_t potential;
     int64_t distance;
     int64_t wanted; /* By the part of the tree that hangs from it. */
@@ -24,7 +24,7 @@ struct solver {
     int64_t *supplies;
     struct pk_arc *arcs;
     size_t node_count;
-    struct node *nodes;
+    struct flow_node *nodes;
     uint32_t *next_ways;         /* Links the ways that leave one node. */
     PK_VECTOR(uint32_t) reached; /* Nearest first. */
     struct pk_heap queue;
@@ -57,7 +57,7 @@ static int64_t reduced_cost(const struct solver *solver, uint32_t way) {
 
 /* `sign` is 1 to start from the supplies, and -1 to go backwards from the demands. */
 static struct pk_error *grow_forest(struct solver *solver, int64_t sign) {
-    struct node *const nodes = solver->nodes;
+    struct flow_node *const nodes = solver->nodes;
     solver->reached.count = solver->queue.count = 0;
     size_t ends_left = 0;
     for (size_t i = 0; i < solver->node_count; i++) {
@@ -103,7 +103,7 @@ static void move_potentials(struct solver *solver, int64_t sign) {
 /* Returns whether anything moved. */
 static bool send_down_forest(struct solver *solver, int64_t sign) {
     for (size_t i = solver->reached.count; i--;) {
-        struct node *const node = &solver->nodes[solver->reached.items[i]];
+        struct flow_node *const node = &solver->nodes[solver->reached.items[i]];
         if (node->parent == PK_NONE)
             continue;
         node->wanted = least(node->wanted, room(solver, node->way));
@@ -111,7 +111,7 @@ static bool send_down_forest(struct solver *solver, int64_t sign) {
     }
     bool has_moved = false;
     for (size_t i = 0; i < solver->reached.count; i++) {
-        const struct node *const node = &solver->nodes[solver->reached.items[i]];
+        const struct flow_node *const node = &solver->nodes[solver->reached.items[i]];
         if (node->parent == PK_NONE)
             continue;
         const int64_t sent = least(node->wanted, sign * solver->supplies[node->parent]);
@@ -136,7 +136,7 @@ struct pk_error *pk_min_cost_flow(int64_t *supplies, size_t node_count, struct p
     for (size_t i = 0; i < node_count; i++)
         solver.nodes[i].first_way = PK_NONE;
     for (uint32_t way = (uint32_t)(2 * arc_count); way--;) {
-        struct node *const tail = &solver.nodes[head(&solver, way ^ 1)];
+        struct flow_node *const tail = &solver.nodes[head(&solver, way ^ 1)];
         solver.next_ways[way] = tail->first_way;
         tail->first_way = way;
     }

@@ -23,12 +23,12 @@ static void print_site(uint64_t site, bool is_vtable, struct pk_writer *out) {
     pk_write_format(out, "%s %" PRIu64, kinds[site % (1U << KIND_BITS)], site >> 32);
 }
 
-struct label {
+struct instr_label {
     char text[64];
 };
 
 /* The runtime counts the sizes between two powers of two as the smallest of them. */
-static void label_size(struct label *label, uint64_t size) {
+static void label_size(struct instr_label *label, uint64_t size) {
     if (size == LARGEST_SIZE_BUCKET)
         snprintf(label->text, sizeof label->text, "%" PRIu64 " bytes or more", size);
     else if (size > LARGEST_EXACT_SIZE && size < LARGEST_SIZE_BUCKET && !((size - 1) & (size - 2)))
@@ -39,7 +39,7 @@ static void label_size(struct label *label, uint64_t size) {
 }
 
 static struct pk_str name_value(const struct pk_name_table *names, enum pk_value_kind kind,
-                                uint64_t value, struct label *label) {
+                                uint64_t value, struct instr_label *label) {
     if (kind == PK_VALUE_MEMOP_SIZE) {
         label_size(label, value);
         return pk_str_of(label->text);
@@ -62,7 +62,7 @@ static struct pk_error *visit_details(const struct pk_instr_profile *profile, si
     for (enum pk_value_kind kind = 0; kind < PK_VALUE_KINDS; kind++) {
         for (uint32_t number = 0; number < record->site_counts[kind]; number++) {
             const struct pk_site site = pk_instr_site(profile, record, kind, number);
-            struct label label;
+            struct instr_label label;
             for (uint32_t i = 0; i < site.count; i++)
                 PK_TRY(visitor->target(visitor->context, function, site_of(record, kind, number),
                                        name_value(names, kind, site.values[i].value, &label),

@@ -2,7 +2,7 @@
 #include "report/parts.h"
 #include "sample/copy.h"
 
-struct site {
+struct target_site {
     struct pk_sample_rows targets;
     enum pk_sample_table_kind table;
 };
@@ -10,7 +10,7 @@ struct site {
 struct call_targets {
     struct pk_report *report;
     struct pk_sample functions; /* Only roots. */
-    PK_VECTOR(struct site) sites;
+    PK_VECTOR(struct target_site) sites;
     struct pk_ranks site_ranks;
     struct pk_ranks order;
     struct pk_writer label;
@@ -59,7 +59,7 @@ static struct pk_error *find_sites(struct call_targets *targets, enum pk_sample_
             total = pk_saturating_add(total, rows.items[i].count);
         PK_TRY(
             pk_vector_push(&targets->site_ranks, (struct pk_pair){~total, targets->sites.count}));
-        PK_TRY(pk_vector_push(&targets->sites, (struct site){rows, table}));
+        PK_TRY(pk_vector_push(&targets->sites, (struct target_site){rows, table}));
     }
     return NULL;
 }
@@ -101,7 +101,7 @@ static struct pk_error *add_sites(struct call_targets *targets) {
                             : "Calls that reached more than one function, and any vtables.");
     pk_page_begin_table(page, "Value sites", note, columns, PK_COUNT_OF(columns));
     for (size_t i = 0; i < ranks->count; i++) {
-        const struct site site = targets->sites.items[ranks->items[i].value];
+        const struct target_site site = targets->sites.items[ranks->items[i].value];
         targets->label.size = 0;
         subject->legend.print_site(site.targets.items->site, site.table == PK_SAMPLE_VTABLES,
                                    &targets->label);

@@ -13,7 +13,7 @@ from support import ROOT, run
     ({"other/a.c": ""}, "other is missing"),
     ({"gen/a.c": '#include "gen/b.h"', "gen/b.h": '#include "gen/a.h"'}, "a circle"),
     ({"gen/x/a.c": '#include "gen/y/b.h"', "gen/y/c.c": '#include "gen/x/d.h"'}, "a circle"),
-    ({"gen/a.c": "struct pk_a {\n};", "code/b.h": "struct pk_a {\n};"}, "more than once"),
+    ({"gen/a.c": "struct a {\n};", "code/b.h": "struct a {\n};"}, "more than once"),
     ({"gen/a.c": '#include "code/b.h"', "code/b.h": "#include <elfutils/libdw.h>"}, "libdw"),
 ])
 def test_each_rule(tmp_path, files, message):

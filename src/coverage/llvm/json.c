@@ -13,14 +13,14 @@
 
 enum { FUNCTIONS_PER_TASK = 512 };
 
-struct worker {
+struct json_worker {
     struct pk_llvm_excerpt excerpt;
     struct pk_cov_function decoded;
     /* Every expansion repeats these two lists of its function, so they are written once. */
     struct pk_writer file_names, regions;
 };
 
-struct export {
+struct json_export {
     const struct pk_llvm_coverage *coverage;
     const struct pk_llvm_export_options *options;
     PK_VECTOR(uint32_t) files; /* The chosen ones, by path. */
@@ -28,12 +28,12 @@ struct export {
     struct pk_writer quoted_paths;
     PK_VECTOR(size_t) quoted_starts; /* For each file, and one more. */
     size_t first_function;           /* That has not been left out. */
-    PK_VECTOR(struct worker) workers;
+    PK_VECTOR(struct json_worker) workers;
 };
 
-static void export_deinit(struct export *export) {
+static void export_deinit(struct json_export *export) {
     for (size_t i = 0; i < export->workers.count; i++) {
-        struct worker *const worker = &export->workers.items[i];
+        struct json_worker *const worker = &export->workers.items[i];
         pk_llvm_excerpt_deinit(&worker->excerpt);
         pk_cov_function_deinit(&worker->decoded);
         pk_writer_deinit(&worker->file_names);
@@ -128,12 +128,12 @@ static void write_decision(struct pk_writer *out, const struct pk_cov_function *
     pk_write_text(out, "]]");
 }
 
-static void write_path(struct pk_writer *out, const struct export *export, uint32_t file) {
+static void write_path(struct pk_writer *out, const struct json_export *export, uint32_t file) {
     const size_t *const starts = export->quoted_starts.items + file;
     pk_write(out, export->quoted_paths.data + starts[0], starts[1] - starts[0]);
 }
 
-static void write_file_names(struct pk_writer *out, const struct export *export,
+static void write_file_names(struct pk_writer *out, const struct json_export *export,
                              const struct pk_llvm_function *function,
                              const struct pk_cov_function *decoded) {
     for (uint32_t part = 0; part < decoded->parts.count; part++) {
@@ -164,8 +164,8 @@ static void write_summary(struct pk_writer *out, const struct pk_llvm_tally *tal
     pk_write_char(out, '}');
 }
 
-static struct pk_error *write_expansions(const struct export *export, struct worker *worker,
-                                         struct pk_turn *turn) {
+static struct pk_error *write_expansions(const struct json_export *export,
+                                         struct json_worker *worker, struct pk_turn *turn) {
     struct pk_writer *const out = &turn->out;
     const struct pk_llvm_item *const expansions = worker->excerpt.expansions.items;
     for (size_t i = 0; i < worker->excerpt.expansions.count; i++) {
@@ -222,10 +222,10 @@ static void write_decisions_and_segments(const struct pk_llvm_excerpt *excerpt,
 }
 
 static struct pk_error *write_file(void *context, struct pk_turn *turn, unsigned worker_number) {
-    const struct export *const export = context;
+    const struct json_export *const export = context;
     const struct pk_llvm_coverage *const coverage = export->coverage;
     const uint32_t file = export->files.items[turn->task];
-    struct worker *const worker = &export->workers.items[worker_number];
+    struct json_worker *const worker = &export->workers.items[worker_number];
     struct pk_writer *const out = &turn->out;
     const bool has_details = !coverage->job->is_summary_only;
     const bool has_expansions = has_details && !export->options->skips_expansions;
@@ -256,7 +256,7 @@ static struct pk_error *write_file(void *context, struct pk_turn *turn, unsigned
     return NULL;
 }
 
-static void write_function(struct pk_writer *out, const struct export *export,
+static void write_function(struct pk_writer *out, const struct json_export *export,
                            const struct pk_llvm_function *function,
                            const struct pk_cov_function *decoded) {
     pk_write_text(out, "{\"branches\":[");
@@ -278,7 +278,7 @@ static void write_function(struct pk_writer *out, const struct export *export,
 }
 
 static struct pk_error *write_functions(void *context, struct pk_turn *turn, unsigned worker) {
-    const struct export *const export = context;
+    const struct json_export *const export = context;
     const struct pk_llvm_coverage *const coverage = export->coverage;
     struct pk_cov_function *const decoded = &export->workers.items[worker].decoded;
     const size_t end = pk_min((turn->task + 1) * FUNCTIONS_PER_TASK, coverage->functions.count);
@@ -294,7 +294,7 @@ static struct pk_error *write_functions(void *context, struct pk_turn *turn, uns
     return NULL;
 }
 
-static struct pk_error *prepare(struct export *export) {
+static struct pk_error *prepare(struct json_export *export) {
     const struct pk_llvm_coverage *const coverage = export->coverage;
     PK_TRY(pk_vector_extend(&export->workers, pk_thread_count(coverage->job->threads, SIZE_MAX)));
     PK_TRY(pk_vector_extend(&export->tallies, coverage->chosen.count));
@@ -315,7 +315,7 @@ static struct pk_error *prepare(struct export *export) {
 struct pk_error *pk_llvm_write_json(const struct pk_llvm_coverage *coverage,
                                     const struct pk_llvm_export_options *options,
                                     struct pk_writer *out) {
-    PK_CLEANUP(export_deinit) struct export export = {coverage, options};
+    PK_CLEANUP(export_deinit) struct json_export export = {coverage, options};
     PK_TRY(prepare(&export));
     pk_write_text(out, "{\"data\":[{\"files\":[");
     PK_TRY(pk_write_in_order(out, export.workers.count, export.files.count, write_file, &export));

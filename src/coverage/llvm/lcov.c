@@ -14,7 +14,7 @@ struct placed_branch {
     uint64_t counts[2];
 };
 
-struct worker {
+struct lcov_worker {
     struct pk_llvm_excerpt excerpt;
     PK_VECTOR(struct placed_branch) branches;
     struct pk_arena starts;
@@ -23,7 +23,7 @@ struct worker {
 struct export {
     const struct pk_llvm_coverage *coverage;
     const struct pk_llvm_export_options *options;
-    PK_VECTOR(struct worker) workers;
+    PK_VECTOR(struct lcov_worker) workers;
 };
 
 static void export_deinit(struct export *export) {
@@ -68,7 +68,7 @@ static void write_lines(const struct pk_cov_segments *segments, struct pk_turn *
     }
 }
 
-static struct pk_error *place(struct worker *worker, const struct pk_cov_branch *branch,
+static struct pk_error *place(struct lcov_worker *worker, const struct pk_cov_branch *branch,
                               struct placed_branch placed) {
     if (branch->is_folded[false] && branch->is_folded[true])
         return NULL;
@@ -76,7 +76,7 @@ static struct pk_error *place(struct worker *worker, const struct pk_cov_branch 
     return pk_vector_push(&worker->branches, placed);
 }
 
-static struct pk_error *place_part(struct worker *worker, struct pk_llvm_item expansion,
+static struct pk_error *place_part(struct lcov_worker *worker, struct pk_llvm_item expansion,
                                    uint32_t number, uint32_t *order) {
     const struct pk_cov_function *const decoded = &expansion.instance->decoded;
     const struct pk_cov_part *const parts = decoded->parts.items;
@@ -116,7 +116,7 @@ static int compare_branches(const void *first, const void *second) {
                                 : pk_compare(a->inner_starts != NULL, b->inner_starts != NULL);
 }
 
-static struct pk_error *place_branches(struct worker *worker) {
+static struct pk_error *place_branches(struct lcov_worker *worker) {
     const struct pk_llvm_excerpt *const excerpt = &worker->excerpt;
     worker->branches.count = 0;
     pk_arena_deinit(&worker->starts);
@@ -138,7 +138,7 @@ static struct pk_error *place_branches(struct worker *worker) {
     return NULL;
 }
 
-static void write_branches(const struct worker *worker, bool unifies, struct pk_turn *turn) {
+static void write_branches(const struct lcov_worker *worker, bool unifies, struct pk_turn *turn) {
     const struct placed_branch *const branches = worker->branches.items;
     uint64_t line = 0, pair = 0;
     for (size_t i = 0; i < worker->branches.count; pair++) {
@@ -167,7 +167,7 @@ static struct pk_error *write_file(void *context, struct pk_turn *turn, unsigned
     const struct export *const export = context;
     const struct pk_llvm_coverage *const coverage = export->coverage;
     const struct pk_llvm_file *const file = pk_llvm_chosen_file(coverage, turn->task);
-    struct worker *const worker = &export->workers.items[worker_number];
+    struct lcov_worker *const worker = &export->workers.items[worker_number];
     struct pk_writer *const out = &turn->out;
     const bool has_branches = !export->options->skips_branches;
     struct pk_llvm_tally tally;

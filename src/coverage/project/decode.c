@@ -11,7 +11,7 @@ struct pk_decoding_worker {
     bool has_negative_count;
 };
 
-struct batch {
+struct decode_batch {
     uint32_t binary;
     size_t first, end;           /* Of its chosen records. */
     PK_VECTOR(uint64_t) misfits; /* The functions whose counts are too few. */
@@ -22,7 +22,7 @@ struct decoder {
     const struct pk_project_runs *runs;
     const struct pk_project_choice *choice;
     struct pk_decoding_worker *workers;
-    PK_VECTOR(struct batch) batches;
+    PK_VECTOR(struct decode_batch) batches;
 };
 
 static void decoder_deinit(struct decoder *decoder) {
@@ -31,7 +31,7 @@ static void decoder_deinit(struct decoder *decoder) {
     pk_vector_deinit(&decoder->batches);
 }
 
-static struct pk_error *add(struct pk_decoding_worker *worker, struct batch *batch,
+static struct pk_error *add(struct pk_decoding_worker *worker, struct decode_batch *batch,
                             const struct pk_instantiation *added, struct pk_cov_counts counts) {
     PK_TRY(pk_cov_decode(&worker->function, added->mapping, added->record, &counts));
     if (worker->function.lacks_counts) {
@@ -47,7 +47,7 @@ static struct pk_error *decode_batch(void *context, size_t task, unsigned worker
     const struct decoder *const decoder = context;
     const struct pk_project_runs *const runs = decoder->runs;
     struct pk_decoding_worker *const worker = &decoder->workers[worker_number];
-    struct batch *const batch = &decoder->batches.items[task];
+    struct decode_batch *const batch = &decoder->batches.items[task];
     const struct pk_chosen_binary *const chosen = &decoder->choice->binaries.items[batch->binary];
     const struct pk_cov_mapping *const mapping =
         &decoder->inputs->binaries.items[batch->binary].mapping;
@@ -98,9 +98,9 @@ struct pk_error *pk_project_decode(const struct pk_project_job *job,
     for (uint32_t i = 0; i < choice->binaries.count; i++) {
         const size_t count = choice->binaries.items[i].records.count;
         for (size_t first = 0; first < count; first += RECORDS_PER_TASK)
-            PK_TRY(
-                pk_vector_push(&decoder.batches,
-                               (struct batch){i, first, pk_min(first + RECORDS_PER_TASK, count)}));
+            PK_TRY(pk_vector_push(
+                &decoder.batches,
+                (struct decode_batch){i, first, pk_min(first + RECORDS_PER_TASK, count)}));
     }
     const unsigned threads = pk_thread_count(job->threads, decoder.batches.count);
     PK_TRY(pk_vector_extend(&sightings->workers, threads));
@@ -108,7 +108,7 @@ struct pk_error *pk_project_decode(const struct pk_project_job *job,
     PK_TRY(pk_parallel_for(threads, decoder.batches.count, decode_batch, &decoder));
 
     for (size_t i = 0; i < decoder.batches.count; i++) {
-        const struct batch *const batch = &decoder.batches.items[i];
+        const struct decode_batch *const batch = &decoder.batches.items[i];
         if (batch->misfits.count)
             PK_TRY(pk_project_tolerate(
                 job, pk_error_misfit(NULL, &inputs->binaries.items[batch->binary].mapping,

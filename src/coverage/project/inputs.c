@@ -12,7 +12,7 @@
 
 enum sort { SORT_OTHER, SORT_PROGRAM, SORT_ARCHIVE, SORT_RAW, SORT_MERGED, SORT_LOST_RAW };
 
-struct candidate {
+struct input_candidate {
     struct pk_input input;
     enum sort sort;
     char *real_path;
@@ -23,11 +23,11 @@ struct candidate {
 };
 
 struct candidates {
-    struct candidate *items;
+    struct input_candidate *items;
     size_t count, capacity;
 };
 
-static void candidate_deinit(struct candidate *candidate) {
+static void candidate_deinit(struct input_candidate *candidate) {
     free(candidate->real_path);
     pk_cov_mapping_close(&candidate->mapping);
     pk_error_free(candidate->error);
@@ -57,7 +57,7 @@ static enum sort sort_of(const struct pk_input *input, struct pk_bytes start) {
     return input->is_from_folder ? SORT_OTHER : SORT_MERGED;
 }
 
-static struct pk_error *glance_at(struct candidate *candidate) {
+static struct pk_error *glance_at(struct input_candidate *candidate) {
     const struct pk_input *const input = &candidate->input;
     if (input->bytes.data) {
         candidate->sort = sort_of(input, input->bytes);
@@ -89,7 +89,8 @@ static struct pk_error *glance_at(struct candidate *candidate) {
 
 bool pk_is_binary_or_profile(const char *path) {
     struct stat status;
-    PK_CLEANUP(candidate_deinit) struct candidate candidate = {{path, .is_from_folder = true}};
+    PK_CLEANUP(candidate_deinit)
+    struct input_candidate candidate = {{path, .is_from_folder = true}};
     if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
         candidate.error = glance_at(&candidate);
     return candidate.sort != SORT_OTHER;
@@ -101,7 +102,7 @@ static struct pk_error *list_candidates(const struct pk_project_job *job,
         const size_t first = list->inputs.count;
         PK_TRY(pk_inputs_add_path(list, job->paths.items[i], 1));
         for (size_t j = first; j < list->inputs.count; j++) {
-            struct candidate candidate = {list->inputs.items[j]};
+            struct input_candidate candidate = {list->inputs.items[j]};
             candidate.input.is_from_folder = strcmp(candidate.input.path, job->paths.items[i]) != 0;
             PK_TRY(pk_vector_reserve(candidates, 1));
             PK_TRY(pk_project_tolerate(job, glance_at(&candidate)));
@@ -113,7 +114,7 @@ static struct pk_error *list_candidates(const struct pk_project_job *job,
 }
 
 static int by_real_path(const void *left, const void *right) {
-    const struct candidate *const a = left, *const b = right;
+    const struct input_candidate *const a = left, *const b = right;
     const int order = strcmp(a->real_path ? a->real_path : "", b->real_path ? b->real_path : "");
     return order ? order : strcmp(a->input.path, b->input.path);
 }
@@ -121,7 +122,7 @@ static int by_real_path(const void *left, const void *right) {
 static struct pk_error *drop_links(struct candidates *candidates) {
     PK_CLEANUP(pk_map_deinit) struct pk_map seen = {0};
     for (size_t i = 0; i < candidates->count; i++) {
-        struct candidate *const candidate = &candidates->items[i];
+        struct input_candidate *const candidate = &candidates->items[i];
         const uint64_t *const first = pk_map_find(&seen, candidate->identity);
         if (first) {
             candidates->items[*first].input.is_from_folder &= candidate->input.is_from_folder;
@@ -142,7 +143,7 @@ static bool mentions_a_mapping(const char *path) {
 
 static struct pk_error *open_binary(void *context, size_t task, unsigned worker) {
     (void)worker;
-    struct candidate *const candidate = &((struct candidate *)context)[task];
+    struct input_candidate *const candidate = &((struct input_candidate *)context)[task];
     const struct pk_input *const input = &candidate->input;
     if (candidate->sort != SORT_PROGRAM && candidate->sort != SORT_ARCHIVE)
         return NULL;
@@ -164,8 +165,8 @@ static bool has_names(const struct pk_cov_mapping *mapping) {
 }
 
 /* Copies of a binary, and its debug file, share its build ID. `seen` finds binaries by that. */
-static struct pk_error *add_binary(struct pk_project_inputs *inputs, struct candidate *candidate,
-                                   struct pk_map *seen) {
+static struct pk_error *add_binary(struct pk_project_inputs *inputs,
+                                   struct input_candidate *candidate, struct pk_map *seen) {
     const struct pk_bytes id = candidate->mapping.build_id;
     const uint64_t key = id.size ? pk_hash_bytes(id.data, id.size) : candidate->identity;
     if (!pk_map_find(seen, key)) {
@@ -198,7 +199,7 @@ static struct pk_error *add_profiles(const struct pk_project_job *job,
         if (candidates->items[i].sort == SORT_RAW)
             PK_TRY(pk_vector_push(&inputs->raw, candidates->items[i].input));
     for (size_t i = 0; i < candidates->count; i++) {
-        const struct candidate *const candidate = &candidates->items[i];
+        const struct input_candidate *const candidate = &candidates->items[i];
         if (candidate->sort == (inputs->raw.count ? SORT_RAW : SORT_MERGED) &&
             candidate->time > inputs->newest_profile_time)
             inputs->newest_profile_time = candidate->time;

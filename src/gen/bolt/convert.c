@@ -82,13 +82,13 @@ struct inference {
 };
 
 /* The way from a block on to the next one. */
-struct step {
+struct block_step {
     unsigned __int128 change; /* The runs that start in this block, less those that end in it. */
     uint32_t edge;            /* PK_NONE if there is none. */
     uint32_t chain;           /* The first block from which this one is reached by such steps. */
 };
 
-static void find_steps(const struct pk_cfg *graph, struct step *steps) {
+static void find_steps(const struct pk_cfg *graph, struct block_step *steps) {
     const struct pk_cfg_block *const blocks = graph->blocks.items;
     for (uint32_t i = 0; i < graph->blocks.count; i++) {
         const bool has_next =
@@ -102,7 +102,7 @@ static void find_steps(const struct pk_cfg *graph, struct step *steps) {
 
 /* Whether the trace came to the start of `block` by returning from a call just before it. */
 static bool returns_to(const struct pk_image *image, const struct pk_cfg *graph,
-                       const struct step *steps, uint32_t block,
+                       const struct block_step *steps, uint32_t block,
                        const struct pk_branch_trace *trace) {
     const struct pk_cfg_block *const start = &graph->blocks.items[block];
     if (trace->to != start->address || steps[block].chain == block || trace->from == PK_FROM_WITHIN)
@@ -117,8 +117,8 @@ static bool returns_to(const struct pk_image *image, const struct pk_cfg *graph,
            !start->is_landing_pad;
 }
 
-static bool count_run(const struct pk_image *image, const struct pk_cfg *graph, struct step *steps,
-                      const struct pk_branch_trace *trace) {
+static bool count_run(const struct pk_image *image, const struct pk_cfg *graph,
+                      struct block_step *steps, const struct pk_branch_trace *trace) {
     uint32_t first = pk_cfg_block_at(graph, trace->to);
     const uint32_t last = pk_cfg_block_at(graph, trace->end);
     if (trace->to > trace->end || first == PK_NONE || last == PK_NONE ||
@@ -131,7 +131,7 @@ static bool count_run(const struct pk_image *image, const struct pk_cfg *graph, 
 }
 
 static struct pk_error *add_steps(const struct inference *inference, const struct pk_cfg *graph,
-                                  const struct step *steps) {
+                                  const struct block_step *steps) {
     unsigned __int128 count = 0;
     for (size_t i = 0; i < graph->blocks.count; i++) {
         count += steps[i].change;
@@ -149,7 +149,7 @@ static struct pk_error *infer_function(void *context, size_t task, unsigned work
     const size_t first = inference->groups.items[task], end = inference->groups.items[task + 1];
     PK_CLEANUP(pk_cfg_deinit) struct pk_cfg graph = {0};
     PK_TRY(pk_cfg_init(&graph, inference->image, (uint32_t)runs[first].key));
-    PK_AUTO_FREE struct step *steps = NULL;
+    PK_AUTO_FREE struct block_step *steps = NULL;
     PK_TRY(pk_allocate(&steps, graph.blocks.count));
     find_steps(&graph, steps);
     uint64_t misfits = 0;

@@ -5,7 +5,7 @@
 #include "code/cfg/cfg.h"
 #include "profile/filter.h"
 
-struct printer {
+struct graph_printer {
     struct pk_writer *out;
     const struct pk_image *image;
     const struct pk_probes *probes;
@@ -13,7 +13,7 @@ struct printer {
     uint32_t fragment; /* The one being printed. Places in it are given without its name. */
 };
 
-static void print_place(const struct printer *printer, uint64_t address) {
+static void print_place(const struct graph_printer *printer, uint64_t address) {
     const uint32_t number = pk_image_fragment_at(printer->image, address);
     if (number == PK_NONE) {
         pk_write_text(printer->out, "[unknown]");
@@ -26,12 +26,12 @@ static void print_place(const struct printer *printer, uint64_t address) {
         pk_write_format(printer->out, "+0x%" PRIx64, address - fragment->address);
 }
 
-static void print_if(const struct printer *printer, bool condition, const char *word) {
+static void print_if(const struct graph_printer *printer, bool condition, const char *word) {
     if (condition)
         pk_write_format(printer->out, " %s", word);
 }
 
-static void print_call(const struct printer *printer, const struct pk_cfg_call *call) {
+static void print_call(const struct graph_printer *printer, const struct pk_cfg_call *call) {
     pk_write_text(printer->out, call->is_tail ? "    tail-call " : "    call ");
     print_place(printer, call->address);
     pk_write_text(printer->out, " -> ");
@@ -46,7 +46,7 @@ static void print_call(const struct printer *printer, const struct pk_cfg_call *
     pk_write_char(printer->out, '\n');
 }
 
-static void print_edge(const struct printer *printer, const struct pk_cfg_edge *edge) {
+static void print_edge(const struct graph_printer *printer, const struct pk_cfg_edge *edge) {
     static const char *const kinds[] = {
         [PK_EDGE_FALL_THROUGH] = "next", [PK_EDGE_TAKEN] = "jump", [PK_EDGE_TABLE] = "case"};
     pk_write_format(printer->out, "    %s ", kinds[edge->kind]);
@@ -58,7 +58,7 @@ static void print_edge(const struct printer *printer, const struct pk_cfg_edge *
     pk_write_char(printer->out, '\n');
 }
 
-static void print_probes(const struct printer *printer, const struct pk_cfg_block *block) {
+static void print_probes(const struct graph_printer *printer, const struct pk_cfg_block *block) {
     const struct pk_probes *const probes = printer->probes;
     pk_write_text(printer->out, "    probes");
     for (uint32_t i = 0; i < block->probe_count; i++) {
@@ -75,7 +75,7 @@ static void print_probes(const struct printer *printer, const struct pk_cfg_bloc
     pk_write_char(printer->out, '\n');
 }
 
-static void print_block(const struct printer *printer, const struct pk_cfg_block *block) {
+static void print_block(const struct graph_printer *printer, const struct pk_cfg_block *block) {
     pk_write_text(printer->out, "  block ");
     print_place(printer, block->address);
     print_if(printer, block->is_entry, "entry");
@@ -92,7 +92,7 @@ static void print_block(const struct printer *printer, const struct pk_cfg_block
         print_edge(printer, &printer->graph->edges.items[block->first_edge + i]);
 }
 
-static struct pk_error *print_function(struct printer printer, uint32_t function) {
+static struct pk_error *print_function(struct graph_printer printer, uint32_t function) {
     PK_CLEANUP(pk_cfg_deinit) struct pk_cfg graph = {0};
     PK_TRY(pk_cfg_init(&graph, printer.image, function));
     pk_cfg_attach_probes(&graph, printer.probes);
@@ -125,6 +125,6 @@ struct pk_error *pk_print_graphs(const struct pk_image *image, const char *patte
     for (uint32_t i = 0; i < image->fragments.count; i++)
         if (pk_image_is_function(image, i) &&
             pk_filter_keeps(&filter, image->fragments.items[i].name))
-            PK_TRY(print_function((struct printer){out, image, &probes}, i));
+            PK_TRY(print_function((struct graph_printer){out, image, &probes}, i));
     return pk_writer_flush(out);
 }

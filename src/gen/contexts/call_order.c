@@ -21,7 +21,7 @@ struct call {
     bool is_in_tree;
 };
 
-struct graph {
+struct call_graph {
     struct function *functions;
     PK_VECTOR(struct call) calls; /* By caller, then callee. */
     PK_VECTOR(uint32_t) path;
@@ -31,7 +31,7 @@ struct graph {
     struct pk_call_order *order; /* Of ranks, and callees first, until the end. */
 };
 
-static void graph_deinit(struct graph *graph) {
+static void graph_deinit(struct call_graph *graph) {
     free(graph->functions);
     pk_vector_deinit(&graph->calls);
     pk_vector_deinit(&graph->path);
@@ -63,7 +63,7 @@ static struct pk_error *sum_calls(const struct pk_sample *profile, struct pk_map
     return NULL;
 }
 
-static struct pk_error *build(struct graph *graph, const struct pk_sample *profile,
+static struct pk_error *build(struct call_graph *graph, const struct pk_sample *profile,
                               uint64_t cold_count) {
     PK_TRY(pk_allocate(&graph->functions, pk_sample_name_count(profile)));
     for (size_t i = 0; i < profile->nodes.count; i++) {
@@ -94,7 +94,7 @@ static uint32_t group_of(struct function *functions, uint32_t function) {
 }
 
 /* Orders `members` from the leaves of their heaviest spanning tree up to its roots. */
-static struct pk_error *sort_cycle(struct graph *graph, uint32_t *members, size_t count) {
+static struct pk_error *sort_cycle(struct call_graph *graph, uint32_t *members, size_t count) {
     struct function *const functions = graph->functions;
     struct call *const calls = graph->calls.items;
     PK_AUTO_VECTOR(struct pk_pair) hottest = {0};
@@ -127,7 +127,7 @@ static struct pk_error *sort_cycle(struct graph *graph, uint32_t *members, size_
     return NULL;
 }
 
-static struct pk_error *finish_component(struct graph *graph, uint32_t first) {
+static struct pk_error *finish_component(struct call_graph *graph, uint32_t first) {
     const size_t start = graph->order->count;
     for (uint32_t member = PK_NONE; member != first;) {
         member = graph->open.items[--graph->open.count];
@@ -139,13 +139,13 @@ static struct pk_error *finish_component(struct graph *graph, uint32_t first) {
                                             : NULL;
 }
 
-static struct pk_error *enter(struct graph *graph, uint32_t function) {
+static struct pk_error *enter(struct call_graph *graph, uint32_t function) {
     graph->functions[function].visit = graph->functions[function].lowest = ++graph->visits;
     PK_TRY(pk_vector_push(&graph->open, function));
     return pk_vector_push(&graph->path, function);
 }
 
-static struct pk_error *search_from(struct graph *graph, uint32_t start) {
+static struct pk_error *search_from(struct call_graph *graph, uint32_t start) {
     PK_TRY(enter(graph, start));
     while (graph->path.count) {
         const uint32_t top = graph->path.items[graph->path.count - 1];
@@ -171,7 +171,8 @@ static struct pk_error *search_from(struct graph *graph, uint32_t start) {
 struct pk_error *pk_order_by_calls(const struct pk_sample *profile, uint64_t cold_count,
                                    bool sorts_cycles, struct pk_call_order *order) {
     PK_AUTO_FREE struct pk_call_order ranks = {0};
-    PK_CLEANUP(graph_deinit) struct graph graph = {.sorts_cycles = sorts_cycles, .order = &ranks};
+    PK_CLEANUP(graph_deinit)
+    struct call_graph graph = {.sorts_cycles = sorts_cycles, .order = &ranks};
     PK_TRY(build(&graph, profile, cold_count));
     for (uint32_t rank = 0; rank < pk_sample_name_count(profile); rank++)
         if (graph.functions[rank].is_present && !graph.functions[rank].visit)

@@ -1,7 +1,7 @@
 /* From stacks of addresses to the calling contexts of a line-based profile. */
 #include "gen/sample/by_lines.h"
 
-struct naming {
+struct context_naming {
     struct pk_builder *builder;
     struct pk_tally *tally;
     uint32_t stack;
@@ -11,7 +11,7 @@ struct naming {
     struct pk_tally_rows pieces;
 };
 
-static void naming_deinit(struct naming *naming) {
+static void naming_deinit(struct context_naming *naming) {
     pk_vector_deinit(&naming->callers);
     pk_vector_deinit(&naming->scratch);
     pk_map_deinit(&naming->node_by_leaf);
@@ -19,7 +19,7 @@ static void naming_deinit(struct naming *naming) {
 }
 
 /* The compiler sees no caller beyond code without debug information, so contexts start after it. */
-static struct pk_error *expand_stack(struct naming *naming, uint32_t stack) {
+static struct pk_error *expand_stack(struct context_naming *naming, uint32_t stack) {
     struct pk_source *const source = &naming->builder->source;
     PK_TRY(pk_trie_path(&naming->tally->stacks, stack, &naming->scratch));
     naming->stack = stack;
@@ -34,8 +34,8 @@ static struct pk_error *expand_stack(struct naming *naming, uint32_t stack) {
     return NULL;
 }
 
-static struct pk_error *add_context(struct naming *naming, uint32_t stack, uint32_t instance,
-                                    uint32_t *node) {
+static struct pk_error *add_context(struct context_naming *naming, uint32_t stack,
+                                    uint32_t instance, uint32_t *node) {
     struct pk_builder *const builder = naming->builder;
     if (stack != naming->stack)
         PK_TRY(expand_stack(naming, stack));
@@ -52,8 +52,8 @@ static struct pk_error *add_context(struct naming *naming, uint32_t stack, uint3
 }
 
 /* PK_NONE for code without debug information. */
-static struct pk_error *find_context(struct naming *naming, uint32_t stack, uint32_t instance,
-                                     uint32_t *node) {
+static struct pk_error *find_context(struct context_naming *naming, uint32_t stack,
+                                     uint32_t instance, uint32_t *node) {
     const uint64_t key = (uint64_t)stack << 32 | instance;
     const uint64_t *const known = pk_map_find(&naming->node_by_leaf, key);
     if (known) {
@@ -65,7 +65,7 @@ static struct pk_error *find_context(struct naming *naming, uint32_t stack, uint
 }
 
 /* Extends the last piece, whose instance is `open`, or starts another. */
-static struct pk_error *add_address(struct naming *naming, const struct pk_tally_row *range,
+static struct pk_error *add_address(struct context_naming *naming, const struct pk_tally_row *range,
                                     uint64_t address, uint32_t instance, uint32_t *open) {
     if (instance == *open && instance != PK_NONE) {
         naming->pieces.items[naming->pieces.count - 1].to = address;
@@ -77,7 +77,7 @@ static struct pk_error *add_address(struct naming *naming, const struct pk_tally
     return pk_vector_push(&naming->pieces, piece);
 }
 
-static struct pk_error *cut_range(struct naming *naming, const struct pk_tally_row *range) {
+static struct pk_error *cut_range(struct context_naming *naming, const struct pk_tally_row *range) {
     struct pk_source *const source = &naming->builder->source;
     struct pk_code *const code = &source->program->code;
     uint32_t open = PK_NONE;
@@ -97,7 +97,7 @@ static struct pk_error *cut_range(struct naming *naming, const struct pk_tally_r
 }
 
 struct pk_error *pk_name_contexts(struct pk_builder *builder, struct pk_tally *tally) {
-    PK_CLEANUP(naming_deinit) struct naming naming = {builder, tally, PK_NONE};
+    PK_CLEANUP(naming_deinit) struct context_naming naming = {builder, tally, PK_NONE};
     PK_TRY(pk_tally_group(&tally->ranges));
     PK_TRY(pk_tally_group(&tally->branches));
     const bool are_named = tally->kind == PK_NAMED_CONTEXTS;

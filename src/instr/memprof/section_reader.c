@@ -6,7 +6,7 @@
 
 enum { FRAME_SIZE = 17 };
 
-struct reader {
+struct heap_section_reader {
     struct pk_cursor file;
     struct pk_memprof *heap;
     size_t end;
@@ -20,7 +20,7 @@ struct reader {
     PK_VECTOR(uint64_t) callees;
 };
 
-static void reader_deinit(struct reader *reader) {
+static void reader_deinit(struct heap_section_reader *reader) {
     pk_vector_deinit(&reader->schema);
     pk_map_deinit(&reader->places);
     pk_map_deinit(&reader->stacks);
@@ -30,19 +30,19 @@ static void reader_deinit(struct reader *reader) {
     pk_vector_deinit(&reader->callees);
 }
 
-static struct pk_cursor at(const struct reader *reader, uint64_t offset) {
+static struct pk_cursor at(const struct heap_section_reader *reader, uint64_t offset) {
     struct pk_cursor in = reader->file;
     pk_read_bytes(&in, offset);
     return in;
 }
 
-static struct pk_error *finish_part(struct reader *reader, const struct pk_cursor *in,
+static struct pk_error *finish_part(struct heap_section_reader *reader, const struct pk_cursor *in,
                                     const char *what) {
     reader->end = pk_max(reader->end, pk_cursor_offset(in));
     return pk_cursor_check(in, what);
 }
 
-static struct pk_error *read_schema(struct reader *reader, struct pk_cursor *in) {
+static struct pk_error *read_schema(struct heap_section_reader *reader, struct pk_cursor *in) {
     const struct pk_place place = pk_cursor_place(in);
     uint32_t seen = 0;
     for (uint64_t left = pk_read_u64(in); left; left--) {
@@ -59,11 +59,12 @@ static struct pk_error *read_schema(struct reader *reader, struct pk_cursor *in)
     return pk_cursor_check(in, "the list of MemProf fields");
 }
 
-typedef struct pk_error *item_fn(struct reader *reader, uint64_t key, struct pk_cursor *data);
+typedef struct pk_error *item_fn(struct heap_section_reader *reader, uint64_t key,
+                                 struct pk_cursor *data);
 
 /* The buckets lie one after another at `items`, and `table` starts with two counts. */
-static struct pk_error *read_table(struct reader *reader, struct pk_cursor items, uint64_t table,
-                                   bool has_key_sizes, item_fn *read_item) {
+static struct pk_error *read_table(struct heap_section_reader *reader, struct pk_cursor items,
+                                   uint64_t table, bool has_key_sizes, item_fn *read_item) {
     struct pk_cursor heads = at(reader, table);
     const uint64_t bucket_count = pk_read_u64(&heads);
     uint64_t left = pk_read_u64(&heads);
@@ -99,15 +100,15 @@ static struct pk_error *set_once(struct pk_map *map, uint64_t key, uint64_t valu
     return pk_map_find(map, key) ? NULL : pk_map_insert(map, key, value);
 }
 
-static struct pk_error *read_frame_item(struct reader *reader, uint64_t id,
+static struct pk_error *read_frame_item(struct heap_section_reader *reader, uint64_t id,
                                         struct pk_cursor *data) {
     uint32_t place;
     PK_TRY(read_place(reader->heap, data, &place));
     return set_once(&reader->places, id, place);
 }
 
-static struct pk_error *read_frame_ids(const struct reader *reader, struct pk_cursor *in,
-                                       uint64_t count, uint32_t *stack) {
+static struct pk_error *read_frame_ids(const struct heap_section_reader *reader,
+                                       struct pk_cursor *in, uint64_t count, uint32_t *stack) {
     const struct pk_place where = pk_cursor_place(in);
     const struct pk_bytes ids = pk_read_array(in, count, 8);
     if (!ids.size)
@@ -123,14 +124,14 @@ static struct pk_error *read_frame_ids(const struct reader *reader, struct pk_cu
     return NULL;
 }
 
-static struct pk_error *read_stack_item(struct reader *reader, uint64_t id,
+static struct pk_error *read_stack_item(struct heap_section_reader *reader, uint64_t id,
                                         struct pk_cursor *data) {
     uint32_t stack = PK_NONE;
     PK_TRY(read_frame_ids(reader, data, pk_cursor_left(data) / 8, &stack));
     return set_once(&reader->stacks, id, stack);
 }
 
-static uint32_t word_at(const struct reader *reader, uint64_t position) {
+static uint32_t word_at(const struct heap_section_reader *reader, uint64_t position) {
     return pk_load32(reader->stack_array.next + position * 4, PK_HOST_IS_BIG_ENDIAN);
 }
 
@@ -138,7 +139,7 @@ static uint32_t word_at(const struct reader *reader, uint64_t position) {
  * A stack is its length, then frame numbers. A negative word says how far ahead the rest lies,
  * among the frames of another stack. Those are followed only once, however many stacks share them.
  */
-static struct pk_error *read_linear_stack(struct reader *reader, struct pk_place where,
+static struct pk_error *read_linear_stack(struct heap_section_reader *reader, struct pk_place where,
                                           uint64_t position, uint32_t *stack) {
     const size_t size = pk_cursor_left(&reader->stack_array) / 4;
     uint32_t left = position < size ? word_at(reader, position++) : 0;
@@ -165,7 +166,8 @@ static struct pk_error *read_linear_stack(struct reader *reader, struct pk_place
     return NULL;
 }
 
-static struct pk_error *read_stack(struct reader *reader, struct pk_cursor *in, uint32_t *stack) {
+static struct pk_error *read_stack(struct heap_section_reader *reader, struct pk_cursor *in,
+                                   uint32_t *stack) {
     const struct pk_place where = pk_cursor_place(in);
     const uint64_t word =
         reader->version >= PK_MEMPROF_STACK_ARRAY ? pk_read_u32(in) : pk_read_u64(in);
@@ -179,7 +181,8 @@ static struct pk_error *read_stack(struct reader *reader, struct pk_cursor *in, 
     return known ? NULL : pk_error_damaged(where, "a record has an unknown call stack");
 }
 
-static struct pk_error *read_record(struct reader *reader, uint64_t guid, struct pk_cursor *in) {
+static struct pk_error *read_record(struct heap_section_reader *reader, uint64_t guid,
+                                    struct pk_cursor *in) {
     struct pk_memprof *const heap = reader->heap;
     uint32_t record;
     PK_TRY(pk_memprof_record(heap, guid, &record));
@@ -227,7 +230,7 @@ static struct pk_error *read_datum(struct pk_memprof_data *data, struct pk_curso
 }
 
 /* The names and files of the sampled data, the cold names, the cold literals, the sampled data. */
-static struct pk_error *read_data(struct reader *reader, struct pk_cursor in) {
+static struct pk_error *read_data(struct heap_section_reader *reader, struct pk_cursor in) {
     struct pk_memprof_data *const data = &reader->heap->data;
     const uint64_t text_count = pk_read_u64(&in);
     pk_read_u64(&in);
@@ -245,7 +248,7 @@ static struct pk_error *read_data(struct reader *reader, struct pk_cursor in) {
     return finish_part(reader, &in, "the accesses to data");
 }
 
-static struct pk_error *read_with_array(struct reader *reader, struct pk_cursor in) {
+static struct pk_error *read_with_array(struct heap_section_reader *reader, struct pk_cursor in) {
     const uint64_t stacks = pk_read_u64(&in), records = pk_read_u64(&in), table = pk_read_u64(&in);
     const uint64_t data = reader->version >= PK_MEMPROF_CALLEES ? pk_read_u64(&in) : 0;
     /* The summary is worked out again on output. */
@@ -264,7 +267,7 @@ static struct pk_error *read_with_array(struct reader *reader, struct pk_cursor 
     return data ? read_data(reader, at(reader, data)) : NULL;
 }
 
-static struct pk_error *read_with_tables(struct reader *reader, struct pk_cursor in) {
+static struct pk_error *read_with_tables(struct heap_section_reader *reader, struct pk_cursor in) {
     const bool has_stacks = reader->version >= PK_MEMPROF_STACK_TABLE;
     const uint64_t table = pk_read_u64(&in), frames = pk_read_u64(&in);
     const uint64_t frame_table = pk_read_u64(&in);
@@ -279,7 +282,7 @@ static struct pk_error *read_with_tables(struct reader *reader, struct pk_cursor
 
 struct pk_error *pk_memprof_read_section(struct pk_cursor file, uint64_t offset,
                                          struct pk_memprof *heap, size_t *end) {
-    PK_CLEANUP(reader_deinit) struct reader reader = {file, heap, *end};
+    PK_CLEANUP(reader_deinit) struct heap_section_reader reader = {file, heap, *end};
     struct pk_cursor in = at(&reader, offset);
     reader.version = pk_read_u64(&in);
     PK_TRY(pk_cursor_check(&in, "the MemProf section"));

@@ -37,14 +37,14 @@ static void mark(const struct writer *writer, size_t word) {
 /* Readers only look IDs up, so any that are distinct and spread over the buckets will do. */
 static uint64_t id_of(size_t number) { return pk_hash_u64(number + 1); }
 
-struct table {
+struct heap_table {
     size_t count;
     uint64_t (*key)(const struct writer *writer, size_t item);
     void (*write)(const struct writer *writer, size_t item);
     bool has_key_sizes;
 };
 
-static struct pk_error *write_table(const struct writer *writer, struct table table,
+static struct pk_error *write_table(const struct writer *writer, struct heap_table table,
                                     size_t header_word) {
     struct pk_writer *const out = writer->out;
     size_t bucket_count = 1;
@@ -254,8 +254,8 @@ static struct pk_error *write_data(const struct pk_memprof_data *data, struct pk
     return pk_writer_flush(&names);
 }
 
-static struct table records_of(const struct writer *writer) {
-    return (struct table){writer->heap->records.count, record_key, write_record, true};
+static struct heap_table records_of(const struct writer *writer) {
+    return (struct heap_table){writer->heap->records.count, record_key, write_record, true};
 }
 
 static struct pk_error *write_with_array(struct writer *writer) {
@@ -286,13 +286,14 @@ static struct pk_error *write_with_tables(const struct writer *writer) {
     write_schema(writer);
     PK_TRY(write_table(writer, records_of(writer), RECORD_TABLE));
     mark(writer, FRAMES);
-    PK_TRY(write_table(writer,
-                       (struct table){writer->heap->places.count, place_key, write_place, true},
-                       FRAME_TABLE));
+    PK_TRY(write_table(
+        writer, (struct heap_table){writer->heap->places.count, place_key, write_place, true},
+        FRAME_TABLE));
     if (!has_stacks)
         return NULL;
     mark(writer, STACKS);
-    return write_table(writer, (struct table){writer->stacks.count, stack_key, write_stack_item},
+    return write_table(writer,
+                       (struct heap_table){writer->stacks.count, stack_key, write_stack_item},
                        STACK_TABLE);
 }
 

@@ -22,14 +22,16 @@ enum key_kind {
     CHECKSUM,
 };
 
-struct search {
+struct counterpart_search {
     struct pk_counterparts *found;
     struct pk_aligner *aligner;
     /* Old functions that are paired, and whose callees may not be. */
     PK_VECTOR(uint32_t) unvisited;
 };
 
-static void search_deinit(struct search *search) { pk_vector_deinit(&search->unvisited); }
+static void search_deinit(struct counterpart_search *search) {
+    pk_vector_deinit(&search->unvisited);
+}
 
 static uint64_t with_file(const struct pk_match_program *program, uint64_t key, uint32_t root) {
     const uint32_t body = root == PK_NONE ? PK_NONE : program->instances.items[root].body;
@@ -83,13 +85,13 @@ static uint32_t unique_row(const struct pk_map *rows, uint64_t key) {
     return row ? (uint32_t)*row : PK_NONE;
 }
 
-static struct pk_error *pair(struct search *search, uint32_t old, uint32_t new) {
+static struct pk_error *pair(struct counterpart_search *search, uint32_t old, uint32_t new) {
     search->found->new_functions[old] = new;
     search->found->old_functions[new] = old;
     return pk_vector_push(&search->unvisited, old);
 }
 
-static struct pk_error *pair_by_key(struct search *search, enum key_kind kind) {
+static struct pk_error *pair_by_key(struct counterpart_search *search, enum key_kind kind) {
     const struct pk_match_program *const old = search->aligner->old, *const new =
                                                                          search->aligner->new;
     PK_CLEANUP(pk_map_deinit) struct pk_map old_rows = {0}, new_rows = {0};
@@ -123,7 +125,8 @@ static struct pk_error *find_unpaired_callees(const struct pk_match_program *pro
     return NULL;
 }
 
-static struct pk_error *pair_if_alike(struct search *search, uint32_t old, uint32_t new) {
+static struct pk_error *pair_if_alike(struct counterpart_search *search, uint32_t old,
+                                      uint32_t new) {
     if (search->found->new_functions[old] != PK_NONE ||
         search->found->old_functions[new] != PK_NONE)
         return NULL;
@@ -135,7 +138,7 @@ static struct pk_error *pair_if_alike(struct search *search, uint32_t old, uint3
     return alignment.similarity >= least_renamed_similarity ? pair(search, old, new) : NULL;
 }
 
-static struct pk_error *pair_callees(struct search *search, uint32_t old) {
+static struct pk_error *pair_callees(struct counterpart_search *search, uint32_t old) {
     struct pk_aligner *const aligner = search->aligner;
     const uint32_t new = search->found->new_functions[old];
     PK_CLEANUP(pk_map_deinit) struct pk_map old_callees = {0}, new_callees = {0};
@@ -157,7 +160,7 @@ static struct pk_error *pair_callees(struct search *search, uint32_t old) {
     return NULL;
 }
 
-static struct pk_error *pair_by_calls(struct search *search) {
+static struct pk_error *pair_by_calls(struct counterpart_search *search) {
     for (size_t i = 0; i < search->unvisited.count; i++)
         PK_TRY(pair_callees(search, search->unvisited.items[i]));
     search->unvisited.count = 0;
@@ -181,8 +184,9 @@ static struct pk_error *add_features(const struct pk_match_program *program, uin
 }
 
 /* Each feature votes for the new functions that have it. A rare feature has more votes. */
-static struct pk_error *rank_lookalikes(const struct search *search, const struct features *new,
-                                        uint32_t old, struct pk_map *votes) {
+static struct pk_error *rank_lookalikes(const struct counterpart_search *search,
+                                        const struct features *new, uint32_t old,
+                                        struct pk_map *votes) {
     PK_AUTO_FREE struct features own = {0};
     PK_TRY(add_features(search->aligner->old, old, &own));
     for (size_t i = 0; i < own.count; i++) {
@@ -198,8 +202,8 @@ static struct pk_error *rank_lookalikes(const struct search *search, const struc
     return pk_sort_pairs(pairs, votes->pairs.count);
 }
 
-static struct pk_error *pair_with_lookalike(struct search *search, const struct features *new,
-                                            uint32_t old) {
+static struct pk_error *pair_with_lookalike(struct counterpart_search *search,
+                                            const struct features *new, uint32_t old) {
     PK_CLEANUP(pk_map_deinit) struct pk_map votes = {0};
     PK_TRY(rank_lookalikes(search, new, old, &votes));
     uint32_t best = PK_NONE;
@@ -216,7 +220,7 @@ static struct pk_error *pair_with_lookalike(struct search *search, const struct 
 }
 
 /* For a function that was renamed and edited at once, and whose callers were too. */
-static struct pk_error *pair_by_features(struct search *search) {
+static struct pk_error *pair_by_features(struct counterpart_search *search) {
     const struct pk_match_program *const old = search->aligner->old, *const new =
                                                                          search->aligner->new;
     PK_AUTO_FREE struct features features = {0};
@@ -242,7 +246,7 @@ static uint64_t root_key(const struct pk_match_program *program, const struct pk
                      : with_file(program, symbol, body->root);
 }
 
-static struct pk_error *pair_roots(struct search *search) {
+static struct pk_error *pair_roots(struct counterpart_search *search) {
     const struct pk_match_program *const old = search->aligner->old, *const new =
                                                                          search->aligner->new;
     struct pk_counterparts *const found = search->found;
@@ -274,7 +278,7 @@ struct pk_error *pk_counterparts_init(struct pk_counterparts *counterparts,
     PK_TRY(pk_allocate_rows(&counterparts->new_functions, aligner->old->functions.count));
     PK_TRY(pk_allocate_rows(&counterparts->old_functions, aligner->new->functions.count));
     PK_TRY(pk_allocate_rows(&counterparts->new_roots, aligner->old->instances.count));
-    PK_CLEANUP(search_deinit) struct search search = {counterparts, aligner};
+    PK_CLEANUP(search_deinit) struct counterpart_search search = {counterparts, aligner};
     for (enum key_kind kind = GUID; kind <= CHECKSUM; kind++) {
         PK_TRY(pair_by_key(&search, kind));
         if (kind >= BASE)

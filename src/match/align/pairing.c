@@ -20,7 +20,7 @@ struct blocks {
     size_t count, capacity;
 };
 
-struct search {
+struct pairing_search {
     const struct pk_match_program *old, *new;
     const struct pk_plan *plan;
     struct pk_pairing *pairing;
@@ -30,7 +30,7 @@ struct search {
     struct blocks old_side, new_side;
 };
 
-static void search_deinit(struct search *search) {
+static void search_deinit(struct pairing_search *search) {
     pk_map_deinit(&search->new_sites);
     pk_map_deinit(&search->old_sites);
     pk_vector_deinit(&search->queue);
@@ -71,7 +71,7 @@ static void compare_marks(const struct pk_match_program *own, uint32_t block,
     }
 }
 
-static float score_marks(const struct search *search, uint32_t old, uint32_t new) {
+static float score_marks(const struct pairing_search *search, uint32_t old, uint32_t new) {
     struct overlap overlap = {0};
     compare_marks(search->old, old, &search->new_sites, search->new, new, &overlap);
     compare_marks(search->new, new, &search->old_sites, search->old, old, &overlap);
@@ -81,7 +81,7 @@ static float score_marks(const struct search *search, uint32_t old, uint32_t new
            block_all_sites * (float)overlap.shared / (float)(overlap.shared + overlap.missed);
 }
 
-static float score_code(const struct search *search, uint32_t old, uint32_t new) {
+static float score_code(const struct pairing_search *search, uint32_t old, uint32_t new) {
     const struct pk_match_block *const a = &search->old->blocks.items[old];
     const struct pk_match_block *const b = &search->new->blocks.items[new];
     if (!search->old->has_prints)
@@ -95,7 +95,8 @@ static float score_code(const struct search *search, uint32_t old, uint32_t new)
 }
 
 /* How well the paired blocks before or after `new` agree with those of `old`. */
-static float score_side(const struct search *search, uint32_t old, uint32_t new, bool is_before) {
+static float score_side(const struct pairing_search *search, uint32_t old, uint32_t new,
+                        bool is_before) {
     const struct pk_group edges =
         pk_group(is_before ? &search->new->predecessors : &search->new->successors, new);
     float sum = 0, paired = 0;
@@ -119,12 +120,12 @@ static float score_side(const struct search *search, uint32_t old, uint32_t new,
     return paired > 0 ? sum / paired : 0;
 }
 
-static float score(const struct search *search, uint32_t old, uint32_t new) {
+static float score(const struct pairing_search *search, uint32_t old, uint32_t new) {
     return score_marks(search, old, new) + score_code(search, old, new) +
            score_side(search, old, new, true) + score_side(search, old, new, false);
 }
 
-static bool are_free(const struct search *search, uint32_t old, uint32_t new) {
+static bool are_free(const struct pairing_search *search, uint32_t old, uint32_t new) {
     const bool is_new_free = partner(&search->pairing->old_of, new) == PK_NONE;
     const bool is_old_free = partner(&search->pairing->new_of, old) == PK_NONE;
     if (search->may_share)
@@ -132,7 +133,8 @@ static bool are_free(const struct search *search, uint32_t old, uint32_t new) {
     return is_new_free && is_old_free;
 }
 
-static struct pk_error *propose(struct search *search, uint32_t old, uint32_t new, float bonus) {
+static struct pk_error *propose(struct pairing_search *search, uint32_t old, uint32_t new,
+                                float bonus) {
     if (!are_free(search, old, new))
         return NULL;
     const float worth = score(search, old, new) + bonus;
@@ -143,7 +145,7 @@ static struct pk_error *propose(struct search *search, uint32_t old, uint32_t ne
 }
 
 /* Every combination if there are few; else in order, if there are as many on each side. */
-static struct pk_error *propose_lists(struct search *search, const struct pk_pair *old,
+static struct pk_error *propose_lists(struct pairing_search *search, const struct pk_pair *old,
                                       size_t old_count, const struct pk_pair *new, size_t new_count,
                                       float bonus) {
     const bool are_few = old_count * new_count <= MOST_COMBINATIONS;
@@ -161,7 +163,7 @@ static size_t run_length(const struct blocks *blocks, size_t first, uint64_t key
     return end - first;
 }
 
-static struct pk_error *propose_equal_keys(struct search *search, struct blocks *old,
+static struct pk_error *propose_equal_keys(struct pairing_search *search, struct blocks *old,
                                            struct blocks *new, float bonus) {
     PK_TRY(pk_sort_pairs(old->items, old->count));
     PK_TRY(pk_sort_pairs(new->items, new->count));
@@ -183,7 +185,8 @@ static struct pk_error *list_copies(const struct pk_match_program *program, uint
 }
 
 /* Many sites lie in the very same blocks, and one of them is enough. */
-static struct pk_error *propose_by_sites(struct search *search, const struct pk_spec *spec) {
+static struct pk_error *propose_by_sites(struct pairing_search *search,
+                                         const struct pk_spec *spec) {
     PK_AUTO_FREE struct blocks old = {0}, new = {0};
     PK_CLEANUP(pk_map_deinit) struct pk_map seen = {0};
     for (uint32_t i = 0; i < spec->tie_count; i++) {
@@ -228,7 +231,8 @@ static struct pk_error *list_by_callee(const struct pk_match_program *program,
     return NULL;
 }
 
-static struct pk_error *propose_by_code(struct search *search, const struct pk_match_body *old_body,
+static struct pk_error *propose_by_code(struct pairing_search *search,
+                                        const struct pk_match_body *old_body,
                                         const struct pk_match_body *new_body) {
     PK_AUTO_FREE struct blocks old = {0}, new = {0};
     PK_TRY(list_by_code(search->old, old_body, &old));
@@ -259,7 +263,8 @@ static struct pk_error *list_side(const struct pk_match_program *program,
 }
 
 /* Few neighbours are tried in every combination. Among many, only those with equal code are. */
-static struct pk_error *propose_neighbours(struct search *search, struct pk_block_pair pair) {
+static struct pk_error *propose_neighbours(struct pairing_search *search,
+                                           struct pk_block_pair pair) {
     struct blocks *const old = &search->old_side, *const new = &search->new_side;
     const bool may_share = search->may_share;
     for (int is_before = 0; is_before < 2; is_before++) {
@@ -285,7 +290,7 @@ static struct pk_error *add_pair(struct pk_pairing *pairing, struct pk_block_pai
     return pk_vector_push(&pairing->pairs, pair);
 }
 
-static struct pk_error *spread(struct search *search) {
+static struct pk_error *spread(struct pairing_search *search) {
     while (search->queue.count) {
         const uint64_t best = pk_heap_pop(&search->queue).value;
         const struct pk_block_pair pair = {(uint32_t)best, (uint32_t)(best >> 32)};
@@ -297,7 +302,7 @@ static struct pk_error *spread(struct search *search) {
     return NULL;
 }
 
-static struct pk_error *search_pairs(struct search *search) {
+static struct pk_error *search_pairs(struct pairing_search *search) {
     struct pk_pairing *const pairing = search->pairing;
     PK_TRY(spread(search));
     search->may_share = true;
@@ -359,7 +364,7 @@ struct pk_error *pk_pairing_init(struct pk_pairing *pairing, const struct pk_pla
                             (struct pk_block_pair){old->first_block + i, new->first_block + i, 1}));
         return NULL;
     }
-    PK_CLEANUP(search_deinit) struct search search = {plan->old, plan->new, plan, pairing};
+    PK_CLEANUP(search_deinit) struct pairing_search search = {plan->old, plan->new, plan, pairing};
     PK_TRY(propose_by_sites(&search, spec));
     if (old && new)
         PK_TRY(propose_by_code(&search, old, new));

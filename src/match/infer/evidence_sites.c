@@ -10,29 +10,29 @@ float pk_spec_trust(const struct pk_spec *spec) {
 }
 
 /* What one old site says of a new one. */
-struct reading {
+struct site_reading {
     double count;
     float trust; /* Zero if it says nothing. */
 };
 
 /* A call counts along with the copies of it that were inlined. */
-static struct reading read_site(const struct pk_plan *plan, const struct pk_tie *tie) {
+static struct site_reading read_site(const struct pk_plan *plan, const struct pk_tie *tie) {
     const struct pk_match_program *const old = plan->old;
     if (tie->old == PK_NONE)
-        return (struct reading){0, old->omits_cold_code ? omission_trust * tie->trust : 0};
+        return (struct site_reading){0, old->omits_cold_code ? omission_trust * tie->trust : 0};
     const struct pk_match_site *const site = &old->sites.items[tie->old];
     if (old->has_lines) {
         /* A line spans blocks, so the sums can be compared only if it spans as many. */
         const bool is_alike = pk_group(&old->site_marks, tie->old).count ==
                               pk_group(&plan->new->site_marks, tie->new).count;
-        return (struct reading){site->count, is_alike ? line_trust * tie->trust : 0};
+        return (struct site_reading){site->count, is_alike ? line_trust * tie->trust : 0};
     }
-    struct reading reading = {site->count, site->is_counted ? tie->trust : 0};
+    struct site_reading reading = {site->count, site->is_counted ? tie->trust : 0};
     PK_FOR_GROUP (child, &old->site_children, tie->old) {
         const uint32_t entry = pk_program_find_site(old, child, PK_ENTRY_PROBE);
         if (entry == PK_NONE || !old->sites.items[entry].is_counted)
-            return (struct reading){0};
-        reading = (struct reading){reading.count + old->sites.items[entry].count, tie->trust};
+            return (struct site_reading){0};
+        reading = (struct site_reading){reading.count + old->sites.items[entry].count, tie->trust};
     }
     return reading;
 }
@@ -49,7 +49,7 @@ static struct pk_fit_goal sum_ties(const struct pk_plan *plan, uint32_t number) 
         const struct pk_link *const link = &plan->links.items[tie->link];
         const struct pk_spec *const spec = &plan->specs.items[link->spec];
         const double weight = spec->scale * plan->old->instances.items[link->old].heat;
-        const struct reading reading = read_site(plan, tie);
+        const struct site_reading reading = read_site(plan, tie);
         if (spec->kind == PK_SPEC_PASTED) {
             const float belief = pasted_trust * reading.trust * pk_spec_trust(spec);
             if (belief > pasted.trust)
@@ -75,14 +75,14 @@ static struct pk_fit_goal sum_ties(const struct pk_plan *plan, uint32_t number) 
                                             : partial_ceiling_trust * mean * coverage * coverage)};
 }
 
-struct candidate {
+struct site_candidate {
     struct pk_fit_goal goal;
     uint64_t blocks; /* A hash of its members. */
     uint32_t site;
 };
 
 static int compare_candidates(const void *first, const void *second) {
-    const struct candidate *const a = first, *const b = second;
+    const struct site_candidate *const a = first, *const b = second;
     if (a->blocks != b->blocks)
         return a->blocks < b->blocks ? -1 : 1;
     if (a->goal.count != b->goal.count)
@@ -91,7 +91,7 @@ static int compare_candidates(const void *first, const void *second) {
 }
 
 /* Sites in the same blocks vote: the weighted median wins, and dissent lowers its trust. */
-static struct pk_fit_goal vote(const struct candidate *candidates, size_t count) {
+static struct pk_fit_goal vote(const struct site_candidate *candidates, size_t count) {
     float total = 0;
     for (size_t i = 0; i < count; i++)
         total += candidates[i].goal.ceiling_trust;
@@ -166,7 +166,7 @@ static struct pk_error *add_entry_goal(struct pk_evidence *evidence, double arri
 struct pk_error *pk_evidence_from_sites(struct pk_evidence *evidence, double arrivals) {
     const struct pk_match_program *const new = evidence->plan->new;
     const struct pk_match_body *const body = &new->bodies.items[evidence->body];
-    PK_AUTO_VECTOR(struct candidate) candidates = {0};
+    PK_AUTO_VECTOR(struct site_candidate) candidates = {0};
     PK_TRY(pk_vector_reserve(&candidates, body->block_count));
     for (uint32_t block = body->first_block; block < body->first_block + body->block_count;
          block++) {
@@ -180,7 +180,7 @@ struct pk_error *pk_evidence_from_sites(struct pk_evidence *evidence, double arr
             if (goal.trust > 0)
                 PK_TRY(pk_vector_push(
                     &candidates,
-                    (struct candidate){goal, pk_program_hash_copies(new, site), site}));
+                    (struct site_candidate){goal, pk_program_hash_copies(new, site), site}));
         }
     }
     qsort(candidates.items, candidates.count, sizeof *candidates.items, compare_candidates);

@@ -3,7 +3,7 @@
 #include "match/inputs/readers.h"
 #include "symbol/guid.h"
 
-struct reader {
+struct binary_reader {
     struct pk_match_program *program;
     const struct pk_image *image;
     struct pk_fingerprinter printer;
@@ -13,7 +13,7 @@ struct reader {
     struct pk_map scope_instances; /* By body and scope. */
 };
 
-static void reader_deinit(struct reader *reader) {
+static void reader_deinit(struct binary_reader *reader) {
     pk_probes_deinit(&reader->probes);
     free(reader->node_instances);
     pk_dwarf_close(&reader->dwarf);
@@ -38,7 +38,7 @@ uint32_t pk_program_body_at(const struct pk_match_program *program, const struct
     return (uint32_t)low;
 }
 
-static struct pk_error *add_described_functions(struct reader *reader) {
+static struct pk_error *add_described_functions(struct binary_reader *reader) {
     for (size_t i = 0; i < reader->probes.descriptors.count; i++) {
         const struct pk_probe_descriptor *const described = &reader->probes.descriptors.items[i];
         uint32_t function;
@@ -48,7 +48,7 @@ static struct pk_error *add_described_functions(struct reader *reader) {
     return NULL;
 }
 
-static struct pk_error *add_probed_function(struct reader *reader, uint32_t node,
+static struct pk_error *add_probed_function(struct binary_reader *reader, uint32_t node,
                                             uint32_t *function) {
     return pk_program_function(reader->program, reader->probes.nodes.items[node].guid,
                                (struct pk_str){0}, function);
@@ -65,7 +65,7 @@ static bool is_better_tree(const struct pk_probes *probes, const struct pk_probe
 }
 
 /* A clone or a renamed local has the probes, and so the identity, of what it was made from. */
-static struct pk_error *add_roots(struct reader *reader) {
+static struct pk_error *add_roots(struct binary_reader *reader) {
     PK_CLEANUP(pk_map_deinit) struct pk_map tree_by_address = {0};
     const struct pk_probe_tree *const trees = reader->probes.trees.items;
     for (size_t i = 0; i < reader->probes.trees.count; i++) {
@@ -91,13 +91,13 @@ static struct pk_error *add_roots(struct reader *reader) {
     return NULL;
 }
 
-static uint32_t root_at(const struct reader *reader, uint64_t address) {
+static uint32_t root_at(const struct binary_reader *reader, uint64_t address) {
     const uint32_t body = pk_program_body_at(reader->program, reader->image, address);
     return body == PK_NONE ? PK_NONE : reader->program->bodies.items[body].root;
 }
 
 /* The trees of a function's fragments merge. */
-static struct pk_error *add_inline_trees(struct reader *reader) {
+static struct pk_error *add_inline_trees(struct binary_reader *reader) {
     struct pk_match_program *const program = reader->program;
     PK_TRY(pk_allocate(&reader->node_instances, reader->probes.nodes.count));
     for (uint32_t i = 0; i < reader->probes.nodes.count; i++) {
@@ -123,7 +123,7 @@ static struct pk_error *add_inline_trees(struct reader *reader) {
 }
 
 /* Recurses as deep as calls are inlined, which the DWARF reader limits. */
-static struct pk_error *find_scope(struct reader *reader, uint32_t body, uint32_t number,
+static struct pk_error *find_scope(struct binary_reader *reader, uint32_t body, uint32_t number,
                                    uint32_t *instance) {
     *instance = reader->program->bodies.items[body].root;
     if (number == PK_NONE || reader->dwarf.scopes.items[number].parent == PK_NONE)
@@ -173,8 +173,8 @@ static struct pk_error *add_mark(struct pk_match_program *program, uint32_t inst
 }
 
 /* Marks the instruction at `address`, and gives the site that it has if it is a call. */
-static struct pk_error *mark_probes(struct reader *reader, struct scan *scan, uint64_t address,
-                                    uint32_t *call_site) {
+static struct pk_error *mark_probes(struct binary_reader *reader, struct scan *scan,
+                                    uint64_t address, uint32_t *call_site) {
     const struct pk_pair *const placed = reader->probes.by_address.items;
     if (scan->next_probe < scan->probe_end && placed[scan->next_probe].key <= address)
         close_marks(reader->program, scan);
@@ -194,7 +194,7 @@ static struct pk_error *mark_probes(struct reader *reader, struct scan *scan, ui
     return NULL;
 }
 
-static struct pk_error *mark_line(struct reader *reader, struct scan *scan, uint64_t address,
+static struct pk_error *mark_line(struct binary_reader *reader, struct scan *scan, uint64_t address,
                                   uint32_t *call_site) {
     close_marks(reader->program, scan);
     struct pk_source_location location;
@@ -207,7 +207,7 @@ static struct pk_error *mark_line(struct reader *reader, struct scan *scan, uint
 }
 
 /* A shared library calls its own functions through its PLT. */
-static uint32_t find_callee(const struct reader *reader, uint64_t target) {
+static uint32_t find_callee(const struct binary_reader *reader, uint64_t target) {
     const uint32_t fragment = pk_image_fragment_at(reader->image, target);
     struct pk_str name, suffix;
     uint64_t definition;
@@ -218,7 +218,7 @@ static uint32_t find_callee(const struct reader *reader, uint64_t target) {
     return root_at(reader, target);
 }
 
-static struct pk_error *add_call(struct reader *reader, struct scan *scan,
+static struct pk_error *add_call(struct binary_reader *reader, struct scan *scan,
                                  const struct pk_cfg_call *call, uint32_t site) {
     struct pk_match_program *const program = reader->program;
     const uint32_t callee = call->target ? find_callee(reader, call->target) : PK_NONE;
@@ -258,7 +258,7 @@ static void take_in(struct scan *scan, const struct pk_instruction_print *print,
     }
 }
 
-static struct pk_error *scan_code(struct reader *reader, const struct pk_cfg *graph,
+static struct pk_error *scan_code(struct binary_reader *reader, const struct pk_cfg *graph,
                                   const struct pk_cfg_block *block, struct scan *scan) {
     const struct pk_bytes code = pk_object_bytes_at(reader->image->object, block->address);
     uint32_t call = block->first_call;
@@ -283,8 +283,8 @@ static struct pk_error *scan_code(struct reader *reader, const struct pk_cfg *gr
     return NULL;
 }
 
-static struct pk_error *add_block(struct reader *reader, uint32_t body, const struct pk_cfg *graph,
-                                  const struct pk_cfg_block *block) {
+static struct pk_error *add_block(struct binary_reader *reader, uint32_t body,
+                                  const struct pk_cfg *graph, const struct pk_cfg_block *block) {
     struct pk_match_program *const program = reader->program;
     const size_t first_mark = program->marks.count;
     struct scan scan = {.block = {.address = block->address,
@@ -317,7 +317,7 @@ static struct pk_error *add_block(struct reader *reader, uint32_t body, const st
     return pk_vector_push(&program->blocks, scan.block);
 }
 
-static struct pk_error *add_code(struct reader *reader, uint32_t number) {
+static struct pk_error *add_code(struct binary_reader *reader, uint32_t number) {
     struct pk_match_body *const body = &reader->program->bodies.items[number];
     const uint32_t fragment = pk_image_fragment_at(reader->image, body->address);
     body->first_block = (uint32_t)reader->program->blocks.count;
@@ -337,7 +337,7 @@ static struct pk_error *add_code(struct reader *reader, uint32_t number) {
 
 struct pk_error *pk_program_read_binary(struct pk_match_program *program,
                                         const struct pk_image *image) {
-    PK_CLEANUP(reader_deinit) struct reader reader = {program, image};
+    PK_CLEANUP(reader_deinit) struct binary_reader reader = {program, image};
     pk_fingerprinter_init(&reader.printer, image->object);
     PK_TRY(program->has_lines
                ? pk_dwarf_open(&reader.dwarf, image->object)

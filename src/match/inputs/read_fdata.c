@@ -7,7 +7,7 @@
 /* Hardware gets a few records wrong. Beyond this share, a function's profile is of other code. */
 static const double most_misfit = 0.2;
 
-struct reader {
+struct fdata_reader {
     struct pk_match_program *program;
     const struct pk_image *image;
     const struct pk_fdata *profile;
@@ -15,7 +15,7 @@ struct reader {
     double *fitting, *misfit; /* By body. */
 };
 
-static void reader_deinit(struct reader *reader) {
+static void reader_deinit(struct fdata_reader *reader) {
     free(reader->arrivals);
     free(reader->calls);
     free(reader->fitting);
@@ -27,7 +27,7 @@ struct location {
     uint32_t body, block;
 };
 
-static struct location locate(const struct reader *reader, struct pk_fdata_place place) {
+static struct location locate(const struct fdata_reader *reader, struct pk_fdata_place place) {
     struct location at = {0, PK_NONE, PK_NONE};
     uint64_t start;
     if (!place.is_symbol ||
@@ -58,7 +58,7 @@ static uint32_t find_call(const struct pk_match_program *program, struct locatio
                : PK_NONE;
 }
 
-static bool count_edge(struct reader *reader, const struct pk_fdata_record *record,
+static bool count_edge(struct fdata_reader *reader, const struct pk_fdata_record *record,
                        struct location from, struct location to) {
     struct pk_match_program *const program = reader->program;
     if (from.block == PK_NONE || !starts_block(program, to))
@@ -75,7 +75,7 @@ static bool count_edge(struct reader *reader, const struct pk_fdata_record *reco
     return true;
 }
 
-static void count_entry(struct reader *reader, struct location to, double count) {
+static void count_entry(struct fdata_reader *reader, struct location to, double count) {
     struct pk_match_program *const program = reader->program;
     if (!starts_block(program, to))
         return;
@@ -93,8 +93,9 @@ static bool is_harmless(const struct pk_match_program *program, struct location 
            (from.block == to.block || program->blocks.items[from.block].is_sink);
 }
 
-static struct pk_error *count_branch(struct reader *reader, const struct pk_fdata_record *record,
-                                     struct location from, bool *fits) {
+static struct pk_error *count_branch(struct fdata_reader *reader,
+                                     const struct pk_fdata_record *record, struct location from,
+                                     bool *fits) {
     struct pk_match_program *const program = reader->program;
     const struct location to = locate(reader, record->to);
     *fits = count_edge(reader, record, from, to);
@@ -124,7 +125,7 @@ static struct pk_error *count_branch(struct reader *reader, const struct pk_fdat
                                                    call->target ? call->callee : callee});
 }
 
-static bool count_sample(struct reader *reader, const struct pk_fdata_record *record,
+static bool count_sample(struct fdata_reader *reader, const struct pk_fdata_record *record,
                          struct location at) {
     if (at.block != PK_NONE)
         reader->arrivals[at.block] += pk_count_from_samples(
@@ -133,7 +134,8 @@ static bool count_sample(struct reader *reader, const struct pk_fdata_record *re
            (at.body != PK_NONE && !reader->program->bodies.items[at.body].block_count);
 }
 
-static struct pk_error *count_record(struct reader *reader, const struct pk_fdata_record *record) {
+static struct pk_error *count_record(struct fdata_reader *reader,
+                                     const struct pk_fdata_record *record) {
     const struct location from = locate(reader, record->from);
     const double count = (double)record->count;
     bool fits;
@@ -153,7 +155,7 @@ static struct pk_error *count_record(struct reader *reader, const struct pk_fdat
     return NULL;
 }
 
-static struct pk_error *count_block(struct reader *reader, uint32_t number, bool is_kept) {
+static struct pk_error *count_block(struct fdata_reader *reader, uint32_t number, bool is_kept) {
     struct pk_match_program *const program = reader->program;
     double departures = 0;
     PK_FOR_GROUP (i, &program->successors, number) {
@@ -176,7 +178,7 @@ static struct pk_error *count_block(struct reader *reader, uint32_t number, bool
     return NULL;
 }
 
-static struct pk_error *count_body(struct reader *reader, uint32_t number) {
+static struct pk_error *count_body(struct fdata_reader *reader, uint32_t number) {
     struct pk_match_program *const program = reader->program;
     const struct pk_match_body *const body = &program->bodies.items[number];
     const double all = reader->fitting[number] + reader->misfit[number];
@@ -203,7 +205,7 @@ static void complete_entries(struct pk_match_program *program, const struct pk_m
 struct pk_error *pk_program_read_fdata(struct pk_match_program *program,
                                        const struct pk_image *image,
                                        const struct pk_fdata *profile) {
-    PK_CLEANUP(reader_deinit) struct reader reader = {program, image, profile};
+    PK_CLEANUP(reader_deinit) struct fdata_reader reader = {program, image, profile};
     PK_TRY(pk_allocate(&reader.arrivals, program->blocks.count));
     PK_TRY(pk_allocate(&reader.calls, program->blocks.count));
     PK_TRY(pk_allocate(&reader.fitting, program->bodies.count));

@@ -3,7 +3,7 @@
 
 #include "match/inputs/readers.h"
 
-struct reader {
+struct sample_reader {
     struct pk_match_program *program;
     const struct pk_sample *profile;
 
@@ -11,12 +11,12 @@ struct reader {
     uint32_t *functions, *roots; /* By name. */
 };
 
-static void reader_deinit(struct reader *reader) {
+static void reader_deinit(struct sample_reader *reader) {
     free(reader->functions);
     free(reader->roots);
 }
 
-static struct pk_error *find_root(struct reader *reader, uint32_t name, uint32_t *root) {
+static struct pk_error *find_root(struct sample_reader *reader, uint32_t name, uint32_t *root) {
     if (reader->roots[name] == PK_NONE)
         PK_TRY(pk_program_add_root(reader->program, reader->functions[name], NULL,
                                    &reader->roots[name]));
@@ -24,7 +24,7 @@ static struct pk_error *find_root(struct reader *reader, uint32_t name, uint32_t
     return NULL;
 }
 
-static struct pk_error *add_calls(struct reader *reader, uint32_t node) {
+static struct pk_error *add_calls(struct sample_reader *reader, uint32_t node) {
     struct pk_match_program *const program = reader->program;
     const struct pk_sample_rows calls = pk_sample_rows(reader->profile, PK_SAMPLE_CALLS, node);
     for (size_t i = 0; i < calls.count; i++) {
@@ -42,7 +42,7 @@ static struct pk_error *add_calls(struct reader *reader, uint32_t node) {
     return NULL;
 }
 
-static struct pk_error *add_node(struct reader *reader, uint32_t number) {
+static struct pk_error *add_node(struct sample_reader *reader, uint32_t number) {
     struct pk_match_program *const program = reader->program;
     const struct pk_sample_node *const node = &reader->profile->nodes.items[number];
     const uint32_t function = reader->functions[node->name];
@@ -73,7 +73,7 @@ static struct pk_error *add_node(struct reader *reader, uint32_t number) {
 
 struct pk_error *pk_program_read_sample(struct pk_match_program *program,
                                         const struct pk_sample *profile, uint32_t *instances) {
-    PK_CLEANUP(reader_deinit) struct reader reader = {program, profile};
+    PK_CLEANUP(reader_deinit) struct sample_reader reader = {program, profile};
     reader.instances = instances;
     const size_t names = pk_sample_name_count(profile);
     PK_TRY(pk_allocate(&reader.functions, names));

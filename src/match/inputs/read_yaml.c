@@ -8,7 +8,7 @@
 /* An entry stands for each of its IDs in each of its nodes, which multiplies the file's size. */
 enum { MOST_SHARED_PROBES = 1024 };
 
-struct reader {
+struct blocks_reader {
     struct pk_match_program *program;
     const struct pk_yaml_profile *profile;
     const char *path;
@@ -22,7 +22,7 @@ struct reader {
     struct pk_map blocks;          /* By ID. */
 };
 
-static void reader_deinit(struct reader *reader) {
+static void reader_deinit(struct blocks_reader *reader) {
     pk_map_deinit(&reader->roots);
     pk_vector_deinit(&reader->instances);
     pk_map_deinit(&reader->blocks);
@@ -44,7 +44,7 @@ static struct pk_yaml_node root_node(const struct pk_yaml_function *function,
                                  function->checksum};
 }
 
-static struct pk_error *add_root(struct reader *reader, size_t number) {
+static struct pk_error *add_root(struct blocks_reader *reader, size_t number) {
     const struct pk_yaml_function *const yaml = &reader->profile->functions.items[number];
     const struct pk_str name = reader->profile->names.strings.items[number],
                         symbol = symbol_of(name);
@@ -59,7 +59,7 @@ static struct pk_error *add_root(struct reader *reader, size_t number) {
 }
 
 /* Sets `fits` unless a function is not the one that the binary, or an earlier node, described. */
-static struct pk_error *add_inline_tree(struct reader *reader, bool *fits) {
+static struct pk_error *add_inline_tree(struct blocks_reader *reader, bool *fits) {
     struct pk_match_program *const program = reader->program;
     const struct pk_yaml_function *const yaml = reader->function;
     const struct pk_match_body *const body = &program->bodies.items[reader->body];
@@ -87,7 +87,7 @@ static struct pk_error *add_inline_tree(struct reader *reader, bool *fits) {
 }
 
 /* A block that never ran is not listed, but an edge may lead to it. */
-static struct pk_error *find_block(struct reader *reader, uint32_t id, uint32_t *block) {
+static struct pk_error *find_block(struct blocks_reader *reader, uint32_t id, uint32_t *block) {
     const uint64_t *const known = pk_map_find(&reader->blocks, id);
     *block = (uint32_t)(known ? *known : reader->program->blocks.count);
     if (known)
@@ -97,8 +97,8 @@ static struct pk_error *find_block(struct reader *reader, uint32_t id, uint32_t 
     return pk_vector_push(&reader->program->blocks, (struct pk_match_block){.body = reader->body});
 }
 
-static struct pk_error *add_mark(struct reader *reader, uint32_t block, uint32_t node, uint32_t id,
-                                 bool is_call) {
+static struct pk_error *add_mark(struct blocks_reader *reader, uint32_t block, uint32_t node,
+                                 uint32_t id, bool is_call) {
     struct pk_match_program *const program = reader->program;
     uint32_t site;
     if (node >= reader->instances.count)
@@ -109,8 +109,9 @@ static struct pk_error *add_mark(struct reader *reader, uint32_t block, uint32_t
     return pk_vector_push(&program->marks, (struct pk_match_mark){block, site, 0, 1});
 }
 
-static struct pk_error *add_marks(struct reader *reader, uint32_t block, struct pk_yaml_range nodes,
-                                  struct pk_yaml_range ids, bool are_calls) {
+static struct pk_error *add_marks(struct blocks_reader *reader, uint32_t block,
+                                  struct pk_yaml_range nodes, struct pk_yaml_range ids,
+                                  bool are_calls) {
     if (pk_min(nodes.count, ids.count) > MOST_SHARED_PROBES)
         return pk_error_new(PK_ERROR_LIMIT, pk_at_line(reader->path, reader->function->line),
                             "check that the file is intact",
@@ -124,7 +125,7 @@ static struct pk_error *add_marks(struct reader *reader, uint32_t block, struct 
     return NULL;
 }
 
-static struct pk_error *add_probes(struct reader *reader, const struct pk_yaml_block *listed,
+static struct pk_error *add_probes(struct blocks_reader *reader, const struct pk_yaml_block *listed,
                                    uint32_t block) {
     const struct pk_yaml_function *const yaml = reader->function;
     for (uint32_t i = 0; i < listed->probes.count; i++) {
@@ -145,7 +146,7 @@ static struct pk_error *add_probes(struct reader *reader, const struct pk_yaml_b
 }
 
 /* An indirect call is listed once for each of its targets. */
-static struct pk_error *add_call(struct reader *reader, uint32_t block,
+static struct pk_error *add_call(struct blocks_reader *reader, uint32_t block,
                                  const struct pk_yaml_call *listed, bool is_repeat, double weight) {
     struct pk_match_program *const program = reader->program;
     const uint64_t *const root =
@@ -175,7 +176,7 @@ static struct pk_error *add_call(struct reader *reader, uint32_t block,
 }
 
 /* Its counts are multiplied by `weight`. */
-static struct pk_error *add_block(struct reader *reader, const struct pk_yaml_block *listed,
+static struct pk_error *add_block(struct blocks_reader *reader, const struct pk_yaml_block *listed,
                                   double weight) {
     struct pk_match_program *const program = reader->program;
     const struct pk_yaml_function *const yaml = reader->function;
@@ -210,7 +211,7 @@ static struct pk_error *add_block(struct reader *reader, const struct pk_yaml_bl
     return NULL;
 }
 
-static struct pk_error *add_code(struct reader *reader) {
+static struct pk_error *add_code(struct blocks_reader *reader) {
     struct pk_match_program *const program = reader->program;
     const struct pk_yaml_function *const yaml = reader->function;
     struct pk_match_body *const body = &program->bodies.items[reader->body];
@@ -238,7 +239,7 @@ static struct pk_error *add_code(struct reader *reader) {
 struct pk_error *pk_program_read_yaml(struct pk_match_program *program,
                                       const struct pk_yaml_profile *profile, const char *path) {
     const size_t first_body = program->bodies.count;
-    PK_CLEANUP(reader_deinit) struct reader reader = {program, profile, path};
+    PK_CLEANUP(reader_deinit) struct blocks_reader reader = {program, profile, path};
     program->has_edge_counts = !(profile->header.flags & PK_YAML_PLAIN_SAMPLES);
     program->omits_cold_code = true;
     program->has_prints = false;

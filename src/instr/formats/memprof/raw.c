@@ -24,7 +24,7 @@ static const uint8_t indexed_versions[NEWEST + 1] = {[OLDEST] = PK_INDEXED_BUILD
                                                          PK_INDEXED_FRONT_END_HASH_4};
 
 /* What one address stands for: a run of `frames`, the innermost first. None if it is unknown. */
-struct site {
+struct heap_site {
     uint32_t first, count;
     bool is_listed_as_call, is_listed_as_allocation;
 };
@@ -33,12 +33,12 @@ struct stack {
     uint32_t first, count; /* In `stack_sites`, without the unknown ones. */
 };
 
-struct reader {
+struct heap_reader {
     const struct pk_instr_source *source;
     struct pk_memprof *heap;
     PK_VECTOR(size_t) binaries; /* For each of the dump's mappings, or SIZE_MAX. */
     struct pk_memprof_frames frames;
-    PK_VECTOR(struct site) sites;
+    PK_VECTOR(struct heap_site) sites;
     PK_VECTOR(uint32_t) stack_sites;
     PK_VECTOR(struct stack) stacks;
     struct pk_map site_numbers;    /* By address. */
@@ -46,7 +46,7 @@ struct reader {
     struct pk_map context_numbers; /* By the stack's ID, in the order of the contexts. */
 };
 
-static void reader_deinit(struct reader *reader) {
+static void reader_deinit(struct heap_reader *reader) {
     pk_vector_deinit(&reader->binaries);
     pk_vector_deinit(&reader->frames.places);
     pk_vector_deinit(&reader->sites);
@@ -75,7 +75,7 @@ static struct pk_error *read_mappings(struct pk_memprof *heap, struct pk_cursor 
 }
 
 /* The program is always the first mapping, and in version 2 nothing else tells it. */
-static size_t find_binary(const struct reader *reader, size_t number) {
+static size_t find_binary(const struct heap_reader *reader, size_t number) {
     const struct pk_symbolizer *const symbolizer = reader->source->binaries.symbolizer;
     const struct pk_memprof_mapping *const mapping = &reader->heap->raw.mappings.items[number];
     const struct pk_str id = {(const char *)mapping->build_id, mapping->build_id_size};
@@ -88,7 +88,7 @@ static size_t find_binary(const struct reader *reader, size_t number) {
     return SIZE_MAX;
 }
 
-static struct pk_error *find_binaries(struct reader *reader) {
+static struct pk_error *find_binaries(struct heap_reader *reader) {
     const struct pk_memprof *const heap = reader->heap;
     bool has_any = false;
     reader->binaries.count = 0;
@@ -117,7 +117,7 @@ static struct pk_error *find_binaries(struct reader *reader) {
 
 /* `offset` is where the module was loaded, but in version 2 where the mapping starts in the file.
  */
-static struct pk_error *symbolize(struct reader *reader, uint64_t address) {
+static struct pk_error *symbolize(struct heap_reader *reader, uint64_t address) {
     struct pk_memprof *const heap = reader->heap;
     struct pk_symbolizer *const symbolizer = reader->source->binaries.symbolizer;
     for (size_t i = 0; i < heap->raw.mappings.count; i++) {
@@ -134,14 +134,15 @@ static struct pk_error *symbolize(struct reader *reader, uint64_t address) {
     return NULL;
 }
 
-static struct pk_error *add_address(struct reader *reader, uint64_t address) {
+static struct pk_error *add_address(struct heap_reader *reader, uint64_t address) {
     const uint64_t *const known = pk_map_find(&reader->site_numbers, address);
     const size_t number = known ? *known : reader->sites.count;
     if (!known) {
         const uint32_t first = (uint32_t)reader->frames.places.count;
         PK_TRY(symbolize(reader, address));
-        PK_TRY(pk_vector_push(&reader->sites,
-                              (struct site){first, (uint32_t)reader->frames.places.count - first}));
+        PK_TRY(pk_vector_push(
+            &reader->sites,
+            (struct heap_site){first, (uint32_t)reader->frames.places.count - first}));
         PK_TRY(pk_map_insert(&reader->site_numbers, address, number));
     }
     return reader->sites.items[number].count
@@ -149,7 +150,7 @@ static struct pk_error *add_address(struct reader *reader, uint64_t address) {
                : NULL;
 }
 
-static struct pk_error *read_stacks(struct reader *reader, struct pk_cursor in) {
+static struct pk_error *read_stacks(struct heap_reader *reader, struct pk_cursor in) {
     for (uint64_t left = pk_read_u64(&in); left && !in.failed; left--) {
         const uint64_t id = pk_read_u64(&in);
         const struct pk_bytes addresses = pk_read_array(&in, pk_read_u64(&in), 8);
@@ -206,7 +207,7 @@ static void combine_histograms(uint64_t *counts, struct pk_memprof_context *sum,
 }
 
 /* For now a context's `stack` numbers one of the reader's. */
-static struct pk_error *read_context(struct reader *reader, struct pk_cursor *in) {
+static struct pk_error *read_context(struct heap_reader *reader, struct pk_cursor *in) {
     struct pk_memprof *const heap = reader->heap;
     const struct pk_place place = pk_cursor_place(in);
     const uint64_t id = pk_read_u64(in);
@@ -243,7 +244,7 @@ static struct pk_cursor list_at(struct pk_cursor dump, uint64_t offset) {
     return dump;
 }
 
-static struct pk_error *read_dump(struct reader *reader, struct pk_cursor *file) {
+static struct pk_error *read_dump(struct heap_reader *reader, struct pk_cursor *file) {
     enum { HEADER_SIZE = 48 };
     const struct pk_place place = pk_cursor_place(file);
     struct pk_cursor header = *file;
@@ -271,7 +272,7 @@ static struct pk_error *read_dump(struct reader *reader, struct pk_cursor *file)
     return pk_cursor_check(&in, "the allocation contexts");
 }
 
-static struct pk_error *push_site(const struct reader *reader, const struct site *site,
+static struct pk_error *push_site(const struct heap_reader *reader, const struct heap_site *site,
                                   uint32_t *stack) {
     for (size_t i = site->count; i--;)
         PK_TRY(pk_memprof_push(reader->heap, reader->frames.places.items[site->first + i],
@@ -279,14 +280,15 @@ static struct pk_error *push_site(const struct reader *reader, const struct site
     return NULL;
 }
 
-static struct pk_error *find_record(const struct reader *reader, size_t frame, uint32_t *record) {
+static struct pk_error *find_record(const struct heap_reader *reader, size_t frame,
+                                    uint32_t *record) {
     struct pk_memprof *const heap = reader->heap;
     return pk_memprof_record(heap, heap->places.items[reader->frames.places.items[frame]].guid,
                              record);
 }
 
 /* Every function that the allocation was inlined into lists the context. */
-static struct pk_error *list_context(const struct reader *reader, struct stack stack,
+static struct pk_error *list_context(const struct heap_reader *reader, struct stack stack,
                                      uint32_t context) {
     struct pk_memprof *const heap = reader->heap;
     const uint32_t *const sites = &reader->stack_sites.items[stack.first];
@@ -294,7 +296,7 @@ static struct pk_error *list_context(const struct reader *reader, struct stack s
     for (size_t i = stack.count; i--;)
         PK_TRY(push_site(reader, &reader->sites.items[sites[i]], &node));
     heap->contexts.items[context].stack = node;
-    const struct site *const innermost = &reader->sites.items[sites[0]];
+    const struct heap_site *const innermost = &reader->sites.items[sites[0]];
     for (size_t i = 0; i < innermost->count; i++) {
         uint32_t record;
         PK_TRY(find_record(reader, innermost->first + i, &record));
@@ -304,9 +306,10 @@ static struct pk_error *list_context(const struct reader *reader, struct stack s
 }
 
 /* Every frame is a call, but for the allocation itself. */
-static struct pk_error *list_calls(const struct reader *reader, struct stack stack) {
+static struct pk_error *list_calls(const struct heap_reader *reader, struct stack stack) {
     for (size_t i = 0; i < stack.count; i++) {
-        struct site *const site = &reader->sites.items[reader->stack_sites.items[stack.first + i]];
+        struct heap_site *const site =
+            &reader->sites.items[reader->stack_sites.items[stack.first + i]];
         bool *const is_listed = i ? &site->is_listed_as_call : &site->is_listed_as_allocation;
         if (*is_listed || (!i && site->count == 1))
             continue;
@@ -324,7 +327,7 @@ static struct pk_error *list_calls(const struct reader *reader, struct stack sta
 static struct pk_error *read_file(const struct pk_instr_source *source,
                                   struct pk_instr_profile *profile) {
     struct pk_memprof *const heap = &profile->heap;
-    PK_CLEANUP(reader_deinit) struct reader reader = {source, heap};
+    PK_CLEANUP(reader_deinit) struct heap_reader reader = {source, heap};
     heap->is_present = true;
     for (struct pk_cursor in = pk_cursor_over(source->path, profile->file.bytes);
          pk_cursor_left(&in);)

@@ -6,7 +6,7 @@
 #include "symbol/suffixes.h"
 #include "yaml/cursor.h"
 
-struct reader {
+struct heap_yaml_reader {
     struct pk_yaml_cursor cursor;
     struct pk_memprof *heap;
     struct pk_yaml_shape fields;
@@ -17,7 +17,7 @@ struct reader {
     PK_VECTOR(struct pk_pair) locations;
 };
 
-static void reader_deinit(struct reader *reader) {
+static void reader_deinit(struct heap_yaml_reader *reader) {
     pk_yaml_cursor_deinit(&reader->cursor);
     pk_vector_deinit(&reader->places);
     pk_vector_deinit(&reader->calls);
@@ -26,7 +26,7 @@ static void reader_deinit(struct reader *reader) {
 }
 
 /* A number in hexadecimal, or the function's name. */
-static struct pk_error *read_guid(struct reader *reader, uint64_t *guid) {
+static struct pk_error *read_guid(struct heap_yaml_reader *reader, uint64_t *guid) {
     const struct pk_str text = pk_yaml_text(&reader->cursor);
     const bool is_hexadecimal = pk_str_starts_with(text, "0x") || pk_str_starts_with(text, "0X");
     if (is_hexadecimal ? !pk_parse_literal(text, guid) : !text.size || pk_str_is_digits(text))
@@ -39,7 +39,7 @@ static struct pk_error *read_guid(struct reader *reader, uint64_t *guid) {
     return pk_memprof_add_name(reader->heap, *guid, pk_canonical_name(text));
 }
 
-static struct pk_error *read_frame(struct reader *reader) {
+static struct pk_error *read_frame(struct heap_yaml_reader *reader) {
     enum { FUNCTION, LINE, COLUMN };
     static const struct pk_yaml_shape shape = {
         "a frame", 4, {"Function", "LineOffset", "Column", "IsInlineFrame"}};
@@ -59,7 +59,7 @@ static struct pk_error *read_frame(struct reader *reader) {
     return pk_vector_push(&reader->places, number);
 }
 
-static struct pk_error *read_stack(struct reader *reader, uint32_t *stack) {
+static struct pk_error *read_stack(struct heap_yaml_reader *reader, uint32_t *stack) {
     const uint32_t line = pk_yaml_line(&reader->cursor);
     reader->places.count = 0;
     PK_YAML_FOR_EACH_ITEM (&reader->cursor)
@@ -73,7 +73,7 @@ static struct pk_error *read_stack(struct reader *reader, uint32_t *stack) {
     return NULL;
 }
 
-static void read_fields(struct reader *reader, uint64_t *fields) {
+static void read_fields(struct heap_yaml_reader *reader, uint64_t *fields) {
     PK_YAML_FOR_EACH_KEY (map, &reader->cursor, &reader->fields) {
         fields[map.key] = pk_memprof_fields[map.key].size == 4 ? pk_yaml_u32(&reader->cursor)
                                                                : pk_yaml_u64(&reader->cursor);
@@ -81,7 +81,7 @@ static void read_fields(struct reader *reader, uint64_t *fields) {
     }
 }
 
-static struct pk_error *read_context(struct reader *reader) {
+static struct pk_error *read_context(struct heap_yaml_reader *reader) {
     enum { STACK };
     static const struct pk_yaml_shape shape = {"an allocation", 2, {"Callstack", "MemInfoBlock"}};
     struct pk_memprof_context context = {0};
@@ -94,7 +94,7 @@ static struct pk_error *read_context(struct reader *reader) {
     return pk_vector_push(&reader->heap->contexts, context);
 }
 
-static struct pk_error *read_call(struct reader *reader) {
+static struct pk_error *read_call(struct heap_yaml_reader *reader) {
     enum { FRAMES };
     static const struct pk_yaml_shape shape = {"a call", 1, {"Frames", "CalleeGuids"}};
     struct pk_memprof_call call = {.first_callee = (uint32_t)reader->callees.count};
@@ -113,7 +113,7 @@ static struct pk_error *read_call(struct reader *reader) {
     return pk_vector_push(&reader->calls, call);
 }
 
-static struct pk_error *read_record(struct reader *reader) {
+static struct pk_error *read_record(struct heap_yaml_reader *reader) {
     enum { GUID, CONTEXTS };
     static const struct pk_yaml_shape shape = {"a record", 1, {"GUID", "AllocSites", "CallSites"}};
     struct pk_memprof *const heap = reader->heap;
@@ -141,8 +141,8 @@ static struct pk_error *read_record(struct reader *reader) {
 }
 
 /* An indexed profile joins these with a byte of 1. */
-static struct pk_error *read_text(struct reader *reader, bool is_symbol, struct pk_interner *texts,
-                                  uint32_t *number) {
+static struct pk_error *read_text(struct heap_yaml_reader *reader, bool is_symbol,
+                                  struct pk_interner *texts, uint32_t *number) {
     struct pk_str text = pk_yaml_text(&reader->cursor);
     if (is_symbol)
         text = pk_canonical_name(text);
@@ -152,7 +152,7 @@ static struct pk_error *read_text(struct reader *reader, bool is_symbol, struct 
     return pk_intern(texts, text, number);
 }
 
-static struct pk_error *read_location(struct reader *reader) {
+static struct pk_error *read_location(struct heap_yaml_reader *reader) {
     enum { FILE_NAME };
     static const struct pk_yaml_shape shape = {"a location", 1, {"FileName", "Line"}};
     uint32_t file = 0, line = 0;
@@ -165,7 +165,7 @@ static struct pk_error *read_location(struct reader *reader) {
     return pk_vector_push(&reader->locations, (struct pk_pair){file, line});
 }
 
-static struct pk_error *read_datum(struct reader *reader) {
+static struct pk_error *read_datum(struct heap_yaml_reader *reader) {
     enum { ACCESSES, SYMBOL, HASH };
     static const struct pk_yaml_shape shape = {
         "a sampled symbol", 1, {"AccessCount", "Symbol", "Hash", "Locations"}};
@@ -189,7 +189,7 @@ static struct pk_error *read_datum(struct reader *reader) {
     return pk_vector_append(&datum->locations, reader->locations.items, reader->locations.count);
 }
 
-static struct pk_error *read_data(struct reader *reader) {
+static struct pk_error *read_data(struct heap_yaml_reader *reader) {
     enum { SAMPLED, COLD_SYMBOLS };
     static const struct pk_yaml_shape shape = {
         "the accesses to data", 0, {"SampledRecords", "KnownColdSymbols", "KnownColdStrHashes"}};
@@ -216,7 +216,7 @@ static struct pk_error *read_file(const struct pk_instr_source *source,
         "correct the line, or print the profile again with `show --memory`",
         "correct it, or if an LLVM newer than 22 wrote it, use that release's llvm-profdata"};
     PK_CLEANUP(reader_deinit)
-    struct reader reader = {.heap = &profile->heap, .fields = {"a MemInfoBlock"}};
+    struct heap_yaml_reader reader = {.heap = &profile->heap, .fields = {"a MemInfoBlock"}};
     for (size_t i = 0; i < PK_MEMPROF_FIELDS; i++)
         reader.fields.keys[i] = pk_memprof_fields[i].name;
     struct pk_lines lines;
