@@ -4,6 +4,7 @@ project(profkit VERSION 0.1.0 LANGUAGES C
 
 option(PROFKIT_TESTS "Build the unit tests" OFF)
 option(PROFKIT_SANITIZE "Build with ASan and UBSan, and link the fuzz targets (needs clang)" OFF)
+option(PROFKIT_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -31,6 +32,9 @@ add_subdirectory(runtime)
 if(PROFKIT_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+elseif(PROFKIT_SANITIZE_THREADS)
+  add_compile_options(-O1 -g1 -fsanitize=thread)
+  add_link_options(-fsanitize=thread)
 endif()
 
 add_library(libprofkit STATIC)

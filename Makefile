@@ -5,8 +5,11 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?= -n auto --dist=loadgroup
 SANITIZE_FLAGS = -DPROFKIT_SANITIZE=ON -DCMAKE_C_COMPILER=clang-22
+RACE_FLAGS = -DPROFKIT_SANITIZE_THREADS=ON -DCMAKE_C_COMPILER=clang-22
+# A test joins by having "thread" in its name, unless those are a profiled program's threads.
+THREADED_TESTS = thread and not test_runtime and not test_record or fdata_is_merged or blocked_reader
 
-.PHONY: all install package demo test test-sanitized bench lint format clean
+.PHONY: all install package demo test test-sanitized test-races bench lint format clean
 
 all:
 	@scripts/need-packages build
@@ -39,6 +42,14 @@ test:
 
 test-sanitized:
 	$(call run_tests,build/sanitized,$(SANITIZE_FLAGS))
+
+# The threaded tests under ThreadSanitizer.
+test-races:
+	@scripts/need-packages build demo test
+	@cmake -S . -B build/races -G Ninja -DPROFKIT_TESTS=ON $(RACE_FLAGS) $(CMAKE_FLAGS) --log-level=NOTICE
+	@cmake --build build/races --target profkit test_api test_base
+	@ctest --test-dir build/races --output-on-failure -R '^test_(api|base)$$'
+	@PROFKIT_BUILD=build/races $(PYTHON) -m pytest -q $(PYTEST_FLAGS) -k '$(THREADED_TESTS)'
 
 # ONLY=merge runs bench/bench_merge.py alone.
 bench: all

@@ -22,7 +22,8 @@ HAS_CORPUS = CORPUS.is_dir() or bool(os.environ.get("PROFKIT_CORPUS"))
 CACHE = ROOT / "build" / "test-cache"
 
 IS_SANITIZED = "PROFKIT_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
-SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1"}
+SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+              "TSAN_OPTIONS": "exitcode=99:halt_on_error=1"}
 
 
 def llvm(tool, version=22):
