@@ -32,8 +32,8 @@ struct status {
 static bool parse_status(struct pk_str line, struct status *status) {
     struct pk_str number, rest;
     *status = (struct status){0};
-    if (!pk_str_split_last(line, ')', &status->name, &rest) ||
-        !pk_str_split(status->name, '(', &number, &status->name))
+    if (!pk_str_split(line, '(', &number, &rest) ||
+        !pk_str_split_last(rest, ')', &status->name, &rest))
         return false;
     status->state = pk_str_take_word(&rest).data[0];
     for (size_t i = STATE + 1; i <= POLICY; i++)

@@ -93,6 +93,8 @@ def test_what_cannot_be_read_gets_its_true_cause(tmp_path, whole):
     link = saved(tmp_path, b"absent.debug\0" + bytes(20), "link")
     run(llvm("llvm-objcopy"), f"--add-section=.gnu_debugaltlink={link}", whole, tmp_path / "app")
     assert "is in absent.debug" in profile(tmp_path / "app", whole, status=1).err
+    saved(tmp_path, whole.read_bytes(), "absent.debug")  # The link starts from the binary's folder.
+    profile(tmp_path / "app", whole)
     tables = build(tmp_path / "tables", "-gline-tables-only")
     assert "the first lines of functions" in profile(tables, tables, status=1).err
 

@@ -11,8 +11,11 @@ enum { COMPRESSED_WITH_ZSTD = 2, LLVM_ADDRX_OFFSET = 0x2001 };
 /* A block of zstd has at least 4 bytes, and gives at most 128 KiB. */
 enum { MOST_ZSTD_RATIO = 32768 };
 
+/* The places of sections in a view. */
+enum { NAMES_SECTION = 1, FIRST_DEBUG_SECTION = 2 };
+
 /* The rows have a fixed size, so this array also serves as the view's ELF string table. */
-enum { NAME_SIZE = 20 };
+enum { NAME_SIZE = 20, EMPTY_NAME = NAME_SIZE - 1 };
 static const char names[PK_DEBUG_SECTION_COUNT][NAME_SIZE] = {
     [PK_DEBUG_INFO] = ".debug_info",         [PK_DEBUG_ABBREV] = ".debug_abbrev",
     [PK_DEBUG_STR] = ".debug_str",           [PK_DEBUG_STR_OFFSETS] = ".debug_str_offsets",
@@ -98,37 +101,79 @@ struct pk_error *pk_debug_sections_read(const struct pk_object *object, const ch
     return NULL;
 }
 
-static bool add_section(Elf *elf, uint32_t type, size_t name, struct pk_bytes bytes) {
-    Elf_Scn *const section = elf_newscn(elf);
-    Elf_Data *const data = section ? elf_newdata(section) : NULL;
-    if (!data)
-        return false;
-    data->d_buf = (void *)(uintptr_t)bytes.data; /* It is only read. */
-    data->d_size = bytes.size;
-    GElf_Shdr header = {.sh_name = (uint32_t)name, .sh_type = type, .sh_size = bytes.size};
-    return gelf_update_shdr(section, &header);
+/* An ELF file whose debug sections are one byte long, until each is pointed at its real bytes. */
+struct pk_debug_image {
+    Elf64_Ehdr header;
+    Elf64_Shdr sections[FIRST_DEBUG_SECTION + PK_DEBUG_SECTION_COUNT];
+    char names[PK_DEBUG_SECTION_COUNT][NAME_SIZE];
+};
+
+/* In the given byte order, which is the one that libdw then reads the sections in. */
+static bool write_image(struct pk_debug_image *image, const struct pk_debug_sections *sections,
+                        unsigned char byte_order) {
+    image->header = (Elf64_Ehdr){
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, byte_order, EV_CURRENT},
+        .e_version = EV_CURRENT,
+        .e_shoff = offsetof(struct pk_debug_image, sections),
+        .e_ehsize = sizeof(Elf64_Ehdr),
+        .e_shentsize = sizeof(Elf64_Shdr),
+        .e_shnum = PK_COUNT_OF(image->sections),
+        .e_shstrndx = NAMES_SECTION};
+    memcpy(image->names, names, sizeof names);
+    image->sections[NAMES_SECTION] =
+        (Elf64_Shdr){.sh_name = EMPTY_NAME,
+                     .sh_type = SHT_STRTAB,
+                     .sh_offset = offsetof(struct pk_debug_image, names),
+                     .sh_size = sizeof names};
+    for (uint32_t i = 0; i < PK_DEBUG_SECTION_COUNT; i++)
+        image->sections[FIRST_DEBUG_SECTION + i] =
+            (Elf64_Shdr){.sh_name = sections->of[i].size ? i * NAME_SIZE : EMPTY_NAME,
+                         .sh_type = SHT_PROGBITS,
+                         .sh_size = 1};
+    Elf_Data header = {&image->header, ELF_T_EHDR, EV_CURRENT, sizeof image->header};
+    Elf_Data table = {image->sections, ELF_T_SHDR, EV_CURRENT, sizeof image->sections};
+    return elf64_xlatetof(&header, &header, byte_order) &&
+           elf64_xlatetof(&table, &table, byte_order);
 }
 
-static bool fill(const struct pk_debug_view *view, const struct pk_object *like) {
-    GElf_Ehdr header;
-    if (!gelf_newehdr(view->elf, like->is_64_bit ? ELFCLASS64 : ELFCLASS32) ||
-        !gelf_getehdr(like->handle, &header) ||
-        !add_section(view->elf, SHT_STRTAB, NAME_SIZE - 1,
-                     (struct pk_bytes){(const uint8_t *)names, sizeof names}))
+/* libdw asks for a section's raw data or for its converted data, depending on its release. */
+static bool point_at(Elf *elf, size_t kind, struct pk_bytes bytes) {
+    Elf_Scn *const section = elf_getscn(elf, FIRST_DEBUG_SECTION + kind);
+    Elf_Data *const raw = elf_rawdata(section, NULL);
+    Elf_Data *const converted = elf_getdata(section, NULL);
+    if (!raw || !converted)
         return false;
-    header.e_shstrndx = 1;
-    for (size_t i = 0; i < PK_DEBUG_SECTION_COUNT; i++)
-        if (view->sections.of[i].size &&
-            !add_section(view->elf, SHT_PROGBITS, i * NAME_SIZE, view->sections.of[i]))
-            return false;
-    return gelf_update_ehdr(view->elf, &header);
+    raw->d_buf = converted->d_buf = (void *)(uintptr_t)bytes.data; /* It is only read. */
+    raw->d_size = converted->d_size = bytes.size;
+    return true;
+}
+
+/* A file in memory has no folder for a relative link to start from. */
+static struct pk_bytes absolute_link(struct pk_debug_view *view, const char *path) {
+    const struct pk_bytes link = view->sections.of[PK_DEBUG_ALT_LINK];
+    PK_AUTO_FREE char *file = link.size && link.data[0] != '/' ? realpath(path, NULL) : NULL;
+    if (!file)
+        return link;
+    struct pk_str folder, name;
+    pk_str_split_last(pk_str_of(file), '/', &folder, &name);
+    pk_write_str(&view->link, folder);
+    pk_write_char(&view->link, '/');
+    pk_write(&view->link, link.data, link.size);
+    return pk_writer_bytes(&view->link);
 }
 
 struct pk_error *pk_debug_view_open(struct pk_debug_view *view, const struct pk_object *like) {
-    /* Only elf_update() would write to the descriptor. */
-    view->elf = elf_begin(like->fd, ELF_C_WRITE, NULL);
-    if (!view->elf || !fill(view, like))
+    struct pk_debug_sections shown = view->sections;
+    shown.of[PK_DEBUG_ALT_LINK] = absolute_link(view, like->path);
+    PK_TRY(pk_allocate(&view->image, 1));
+    const unsigned char byte_order = (unsigned char)elf_getident(like->handle, NULL)[EI_DATA];
+    if (!view->link.failure && write_image(view->image, &shown, byte_order))
+        view->elf = elf_memory((char *)view->image, sizeof *view->image);
+    if (!view->elf)
         return pk_error_no_memory();
+    for (size_t i = 0; i < PK_DEBUG_SECTION_COUNT; i++)
+        if (shown.of[i].size && !point_at(view->elf, i, shown.of[i]))
+            return pk_error_no_memory();
     errno = 0;
     view->handle = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
     return view->handle ? NULL : pk_dwarf_failure(like->path, NULL);
@@ -137,6 +182,8 @@ struct pk_error *pk_debug_view_open(struct pk_debug_view *view, const struct pk_
 void pk_debug_view_close(struct pk_debug_view *view) {
     dwarf_end(view->handle);
     elf_end(view->elf);
+    free(view->image);
+    pk_writer_deinit(&view->link);
     *view = (struct pk_debug_view){0};
 }
 

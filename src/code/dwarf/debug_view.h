@@ -9,6 +9,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/arena.h"
+#include "base/writer.h"
 #include "object/object.h"
 
 enum pk_debug_section {
@@ -47,6 +48,8 @@ PK_NODISCARD struct pk_error *pk_debug_sections_read(const struct pk_object *obj
 /* A zeroed view is closed. */
 struct pk_debug_view {
     struct pk_debug_sections sections; /* Lent, not copied. */
+    struct pk_debug_image *image;
+    struct pk_writer link; /* The link to the file of dwz, if it had to be made absolute. */
     Elf *elf;
     Dwarf *handle;
 };
