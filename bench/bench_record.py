@@ -17,6 +17,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -276,18 +277,21 @@ def print_speed_by_bursts(runs: int) -> None:
         run([built("counting", [*source, "-fprofile-generate"]), script, 5],
             env={"LLVM_PROFILE_FILE": str(WORK / "counts.profraw")})
         run([PROFKIT, "merge", "-o", counts, WORK / "counts.profraw"])
-    builds = {"plain": plain,
-              "instrumented": built("by-counts", [*source, f"-fprofile-use={counts}"])}
-    for wanted in (10, 30, 100, 300, 700):
+    commands = {"instrumented": ("by-counts", [*source, f"-fprofile-use={counts}"])}
+    training = [plain, script, 100]
+    user_seconds = timed([], training).user_seconds
+    for wanted in (30, 100, 300, 700):
         recording, profile = WORK / f"{wanted}.data", WORK / f"{wanted}.prof"
         if not recording.exists():
-            run([PROFKIT, "record", "-F", wanted // 5, "--duration=5", "-o", recording, plain,
-                 script, 200])
+            run([PROFKIT, "record", "-F", round(wanted / user_seconds), "-o", recording, *training])
         said = run([PROFKIT, "gen", f"--binary={plain}", f"--perfdata={recording}", "-o", profile,
                     "--show-density"])
         density = re.findall(r"density >= (\S+)", said)[0]
-        builds[f"{wanted} bursts, density {density}{', thin' * ('thin' in said)}"] = built(
+        commands[f"{wanted} bursts, density {density}{', thin' * ('thin' in said)}"] = (
             f"by-{wanted}", [*probed, f"-fprofile-sample-use={profile}"])
+    with ThreadPoolExecutor() as pool:
+        optimized = pool.map(built, *zip(*commands.values()))
+        builds = {"plain": plain, **dict(zip(commands, optimized))}
     times = [[timed([], [build, script, 10, 99]).target_seconds for build in builds.values()]
              for _ in range(2 * runs)]
     best = [min(column) for column in zip(*times)]
@@ -309,6 +313,9 @@ def main() -> None:
     if given.only == "advice":
         print_speed_by_bursts(given.runs)
         return
+    start_up = timed([PROFKIT, "record", "-o", WORK / "recording"], ["true"]).cpu_seconds
+    print(f"Runs last about {SECONDS} s. A recording of nothing costs {1000 * start_up:.0f} ms, "
+          "which the costs below include.")
     with ExitStack() as load:
         for _ in os.sched_getaffinity(0) if given.loaded else ():
             load.enter_context(running(["sh", "-c", "while :; do :; done"]))
