@@ -127,7 +127,7 @@ static void begin_view(const struct pk_llvm_pen *pen, const struct pk_str *name)
 }
 
 static void write_count(const struct pk_llvm_pen *pen, uint64_t count) {
-    const struct pk_llvm_short_count text = pk_llvm_shorten(pen->look, count);
+    const struct pk_llvm_short_count text = pk_llvm_shorten(count);
     pk_write(pen->out, text.text, text.size);
 }
 
@@ -206,7 +206,7 @@ static void write_line(const struct pk_llvm_pen *pen, const struct pk_llvm_line 
             pk_write_text(out, "<td class='covered-line'><pre>");
         else
             pk_write_text(out, "<td class='uncovered-line'><pre>");
-        write_count(pen, line->counts->count);
+        write_count(pen, pk_llvm_shown_count(pen->look, line->counts->count));
         pk_write_text(out, "</pre></td>");
     } else if (pen->look->has_line_counts) {
         pk_write_text(out, "<td class='skipped-line'></td>");
@@ -247,7 +247,7 @@ static void write_outcome(const struct pk_llvm_pen *pen, const struct pk_cov_bra
         pk_write_format(out, "%.2f%%", pk_llvm_branch_percent(branch, outcome));
     } else {
         pk_write_text(out, count ? "<span class='covered-line'>" : "<span class='uncovered-line'>");
-        write_count(pen, count);
+        write_count(pen, pk_llvm_shown_count(pen->look, count));
         pk_write_text(out, "</span>");
     }
 }

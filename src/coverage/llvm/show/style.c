@@ -2,10 +2,8 @@
 
 #include <inttypes.h>
 
-struct pk_llvm_short_count pk_llvm_shorten(const struct pk_llvm_look *look, uint64_t count) {
+struct pk_llvm_short_count pk_llvm_shorten(uint64_t count) {
     enum { DIGITS = 3, FIRST_WITH_UNIT = 1000 };
-    if (look->has_binary_counts)
-        count = count > 0;
     unsigned dropped = 0;
     for (; count >= FIRST_WITH_UNIT; dropped++)
         count /= 10;

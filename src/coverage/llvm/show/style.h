@@ -66,7 +66,12 @@ struct pk_llvm_short_count {
     size_t size;
 };
 
-struct pk_llvm_short_count pk_llvm_shorten(const struct pk_llvm_look *look, uint64_t count);
+struct pk_llvm_short_count pk_llvm_shorten(uint64_t count);
+
+/* The count of a line or a branch. That of a region is shown as it is. */
+static inline uint64_t pk_llvm_shown_count(const struct pk_llvm_look *look, uint64_t count) {
+    return look->has_binary_counts ? count > 0 : count;
+}
 
 /* Whether a segment starts a region whose count is not that of its line. */
 static inline bool pk_llvm_stands_out(const struct pk_cov_lines *line,
