@@ -10,6 +10,9 @@
 /* Calls `function(&variable)` when the variable leaves its scope. */
 #define PK_CLEANUP(function) __attribute__((cleanup(function)))
 
+/* For a function that only prefetches. GCC finds that it has no effect, and drops the calls. */
+#define PK_PREFETCHER __attribute__((always_inline))
+
 #define PK_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define PK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 /* A task that has its turn writes in pieces that fit a cache. The others hold their text back. */
-enum { PIECE_SIZE = 256 << 10, MOST_HELD_BY_TASK = 4 << 20, MOST_HELD_WHEN_DONE = 8 << 20 };
+enum { PIECE_SIZE = 256 << 10, MOST_HELD_BY_RUNNING = 8 << 20, MOST_HELD_BY_FINISHED = 8 << 20 };
 
 struct finished {
     struct pk_writer text;
@@ -18,6 +18,7 @@ struct pk_queue {
     void *context;
     size_t count;
     struct pk_writer *buffers; /* For each worker. */
+    size_t share;              /* What each may hold. */
     pthread_mutex_t lock;
     pthread_cond_t has_moved;
     /* Under the lock. Only the task whose turn it is touches `out`. */
@@ -43,7 +44,7 @@ static void pass_on(struct pk_writer *out, struct pk_writer *text) {
 void pk_turn_hand_over(struct pk_turn *turn) {
     struct pk_queue *const queue = turn->queue;
     pthread_mutex_lock(&queue->lock);
-    const bool has_turn = reach_turn(queue, turn->task, turn->out.size < MOST_HELD_BY_TASK);
+    const bool has_turn = reach_turn(queue, turn->task, turn->out.size < queue->share);
     pthread_mutex_unlock(&queue->lock);
     if (has_turn)
         pass_on(queue->out, &turn->out);
@@ -54,7 +55,7 @@ void pk_turn_hand_over(struct pk_turn *turn) {
 static bool leave_behind(struct pk_queue *queue, struct pk_turn *turn) {
     pthread_mutex_lock(&queue->lock);
     const bool is_early =
-        !reach_turn(queue, turn->task, queue->held + turn->out.capacity < MOST_HELD_WHEN_DONE);
+        !reach_turn(queue, turn->task, queue->held + turn->out.capacity < MOST_HELD_BY_FINISHED);
     if (is_early) {
         queue->held += turn->out.capacity;
         queue->finished[turn->task] = (struct finished){turn->out, true};
@@ -106,6 +107,7 @@ struct pk_error *pk_write_in_order(struct pk_writer *out, uint64_t threads, size
                              .context = context,
                              .count = count,
                              .buffers = buffers,
+.share = MOST_HELD_BY_RUNNING / workers,
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .has_moved = PTHREAD_COND_INITIALIZER,
                              .finished = finished};

@@ -5,8 +5,26 @@
 
 #include "base/utf8.h"
 
+/* How many whole words of `text` hold only ASCII that needs no escape, in bytes. */
+static size_t plain_words_length(struct pk_str text) {
+    const uint64_t ones = UINT64_MAX / UINT8_MAX, high_bits = ones << 7;
+    size_t length = 0;
+    for (uint64_t word; length + sizeof word <= text.size; length += sizeof word) {
+        memcpy(&word, text.data + length, sizeof word);
+        /* In each term, a byte that is looked for borrows, and so has its high bit set. */
+        if ((word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+             ((word ^ ones * '\\') - ones)) &
+            high_bits)
+            break;
+    }
+    return length;
+}
+
 static void write_quoted(struct pk_writer *out, struct pk_str text) {
     pk_write_char(out, '"');
+    const size_t plain = plain_words_length(text);
+    pk_write(out, text.data, plain);
+    text = pk_str_skip(text, plain);
     while (text.size) {
         const unsigned char byte = (unsigned char)text.data[0];
         const size_t length = byte < 0x80 ? 1 : pk_utf8_sequence_length(pk_str_as_bytes(text));

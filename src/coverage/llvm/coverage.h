@@ -66,6 +66,44 @@ PK_NODISCARD static inline struct pk_error *pk_llvm_decode(const struct pk_llvm_
                          function->record, &counts);
 }
 
+/*
+ * For a loop that decodes the functions `numbers[at]` up to `end`, or without `numbers` the
+ * functions `at` up to `end`. Their records and counters are scattered, so this asks for each link
+ * to them a few turns ahead.
+ */
+PK_PREFETCHER static inline void pk_llvm_prefetch(const struct pk_llvm_coverage *coverage,
+                                    const uint32_t *numbers, size_t at, size_t end) {
+    enum { TO_DATA = 3, TO_RECORDS = 6, TO_FUNCTION = 10 };
+    if (at + TO_FUNCTION >= end)
+        return;
+    const struct pk_llvm_function *const all = coverage->functions.items;
+    const struct pk_llvm_function *const near = &all[numbers ? numbers[at + TO_DATA] : at + TO_DATA];
+    const struct pk_llvm_function *const far =
+        &all[numbers ? numbers[at + TO_RECORDS] : at + TO_RECORDS];
+    if (numbers)
+        __builtin_prefetch(&all[numbers[at + TO_FUNCTION]]);
+    __builtin_prefetch(&far->record->data);
+    if (far->counts)
+        __builtin_prefetch(&far->counts->first_counter);
+    __builtin_prefetch(near->record->data);
+    if (near->counts)
+        __builtin_prefetch(pk_instr_counters(&coverage->profile, near->counts));
+}
+
+/* For a loop that prints the names of those functions. */
+PK_PREFETCHER static inline void pk_llvm_prefetch_name(const struct pk_llvm_coverage *coverage,
+                                         const uint32_t *numbers, size_t at, size_t end) {
+    enum { TO_NAME = 4, TO_FUNCTION = 8, LINE_SIZE = 64, MOST_BYTES = 4 * LINE_SIZE };
+    if (at + TO_FUNCTION >= end)
+        return;
+    const struct pk_llvm_function *const all = coverage->functions.items;
+    if (numbers)
+        __builtin_prefetch(&all[numbers[at + TO_FUNCTION]].name);
+    const struct pk_str name = all[numbers ? numbers[at + TO_NAME] : at + TO_NAME].name;
+    for (size_t i = 0; i < name.size && i < MOST_BYTES; i += LINE_SIZE)
+        __builtin_prefetch(name.data + i);
+}
+
 /* The number of the file that holds a part of a decoded function. */
 static inline uint32_t pk_llvm_file_of_part(const struct pk_llvm_coverage *coverage,
                                             const struct pk_llvm_function *function,

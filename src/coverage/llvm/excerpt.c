@@ -83,6 +83,7 @@ struct pk_error *pk_llvm_excerpt_file(struct pk_llvm_excerpt *excerpt,
     excerpt->regions.count = 0;
     pk_arena_deinit(&excerpt->copies);
     for (size_t i = 0; i < file->users.count; i++) {
+        pk_llvm_prefetch(coverage, file->users.items, i, file->users.count);
         excerpt->instance.function = &coverage->functions.items[file->users.items[i]];
         PK_TRY(pk_llvm_decode(coverage, excerpt->instance.function, &excerpt->instance.decoded));
         PK_TRY(add_instance(excerpt, coverage, (uint32_t)(file - coverage->files), details));

@@ -120,8 +120,12 @@ static struct pk_error *find_candidates(void *context, size_t task, unsigned wor
     const struct join *const join = context;
     struct batch batch = join->batches.items[task];
     struct pk_error *error = NULL;
-    for (uint32_t i = 0; i < batch.record_count && !error; i++)
+    const struct pk_cov_record *const records =
+        join->coverage->binaries.items[batch.binary].mapping.records.items + batch.first_record;
+    for (uint32_t i = 0; i < batch.record_count && !error; i++) {
+        pk_cov_prefetch_counts(&join->coverage->counts, &records[i], batch.record_count - i);
         error = consider(join, &batch, batch.first_record + i, &join->workers[worker]);
+    }
     join->batches.items[task] = batch;
     return error;
 }
@@ -192,7 +196,6 @@ static struct pk_error *sum_up(const struct pk_llvm_coverage *coverage, struct b
                                struct worker *worker) {
     const struct pk_cov_function *const decoded = &worker->decoded;
     struct pk_llvm_function *const function = &coverage->functions.items[number];
-    *function = function_of(coverage, batch, candidate);
     PK_TRY(pk_llvm_decode(coverage, function, &worker->decoded));
     candidate->body_file = PK_NONE;
     if (decoded->lacks_counts) {
@@ -220,12 +223,21 @@ static struct pk_error *sum_up(const struct pk_llvm_coverage *coverage, struct b
 
 static struct pk_error *sum_up_batch(void *context, size_t task, unsigned worker) {
     const struct join *const join = context;
+    const struct pk_llvm_coverage *const coverage = join->coverage;
+    struct pk_llvm_function *const functions = coverage->functions.items;
     struct batch *const batch = &join->batches.items[task];
     uint32_t number = (uint32_t)batch->first_function;
     for (size_t i = 0; i < batch->candidates.count; i++)
         if (batch->candidates.items[i].is_kept)
-            PK_TRY(sum_up(join->coverage, batch, &batch->candidates.items[i], number++,
-                          &join->workers[worker]));
+            functions[number++] = function_of(coverage, batch, &batch->candidates.items[i]);
+    const uint32_t end = number;
+    number = (uint32_t)batch->first_function;
+    for (size_t i = 0; i < batch->candidates.count; i++) {
+        if (!batch->candidates.items[i].is_kept)
+            continue;
+        pk_llvm_prefetch(coverage, NULL, number, end);
+        PK_TRY(sum_up(coverage, batch, &batch->candidates.items[i], number++, &join->workers[worker]));
+    }
     return NULL;
 }
 

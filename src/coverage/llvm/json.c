@@ -286,6 +286,8 @@ static struct pk_error *write_functions(void *context, struct pk_turn *turn, uns
         const struct pk_llvm_function *const function = &coverage->functions.items[i];
         if (function->file == PK_NONE)
             continue;
+        pk_llvm_prefetch(coverage, NULL, i, end);
+        pk_llvm_prefetch_name(coverage, NULL, i, end);
         PK_TRY(pk_llvm_decode(coverage, function, decoded));
         separate(&turn->out, i > export->first_function);
         write_function(&turn->out, export, function, decoded);

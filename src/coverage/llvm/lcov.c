@@ -47,6 +47,7 @@ static void write_functions(const struct pk_llvm_coverage *coverage,
         for (size_t i = 0; i < file->functions.count; i++) {
             const struct pk_llvm_function *const function =
                 &coverage->functions.items[file->functions.items[i]];
+            pk_llvm_prefetch_name(coverage, file->functions.items, i, file->functions.count);
             if (has_counts)
                 write_field(&turn->out, "FNDA:", function->count, ',');
             else

@@ -27,6 +27,20 @@ enum pk_cov_fit pk_cov_find_counts(const struct pk_cov_count_table *table,
                                    const struct pk_cov_record *record,
                                    const struct pk_instr_record **found);
 
+/* For a loop that looks up records in order. `left` counts them from `record` on. */
+PK_PREFETCHER static inline void pk_cov_prefetch_counts(const struct pk_cov_count_table *table,
+                                          const struct pk_cov_record *record, size_t left) {
+    enum { TO_PROFILE_RECORD = 8, TO_SLOT = 16 };
+    if (left <= TO_SLOT)
+        return;
+    pk_index_prefetch(&table->index, record[TO_SLOT].md5);
+    struct pk_lookup at = pk_index_lookup(&table->index, record[TO_PROFILE_RECORD].md5);
+    if (pk_lookup_next(&at)) {
+        __builtin_prefetch(&table->profile->records.items[at.row].md5);
+        __builtin_prefetch(&table->profile->records.items[at.row].hash);
+    }
+}
+
 /* `found` may be null, for a function that never ran. */
 static inline struct pk_cov_counts pk_cov_counts_of(const struct pk_cov_count_table *table,
                                                     const struct pk_instr_record *found) {
