@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 /* A task that has its turn writes in pieces that fit a cache. The others hold their text back. */
-enum { PIECE_SIZE = 256 << 10, MOST_HELD_BY_RUNNING = 8 << 20, MOST_HELD_BY_FINISHED = 8 << 20 };
+enum { PIECE_SIZE = 256 << 10, MOST_HELD_BY_RUNNING = 4 << 20, MOST_HELD_BY_FINISHED = 4 << 20 };
 
 struct finished {
     struct pk_writer text;

@@ -7,6 +7,9 @@
 /* Only a hint, for memory that is about to be filled. Small arrays are left alone. */
 void pk_prefer_huge_pages(void *array, size_t size);
 
+/* Between the steps of a job: other threads would not reuse what these have freed. */
+void pk_return_free_memory(void);
+
 /* As pk_vector_reserve(), with that hint. */
 #define pk_vector_reserve_large(vector, extra)                                                     \
     ({                                                                                             \

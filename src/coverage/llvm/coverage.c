@@ -1,6 +1,14 @@
 #include "coverage/llvm/coverage.h"
 
 #include "base/map.h"
+#include "base/number.h"
+#include "base/parallel.h"
+
+unsigned pk_llvm_writer_count(const struct pk_llvm_coverage *coverage, size_t tasks) {
+    enum { ALWAYS_WORTHWHILE = 4, FUNCTIONS_FOR_ANOTHER = 1 << 16 };
+    const size_t most = ALWAYS_WORTHWHILE + coverage->functions.count / FUNCTIONS_FOR_ANOTHER;
+    return pk_thread_count(coverage->job->threads, pk_min(tasks, most));
+}
 
 /* The instantiations of one function. */
 struct group {

@@ -57,6 +57,9 @@ struct pk_llvm_coverage {
     PK_VECTOR(struct pk_arena) name_arenas;
 };
 
+/* For writing. Each thread holds a file's regions and some text, so a small job gets few. */
+unsigned pk_llvm_writer_count(const struct pk_llvm_coverage *coverage, size_t tasks);
+
 /* Decodes one function, with its counts. */
 PK_NODISCARD static inline struct pk_error *pk_llvm_decode(const struct pk_llvm_coverage *coverage,
                                                            const struct pk_llvm_function *function,

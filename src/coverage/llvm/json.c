@@ -298,7 +298,7 @@ static struct pk_error *write_functions(void *context, struct pk_turn *turn, uns
 
 static struct pk_error *prepare(struct json_export *export) {
     const struct pk_llvm_coverage *const coverage = export->coverage;
-    PK_TRY(pk_vector_extend(&export->workers, pk_thread_count(coverage->job->threads, SIZE_MAX)));
+    PK_TRY(pk_vector_extend(&export->workers, pk_llvm_writer_count(coverage, SIZE_MAX)));
     PK_TRY(pk_vector_extend(&export->tallies, coverage->chosen.count));
     PK_TRY(pk_vector_append(&export->files, coverage->chosen.items, coverage->chosen.count));
     PK_TRY(

@@ -1,5 +1,7 @@
 #include "coverage/llvm/names.h"
 
+#include "base/number.h"
+#include "base/pages.h"
 #include "base/parallel.h"
 #include "coverage/llvm/demangler.h"
 #include "coverage/mapping/names.h"
@@ -28,6 +30,7 @@ struct naming {
     struct pk_llvm_coverage *coverage;
     const bool *marks;
     struct pk_arena *arenas; /* For each worker. */
+    unsigned threads;        /* For each binary. */
 };
 
 /* Functions are in the order of their binaries. */
@@ -61,7 +64,7 @@ static struct pk_error *name_in_binary(void *context, size_t binary, unsigned wo
             PK_TRY(pk_vector_push(&owners, function));
         }
     }
-    PK_TRY(pk_cov_find_names(&coverage->binaries.items[binary].mapping, wanted.items, wanted.count,
+    PK_TRY(pk_cov_find_names_on(naming->threads, &coverage->binaries.items[binary].mapping, wanted.items, wanted.count,
                              &naming->arenas[worker]));
     for (size_t i = 0; i < owners.count; i++)
         set_name(coverage, owners.items[i], wanted.items[i].name);
@@ -69,11 +72,17 @@ static struct pk_error *name_in_binary(void *context, size_t binary, unsigned wo
 }
 
 struct pk_error *pk_llvm_find_names(struct pk_llvm_coverage *coverage, const bool *marks) {
-    const unsigned workers = pk_thread_count(coverage->job->threads, coverage->binaries.count);
+    /* A binary may hold its names in one piece, which has to be inflated whole. */
+    enum { MOST_BINARIES_AT_ONCE = 4 };
+    const unsigned threads = pk_thread_count(coverage->job->threads, SIZE_MAX);
+    const unsigned workers =
+        pk_thread_count(threads, pk_min(coverage->binaries.count, MOST_BINARIES_AT_ONCE));
     PK_TRY(pk_vector_extend(&coverage->name_arenas, workers));
     struct naming naming = {coverage, marks,
-                            coverage->name_arenas.items + coverage->name_arenas.count - workers};
-    return pk_parallel_for(workers, coverage->binaries.count, name_in_binary, &naming);
+                            coverage->name_arenas.items + coverage->name_arenas.count - workers, threads / workers};
+    PK_TRY(pk_parallel_for(workers, coverage->binaries.count, name_in_binary, &naming));
+    pk_return_free_memory();
+    return NULL;
 }
 
 struct pk_error *pk_llvm_demangle(struct pk_llvm_coverage *coverage, const bool *marks) {

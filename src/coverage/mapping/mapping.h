@@ -8,9 +8,8 @@
 #ifndef PK_COVERAGE_MAPPING_MAPPING_H
 #define PK_COVERAGE_MAPPING_MAPPING_H
 
-#include "base/arena.h"
 #include "base/cursor.h"
-#include "base/vector.h"
+#include "base/interner.h"
 
 /* From this version on, a unit's first file is the folder that it was compiled in. */
 enum { PK_COV_FIRST_WITH_COMPILATION_DIR = 6 };
@@ -44,7 +43,7 @@ struct pk_cov_mapping {
     /* One for each name in a program or object file, where a real one replaces a placeholder. */
     PK_VECTOR(struct pk_cov_record) records;
     PK_VECTOR(struct pk_cursor) name_sections;
-    struct pk_arena arena;
+    struct pk_interner paths; /* Holds the text of `files`. */
     struct pk_objects *objects;
 };
 

@@ -10,8 +10,16 @@
  * twice. Fails if the binary lacks one. A profile holds the names of the functions that ran, and
  * taking them from there first is cheaper.
  */
-PK_NODISCARD struct pk_error *pk_cov_find_names(const struct pk_cov_mapping *mapping,
+PK_NODISCARD struct pk_error *pk_cov_find_names_on(uint64_t threads,
+                                                   const struct pk_cov_mapping *mapping,
+                                                   struct pk_hashed_name *wanted, size_t count,
+                                                   struct pk_arena *arena);
+
+/* The same, on the caller's thread alone. */
+PK_NODISCARD static inline struct pk_error *pk_cov_find_names(const struct pk_cov_mapping *mapping,
                                                 struct pk_hashed_name *wanted, size_t count,
-                                                struct pk_arena *arena);
+                                                struct pk_arena *arena) {
+    return pk_cov_find_names_on(1, mapping, wanted, count, arena);
+}
 
 #endif

@@ -52,7 +52,7 @@ void pk_cov_mapping_close(struct pk_cov_mapping *mapping) {
     pk_vector_deinit(&mapping->units);
     pk_vector_deinit(&mapping->records);
     pk_vector_deinit(&mapping->name_sections);
-    pk_arena_deinit(&mapping->arena);
+    pk_interner_deinit(&mapping->paths);
     if (mapping->objects)
         pk_objects_close(mapping->objects);
     free(mapping->objects);

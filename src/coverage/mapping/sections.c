@@ -21,17 +21,19 @@ static void skip_padding(struct pk_cursor *section, const uint8_t *start) {
 static struct pk_error *add_files(const struct pk_cov_section_reader *reader, struct pk_cursor list,
                                   uint64_t count, uint64_t version, struct pk_place place) {
     struct pk_cov_mapping *const mapping = reader->mapping;
+    PK_CLEANUP(pk_arena_deinit) struct pk_arena scratch = {0};
     struct pk_str folder = pk_str_of(reader->compilation_dir ? reader->compilation_dir : "");
     for (uint64_t i = 0; i < count; i++) {
         const struct pk_str stored = pk_bytes_as_str(pk_read_bytes(&list, pk_read_uleb128(&list)));
         if (list.failed)
             return pk_error_damaged(place, "a unit has fewer than its %" PRIu64 " file names",
                                     count);
-        struct pk_str path;
-        if (version < PK_COV_FIRST_WITH_COMPILATION_DIR || i == 0 || pk_path_is_absolute(stored))
-            PK_TRY(pk_arena_copy(&mapping->arena, stored, &path));
-        else
-            PK_TRY(pk_path_join(&mapping->arena, folder, stored, &path));
+        struct pk_str path = stored;
+        if (version >= PK_COV_FIRST_WITH_COMPILATION_DIR && i > 0 && !pk_path_is_absolute(stored))
+            PK_TRY(pk_path_join(&scratch, folder, stored, &path));
+        uint32_t number;
+        PK_TRY(pk_intern(&mapping->paths, path, &number));
+        path = mapping->paths.strings.items[number];
         if (i == 0 && !folder.size)
             folder = path;
         PK_TRY(pk_vector_push(&mapping->files, path));

@@ -114,7 +114,7 @@ static struct pk_error *plan_pages(struct show *show) {
     else if (show->is_shown)
         PK_TRY(
             pk_sort_by_string(show->files.items, show->files.count, coverage->paths.strings.items));
-    const unsigned workers = pk_thread_count(coverage->job->threads, show->files.count);
+    const unsigned workers = pk_llvm_writer_count(coverage, show->files.count);
     for (unsigned i = 0; i < workers; i++)
         PK_TRY(pk_vector_push(&show->viewers, (struct pk_llvm_viewer){coverage, &show->look}));
     return NULL;
