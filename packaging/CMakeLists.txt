@@ -53,8 +53,8 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/profkit-config.cmake
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The profkit maintainers")
-set(CPACK_PACKAGE_DESCRIPTION "It stands in for llvm-profdata, llvm-profgen, perf2bolt, merge-fdata
-and compiler-rt's profile runtime, with their formats and flags.")
+set(CPACK_PACKAGE_DESCRIPTION "It stands in for llvm-profdata, llvm-cov, llvm-profgen, perf2bolt,
+merge-fdata and compiler-rt's profile runtime, with their formats and flags.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_COMPRESSION_TYPE zstd)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

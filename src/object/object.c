@@ -147,6 +147,27 @@ static struct pk_error *read_file(struct pk_object *object) {
     return NULL;
 }
 
+static struct pk_error *error_not_elf(const char *path, int fd) {
+    static const struct {
+        const char *magic, *name;
+        size_t size;
+    } others[] = {
+        {"\xcf\xfa\xed\xfe", "Mach-O", 4}, {"\xce\xfa\xed\xfe", "Mach-O", 4},
+        {"\xca\xfe\xba\xbe", "Mach-O", 4}, {"MZ", "PE/COFF", 2},
+        {"\x64\x86", "COFF", 2},           {"\x64\xaa", "COFF", 2},
+        {"\x4c\x01", "COFF", 2},           {"\0asm", "WebAssembly", 4},
+    };
+    char start[4];
+    const bool has_start = pread(fd, start, sizeof start, 0) == sizeof start;
+    for (size_t i = 0; has_start && i < PK_COUNT_OF(others); i++)
+        if (memcmp(start, others[i].magic, others[i].size) == 0)
+            return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(path),
+                                "profkit reads only ELF, so use LLVM's own tool for it",
+                                "not an ELF file, but %s", others[i].name);
+    return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(path),
+                        "name the executable or shared library itself", "not an ELF file");
+}
+
 static struct pk_error *begin(const char *path, int fd, void **handle) {
     struct stat status;
     if (fstat(fd, &status) != 0)
@@ -161,8 +182,7 @@ static struct pk_error *begin(const char *path, int fd, void **handle) {
     if (elf_kind(*handle) == ELF_K_ELF)
         return NULL;
     elf_end(*handle);
-    return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(path),
-                        "name the executable or shared library itself", "not an ELF file");
+    return error_not_elf(path, fd);
 }
 
 bool pk_object_is_linked(struct pk_bytes start) {

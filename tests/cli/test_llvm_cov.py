@@ -22,12 +22,12 @@ def same_in_main_outputs(*arguments, **options):
 @pytest.mark.parametrize("version", [14, 16, 19, 22])
 def test_each_compiler(version):
     report, *_ = same_in_main_outputs(*inputs(project(version)))
-    # The placeholders of unused functions are no mismatches. Only the two mains differ.
+    # The placeholders of unused functions are no mismatches.
     assert report.err == ""
 
 
 def test_compilers_mixed_in_one_run(tmp_path):
-    old, middle, new = project(14), project(19), project(22)
+    old, middle, new = project(14), project(19, "-O1"), project(22, "-O1")
     profile = tmp_path / "all.profdata"
     run(SHIMS / "llvm-profdata", "merge", old / "raw", middle / "raw", new / "raw", "-o", profile)
     same_in_main_outputs(old / "templates", "-object", middle / "macros", "-object", old / "library.so",
@@ -73,7 +73,7 @@ show src/parts/macros.c
 show -use-color -show-expansions -show-branches=percent -show-mcdc -show-regions
 show -show-regions -show-line-counts -show-instantiations=false
 show -binary-counters -show-branches=count -show-line-counts-or-regions
-show -Xdemangler c++filt -Xdemangler -p -use-color
+show -Xdemangler c++filt -Xdemangler -n -use-color
 show -name=check -name=classify -show-expansions -show-branches=count -show-mcdc
 show -name-regex=^_Z.*box -Xdemangler=c++filt -line-coverage-lt=100
 show -line-coverage-gt=0 --show-branches=count --show-expansions
@@ -148,10 +148,12 @@ def test_objects_and_archives(tmp_path):
         folder / "src/templates.cc", folder / "src/parts/deep/library.cc", cwd=tmp_path)
     run(llvm("clang"), "-c", "-xc", "-", "-o", tmp_path / "plain.o", stdin="int plain;")
     members = ["templates.o", "plain.o", "library.o"]
-    run(llvm("llvm-ar"), "rc", "all.a", *members, cwd=tmp_path)
-    run(llvm("llvm-ar"), "rcT", "thin.a", *members, cwd=tmp_path)
-    for binaries in [f"-object={name}" for name in members], ["all.a"], ["thin.a"]:
-        same("export", *binaries, "-instr-profile", folder / "all.profdata", cwd=tmp_path)
+    export = ["export", "-instr-profile", folder / "all.profdata"]
+    expected = same(*export, *(f"-object={name}" for name in members), cwd=tmp_path).out
+    # llvm-cov itself finds nothing in an archive if one member has no mapping.
+    for archive, flags in ("all.a", "rc"), ("thin.a", "rcT"):
+        run(llvm("llvm-ar"), flags, archive, *members, cwd=tmp_path)
+        assert llvm_cov(*export, archive, cwd=tmp_path).out == expected
 
 
 @pytest.mark.parametrize("target", ["powerpc64-linux", "arm-linux-gnueabi"])

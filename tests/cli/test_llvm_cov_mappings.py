@@ -30,10 +30,11 @@ def random_function(rng, has_branches):
             rng.choice(parts[:number]).append(([expansion(number)], *random_extent(rng)))
         for _ in range(rng.randint(0, 7)):
             extent, count = random_extent(rng), rng.choice(counts)
+            may_branch = has_branches and extent[0] >= regions[0][1]
             regions.append(rng.choice([
                 ([count], *extent), ([count], *extent), ([SKIPPED], *extent),
                 ([count], *extent[:3], extent[3] | GAP),
-                ([BRANCH, count, rng.choice(counts)] if has_branches else [count], *extent)]))
+                ([BRANCH, count, rng.choice(counts)] if may_branch else [count], *extent)]))
     return record([(rng.randint(1, 2), sorted(regions, key=lambda region: region[1:3]))
                    for regions in parts], [(counter(0), counter(1)), (3, counter(2))])
 

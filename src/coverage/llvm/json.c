@@ -89,17 +89,21 @@ static void write_regions(struct pk_writer *out, const struct pk_cov_function *d
     }
 }
 
+static void write_branch(struct pk_writer *out, const struct pk_cov_branch *branch) {
+    BEGIN_NUMBERS(out, EXTENT(branch), branch->counts[true], branch->counts[false], branch->part, 0,
+                  branch->kind);
+    pk_write_char(out, ']');
+}
+
+/* A file lists all its branches, but a function or an expansion leaves out the constant ones. */
 static void write_branches(struct pk_writer *out, const struct pk_cov_branch *branches,
                            size_t count, bool *has_earlier) {
     for (size_t i = 0; i < count; i++) {
-        const struct pk_cov_branch *const branch = &branches[i];
-        if (branch->is_folded[false] && branch->is_folded[true])
+        if (branches[i].is_folded[false] && branches[i].is_folded[true])
             continue;
         separate(out, *has_earlier);
         *has_earlier = true;
-        BEGIN_NUMBERS(out, EXTENT(branch), branch->counts[true], branch->counts[false],
-                      branch->part, 0, branch->kind);
-        pk_write_char(out, ']');
+        write_branch(out, &branches[i]);
     }
 }
 
@@ -235,8 +239,10 @@ static struct pk_error *write_file(void *context, struct pk_turn *turn, unsigned
         PK_TRY(pk_llvm_excerpt_file(&worker->excerpt, coverage, &coverage->files[file],
                                     (struct pk_llvm_details){true, has_expansions, true}));
         pk_write_text(out, "\"branches\":[");
-        write_branches(out, worker->excerpt.branches.items, worker->excerpt.branches.count,
-                       &(bool){false});
+        for (size_t i = 0; i < worker->excerpt.branches.count; i++) {
+            separate(out, i);
+            write_branch(out, &worker->excerpt.branches.items[i]);
+        }
         pk_write_text(out, "],");
     }
     if (has_expansions) {

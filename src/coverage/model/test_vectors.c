@@ -87,8 +87,8 @@ static struct pk_error *number_paths(struct graph *graph) {
     return NULL;
 }
 
-/* In LLVM 18, the true conditions are the bits of a path's number. */
-static uint64_t path_number_of_18(const struct step *path, size_t length) {
+/* In LLVM 18, a path's place in the bitmap has a binary digit for each true condition. */
+static uint64_t bit_of_18(const struct step *path, size_t length) {
     uint64_t number = 0;
     for (size_t i = 0; i < length; i++)
         number |= (uint64_t)(path[i].outcomes_tried - 1) << path[i].node;
@@ -134,14 +134,13 @@ static struct pk_error *walk_paths(const struct graph *graph, const struct pk_co
         }
         const struct node *const node = &graph->nodes[step->node];
         const unsigned outcome = step->outcomes_tried++;
-        uint64_t number = step->number + node->offsets[outcome];
+        const uint64_t number = step->number + node->offsets[outcome];
         if (node->next[outcome] != PK_NONE) {
             path[length++] = (struct step){node->next[outcome], 0, number};
             continue;
         }
-        if (counts->has_bitmap_of_18)
-            number = path_number_of_18(path, length);
-        const uint64_t bit = first_bit + number;
+        const uint64_t bit =
+            first_bit + (counts->has_bitmap_of_18 ? bit_of_18(path, length) : number);
         if (counts->bitmap.data[bit / CHAR_BIT] >> bit % CHAR_BIT & 1)
             PK_TRY(add_finding(findings, graph, path, length, number));
     }

@@ -163,8 +163,9 @@ static void write_source(const struct pk_llvm_pen *pen, const struct pk_llvm_lin
     write_stretch(pen, first, is_red && (first.size || !counts->segment_count) ? "red" : NULL);
     for (size_t i = 0; i < counts->segment_count; i++) {
         const struct pk_cov_segment *const segment = &counts->segments[i];
+        const uint64_t count = pk_llvm_shown_count(pen->look, segment->count);
         const bool has_tip =
-            has_tips && i + 1 < counts->segment_count && pk_llvm_stands_out(counts, segment);
+            has_tips && i + 1 < counts->segment_count && segment->is_entry && count != pk_llvm_shown_count(pen->look, counts->count);
         const char *const color =
             pk_cov_column(segment->start) == line->macro_column ? "cyan" : NULL;
         is_red = pk_llvm_is_uncovered(segment, is_red);
@@ -173,7 +174,7 @@ static void write_source(const struct pk_llvm_pen *pen, const struct pk_llvm_lin
         write_stretch(pen, take_stretch(line, i + 1, &done), is_red ? "red" : color);
         if (has_tip) {
             pk_write_text(pen->out, "<span class='tooltip-content'>");
-            write_count(pen, segment->count);
+            write_count(pen, count);
             pk_write_text(pen->out, "</span></div>");
         }
     }

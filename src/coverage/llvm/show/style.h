@@ -68,7 +68,7 @@ struct pk_llvm_short_count {
 
 struct pk_llvm_short_count pk_llvm_shorten(uint64_t count);
 
-/* The count of a line or a branch. That of a region is shown as it is. */
+/* In text, the count of a region is always shown as it is. */
 static inline uint64_t pk_llvm_shown_count(const struct pk_llvm_look *look, uint64_t count) {
     return look->has_binary_counts ? count > 0 : count;
 }

@@ -205,6 +205,9 @@ static bool move_to_line(struct pk_llvm_view *view, uint32_t number) {
     const bool is_counted = has_more && view->counts.first;
     view->line = (struct pk_llvm_line){number, view->text->lines.items[number - 1],
                                        is_counted ? &view->counts : &no_counts};
+    while (view->next_inset < view->insets.count &&
+           line_of(view->insets.items[view->next_inset]) < number)
+        view->next_inset++;
     if (has_inset(view))
         view->line.macro_column = (uint32_t)view->insets.items[view->next_inset].key;
     return has_more;
