@@ -107,7 +107,7 @@ struct pk_error *pk_write_in_order(struct pk_writer *out, uint64_t threads, size
                              .context = context,
                              .count = count,
                              .buffers = buffers,
-.share = MOST_HELD_BY_RUNNING / workers,
+                             .share = MOST_HELD_BY_RUNNING / workers,
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .has_moved = PTHREAD_COND_INITIALIZER,
                              .finished = finished};

@@ -118,7 +118,7 @@ GAP = 1 << 31  # In the end column.
 
 
 def record(parts, expressions=()):
-    """Each part is (file, regions), and each region (leading numbers, line, column, line, column)."""
+    """A part is (file, regions), and a region (leading numbers, line, column, line, column)."""
     data = uleb(len(parts), *(file for file, _ in parts), len(expressions))
     data += b"".join(uleb(*operands) for operands in expressions)
     for _, regions in parts:

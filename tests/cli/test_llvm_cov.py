@@ -30,8 +30,9 @@ def test_compilers_mixed_in_one_run(tmp_path):
     old, middle, new = project(14), project(19, "-O1"), project(22, "-O1")
     profile = tmp_path / "all.profdata"
     run(SHIMS / "llvm-profdata", "merge", old / "raw", middle / "raw", new / "raw", "-o", profile)
-    same_in_main_outputs(old / "templates", "-object", middle / "macros", "-object", old / "library.so",
-                         "-object", new / "templates", "-instr-profile", profile)
+    same_in_main_outputs(old / "templates", "-object", middle / "macros",
+                         "-object", old / "library.so", "-object", new / "templates",
+                         "-instr-profile", profile)
 
 
 def test_rust(tmp_path):
@@ -185,7 +186,8 @@ def test_changed_and_missing_sources(tmp_path):
     macros.write_bytes(b"\xef\xbb\xbf" + macros.read_bytes().replace(b"\n", b"\r\n"))
     arguments = [*inputs(folder), f"-path-equivalence={folder},{tmp_path}", *EVERYTHING]
     shown = same("show", *arguments, "-use-color")
-    assert shown.err.count("warning") == 1 and f"{tmp_path}/src/include/checks.h: cannot" in shown.err
+    assert shown.err.count("warning") == 1
+    assert f"{tmp_path}/src/include/checks.h: cannot" in shown.err
     same_folders(tmp_path, *arguments, "-format=html")
 
 

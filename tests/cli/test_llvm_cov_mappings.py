@@ -98,8 +98,8 @@ def test_random_decisions_in_both_meanings(tmp_path, llvm_version):
             else:
                 index = bits = bits + path_count(conditions)
             regions.append(([DECISION, index, len(conditions)], line, 1, line, 20))
-            regions += [([CONDITION, counter(0), counter(1), *condition], line, at + 1, line, at + 2)
-                        for at, condition in enumerate(conditions)]
+            regions += [([CONDITION, counter(0), counter(1), *condition], line, at, line, at + 1)
+                        for at, condition in enumerate(conditions, 1)]
         functions[name] = record([(1, regions)])
         bitmaps[name] = [rng.getrandbits(8) for _ in range((bits + 7) // 8)]
     profile = profile_of(tmp_path / "p", dict.fromkeys(functions, [1, 1]), bitmaps, llvm_version)
@@ -159,10 +159,21 @@ def test_names_stay_text_and_pages_stay_inside(tmp_path):
     exported = same("export", binary, "-empty-profile", cwd=tmp_path / "work")
     assert json.loads(exported.out)["data"][0]["functions"][0]["name"] == name
     llvm_cov("show", binary, "-empty-profile", "-format=html", "-o", "out", cwd=tmp_path / "work")
-    page = (tmp_path / "work/out/coverage" / f"{file[3:]}.html").read_text()
-    assert "<script>" not in page and "<b>" not in page and "&lt;script&gt;&apos;&quot;&amp;" in page
+    page = (tmp_path / "work/out/coverage/^" / f"{file[3:]}.html").read_text()
+    assert "<script>" not in page and "<b>" not in page
+    assert "&lt;script&gt;&apos;&quot;&amp;" in page
     index = (tmp_path / "work/out/index.html").read_text()
-    assert "href='coverage/%3Cb%3E%231%20%C3%A9%3F.c.html'" in index
+    assert "href='coverage/%5E/%3Cb%3E%231%20%C3%A9%3F.c.html'" in index
+
+
+def test_two_spellings_of_one_path_make_one_page(tmp_path):
+    files = [*write_sources(tmp_path), f"{tmp_path}/./a.c"]
+    functions = {"f": record([(1, [WHOLE])]), "g": record([(3, [WHOLE])])}
+    done = llvm_cov("show", assemble(tmp_path / "f.o", sections(files, functions)),
+                    "-instr-profile", profile_of(tmp_path / "p", {"f": [77]}),
+                    "-o", tmp_path / "out")
+    assert f"{tmp_path}/./a.c: it is not shown" in done.err
+    assert "77|abcdef" in (tmp_path / f"out/coverage{tmp_path}/a.c.txt").read_text()
 
 
 def test_many_expansions_in_one_function(tmp_path):
@@ -186,8 +197,11 @@ def test_deep_expansions_and_expressions(tmp_path, depth):
     sums = [(index + 1 << 2 | 3, counter(0)) for index in range(50_000)] + [(0, 0)]
     arguments = one_function(tmp_path, record([*parts, (2, [([3], 1, 1, 1, 2)])], sums))
     assert "FNDA:50000,f\n" in llvm_cov("export", "-format=lcov", *arguments).out
-    done = llvm_cov("show", "-show-expansions", "-format=html", *arguments, status=int(depth > 4096))
-    assert "nest more than 4096 deep" in done.err or "50.0k" in done.out and not done.returncode
+    show = ["show", "-show-expansions", "-format=html", *arguments]
+    if depth <= 4096:
+        assert llvm_cov(*show).out.count("<div class='expansion-view'>") == depth
+    else:
+        assert "nest more than 4096 deep" in llvm_cov(*show, status=1).err
 
 
 @pytest.mark.parametrize("data, message", [

@@ -75,12 +75,13 @@ PK_NODISCARD static inline struct pk_error *pk_llvm_decode(const struct pk_llvm_
  * to them a few turns ahead.
  */
 PK_PREFETCHER static inline void pk_llvm_prefetch(const struct pk_llvm_coverage *coverage,
-                                    const uint32_t *numbers, size_t at, size_t end) {
+                                                  const uint32_t *numbers, size_t at, size_t end) {
     enum { TO_DATA = 3, TO_RECORDS = 6, TO_FUNCTION = 10 };
     if (at + TO_FUNCTION >= end)
         return;
     const struct pk_llvm_function *const all = coverage->functions.items;
-    const struct pk_llvm_function *const near = &all[numbers ? numbers[at + TO_DATA] : at + TO_DATA];
+    const struct pk_llvm_function *const near =
+        &all[numbers ? numbers[at + TO_DATA] : at + TO_DATA];
     const struct pk_llvm_function *const far =
         &all[numbers ? numbers[at + TO_RECORDS] : at + TO_RECORDS];
     if (numbers)
@@ -95,7 +96,8 @@ PK_PREFETCHER static inline void pk_llvm_prefetch(const struct pk_llvm_coverage 
 
 /* For a loop that prints the names of those functions. */
 PK_PREFETCHER static inline void pk_llvm_prefetch_name(const struct pk_llvm_coverage *coverage,
-                                         const uint32_t *numbers, size_t at, size_t end) {
+                                                       const uint32_t *numbers, size_t at,
+                                                       size_t end) {
     enum { TO_NAME = 4, TO_FUNCTION = 8, LINE_SIZE = 64, MOST_BYTES = 4 * LINE_SIZE };
     if (at + TO_FUNCTION >= end)
         return;

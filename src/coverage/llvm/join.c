@@ -236,7 +236,8 @@ static struct pk_error *sum_up_batch(void *context, size_t task, unsigned worker
         if (!batch->candidates.items[i].is_kept)
             continue;
         pk_llvm_prefetch(coverage, NULL, number, end);
-        PK_TRY(sum_up(coverage, batch, &batch->candidates.items[i], number++, &join->workers[worker]));
+        PK_TRY(
+            sum_up(coverage, batch, &batch->candidates.items[i], number++, &join->workers[worker]));
     }
     return NULL;
 }

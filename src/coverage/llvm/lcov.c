@@ -204,8 +204,8 @@ struct pk_error *pk_llvm_write_lcov(const struct pk_llvm_coverage *coverage,
                                     const struct pk_llvm_export_options *options,
                                     struct pk_writer *out) {
     PK_CLEANUP(export_deinit) struct export export = {coverage, options};
-    PK_TRY(pk_vector_extend(&export.workers,
-                            pk_llvm_writer_count(coverage, coverage->chosen.count)));
+    PK_TRY(
+        pk_vector_extend(&export.workers, pk_llvm_writer_count(coverage, coverage->chosen.count)));
     return pk_write_in_order(out, export.workers.count, coverage->chosen.count, write_file,
                              &export);
 }

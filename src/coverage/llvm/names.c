@@ -64,8 +64,8 @@ static struct pk_error *name_in_binary(void *context, size_t binary, unsigned wo
             PK_TRY(pk_vector_push(&owners, function));
         }
     }
-    PK_TRY(pk_cov_find_names_on(naming->threads, &coverage->binaries.items[binary].mapping, wanted.items, wanted.count,
-                             &naming->arenas[worker]));
+    PK_TRY(pk_cov_find_names_on(naming->threads, &coverage->binaries.items[binary].mapping,
+                                wanted.items, wanted.count, &naming->arenas[worker]));
     for (size_t i = 0; i < owners.count; i++)
         set_name(coverage, owners.items[i], wanted.items[i].name);
     return NULL;
@@ -79,7 +79,8 @@ struct pk_error *pk_llvm_find_names(struct pk_llvm_coverage *coverage, const boo
         pk_thread_count(threads, pk_min(coverage->binaries.count, MOST_BINARIES_AT_ONCE));
     PK_TRY(pk_vector_extend(&coverage->name_arenas, workers));
     struct naming naming = {coverage, marks,
-                            coverage->name_arenas.items + coverage->name_arenas.count - workers, threads / workers};
+                            coverage->name_arenas.items + coverage->name_arenas.count - workers,
+                            threads / workers};
     PK_TRY(pk_parallel_for(workers, coverage->binaries.count, name_in_binary, &naming));
     pk_return_free_memory();
     return NULL;

@@ -17,8 +17,9 @@ PK_NODISCARD struct pk_error *pk_cov_find_names_on(uint64_t threads,
 
 /* The same, on the caller's thread alone. */
 PK_NODISCARD static inline struct pk_error *pk_cov_find_names(const struct pk_cov_mapping *mapping,
-                                                struct pk_hashed_name *wanted, size_t count,
-                                                struct pk_arena *arena) {
+                                                              struct pk_hashed_name *wanted,
+                                                              size_t count,
+                                                              struct pk_arena *arena) {
     return pk_cov_find_names_on(1, mapping, wanted, count, arena);
 }
 

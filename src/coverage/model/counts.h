@@ -29,7 +29,8 @@ enum pk_cov_fit pk_cov_find_counts(const struct pk_cov_count_table *table,
 
 /* For a loop that looks up records in order. `left` counts them from `record` on. */
 PK_PREFETCHER static inline void pk_cov_prefetch_counts(const struct pk_cov_count_table *table,
-                                          const struct pk_cov_record *record, size_t left) {
+                                                        const struct pk_cov_record *record,
+                                                        size_t left) {
     enum { TO_PROFILE_RECORD = 8, TO_SLOT = 16 };
     if (left <= TO_SLOT)
         return;

@@ -164,8 +164,8 @@ static void write_source(const struct pk_llvm_pen *pen, const struct pk_llvm_lin
     for (size_t i = 0; i < counts->segment_count; i++) {
         const struct pk_cov_segment *const segment = &counts->segments[i];
         const uint64_t count = pk_llvm_shown_count(pen->look, segment->count);
-        const bool has_tip =
-            has_tips && i + 1 < counts->segment_count && segment->is_entry && count != pk_llvm_shown_count(pen->look, counts->count);
+        const bool has_tip = has_tips && i + 1 < counts->segment_count && segment->is_entry &&
+                             count != pk_llvm_shown_count(pen->look, counts->count);
         const char *const color =
             pk_cov_column(segment->start) == line->macro_column ? "cyan" : NULL;
         is_red = pk_llvm_is_uncovered(segment, is_red);

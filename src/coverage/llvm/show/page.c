@@ -8,14 +8,18 @@
 struct pk_error *pk_llvm_page_name(const struct pk_llvm_look *look, struct pk_str source,
                                    struct pk_arena *arena, struct pk_str *name) {
     const bool is_folder = !source.size || source.data[source.size - 1] == '/';
-    /* Joined to the root, a relative path loses the ../ that would lead out of the folder. */
-    struct pk_str rooted;
-    PK_TRY(pk_path_join(arena, pk_str_of("/"), source, &rooted));
+    struct pk_str rest, component;
+    PK_TRY(pk_path_join(arena, (struct pk_str){0}, source, &rest));
     PK_CLEANUP(pk_writer_deinit) struct pk_writer text = {0};
     pk_write_text(&text, "coverage");
-    pk_write_str(&text, rooted);
+    for (rest = pk_str_skip(rest, pk_path_is_absolute(rest)); rest.size;) {
+        pk_str_split(rest, '/', &component, &rest);
+        pk_write_char(&text, '/');
+        /* A .. would lead out of the folder. gcov writes it like this too. */
+        pk_write_str(&text, pk_str_is(component, "..") ? pk_str_of("^") : component);
+    }
     if (is_folder)
-        pk_write_text(&text, rooted.size > 1 ? "/index" : "index");
+        pk_write_text(&text, "/index");
     pk_write_format(&text, ".%s", look->style->extension);
     PK_TRY(pk_writer_flush(&text));
     return pk_arena_copy(arena, pk_bytes_as_str(pk_writer_bytes(&text)), name);

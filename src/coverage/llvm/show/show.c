@@ -102,18 +102,43 @@ static int compare_sizes(const void *first, const void *second, void *files) {
     return (a > b) - (a < b);
 }
 
+/* A path may be recorded in two spellings, which have one page. As in llvm-cov, the last gets it.
+ */
+static struct pk_error *drop_repeated_pages(struct show *show) {
+    PK_CLEANUP(pk_arena_deinit) struct pk_arena arena = {0};
+    PK_CLEANUP(pk_interner_deinit) struct pk_interner pages = {0};
+    for (size_t i = show->files.count; i--;) {
+        const struct pk_str path = show->coverage.files[show->files.items[i]].path;
+        struct pk_str page;
+        PK_TRY(pk_llvm_page_name(&show->look, path, &arena, &page));
+        if (pk_interner_find(&pages, page) == PK_NONE) {
+            PK_TRY(pk_intern(&pages, page, &(uint32_t){0}));
+            continue;
+        }
+        pk_warn(show->look.job->reporter,
+                pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path.data),
+                             "leave out --output-dir to see both",
+                             "it is not shown, since another path also has the page %s",
+                             page.data));
+        show->files.items[i] = show->files.items[--show->files.count];
+    }
+    return NULL;
+}
+
 static struct pk_error *plan_pages(struct show *show) {
     struct pk_llvm_coverage *const coverage = &show->coverage;
     PK_TRY(pk_vector_reserve(&show->files, coverage->chosen.count));
     for (size_t i = 0; i < coverage->chosen.count; i++)
         if (!show->is_shown || has_shown_function(show, pk_llvm_chosen_file(coverage, i)))
             show->files.items[show->files.count++] = coverage->chosen.items[i];
-    if (show->look.folder)
+    if (show->look.folder) {
+        PK_TRY(drop_repeated_pages(show));
         qsort_r(show->files.items, show->files.count, sizeof *show->files.items, compare_sizes,
                 coverage->files);
-    else if (show->is_shown)
+    } else if (show->is_shown) {
         PK_TRY(
             pk_sort_by_string(show->files.items, show->files.count, coverage->paths.strings.items));
+    }
     const unsigned workers = pk_llvm_writer_count(coverage, show->files.count);
     for (unsigned i = 0; i < workers; i++)
         PK_TRY(pk_vector_push(&show->viewers, (struct pk_llvm_viewer){coverage, &show->look}));

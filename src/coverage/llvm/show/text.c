@@ -87,8 +87,7 @@ static void write_region_counts(const struct pk_llvm_pen *pen, const struct pk_l
             continue;
         const size_t column =
             pk_min(pk_cov_column(counts->segments[i].start), line->text.size + MOST_PAST_THE_END);
-        const struct pk_llvm_short_count count =
-            pk_llvm_shorten(counts->segments[i].count);
+        const struct pk_llvm_short_count count = pk_llvm_shorten(counts->segments[i].count);
         pk_write_repeated(pen->out, ' ', column - pk_min(column, next_column));
         pk_write_char(pen->out, '^');
         pk_write(pen->out, count.text, count.size);
@@ -108,8 +107,9 @@ static void write_line(const struct pk_llvm_pen *pen, const struct pk_llvm_line 
     pk_write_char(out, '|');
     if (pen->look->has_line_counts) {
         const struct pk_llvm_short_count count =
-            line->counts->is_mapped ? pk_llvm_shorten(pk_llvm_shown_count(pen->look, line->counts->count))
-                                    : (struct pk_llvm_short_count){0};
+            line->counts->is_mapped
+                ? pk_llvm_shorten(pk_llvm_shown_count(pen->look, line->counts->count))
+                : (struct pk_llvm_short_count){0};
         pk_write_repeated(out, ' ', COUNT_WIDTH - count.size);
         pk_llvm_write_colored(out,
                               color_if(pen, line->counts->has_several_regions, PK_LLVM_MAGENTA),

@@ -3,7 +3,7 @@
 #define IS_DIGIT(c) BETWEEN(c, '0', '9')
 #define ALIAS IS_DIGIT
 #define SAME(x) (x)
-#define BOTH(a, b) a && b
+#define BOTH(a, b) a &&b
 #define NOTHING
 #define REQUIRE(condition)                                                                         \
     do {                                                                                           \

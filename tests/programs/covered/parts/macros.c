@@ -1,4 +1,5 @@
 /* Control flow through macros. <b>Markup</b> & "quotes" stay 'text'. */
+/* clang-format off */
 #include "../include/checks.h"
 
 #define LOCAL(x) ((x) % 3 == 0 || (x) % 5 == 0)
