@@ -22,9 +22,13 @@ static const struct option_choice summary_formats[] = {
     {"text", SUMMARY_TEXT}, {"json", SUMMARY_JSON}, {0}};
 
 static const struct option options[] = {
-    {"old-binary", "The build that was profiled; optional for YAML and sample profiles",
+    {"old-binary", "The build that was profiled; optional for profiles with probes",
      FIELD(job.old_binary), .value_name = "FILE"},
     {"binary", "The build to make a profile for", FIELD(job.new_binary), .value_name = "FILE"},
+    {"old-ir", "For an instrumented profile: what `profkit capture` kept of the profiled build",
+     FIELD(job.old_ir), .value_name = "DIR"},
+    {"ir", "The same for the new build, which need not be run", FIELD(job.new_ir),
+     .value_name = "DIR"},
     {"output", "Write the profile to FILE", FIELD(job.output), .alias = "o", .value_name = "FILE"},
     {"format", "fdata is for BOLT, the others for clang (default: as the input, or fdata)",
      FIELD(job.format), .choices = formats},

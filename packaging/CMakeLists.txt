@@ -10,7 +10,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE
 # The names of LLVM's tools, in a folder that is on nobody's PATH until they put it there.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/profkit/shims ${CMAKE_CURRENT_BINARY_DIR}/shims)
 file(RELATIVE_PATH to_programs ${CMAKE_INSTALL_FULL_LIBDIR}/profkit/shims ${CMAKE_INSTALL_FULL_BINDIR})
-foreach(tool llvm-profdata llvm-cov llvm-profgen perf2bolt merge-fdata)
+foreach(tool llvm-profdata llvm-cov llvm-profgen perf2bolt merge-fdata profkit-capture)
   file(CREATE_LINK ../../../profkit ${PROJECT_BINARY_DIR}/lib/profkit/shims/${tool} SYMBOLIC)
   file(CREATE_LINK ${to_programs}/profkit ${CMAKE_CURRENT_BINARY_DIR}/shims/${tool} SYMBOLIC)
 endforeach()

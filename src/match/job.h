@@ -10,22 +10,26 @@
 #define PK_MATCH_JOB_H
 
 #include "bolt/formats/fdata/model.h"
+#include "instr/profile.h"
 #include "match/outputs/report.h"
 #include "profile/input.h"
 #include "sample/profile.h"
 
 enum pk_match_format {
-    PK_MATCH_AS_INPUT, /* A sample profile stays one, text or not. Anything else becomes fdata. */
+    /* A sample profile stays one, text or not. An instrumented one is indexed. The rest is fdata.
+     */
+    PK_MATCH_AS_INPUT,
     PK_MATCH_FDATA,
     PK_MATCH_TEXT,
     PK_MATCH_EXTBINARY,
 };
 
-/* Zero is the default for every field but `profile` and `new_binary`. */
+/* Zero is the default for every field but `profile` and the new build. */
 struct pk_match_job {
-    struct pk_input profile; /* fdata, a recording, BOLT YAML or a sample profile. */
-    const char *old_binary;  /* Needed for the first two. It helps with the others. */
+    struct pk_input profile;
+    const char *old_binary; /* Optional for BOLT YAML and for a sample profile with probes. */
     const char *new_binary;
+    const char *old_ir, *new_ir; /* For an instrumented profile, these folders take their place. */
     enum pk_match_format format;
     const char *output;    /* Without one, the new profile is only left in the result. */
     const char *page;      /* Where to write the report as HTML. */
@@ -41,13 +45,14 @@ struct pk_match_job {
 
 /* A zeroed result is empty. */
 struct pk_match_result {
-    enum pk_match_format format; /* Says which of the two profiles is filled in. */
+    enum pk_match_format format; /* With the report's basis, says which profile is filled in. */
+    struct pk_instr_profile instr;
     struct pk_fdata fdata;
     struct pk_sample sample;
     struct pk_match_report report;
 };
 
-/* Fails if the profile is not of the old binary, or the new one is of another program. */
+/* Fails if the profile is not of the old build, or the new one is of another program. */
 PK_NODISCARD struct pk_error *pk_match(const struct pk_match_job *job,
                                        struct pk_match_result *result);
 

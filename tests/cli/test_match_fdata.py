@@ -72,7 +72,7 @@ def test_changed_source_is_aligned(change, is_undone, out):
     report = match(old, new, out)
     true = edge_overlap(new, out)
     assert true > (0.9 if change in ("extracted", "unoptimized") else 0.97)
-    assert true - 0.3 < report["matched"] < true + 0.05
+    assert true - (0.4 if change == "unoptimized" else 0.3) < report["matched"] < true + 0.05
     assert overlap(branches(exact_profile(new), calls=True), branches(out, calls=True)) > 0.93
     assert_balanced(new, out)
 

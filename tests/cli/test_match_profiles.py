@@ -9,6 +9,7 @@ from match_support import EVERY_CHANGE, LINES, PROBES, drift, edge_overlap, inli
 from support import PROGRAMS, cached, fuzz, llvm, profdata, profkit, run
 
 STACKS = ("-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer")
+FOR_LINES = ("-O2", "-gline-tables-only", "-fdebug-info-for-profiling", "-fuse-ld=lld")
 CONTEXTS = ("--gen-cs-nested-profile=false", "--csspgo-preinliner=false")
 
 
@@ -126,13 +127,44 @@ def test_hashed_names_stay_hashed(tmp_path):
         profdata("show", "--sample", hashed).out
 
 
-def test_a_sample_profile_needs_probes(tmp_path):
+def built_for_lines(source, *macros):
+    def make(directory):
+        (directory / "drift.c").write_text(source)
+        run(llvm("clang"), *FOR_LINES, *macros, "drift.c", "-o", "program", cwd=directory)
+    return cached([source, *FOR_LINES, *macros], make) / "program"
+
+
+def test_samples_follow_their_lines(tmp_path):
+    source = (PROGRAMS / "drift.c").read_text().replace("define MIX noinline",
+                                                        "define MIX always_inline")
+    edited = re.sub(r"\n +(if|case|for|sum)\b", r"\n/* A remark. */\\\g<0>", source)
+    old, new = built_for_lines(source), built_for_lines(edited, "-Ddigits=places")
+    stale, fresh, out = generated(old, tmp_path / "stale"), tmp_path / "fresh", tmp_path / "out"
+    assert match(old, old, out, profile=stale)["dropped_if_stale"] == 0
+    assert out.read_text() == stale.read_text()
+    # The code is the same, so the same recording gives the profile that is wanted.
+    profkit("gen", "--binary", new, "--perfdata", recording(old), "--ignore-build-id",
+            "--format=text", "-o", fresh)
+    report = match(old, new, out, profile=stale)
+    assert report["dropped_if_stale"] > 0.5 and report["renamed_functions"] == 1
+    assert sample_overlap(stale, fresh) < 0.6 and out.read_text() == fresh.read_text()
+    moved = built_for_lines(edited, "-DMOVED", "-DCHECKED")
+    match(old, moved, out, profile=stale)
+    assert sample_overlap(out, generated(moved, fresh)) > 0.8
+
+
+def test_what_a_sample_profile_needs(tmp_path):
     def error(old, new, profile, *options):
         return profkit("match", "--old-binary", old, "--binary", new, profile, "-o", tmp_path / "o",
                        *options, status=1).err
-    by_lines = tmp_path / "lines"
+    by_lines, with_lines = tmp_path / "lines", drift(flags=FOR_LINES)
     by_lines.write_text("main:10:1\n 1: 10\n")
-    assert "counts lines" in error(drift(), drift(), by_lines)
+    assert "cannot become fdata" in error(drift(), drift(), by_lines, "--format=fdata")
+    assert "--old-binary" in profkit("match", "--binary", drift(), by_lines, "-o", tmp_path / "o",
+                                     status=1).err
+    assert "no debug information" in error(drift(flags=("-O2",)), with_lines, by_lines)
+    by_lines.write_text("main:10:1\n 900: 10\n")
+    assert "do not fit the code" in error(with_lines, with_lines, by_lines)
     assert "no pseudo probes" in error(drift(), drift(flags=LINES), exact_profile(drift()),
                                        "--format=text")
     assert "do not fit the code" in error(drift("-DCHECKED", flags=PROBES), drift(),

@@ -21,6 +21,12 @@ CHECKS = {
     "Rust coverage": ("", r"TOTAL +\d+ +[1-9]\d* +\d\d\.\d+%"),
     "Rust PGO": ("rustc -O -Cprofile-use=app.profdata --emit=llvm-ir=app.ll app.rs; cat app.ll",
                  "function_entry_count"),
+    "A stale profile with CMake": ("llvm-readelf -S release/CMakeFiles/*/*.o",
+                                   r"(?s)would have dropped [1-9]\d.*\.text\.hot"),
+    "A stale profile with Cargo": (
+        'RUSTFLAGS="-Cprofile-use=$PWD/app.profdata --emit=llvm-ir" $build\n'
+        "grep -h '^define.*3app4main' target/*/release/deps/app-*.ll",
+        r"(?s)would have dropped [1-9]\d.*3app4main[^\n]* !prof "),
     "Sample PGO on a cloud machine": ("llvm-profdata show --sample app.afdo", "Function: tangle"),
     "BOLT with a stale profile": ("./app", r"BOLT-INFO: [1-9]\d* out of \d+ functions .* profile"),
     "Sharded CI": ("profkit show --function=main coverage.profdata", "Function count: 3\n"),
@@ -42,6 +48,9 @@ PROJECTS = {
                           '    let mut app = Command::new(env!("CARGO_BIN_EXE_app"));\n'
                           "    assert!(!app.status().unwrap().success());\n}\n"},
 }
+PROJECTS["A stale profile with CMake"] = {"app.c": (PROGRAMS / "drift.c").read_text()}
+PROJECTS["A stale profile with Cargo"] = {"Cargo.toml": PROJECTS["cargo-llvm-cov"]["Cargo.toml"],
+                                          "src/main.rs": (PROGRAMS / "coverage.rs").read_text()}
 
 
 @pytest.mark.parametrize("title", RECIPES)

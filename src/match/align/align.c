@@ -23,6 +23,7 @@ struct piece {
 struct job {
     struct pk_outline old, new;
     size_t largest_table;
+    float gap_opening;
     uint32_t *old_of, *new_of; /* By slot of the other side. */
 };
 
@@ -74,17 +75,17 @@ static struct pk_error *align_fully(struct job *job, struct piece piece) {
     PK_TRY(pk_allocate(&best, width + 1));
     PK_TRY(pk_allocate(&old_gaps, width + 1));
     for (size_t j = 1; j <= width; j++) {
-        best[j] = -gap_opening - gap_extension * (float)j;
+        best[j] = -job->gap_opening - gap_extension * (float)j;
         old_gaps[j] = -INFINITY;
     }
     for (size_t i = 1; i <= height; i++) {
         float diagonal = best[0], new_gap = -INFINITY;
-        best[0] = -gap_opening - gap_extension * (float)i;
+        best[0] = -job->gap_opening - gap_extension * (float)i;
         for (size_t j = 1; j <= width; j++) {
-            const bool old_open = old_gaps[j] > best[j] - gap_opening;
-            const bool new_open = new_gap > best[j - 1] - gap_opening;
-            old_gaps[j] = (old_open ? old_gaps[j] : best[j] - gap_opening) - gap_extension;
-            new_gap = (new_open ? new_gap : best[j - 1] - gap_opening) - gap_extension;
+            const bool old_open = old_gaps[j] > best[j] - job->gap_opening;
+            const bool new_open = new_gap > best[j - 1] - job->gap_opening;
+            old_gaps[j] = (old_open ? old_gaps[j] : best[j] - job->gap_opening) - gap_extension;
+            new_gap = (new_open ? new_gap : best[j - 1] - job->gap_opening) - gap_extension;
             const float paired = diagonal + score_at(job, piece.old + i - 1, piece.new + j - 1);
             const float skipped = old_gaps[j] >= new_gap ? old_gaps[j] : new_gap;
             const int gap = old_gaps[j] >= new_gap ? SKIPPED_OLD : SKIPPED_NEW;
@@ -225,7 +226,7 @@ static size_t extend(const struct job *job, struct pk_pair anchor, size_t step, 
     enum { FARTHEST = 256 };
     float sum = 0, best = 0;
     size_t length = 0;
-    for (size_t i = 1; i < FARTHEST && sum > best - gap_opening; i++) {
+    for (size_t i = 1; i < FARTHEST && sum > best - job->gap_opening; i++) {
         const size_t old = anchor.key + i * step, new = anchor.value + i * step;
         if (old >= job->old.count || new >= job->new.count)
             break;
@@ -270,6 +271,13 @@ static float trust_at(const struct job *job, size_t old) {
 
 static uint64_t pack(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
 
+static struct pk_error *keep_pair(struct pk_aligner *aligner, uint32_t number, uint32_t old,
+                                  uint32_t new, float trust) {
+    const uint32_t steps = (uint32_t)(trust * trust_steps);
+    PK_TRY(pk_map_insert(&aligner->old_ids, pack(number, new), pack(steps, old)));
+    return pk_map_insert(&aligner->new_ids, pack(number, old), pack(steps, new));
+}
+
 static struct pk_error *keep_pairs(struct pk_aligner *aligner, const struct job *job,
                                    struct pk_alignment *alignment) {
     float sum = 0;
@@ -282,14 +290,37 @@ static struct pk_error *keep_pairs(struct pk_aligner *aligner, const struct job 
         if (score < least_kept_score)
             continue;
         sum += job->old.items[i].is_present ? fminf(fmaxf(score / fully_similar_score, 0), 1) : 0;
-        const uint32_t old = job->old.items[i].id, new = job->new.items[job->new_of[i]].id;
-        const uint32_t trust = (uint32_t)(trust_at(job, i) * trust_steps);
-        PK_TRY(pk_map_insert(&aligner->old_ids, pack(alignment->number, new), pack(trust, old)));
-        PK_TRY(pk_map_insert(&aligner->new_ids, pack(alignment->number, old), pack(trust, new)));
+        PK_TRY(keep_pair(aligner, alignment->number, job->old.items[i].id,
+                         job->new.items[job->new_of[i]].id, trust_at(job, i)));
     }
     for (size_t i = 0; i < job->new.count; i++)
         present += job->new.items[i].is_present;
     alignment->similarity = present ? 2 * sum / (float)present : 0;
+    return NULL;
+}
+
+/*
+ * A line may lack code in one build only because of how it was optimized. If the lines around it
+ * have all moved by the same distance, so has it.
+ */
+static struct pk_error *fill_line_gaps(struct pk_aligner *aligner, const struct job *job,
+                                       uint32_t number) {
+    for (size_t i = 0, paired = SIZE_MAX; i < job->old.count; i++) {
+        const uint64_t *const found =
+            pk_map_find(&aligner->new_ids, pack(number, job->old.items[i].id));
+        if (!found)
+            continue;
+        const uint32_t shift = (uint32_t)*found - job->old.items[i].id;
+        const uint32_t earlier_shift =
+            paired == SIZE_MAX ? 0
+                               : job->new.items[job->new_of[paired]].id - job->old.items[paired].id;
+        for (size_t j = paired + 1; j < i && shift == earlier_shift; j++) {
+            const uint32_t old = job->old.items[j].id;
+            if (!pk_map_find(&aligner->old_ids, pack(number, old + shift)))
+                PK_TRY(keep_pair(aligner, number, old, old + shift, least_aligned_trust));
+        }
+        paired = i;
+    }
     return NULL;
 }
 
@@ -310,6 +341,7 @@ struct pk_error *pk_align(struct pk_aligner *aligner, uint32_t old_function, uin
     PK_TRY(pk_outline_init(&job.new, aligner->new, new_function));
     PK_TRY(pk_allocate_rows(&job.new_of, job.old.count));
     PK_TRY(pk_allocate_rows(&job.old_of, job.new.count));
+    job.gap_opening = aligner->old->has_offsets ? line_gap_opening : gap_opening;
     const size_t side = CELL_BUDGET / pk_max(job.old.count, 1);
     job.largest_table = pk_max(side * side, SMALL_TABLE);
     const struct piece whole = {0, job.old.count, 0, job.new.count};
@@ -317,6 +349,8 @@ struct pk_error *pk_align(struct pk_aligner *aligner, uint32_t old_function, uin
     PK_TRY(follow_moves(&job, whole));
     alignment->number = (uint32_t)aligner->alignments.count;
     PK_TRY(keep_pairs(aligner, &job, alignment));
+    if (aligner->old->has_offsets)
+        PK_TRY(fill_line_gaps(aligner, &job, alignment->number));
     PK_TRY(
         pk_map_insert(&aligner->by_functions, pack(old_function, new_function), alignment->number));
     return pk_vector_push(&aligner->alignments, *alignment);

@@ -41,11 +41,6 @@ static uint64_t with_file(const struct pk_match_program *program, uint64_t key, 
     return file.size ? pk_hash_pair(key, pk_hash_bytes(file.data, file.size)) : key;
 }
 
-/* Small functions share checksums by chance. From bit 32 on, a checksum has 4 for each edge. */
-static bool is_telling(uint64_t checksum) {
-    return ((checksum >> 32) & 0xffff) / 4 >= LEAST_TELLING_EDGES;
-}
-
 /* Zero if it has none of that kind. */
 static uint64_t function_key(const struct pk_match_program *program, size_t number,
                              enum key_kind kind) {
@@ -67,7 +62,7 @@ static uint64_t function_key(const struct pk_match_program *program, size_t numb
     case LEAF_AND_CHECKSUM:
         return checksum ? pk_hash_pair(function->keys.leaf, checksum) : 0;
     case CHECKSUM:
-        return is_telling(checksum) ? checksum : 0;
+        return pk_checksum_edges(checksum) >= LEAST_TELLING_EDGES ? checksum : 0;
     }
     return 0;
 }

@@ -58,10 +58,12 @@ struct pk_error *pk_outline_init(struct pk_outline *outline, const struct pk_mat
                 PK_TRY(
                     pk_vector_push(&sites, (struct pk_pair){program->sites.items[site].id, site}));
     PK_TRY(pk_sort_pairs(sites.items, sites.count));
+    /* Comments come and go, so the distances between the lines of a profile mean little. */
+    const uint64_t longest_hole = program->has_offsets ? 1 : LONGEST_HOLE;
     uint64_t last = program->has_lines && sites.count ? sites.items[0].key - 1 : 0;
     for (size_t i = 0; i < sites.count; i++) {
         const uint64_t id = sites.items[i].key;
-        for (uint64_t next = id - pk_min(id - last, LONGEST_HOLE) + 1; next <= id; next++)
+        for (uint64_t next = id - pk_min(id - last, longest_hole) + 1; next <= id; next++)
             PK_TRY(pk_vector_push(outline, (struct pk_slot){.id = (uint32_t)next}));
         last = id;
         fill_slot(&outline->items[outline->count - 1], program, (uint32_t)sites.items[i].value);

@@ -121,8 +121,9 @@ static float score_side(const struct pairing_search *search, uint32_t old, uint3
 }
 
 static float score(const struct pairing_search *search, uint32_t old, uint32_t new) {
-    return score_marks(search, old, new) + score_code(search, old, new) +
-           score_side(search, old, new, true) + score_side(search, old, new, false);
+    return (search->old->is_ir ? block_ir_sites : 1) * score_marks(search, old, new) +
+           score_code(search, old, new) + score_side(search, old, new, true) +
+           score_side(search, old, new, false);
 }
 
 static bool are_free(const struct pairing_search *search, uint32_t old, uint32_t new) {

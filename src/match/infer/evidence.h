@@ -17,7 +17,7 @@ struct pk_evidence {
     struct pk_fit fit;
     PK_VECTOR(struct pk_evidence_edge) edges; /* One for each of the problem's. */
     PK_VECTOR(struct pk_pair) call_origins;   /* New calls, each with the old call that it was. */
-    PK_VECTOR(uint32_t) used_blocks;          /* The old ones that were paired. */
+    PK_VECTOR(struct pk_pair) block_origins;  /* New blocks, each with an old one that it was. */
 };
 
 /* First, a goal for each site. If the body's callers are known to enter it more often than the plan

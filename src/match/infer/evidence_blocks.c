@@ -71,7 +71,7 @@ static struct pk_error *note_origins(struct poll *poll, struct pk_block_pair pai
     for (size_t i = 0; old.count == new.count && i < new.count; i++)
         PK_TRY(pk_vector_push(&poll->evidence->call_origins,
                               (struct pk_pair){new.items[i], old.items[i]}));
-    return pk_vector_push(&poll->evidence->used_blocks, pair.old);
+    return pk_vector_push(&poll->evidence->block_origins, (struct pk_pair){pair.new, pair.old});
 }
 
 /* `weight` is the specification's share of all that feeds its new instance. */
@@ -148,7 +148,11 @@ static float likelihood(const struct poll *poll, uint32_t number) {
         return 1;
     const struct pk_match_edge *const edge = &poll->new->edges.items[number];
     if (poll->new->blocks.items[edge->to].is_doomed || calls_cold_code(poll, edge->to))
-        return doomed_likelihood;
+        return poll->new->is_ir ? doomed_ir_likelihood : doomed_likelihood;
+    if (edge->odds > 0)
+        return edge->odds;
+    if (edge->leaves_loop)
+        return loop_exit_likelihood;
     const float weight = edge->to <= edge->from + 1 ? onward_likelihood : 1;
     if (pk_group(&poll->new->block_calls, edge->to).count)
         return weight * call_likelihood;
@@ -167,6 +171,12 @@ static struct pk_error *add_edge(struct poll *poll, uint32_t from, uint32_t to, 
                           (struct pk_fit_edge){0, share, likelihood(poll, edge), from, to});
 }
 
+static double paired_block_trust(const struct pk_match_program *new) {
+    if (new->is_ir)
+        return trust_in_ir;
+    return new->has_lines ? trust_beside_lines : trust_beside_probes;
+}
+
 static struct pk_error *add_block(struct poll *poll, uint32_t index) {
     const uint32_t first = poll->body->first_block, number = first + index, own = index + 1;
     const struct pk_match_block *const block = &poll->new->blocks.items[number];
@@ -179,10 +189,8 @@ static struct pk_error *add_block(struct poll *poll, uint32_t index) {
             .edge_trust = departures > 0 ? (float)(ballot->edge_trust / departures) : 0,
         }));
     if (ballot->best_trust > 0 && !ballot->has_goal)
-        PK_TRY(pk_evidence_add_goal(
-            poll->evidence, own, ballot->best_count,
-            (float)((poll->new->has_lines ? trust_beside_lines : trust_beside_probes) *
-                    ballot->best_trust)));
+        PK_TRY(pk_evidence_add_goal(poll->evidence, own, ballot->best_count,
+                                    (float)(paired_block_trust(poll->new) * ballot->best_trust)));
     if (block->is_source && number != poll->body->entry)
         PK_TRY(add_edge(poll, PK_NONE, own, -1, PK_NONE));
     PK_FOR_GROUP (i, &poll->new->successors, number) {
@@ -209,7 +217,7 @@ struct pk_error *pk_evidence_from_blocks(struct pk_evidence *evidence) {
     PK_TRY(pk_allocate(&poll.old_edges, starts[body->block_count] - starts[0]));
     PK_TRY(vote(&poll));
     struct pk_fit *const fit = &evidence->fit;
-    for (size_t i = 0; !new->has_lines && i < fit->goals.count; i++) {
+    for (size_t i = 0; !new->has_lines && !new->is_ir && i < fit->goals.count; i++) {
         const struct pk_fit_goal *const goal = &fit->goals.items[i];
         for (uint32_t j = 0; j < goal->member_count; j++) {
             const uint32_t block = fit->members.items[goal->first_member + j].block;

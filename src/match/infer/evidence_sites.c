@@ -27,6 +27,8 @@ static struct site_reading read_site(const struct pk_plan *plan, const struct pk
                               pk_group(&plan->new->site_marks, tie->new).count;
         return (struct site_reading){site->count, is_alike ? line_trust * tie->trust : 0};
     }
+    if (old->is_ir && plan->links.items[tie->link].is_changed)
+        return (struct site_reading){site->count, ir_site_trust * tie->trust};
     struct site_reading reading = {site->count, site->is_counted ? tie->trust : 0};
     PK_FOR_GROUP (child, &old->site_children, tie->old) {
         const uint32_t entry = pk_program_find_site(old, child, PK_ENTRY_PROBE);
@@ -40,7 +42,8 @@ static struct site_reading read_site(const struct pk_plan *plan, const struct pk
 /* The goal's trust is zero if nothing is known. */
 static struct pk_fit_goal sum_ties(const struct pk_plan *plan, uint32_t number) {
     const struct pk_match_site *const site = &plan->new->sites.items[number];
-    if (plan->is_cold[site->instance])
+    /* In IR the instance is the whole body, which is inferred only if it does run now. */
+    if (plan->is_cold[site->instance] && !plan->new->is_ir)
         return (struct pk_fit_goal){0, cold_trust, cold_trust};
     double count = 0, trust = 0, known = 0, all = 0;
     struct pk_fit_goal pasted = {0};
@@ -198,5 +201,5 @@ void pk_evidence_deinit(struct pk_evidence *evidence) {
     pk_fit_deinit(&evidence->fit);
     pk_vector_deinit(&evidence->edges);
     pk_vector_deinit(&evidence->call_origins);
-    pk_vector_deinit(&evidence->used_blocks);
+    pk_vector_deinit(&evidence->block_origins);
 }

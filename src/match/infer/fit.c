@@ -230,6 +230,15 @@ struct pk_error *pk_fit_estimate(struct pk_fit *fit) {
     return NULL;
 }
 
+void pk_fit_scale(struct pk_fit *fit, double factor) {
+    for (size_t i = 0; i < fit->blocks.count; i++)
+        fit->blocks.items[i].count *= factor;
+    for (size_t i = 0; i < fit->edges.count; i++)
+        fit->edges.items[i].flow *= factor;
+    for (size_t i = 0; i < fit->goals.count; i++)
+        fit->goals.items[i].count *= factor;
+}
+
 double pk_fit_sum(const struct pk_fit *fit, const struct pk_fit_goal *goal) {
     double sum = 0;
     for (uint32_t i = 0; i < goal->member_count; i++) {

@@ -47,6 +47,9 @@ struct pk_fit {
 /* Gives real flows that are nearly balanced. Where nothing decides, flow is spread evenly. */
 PK_NODISCARD struct pk_error *pk_fit_estimate(struct pk_fit *fit);
 
+/* Multiplies the estimate and the goals. */
+void pk_fit_scale(struct pk_fit *fit, double factor);
+
 /* Then makes them whole and exactly balanced, changing what is least trusted. */
 PK_NODISCARD struct pk_error *pk_fit_repair(struct pk_fit *fit);
 

@@ -4,7 +4,10 @@
 
 #include "base/parallel.h"
 #include "match/align/pairing.h"
+#include "match/infer/demand.h"
 #include "match/infer/evidence.h"
+#include "match/infer/loops.h"
+#include "match/infer/odds.h"
 #include "match/model/weights.h"
 
 /* How long a chain of new functions, each known only from its callers, is followed. */
@@ -16,12 +19,16 @@ struct work {
     struct pk_match_program *new;
     PK_VECTOR(uint32_t) bodies; /* Those of this round. */
     double *arrivals;           /* By body that has no counts yet. */
+    double *old_calls;          /* By old root, in IR. */
+    double *factors;            /* By body, once their counts are resized. */
     bool *is_done;
 };
 
 static void work_deinit(struct work *work) {
     pk_vector_deinit(&work->bodies);
     free(work->arrivals);
+    free(work->old_calls);
+    free(work->factors);
     free(work->is_done);
 }
 
@@ -38,9 +45,23 @@ static const struct pk_spec *only_source(const struct pk_plan *plan, uint32_t bo
     return only;
 }
 
-/* Several bodies may draw on one old block at once. */
-static void mark_used(struct work *work, uint32_t old_block) {
+static void note_origin(struct work *work, uint32_t block, uint32_t old_block) {
+    const struct pk_match_block *const old = work->plan->old->blocks.items;
+    uint32_t *const origin = &work->inference->block_origins[block];
+    if (*origin == PK_NONE || old[*origin].count < old[old_block].count)
+        *origin = old_block;
+    /* Several bodies may draw on one old block at once. */
     __atomic_store_n(&work->inference->is_used[old_block], true, __ATOMIC_RELAXED);
+}
+
+/* What a block adds to the profile that is written: its counters, or else its edges. */
+static double weight_of(const struct pk_match_program *new, uint32_t block) {
+    if (new->is_ir)
+        return pk_counted_in_block(new, block);
+    double sum = 0;
+    PK_FOR_GROUP (edge, &new->successors, block)
+        sum += new->edges.items[edge].count;
+    return sum;
 }
 
 static void copy_counts(struct work *work, uint32_t number, const struct pk_spec *spec) {
@@ -52,17 +73,17 @@ static void copy_counts(struct work *work, uint32_t number, const struct pk_spec
     for (uint32_t i = 0; i < body->block_count; i++) {
         const uint32_t from = old_first + i, to = body->first_block + i;
         new->blocks.items[to].count = old->blocks.items[from].count;
-        mark_used(work, from);
-
+        note_origin(work, to, from);
         const uint32_t *old_edge = pk_group(&old->successors, from).items;
         PK_FOR_GROUP (edge, &new->successors, to) {
             const struct pk_match_edge *const twin = &old->edges.items[*old_edge++];
-            total += new->edges.items[edge].count = twin->count;
+            new->edges.items[edge].count = twin->count;
             new->edges.items[edge].mispredicted = twin->mispredicted;
         }
         const uint32_t *old_call = pk_group(&old->block_calls, from).items;
         PK_FOR_GROUP (call, &new->block_calls, to)
             work->inference->call_origins[call] = *old_call++;
+        total += weight_of(new, to);
     }
     new->instances.items[body->root].entries = old->instances.items[spec->old].entries;
     work->inference->is_copied[number] = true;
@@ -86,15 +107,15 @@ static struct pk_error *grade(const struct pk_evidence *evidence, struct pk_grad
             *kind = fmax(*kind, met);
         }
     }
-    for (size_t i = 0; i < fit->edges.count; i++) {
-        if (evidence->edges.items[i].edge == PK_NONE)
-            continue;
-        const struct pk_fit_edge *const edge = &fit->edges.items[i];
-        const struct pk_grades share = shares[edge->from];
+    const struct pk_match_program *const new = evidence->plan->new;
+    const struct pk_match_body *const body = &new->bodies.items[evidence->body];
+    for (uint32_t i = 0; i < body->block_count; i++) {
+        const struct pk_grades share = shares[i + 1];
+        const double weight = weight_of(new, body->first_block + i);
         const double loose = share.exact > 0 ? 0 : share.loose;
-        grades->exact += edge->flow * share.exact;
-        grades->loose += edge->flow * loose;
-        grades->inferred += edge->flow * (1 - share.exact - loose);
+        grades->exact += weight * share.exact;
+        grades->loose += weight * loose;
+        grades->inferred += weight * (1 - share.exact - loose);
     }
     return NULL;
 }
@@ -117,8 +138,9 @@ static void keep_results(struct work *work, const struct pk_evidence *evidence) 
     for (size_t i = evidence->call_origins.count; i--;)
         work->inference->call_origins[evidence->call_origins.items[i].key] =
             (uint32_t)evidence->call_origins.items[i].value;
-    for (size_t i = 0; i < evidence->used_blocks.count; i++)
-        mark_used(work, evidence->used_blocks.items[i]);
+    for (size_t i = 0; i < evidence->block_origins.count; i++)
+        note_origin(work, (uint32_t)evidence->block_origins.items[i].key,
+                    (uint32_t)evidence->block_origins.items[i].value);
 }
 
 /* Whether a specification of one of the kinds up to `last` gives the body counts. */
@@ -134,7 +156,7 @@ static struct pk_error *infer_body(void *context, size_t task, unsigned worker) 
     struct work *const work = context;
     const uint32_t body = work->bodies.items[task];
     const struct pk_spec *const only = only_source(work->plan, body);
-    if (only && only->scale == 1 && only->kind == PK_SPEC_KEPT &&
+    if (!work->factors && only && only->scale == 1 && only->kind == PK_SPEC_KEPT &&
         work->plan->old->has_edge_counts && pk_is_same_code(work->plan, only)) {
         copy_counts(work, body, only);
         return NULL;
@@ -143,19 +165,34 @@ static struct pk_error *infer_body(void *context, size_t task, unsigned worker) 
     PK_TRY(pk_evidence_from_sites(&evidence, work->arrivals[body]));
     PK_TRY(pk_evidence_from_blocks(&evidence));
     PK_TRY(pk_fit_estimate(&evidence.fit));
+    if (work->factors)
+        pk_fit_scale(&evidence.fit, work->factors[body]);
     PK_TRY(pk_fit_repair(&evidence.fit));
     keep_results(work, &evidence);
     return grade(&evidence, &work->inference->grades[body]);
 }
 
-/* Functions that are new wait for their callers. One that never ran stays cold, whatever has been
- * inferred of its callers. */
+/*
+ * A function that never ran stays cold, since calls of it may be only guessed. IR is exact enough
+ * to believe them, unless it was called before too: then the code that runs is a library's copy.
+ */
+static bool stays_cold(const struct work *work, uint32_t root) {
+    const struct pk_plan *const plan = work->plan;
+    if (!plan->is_cold[root] || !plan->new->is_ir)
+        return plan->is_cold[root];
+    const uint32_t function =
+        plan->counterparts->old_functions[plan->new->instances.items[root].function];
+    const uint32_t old = function == PK_NONE ? PK_NONE : plan->old->functions.items[function].root;
+    return old != PK_NONE && work->old_calls[old] > 0;
+}
+
+/* Functions that are new wait for their callers. */
 static struct pk_error *choose_bodies(struct work *work, bool is_first) {
     const struct pk_match_program *const new = work->new;
     work->bodies.count = 0;
     for (uint32_t i = 0; i < new->bodies.count; i++) {
         const bool is_called =
-            work->arrivals[i] > 0 && !work->plan->is_cold[new->bodies.items[i].root];
+            work->arrivals[i] > 0 && !stays_cold(work, new->bodies.items[i].root);
         if (work->is_done[i] || !new->bodies.items[i].block_count ||
             !(is_called || has_counts(work->plan, i, is_first ? PK_SPEC_OUTLINED : PK_SPEC_CLONED)))
             continue;
@@ -174,8 +211,34 @@ static struct pk_error *follow_calls(struct work *work) {
         PK_TRY(pk_infer_calls(work->inference, work->plan, new, work->bodies.items[i]));
     for (size_t i = first; i < new->targets.count; i++) {
         const struct pk_match_target *const target = &new->targets.items[i];
-        if (target->callee != PK_NONE)
-            work->arrivals[new->instances.items[target->callee].body] += target->count;
+        const uint32_t body =
+            target->callee == PK_NONE ? PK_NONE : new->instances.items[target->callee].body;
+        if (body != PK_NONE && !work->is_done[body])
+            work->arrivals[body] += target->count;
+    }
+    return NULL;
+}
+
+/* Infers once more the bodies that are now called more often. Their targets stay as they are. */
+static struct pk_error *resize_bodies(struct work *work, uint64_t threads) {
+    struct pk_grades *const grades = work->inference->grades;
+    const size_t count = work->new->bodies.count;
+    PK_TRY(pk_allocate(&work->factors, count));
+    PK_TRY(pk_find_demand(work->plan, work->inference, work->old_calls, work->factors));
+    work->bodies.count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (work->factors[i] == 1)
+            continue;
+        grades[i] = (struct pk_grades){0};
+        work->inference->is_copied[i] = false;
+        PK_TRY(pk_vector_push(&work->bodies, i));
+    }
+    PK_TRY(pk_parallel_for(threads, work->bodies.count, infer_body, work));
+    for (size_t i = 0; i < work->bodies.count; i++) {
+        struct pk_grades *const grade = &grades[work->bodies.items[i]];
+        const double factor = work->factors[work->bodies.items[i]];
+        const double matched = grade->exact + grade->loose, kept = 1 / factor;
+        *grade = (struct pk_grades){0, kept * matched, grade->inferred + (1 - kept) * matched};
     }
     return NULL;
 }
@@ -185,17 +248,24 @@ struct pk_error *pk_infer(struct pk_inference *inference, const struct pk_plan *
     PK_TRY(pk_allocate(&inference->grades, new->bodies.count));
     PK_TRY(pk_allocate(&inference->is_copied, new->bodies.count));
     PK_TRY(pk_allocate_rows(&inference->call_origins, new->calls.count));
+    PK_TRY(pk_allocate_rows(&inference->block_origins, new->blocks.count));
     PK_TRY(pk_allocate(&inference->is_used, plan->old->blocks.count));
     PK_CLEANUP(work_deinit) struct work work = {inference, plan, new};
     PK_TRY(pk_allocate(&work.arrivals, new->bodies.count));
 
     PK_TRY(pk_allocate(&work.is_done, new->bodies.count));
+    if (new->is_ir) {
+        PK_TRY(pk_mark_loop_exits(new));
+        PK_TRY(pk_learn_odds(plan->old, new));
+        PK_TRY(pk_allocate(&work.old_calls, plan->old->instances.count));
+        pk_count_calls(plan->old, work.old_calls);
+    }
     for (unsigned depth = 0; depth <= DEEPEST_NEW_CALLS; depth++) {
         PK_TRY(choose_bodies(&work, !depth));
         PK_TRY(pk_parallel_for(threads, work.bodies.count, infer_body, &work));
         PK_TRY(follow_calls(&work));
     }
-    return NULL;
+    return new->is_ir ? resize_bodies(&work, threads) : NULL;
 }
 
 void pk_inference_deinit(struct pk_inference *inference) {
@@ -203,5 +273,6 @@ void pk_inference_deinit(struct pk_inference *inference) {
 
     free(inference->is_copied);
     free(inference->call_origins);
+    free(inference->block_origins);
     free(inference->is_used);
 }

@@ -2,6 +2,7 @@
 #include "code/dwarf/dwarf.h"
 #include "match/inputs/readers.h"
 #include "symbol/guid.h"
+#include "symbol/suffixes.h"
 
 struct binary_reader {
     struct pk_match_program *program;
@@ -64,6 +65,18 @@ static bool is_better_tree(const struct pk_probes *probes, const struct pk_probe
                other->node_count + probes->nodes.items[other->root].probe_count;
 }
 
+/* A line-based sample profile names a function as its debug information does. */
+static struct pk_error *find_profile_name(struct binary_reader *reader, uint64_t address,
+                                          struct pk_str *name) {
+    uint32_t scope;
+    uint64_t end;
+    PK_TRY(pk_dwarf_scope_at(&reader->dwarf, address, &scope, &end));
+    for (; scope != PK_NONE; scope = reader->dwarf.scopes.items[scope].parent)
+        *name = reader->dwarf.scopes.items[scope].name;
+    *name = pk_canonical_name(*name);
+    return NULL;
+}
+
 /* A clone or a renamed local has the probes, and so the identity, of what it was made from. */
 static struct pk_error *add_roots(struct binary_reader *reader) {
     PK_CLEANUP(pk_map_deinit) struct pk_map tree_by_address = {0};
@@ -81,9 +94,12 @@ static struct pk_error *add_roots(struct binary_reader *reader) {
             continue;
         const uint64_t *const tree = pk_map_find(&tree_by_address, fragment->address);
         const struct pk_str symbol = fragment->is_stub ? fragment->name : fragment->symbol;
+        struct pk_str name = symbol;
+        if (reader->program->has_offsets)
+            PK_TRY(find_profile_name(reader, fragment->address, &name));
         uint32_t function, root;
         PK_TRY(tree ? add_probed_function(reader, trees[*tree].root, &function)
-                    : pk_program_function(reader->program, pk_name_md5(symbol), symbol, &function));
+                    : pk_program_function(reader->program, pk_name_md5(name), name, &function));
         const struct pk_match_body body = {fragment->name, symbol, fragment->file,
                                            fragment->address, .entry = PK_NONE};
         PK_TRY(pk_program_add_root(reader->program, function, &body, &root));
@@ -122,6 +138,13 @@ static struct pk_error *add_inline_trees(struct binary_reader *reader) {
     return NULL;
 }
 
+static uint32_t id_of_line(const struct binary_reader *reader, uint32_t scope, uint32_t line) {
+    if (!reader->program->has_offsets)
+        return line;
+    return pk_id_of_line(reader->program,
+                         (uint16_t)(line - reader->dwarf.scopes.items[scope].first_line));
+}
+
 /* Recurses as deep as calls are inlined, which the DWARF reader limits. */
 static struct pk_error *find_scope(struct binary_reader *reader, uint32_t body, uint32_t number,
                                    uint32_t *instance) {
@@ -137,8 +160,11 @@ static struct pk_error *find_scope(struct binary_reader *reader, uint32_t body, 
     const struct pk_scope scope = reader->dwarf.scopes.items[number];
     uint32_t parent, function;
     PK_TRY(find_scope(reader, body, scope.parent, &parent));
-    PK_TRY(pk_program_function(reader->program, pk_name_md5(scope.name), scope.name, &function));
-    PK_TRY(pk_program_child(reader->program, parent, scope.call_line, function, instance));
+    const struct pk_str name =
+        reader->program->has_offsets ? pk_canonical_name(scope.name) : scope.name;
+    PK_TRY(pk_program_function(reader->program, pk_name_md5(name), name, &function));
+    PK_TRY(pk_program_child(reader->program, parent,
+                            id_of_line(reader, scope.parent, scope.call_line), function, instance));
     return pk_map_insert(&reader->scope_instances, key, *instance);
 }
 
@@ -158,8 +184,8 @@ static void close_marks(struct pk_match_program *program, struct scan *scan) {
     for (; scan->first_open_mark < program->marks.count; scan->first_open_mark++) {
         struct pk_match_site *const site =
             &program->sites.items[program->marks.items[scan->first_open_mark].site];
-        for (size_t i = 0; i < 2 && (program->has_lines || !site->has_code); i++)
-            site->sketch.bits[i] |= scan->stretch.bits[i];
+        if (program->has_lines || !site->has_code)
+            pk_sketch_merge(&site->sketch, scan->stretch);
         site->has_code = true;
     }
     scan->stretch = (struct pk_sketch){0};
@@ -199,11 +225,12 @@ static struct pk_error *mark_line(struct binary_reader *reader, struct scan *sca
     close_marks(reader->program, scan);
     struct pk_source_location location;
     PK_TRY(pk_dwarf_locate(&reader->dwarf, address, &location));
-    if (!location.line)
+    if (reader->program->has_offsets ? location.scope == PK_NONE : !location.line)
         return NULL;
     uint32_t instance;
     PK_TRY(find_scope(reader, scan->block.body, location.scope, &instance));
-    return add_mark(reader->program, instance, location.line, 0, call_site);
+    return add_mark(reader->program, instance, id_of_line(reader, location.scope, location.line), 0,
+                    call_site);
 }
 
 /* A shared library calls its own functions through its PLT. */
@@ -272,7 +299,7 @@ static struct pk_error *scan_code(struct binary_reader *reader, const struct pk_
         uint32_t site = PK_NONE;
         if (!reader->program->has_lines)
             PK_TRY(mark_probes(reader, scan, address, &site));
-        else if (is_call || !print.is_incidental)
+        else if (is_call || !print.is_incidental || reader->program->has_offsets)
             PK_TRY(mark_line(reader, scan, address, &site));
         if (is_call)
             PK_TRY(add_call(reader, scan, &graph->calls.items[call++], site));
@@ -335,6 +362,23 @@ static struct pk_error *add_code(struct binary_reader *reader, uint32_t number) 
     return NULL;
 }
 
+/* Lines have no checksum. Here a function gets one of all its lines and their code, in all copies.
+ */
+static void make_checksums(struct pk_match_program *program) {
+    for (size_t i = 0; i < program->sites.count; i++) {
+        const struct pk_match_site *const site = &program->sites.items[i];
+        const uint64_t code = pk_hash_pair(site->sketch.bits[0], site->sketch.bits[1]);
+        if (site->id != PK_UNKNOWN_SITE)
+            program->functions.items[program->instances.items[site->instance].function].checksum +=
+                pk_hash_pair(code, site->id);
+    }
+    /* Many small functions have the same, so it claims no edges, and alone pairs nothing. */
+    for (size_t i = 0; i < program->functions.count; i++) {
+        uint64_t *const checksum = &program->functions.items[i].checksum;
+        *checksum = *checksum ? pk_make_checksum(*checksum, 0) : 0;
+    }
+}
+
 struct pk_error *pk_program_read_binary(struct pk_match_program *program,
                                         const struct pk_image *image) {
     PK_CLEANUP(reader_deinit) struct binary_reader reader = {program, image};
@@ -350,5 +394,7 @@ struct pk_error *pk_program_read_binary(struct pk_match_program *program,
     PK_TRY(add_inline_trees(&reader));
     for (uint32_t i = 0; i < program->bodies.count; i++)
         PK_TRY(add_code(&reader, i));
+    if (program->has_offsets)
+        make_checksums(program);
     return NULL;
 }

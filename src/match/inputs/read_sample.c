@@ -9,11 +9,36 @@ struct sample_reader {
 
     uint32_t *instances;
     uint32_t *functions, *roots; /* By name. */
+    struct pk_map known_lines;   /* Those of the binary, by line_key(). */
 };
 
 static void reader_deinit(struct sample_reader *reader) {
     free(reader->functions);
     free(reader->roots);
+    pk_map_deinit(&reader->known_lines);
+}
+
+static uint32_t id_at(const struct sample_reader *reader, uint64_t site) {
+    return pk_id_of_line(reader->program, pk_site_line(site));
+}
+
+static uint64_t line_key(uint32_t function, uint32_t id) { return (uint64_t)function << 32 | id; }
+
+static struct pk_error *list_known_lines(struct sample_reader *reader) {
+    const struct pk_match_program *const program = reader->program;
+    for (size_t i = 0; program->has_offsets && i < program->sites.count; i++) {
+        const struct pk_match_site *const site = &program->sites.items[i];
+        PK_TRY(pk_map_add(&reader->known_lines,
+                          line_key(program->instances.items[site->instance].function, site->id),
+                          1));
+    }
+    return NULL;
+}
+
+/* A profile of lines has no checksums. It fits as far as the binary has code on its lines. */
+static bool is_known(const struct sample_reader *reader, uint32_t function, uint64_t site) {
+    return !reader->program->has_offsets ||
+           pk_map_find(&reader->known_lines, line_key(function, id_at(reader, site)));
 }
 
 static struct pk_error *find_root(struct sample_reader *reader, uint32_t name, uint32_t *root) {
@@ -33,7 +58,7 @@ static struct pk_error *add_calls(struct sample_reader *reader, uint32_t node) {
             PK_NONE)
             continue;
         struct pk_match_target target = {(double)row->count, .call = PK_NONE};
-        PK_TRY(pk_program_call_site(program, reader->instances[node], pk_site_line(row->site),
+        PK_TRY(pk_program_call_site(program, reader->instances[node], id_at(reader, row->site),
                                     reader->functions[row->name], &target.site));
         PK_TRY(find_root(reader, row->name, &target.callee));
         program->instances.items[target.callee].entries += target.count;
@@ -54,17 +79,17 @@ static struct pk_error *add_node(struct sample_reader *reader, uint32_t number) 
         PK_TRY(node->parent == PK_NONE
                    ? find_root(reader, node->name, instance)
                    : pk_program_child(program, reader->instances[node->parent],
-                                      pk_site_line(node->site), function, instance));
+                                      id_at(reader, node->site), function, instance));
     const struct pk_sample_rows lines = pk_sample_rows(reader->profile, PK_SAMPLE_LINES, number);
     for (size_t i = 0; i < lines.count; i++) {
         const double count = (double)lines.items[i].count;
         program->recorded += count;
-        if (!fits) {
+        if (!fits || !is_known(reader, function, lines.items[i].site)) {
             program->functions.items[function].misfit += count;
             continue;
         }
         uint32_t site;
-        PK_TRY(pk_program_site(program, *instance, pk_site_line(lines.items[i].site), &site));
+        PK_TRY(pk_program_site(program, *instance, id_at(reader, lines.items[i].site), &site));
         program->sites.items[site].count += count;
         program->sites.items[site].is_counted = true;
     }
@@ -75,6 +100,7 @@ struct pk_error *pk_program_read_sample(struct pk_match_program *program,
                                         const struct pk_sample *profile, uint32_t *instances) {
     PK_CLEANUP(reader_deinit) struct sample_reader reader = {program, profile};
     reader.instances = instances;
+    PK_TRY(list_known_lines(&reader));
     const size_t names = pk_sample_name_count(profile);
     PK_TRY(pk_allocate(&reader.functions, names));
     PK_TRY(pk_allocate_rows(&reader.roots, names));

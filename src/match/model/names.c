@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/number.h"
+#include "symbol/demangle.h"
 #include "symbol/suffixes.h"
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -62,9 +63,59 @@ static struct pk_str plain_identifier(struct pk_str name) {
     return identifier;
 }
 
+/* A Rust symbol without its suffixes, or nothing. The older kind has dots, and ends in 17hHASHE. */
+static struct pk_str rust_stem(struct pk_str name) {
+    enum { HASH_DIGITS = 16, ENDING = HASH_DIGITS + 4 };
+    if (pk_str_starts_with(name, "_R"))
+        return pk_without_suffixes(name);
+    for (size_t end = name.size; end >= ENDING && pk_str_starts_with(name, "_ZN"); end--) {
+        const char *const ending = name.data + end - ENDING;
+        uint64_t hash;
+        if (ending[ENDING - 1] == 'E' && !memcmp(ending, "17h", 3) &&
+            pk_parse_digits((struct pk_str){ending + 3, HASH_DIGITS}, 16, &hash))
+            return (struct pk_str){name.data, end};
+    }
+    return (struct pk_str){0};
+}
+
+/* Of `a::<T>::b<U>::{closure#0}` it hashes `b`, and that this is a closure. */
+static uint64_t hash_rust_leaf(struct pk_str path) {
+    struct pk_str leaf = {0};
+    size_t depth = 0;
+    bool is_closure = false;
+    for (size_t i = 0; i < path.size; i++) {
+        const char c = path.data[i], before = i ? path.data[i - 1] : ':';
+        is_closure |= !depth && c == '{';
+        if (c == '<' || c == '{')
+            depth++;
+        else if (depth)
+            depth -= c == '}' || (c == '>' && before != '-');
+        else if (c != ':' && before == ':')
+            leaf = (struct pk_str){path.data + i, 1};
+        else if (c != ':')
+            leaf.size++;
+    }
+    return hash_text(leaf) + is_closure;
+}
+
+/* Demangling drops the hashes, which change with a crate's version, features and compiler. */
+static bool find_rust_keys(struct pk_str name, struct pk_name_keys *keys) {
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer scratch = {0};
+    const struct pk_str stem = rust_stem(name),
+                        path = stem.size ? pk_demangle(stem, &scratch) : stem;
+    if (path.data == stem.data)
+        return false;
+    *keys = (struct pk_name_keys){hash_text(stem), hash_text(path), hash_rust_leaf(path)};
+    return true;
+}
+
 struct pk_name_keys pk_name_keys(struct pk_str name) {
+    struct pk_name_keys keys;
+    if (find_rust_keys(name, &keys))
+        return keys;
     struct pk_str rest = pk_without_suffixes(name);
-    struct pk_name_keys keys = {.stem = hash_text(rest), .leaf = hash_text(plain_identifier(rest))};
+    keys =
+        (struct pk_name_keys){.stem = hash_text(rest), .leaf = hash_text(plain_identifier(rest))};
     const bool is_mangled = pk_str_starts_with(rest, "_Z");
     take(&rest, is_mangled ? 2 : rest.size);
     for (bool is_nested = false; rest.size && rest.data[0] != 'E' && (is_nested || !keys.base);) {

@@ -173,6 +173,13 @@ struct pk_error *pk_program_sum(struct pk_match_program *program) {
     return NULL;
 }
 
+double pk_counted_in_block(const struct pk_match_program *program, uint32_t block) {
+    double sum = program->blocks.items[block].counters * program->blocks.items[block].count;
+    PK_FOR_GROUP (i, &program->successors, block)
+        sum += program->edges.items[i].counters * program->edges.items[i].count;
+    return sum;
+}
+
 bool pk_function_has_run(const struct pk_match_program *program, uint32_t function) {
     PK_FOR_GROUP (instance, &program->function_instances, function)
         if (program->instances.items[instance].heat > 0)

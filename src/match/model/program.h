@@ -6,7 +6,8 @@
  * lines.
  *
  * The machine half gives a root a *body* of blocks, edges and calls. A *mark* joins the halves: it
- * says that a block holds a copy of a site. A sample profile has no machine half.
+ * says that a block holds a copy of a site. A sample profile has no machine half. In IR
+ * (inputs/read_ir.c) the halves are one to one, and nothing is inlined.
  *
  * Counts are real numbers, since they get scaled. Rows refer to each other by number, or PK_NONE.
  */
@@ -15,6 +16,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "base/number.h"
 #include "match/model/groups.h"
 #include "match/model/names.h"
 #include "match/model/sketch.h"
@@ -75,15 +77,19 @@ struct pk_match_block {
     struct pk_sketch sketch;
     uint32_t size, instructions;
     uint32_t body;
-    bool is_source; /* Control may arrive by no edge, as at a landing pad. */
-    bool is_sink;   /* It may leave by none, as by a return or tail call. */
-    bool is_doomed; /* It traps or calls something that never returns. */
+    uint32_t counters; /* In IR, how many of the compiler's counters have its count. */
+    bool is_source;    /* Control may arrive by no edge, as at a landing pad. */
+    bool is_sink;      /* It may leave by none, as by a return or tail call. */
+    bool is_doomed;    /* It traps or calls something that never returns. */
 };
 
 struct pk_match_edge {
     double count, mispredicted;
     uint64_t source; /* The address of the branch. */
     uint32_t from, to;
+    uint32_t counters;       /* As for a block. */
+    float odds;              /* The share of its block that the source expects of it, or zero. */
+    bool leaves_loop;        /* Known only in IR. */
     bool is_if_true;         /* Which way of its block's `condition` it is. */
     bool is_dead, is_hidden; /* As in code/cfg/cfg.h. */
 };
@@ -114,8 +120,11 @@ struct pk_match_program {
     PK_VECTOR(struct pk_match_edge) edges; /* By `from`. */
     PK_VECTOR(struct pk_match_call) calls;
     PK_VECTOR(struct pk_match_target) targets;
-    double recorded;      /* The sum of the profile's counts, those that misfit included. */
-    bool has_lines;       /* Its sites are lines, not probes. */
+    double recorded; /* The sum of the profile's counts, those that misfit included. */
+    bool
+        is_ir; /* Its bodies are the compiler's IR, and each of their blocks and calls is a site. */
+    bool has_lines;   /* Its sites are lines, not probes. */
+    bool has_offsets; /* Those count from the start of their function, as in a sample profile. */
     bool has_edge_counts; /* Plain samples count only blocks. */
     bool omits_cold_code; /* So a site that is missing probably never ran. */
     bool has_binary; /* Without one, a function that never ran cannot be told from a new one. */
@@ -131,6 +140,20 @@ struct pk_match_program {
     struct pk_index site_index;
     struct pk_arena names;
 };
+
+/* The ID of the site that a sample profile puts at `line`. An offset can be zero, and an ID not. */
+static inline uint32_t pk_id_of_line(const struct pk_match_program *program, uint32_t line) {
+    return line + program->has_offsets;
+}
+
+/* As in a probe's checksum, bits 32 to 47 hold four times the number of edges. */
+static inline uint64_t pk_make_checksum(uint64_t hash, size_t edges) {
+    return (hash & ~(UINT64_C(0xffff) << 32)) | pk_min(4 * edges, 0xffff) << 32 | 1;
+}
+
+static inline size_t pk_checksum_edges(uint64_t checksum) {
+    return ((checksum >> 32) & 0xffff) / 4;
+}
 
 /* Each of these four finds its row or adds it. Names are copied. */
 PK_NODISCARD struct pk_error *pk_program_function(struct pk_match_program *program, uint64_t guid,
@@ -177,6 +200,9 @@ static inline uint32_t pk_parent_of(const struct pk_match_program *program, uint
     const uint32_t site = program->instances.items[instance].site;
     return site == PK_NONE ? PK_NONE : program->sites.items[site].instance;
 }
+
+/* In IR: the sum of the counters in a block and on the edges that leave it. */
+double pk_counted_in_block(const struct pk_match_program *program, uint32_t block);
 
 bool pk_function_has_run(const struct pk_match_program *program, uint32_t function);
 

@@ -13,6 +13,11 @@ static inline void pk_sketch_add(struct pk_sketch *sketch, uint64_t hash) {
     sketch->bits[(hash >> 6) & 1] |= UINT64_C(1) << (hash & 63);
 }
 
+static inline void pk_sketch_merge(struct pk_sketch *sketch, struct pk_sketch other) {
+    sketch->bits[0] |= other.bits[0];
+    sketch->bits[1] |= other.bits[1];
+}
+
 static inline bool pk_sketch_is_empty(struct pk_sketch sketch) {
     return !(sketch.bits[0] | sketch.bits[1]);
 }

@@ -1,7 +1,7 @@
 /*
  * Every weight and threshold that decides what is matched with what, and how far it is believed.
- * They are judgements, checked on the pairs of bench/bench_match.py. Bounds that only limit the
- * work stay beside their loops.
+ * They are judgements, checked on the pairs of bench_match.py and bench_repair.py. Bounds that only
+ * limit the work stay beside their loops.
  *
  * A *score* is positive if two things are probably the same. A *trust* is from 0, for a guess,
  * to 1.
@@ -40,6 +40,8 @@ static const float slot_blank_likeness = 0.5F;
 
 /* Edits are few and may be long, so opening a gap is dear and extending it is cheap. */
 static const float gap_opening = 3, gap_extension = 0.15F;
+/* Single lines of a sample profile often gain or lose their code, so there a gap is cheaper. */
+static const float line_gap_opening = 0.5F;
 /* Single sites repeat, but a run of this many seldom does. */
 enum { ANCHOR_LENGTH = 3 };
 /* A pair is trusted by the scores of this many pairs on each side of it. */
@@ -64,6 +66,8 @@ static const float least_replacement_similarity = 0.25F;
 
 /* Shared sites weigh most: for sharing any, for sharing all, and for having only other ones. */
 static const float block_some_site = 0.7F, block_all_sites = 1.8F, block_other_sites = -1;
+/* The order of blocks in IR changes more readily than their code and their neighbours do. */
+static const float block_ir_sites = 0.5F;
 /* Equal code is not enough to pair two blocks among several, since short blocks repeat. */
 static const float block_code_weight = 1.2F, block_same_code = 0.3F;
 /* Two blocks that only move registers are somewhat alike. */
@@ -99,6 +103,9 @@ static const double agreeing_votes = 0.05;
 /* For a paired block's count. Blocks in a row may be wrong together, and must not outvote a site.
  */
 static const double trust_beside_probes = 0.08, trust_beside_lines = 0.3;
+/* In IR it is the other way round: blocks are paired by the graph, and sites only fill gaps. */
+static const double trust_in_ir = 0.8;
+static const float ir_site_trust = 0.1F;
 /* A block whose probe is trusted more than this ignores the count of its paired block. */
 static const float least_probe_goal_trust = 0.1F;
 /* Borrowed counts give proportions, so they are scaled to vanish beside any real count. */
@@ -109,10 +116,29 @@ static const double borrowed_scale = 1e-9;
 
 /* It leads to a trap, or to a call of a function that never returns or never ran. */
 static const float doomed_likelihood = 1e-3F;
+/* The same in IR, where a few stray counts would keep the compiler from treating it as cold. */
+static const float doomed_ir_likelihood = 1e-9F;
+/* It leaves a loop. Against the weights below, that gives some two to twenty turns. */
+static const float loop_exit_likelihood = 0.1F;
 /* It falls through or loops back, which is how compilers lay out what they expect. */
 static const float onward_likelihood = 2;
 /* A side branch is mostly skipped, all the more if it makes a call. */
 static const float join_likelihood = 3, call_likelihood = 0.2F;
+/*
+ * Odds that are learnt from similar branches are pulled towards even by this much evidence, in
+ * logarithms of counts. A condition alone is vague: any pointer may be compared with null.
+ */
+static const double odds_doubt = 0.1, vague_odds_doubt = 5;
+/* Of a select that is new. */
+static const double unknown_select_share = 0.5;
+
+/* ---- Functions that are called more (infer/demand.c) ---- */
+
+/* A smaller factor is within the error of the callers' counts. */
+static const double least_growth = 1.05;
+/* As a share of the whole profile. One wrong call of a slow function must not make all else cold.
+ */
+static const double most_growth = 0.01;
 
 /* ---- Fitting the flow (infer/fit.c, infer/repair.c) ---- */
 
@@ -130,10 +156,12 @@ static const double residue_share = 0.01;
  */
 enum { EDGE_COST = 1, TRUSTED_COST = 10, SIDE_ENTRY_COST = 20, COLD_COST = 30 };
 
-/* ---- The report (infer/infer.c, match.c) ---- */
+/* ---- The report (infer/infer.c, outputs/assess.c, match.c) ---- */
 
 /* Above `most_aligned_trust`, so that only unchanged source is called exact. */
 static const float least_exact_trust = 0.95F;
+/* Old code without a place casts doubt on more than its own size: something has replaced it. */
+static const double unplaced_doubt = 1.5;
 /* The matched share that shows two builds to be of one program: alone, or with most functions. */
 static const double related_by_counts = 0.5, related_by_counts_and_functions = 0.15;
 /* More than the start-up and library code that two small programs share. */

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "match/model/weights.h"
+
 const char *pk_match_reason_text(enum pk_match_reason reason) {
     static const char *const texts[] = {
         [PK_MATCH_UNCHANGED] = "unchanged",
@@ -59,6 +61,7 @@ static struct pk_error *finish(struct pk_match_report *report, const struct pk_m
         report->shares.loose += shares->loose *= scale;
         report->shares.inferred += shares->inferred *= scale;
     }
+    report->guessed *= scale;
     for (size_t i = 0; i < report->rows.count; i++)
         report->rows.items[i].shares.lost *= scale;
     for (size_t i = 0; i < old->functions.count; i++) {
@@ -71,6 +74,20 @@ static struct pk_error *finish(struct pk_match_report *report, const struct pk_m
     if (report->rows.count)
         qsort(report->rows.items, report->rows.count, sizeof *report->rows.items, compare_rows);
     return NULL;
+}
+
+/*
+ * Where much of a function's old code has no place, what was aligned around it may well be wrong
+ * too. So a like share of its loose counts is taken for a guess.
+ */
+static void discount_guesses(struct pk_match_report *report, struct pk_match_shares *counts,
+                             double unplaced) {
+    const double matched = pk_matched_share(*counts), doubt = unplaced_doubt * unplaced;
+    const double guessed =
+        matched > 0 ? fmin(matched * doubt / (matched + doubt), counts->loose) : 0;
+    counts->loose -= guessed;
+    counts->inferred += guessed;
+    report->guessed += guessed;
 }
 
 struct assessment {
@@ -129,7 +146,7 @@ static void lose(struct assessment *job, uint32_t instance, double count) {
 
 static void check_block(struct assessment *job, uint32_t block) {
     const struct pk_match_program *const old = job->plan->old;
-    if (job->inference->is_used[block] || !pk_group(&old->successors, block).count)
+    if (job->inference->is_used[block] || (!old->is_ir && !pk_group(&old->successors, block).count))
         return;
     uint32_t instance = old->bodies.items[old->blocks.items[block].body].root;
     /* Code that the compiler made up is not expected to come back. */
@@ -142,7 +159,8 @@ static void check_block(struct assessment *job, uint32_t block) {
             return;
         instance = old->sites.items[site].instance;
     }
-    lose(job, instance, old->blocks.items[block].count);
+    lose(job, instance,
+         old->is_ir ? pk_counted_in_block(old, block) : old->blocks.items[block].count);
 }
 
 static enum pk_match_reason find_reason(const struct assessment *job, uint32_t body) {
@@ -177,8 +195,9 @@ struct pk_error *pk_assess_inference(struct pk_match_report *report, const struc
         /* Deleted code is no loss. It counts as lost only as far as new code was inferred. */
         const double all = grades.exact + grades.loose + grades.inferred;
         const double doubt = all > 0 ? grades.inferred / all : 1;
-        const struct pk_match_shares counts = {grades.exact, grades.loose, grades.inferred,
-                                               doubt * fmax(job.unplaced[i] - grades.inferred, 0)};
+        struct pk_match_shares counts = {grades.exact, grades.loose, grades.inferred,
+                                         doubt * fmax(job.unplaced[i] - grades.inferred, 0)};
+        discount_guesses(report, &counts, job.unplaced[i]);
         PK_TRY(add_row(report, pk_function_of(new, new->bodies.items[i].root), counts,
                        find_reason(&job, i)));
     }
@@ -206,6 +225,7 @@ static struct pk_error *assess_function(struct pk_match_report *report, struct p
                 *(alignment.number == PK_NONE ? &counts.exact : &counts.loose) += site->count;
         }
     }
+    discount_guesses(report, &counts, counts.lost);
     if (!is_kept)
         return add_row(report, &old->functions.items[function], counts, PK_MATCH_REMOVED);
     return add_row(report, &aligner->new->functions.items[counterpart], counts,
@@ -221,7 +241,9 @@ struct pk_error *pk_assess_renumbering(struct pk_match_report *report, struct pk
 
 void pk_assess_changes(struct pk_match_report *report, const struct pk_plan *plan) {
     const struct pk_match_program *const old = plan->old;
-    report->uses_lines = old->has_lines;
+    report->basis = old->has_lines ? PK_BY_LINES : PK_BY_PROBES;
+    if (old->is_ir)
+        report->basis = PK_BY_IR;
     for (uint32_t i = 0; i < old->functions.count; i++) {
         if (!pk_function_has_run(old, i))
             continue;
@@ -230,9 +252,10 @@ void pk_assess_changes(struct pk_match_report *report, const struct pk_plan *pla
         report->removed += new == PK_NONE;
         if (new == PK_NONE)
             continue;
-        report->changed +=
-            old->functions.items[i].checksum != plan->new->functions.items[new].checksum;
-        report->renamed += old->functions.items[i].guid != plan->new->functions.items[new].guid;
+        const struct pk_match_function *const was = &old->functions.items[i],
+                                              *const is = &plan->new->functions.items[new];
+        report->changed += was->checksum != is->checksum;
+        report->renamed += old->is_ir ? !pk_str_equal(was->name, is->name) : was->guid != is->guid;
     }
     for (size_t i = 0; i < plan->specs.count; i++) {
         const struct pk_spec *const spec = &plan->specs.items[i];

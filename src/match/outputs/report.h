@@ -42,10 +42,15 @@ struct pk_match_source {
     bool is_changed;
 };
 
+enum pk_match_basis { PK_BY_PROBES, PK_BY_LINES, PK_BY_IR };
+
 /* A zeroed report is empty. */
 struct pk_match_report {
     struct pk_match_shares shares;
-    bool uses_lines; /* For want of probes. */
+    double guessed; /* The part of `shares.inferred` that was aligned, but in much changed code. */
+    enum pk_match_basis basis;
+    /* Of the old profile, what the compiler would ignore or misplace. Negative if unknown. */
+    double dropped;
     /* Of the old functions that ran. */
     size_t functions, changed, renamed, removed;
     size_t inlined_calls, outlined_calls;

@@ -72,6 +72,9 @@ struct pk_error *pk_match_report_page(const struct pk_match_report *report, cons
     PK_CLEANUP(pk_page_deinit) struct pk_page page = {0};
     pk_page_init(&page, "Profile match", title);
     const struct pk_match_shares all = report->shares;
+    if (report->dropped >= 0)
+        pk_page_figure(&page, "Dropped if stale", PK_UNIT_SHARE, report->dropped,
+                       "by the compiler");
     pk_page_figure(&page, "Matched", PK_UNIT_SHARE, pk_matched_share(all), "exactly or loosely");
     pk_page_figure(&page, "Exact", PK_UNIT_SHARE, all.exact, "same source, same context");
     pk_page_figure(&page, "Inferred", PK_UNIT_SHARE, all.inferred, "from the flow around it");

@@ -4,6 +4,12 @@
 #include "base/sort.h"
 #include "match/outputs/report.h"
 
+static const struct {
+    const char *text, *json;
+} bases[] = {[PK_BY_PROBES] = {"pseudo probes", "probes"},
+             [PK_BY_LINES] = {"debug lines and instructions", "lines"},
+             [PK_BY_IR] = {"the compiler's IR", "ir"}};
+
 struct ranking {
     struct pk_pair *items; /* The values are rows. */
     size_t count, capacity;
@@ -39,17 +45,22 @@ static void print_sources(struct pk_writer *out, const struct pk_match_report *r
 struct pk_error *pk_match_report_text(const struct pk_match_report *report, uint64_t top,
                                       struct pk_writer *out) {
     const struct pk_match_shares all = report->shares;
+    if (report->dropped >= 0)
+        pk_write_format(out,
+                        "The compiler would have dropped%s %.1f%% of the old profile's counts\n",
+                        report->basis == PK_BY_LINES ? " or misplaced" : "", 100 * report->dropped);
     pk_write_format(out, "Matched %.1f%% of the counts, by %s\n", 100 * pk_matched_share(all),
-                    report->uses_lines ? "debug lines and instructions" : "pseudo probes");
+                    bases[report->basis].text);
     pk_write_format(out,
                     "  %5.1f%% exactly\n  %5.1f%% loosely\n  %5.1f%% inferred\n  %5.1f%% lost\n",
                     100 * all.exact, 100 * all.loose, 100 * all.inferred, 100 * all.lost);
     pk_write_format(out, "Functions that ran: %zu (", report->functions);
-    if (!report->uses_lines)
+    if (report->basis != PK_BY_LINES)
         pk_write_format(out, "%zu changed, ", report->changed);
     pk_write_format(out, "%zu renamed, %zu gone)\n", report->renamed, report->removed);
-    pk_write_format(out, "Calls: %zu newly inlined, %zu no longer inlined\n", report->inlined_calls,
-                    report->outlined_calls);
+    if (report->basis != PK_BY_IR)
+        pk_write_format(out, "Calls: %zu newly inlined, %zu no longer inlined\n",
+                        report->inlined_calls, report->outlined_calls);
     PK_AUTO_FREE struct ranking losses = {0};
     PK_TRY(rank_losses(report, top, &losses));
     if (losses.count)
@@ -90,7 +101,9 @@ struct pk_error *pk_match_report_json(const struct pk_match_report *report, uint
     PK_TRY(rank_losses(report, top, &losses));
     struct pk_json json = {out, 2};
     pk_json_begin_object(&json, NULL);
-    pk_json_string(&json, "matched_by", pk_str_of(report->uses_lines ? "lines" : "probes"));
+    pk_json_string(&json, "matched_by", pk_str_of(bases[report->basis].json));
+    if (report->dropped >= 0)
+        pk_json_real(&json, "dropped_if_stale", report->dropped);
     write_shares(&json, report->shares);
     pk_json_number(&json, "functions", report->functions);
     pk_json_number(&json, "changed_functions", report->changed);

@@ -79,11 +79,14 @@ struct renumbering {
     struct pk_sample *profile;
     uint32_t *nodes;                 /* The new one for each stale one, or PK_NONE. */
     struct pk_alignment *alignments; /* By stale node. */
+    bool *is_moved;                  /* By stale node: it or a caller has a new name or site. */
+    double moved;                    /* The counts of such nodes, and of lines that have moved. */
 };
 
 static void renumbering_deinit(struct renumbering *job) {
     free(job->nodes);
     free(job->alignments);
+    free(job->is_moved);
 }
 
 /* A name that the new program lacks stays as it is: it may be of a library's function. */
@@ -99,12 +102,23 @@ static struct pk_error *rename_to_new(struct renumbering *job, uint32_t stale, u
                     : pk_sample_name(job->profile, pk_sample_name_text(job->stale, stale), name);
 }
 
-/* A changed function's discriminators mean nothing now, so its copies add up. */
+/*
+ * Discriminators number the blocks of one line, and so move with it. Those of a probe, and
+ * flow-sensitive ones, number copies of code. In a changed function they mean nothing, and add up.
+ */
 static bool renumber(const struct renumbering *job, uint32_t node, uint64_t *site) {
+    enum { FLOW_SENSITIVE_BASE = 0xff };
     const struct pk_alignment alignment = job->alignments[node];
-    const uint32_t id = pk_new_id(job->aligner, alignment, pk_site_line(*site)).id;
-    *site = alignment.number == PK_NONE ? *site : pk_site(id, 0);
-    return alignment.number == PK_NONE || id <= PK_SAMPLE_LARGEST_LINE;
+    if (alignment.number == PK_NONE)
+        return true;
+    const uint32_t first_id = pk_id_of_line(job->aligner->old, 0);
+    const uint32_t line =
+        pk_new_id(job->aligner, alignment, pk_site_line(*site) + first_id).id - first_id;
+    uint32_t discriminator = job->stale->traits.has_probes ? 0 : pk_site_discriminator(*site);
+    if (job->stale->traits.has_fs_discriminators && line != pk_site_line(*site))
+        discriminator &= FLOW_SENSITIVE_BASE;
+    *site = pk_site(line, discriminator);
+    return line <= PK_SAMPLE_LARGEST_LINE;
 }
 
 static struct pk_error *copy_rows(struct renumbering *job, uint32_t stale) {
@@ -113,7 +127,11 @@ static struct pk_error *copy_rows(struct renumbering *job, uint32_t stale) {
         for (size_t i = 0; i < rows.count; i++) {
             struct pk_sample_row row = rows.items[i];
             row.node = job->nodes[stale];
-            if (!renumber(job, stale, &row.site))
+            const bool is_kept = renumber(job, stale, &row.site);
+            if (table == PK_SAMPLE_LINES &&
+                (job->is_moved[stale] || row.site != rows.items[i].site))
+                job->moved += (double)row.count;
+            if (!is_kept)
                 continue;
             if (row.name != PK_NONE)
                 PK_TRY(rename_to_new(job, row.name, &row.name));
@@ -140,9 +158,14 @@ static struct pk_error *copy_node(struct renumbering *job, uint32_t number) {
         return NULL;
     const uint32_t old = job->aligner->old->instances.items[instance].function;
     const uint32_t new = job->counterparts->new_functions[old];
-    if (new == PK_NONE || !job->aligner->new->functions.items[new].checksum)
+    const uint64_t checksum = new == PK_NONE ? 0 : job->aligner->new->functions.items[new].checksum;
+    const bool has_probes = job->stale->traits.has_probes;
+    /* Without probes a function may be missing only because this build optimized it away. */
+    job->alignments[number].number = PK_NONE;
+    if (checksum)
+        PK_TRY(pk_align(job->aligner, old, new, &job->alignments[number]));
+    else if (has_probes)
         return NULL;
-    PK_TRY(pk_align(job->aligner, old, new, &job->alignments[number]));
     uint64_t site = stale->site;
     const bool is_attached = stale->parent != PK_NONE && job->nodes[stale->parent] != PK_NONE &&
                              renumber(job, stale->parent, &site);
@@ -152,10 +175,14 @@ static struct pk_error *copy_node(struct renumbering *job, uint32_t number) {
                ? pk_sample_child(job->profile, job->nodes[stale->parent], site, name,
                                  stale->is_inlined ? PK_SAMPLE_INLINED : PK_SAMPLE_CALLED, node)
                : pk_sample_root(job->profile, name, node));
+    job->is_moved[number] = !checksum || site != stale->site ||
+                            (stale->parent != PK_NONE && job->is_moved[stale->parent]) ||
+                            job->aligner->old->functions.items[old].guid !=
+                                job->aligner->new->functions.items[new].guid;
     if (!stale->has_profile)
         return NULL;
     struct pk_sample_node *const nodes = job->profile->nodes.items;
-    nodes[*node].checksum = job->aligner->new->functions.items[new].checksum;
+    nodes[*node].checksum = has_probes ? checksum : 0;
     nodes[*node].attributes |= is_attached || stale->parent == PK_NONE ? stale->attributes : 0;
     const bool is_detached_inlinee = stale->is_inlined && !is_attached;
     pk_sample_add_totals(job->profile, *node, 0,
@@ -169,16 +196,17 @@ static struct pk_error *copy_node(struct renumbering *job, uint32_t number) {
 struct pk_error *pk_renumber_sample(const struct pk_sample *stale, const uint32_t *instances,
                                     struct pk_aligner *aligner,
                                     const struct pk_counterparts *counterparts,
-                                    struct pk_sample *profile) {
+                                    struct pk_sample *profile, double *moved) {
     PK_CLEANUP(renumbering_deinit)
     struct renumbering job = {stale, instances, aligner, counterparts, profile};
     PK_TRY(pk_allocate_rows(&job.nodes, stale->nodes.count));
     PK_TRY(pk_allocate(&job.alignments, stale->nodes.count));
+    PK_TRY(pk_allocate(&job.is_moved, stale->nodes.count));
     profile->traits = stale->traits;
     for (uint32_t i = 0; i < stale->nodes.count; i++)
         PK_TRY(copy_node(&job, i));
-    /* The symbol list says which functions were there to be sampled, so it takes their new names.
-     */
+    *moved = job.moved / aligner->old->recorded;
+    /* The symbol list says which functions could be sampled, so it takes their new names. */
     for (size_t i = 0; i < stale->symbols.strings.count; i++) {
         struct pk_str symbol = stale->symbols.strings.items[i];
         const uint64_t *const old =

@@ -1,0 +1,1 @@
+profkit_module()
