@@ -4,7 +4,7 @@ project(examples LANGUAGES C)
 
 find_package(profkit 0.1 REQUIRED)
 
-foreach(name hottest filter overlap generate match order)
+foreach(name hottest filter overlap generate match order uncovered)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE profkit::profkit)
 endforeach()

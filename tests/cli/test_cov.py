@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 from cov_support import (MARKUP, SOURCES, age, check_counts, clang, copy_of_project, cov, execute,
                          line_of, measured, project, write_files)
-from support import llvm, profdata, profkit, run
+from support import BUILD, llvm, profdata, profkit, run
 
 BINARIES = ["build/libshapes.so", "build/one", "build/two", "build/idle"]
 COUNTER = "int count(int n) { // =1\n    return n + 1; // =1\n}\n"
@@ -207,6 +207,21 @@ def test_sources_that_changed_or_are_missing_are_named(tmp_path):
         ("app/one.cc", "missing"), ("app/two.cc", "newer"), ("lib/shapes.cc", "changed")]
 
 
+def test_a_line_that_is_put_in_is_noticed(tmp_path):
+    small_build(tmp_path)
+    write_files(tmp_path, {"count.c": COUNTER.replace("}", "    return n;\n}")})
+    age(-10, tmp_path / "count.c")
+    assert "count.c (changed)" in cov(tmp_path, "build").out
+
+
+def test_two_programs_with_the_same_functions(tmp_path):
+    small_build(tmp_path, files={"twin.c": MAIN})
+    clang(tmp_path, "twin.c", "count.c", "-o", "build/twin")
+    assert "with the same functions: build/twin\n" in cov(tmp_path, "build").err
+    execute(tmp_path, "build/twin", profile="build/twin.profraw")
+    check_counts(measured(tmp_path, "build"), {"main.c": MAIN, "twin.c": MAIN})
+
+
 @pytest.mark.parametrize("options, names", [
     ("--include=lib", "shapes.cc shapes.h"), ("--include=./app/ --exclude=t*", "one.cc"),
     ("--exclude=*.cc --exclude=tools", "shapes.h"), ("--include=**/lib/*.h", "shapes.h"),
@@ -267,6 +282,15 @@ def test_genhtml_finds_the_same_totals(tmp_path):
     assert {metric: {"covered": int(covered), "total": int(total)} for covered, total, metric
             in re.findall(r"\((\d+) of (\d+) (\w+)\)", done.out)} == {
         metric: found["totals"][metric] for metric in ("lines", "functions", "branches")}
+
+
+def test_the_library_gives_the_same(tmp_path):
+    done = run(BUILD / "tests" / "example_uncovered", tmp_path / "out", "build", cwd=project())
+    assert [line.split(": ")[0] for line in done.out.splitlines()] == [
+        "lib/shapes.cc:9", "lib/shapes.h:28", f"{MARKUP}:1", "34 of 44 lines ran"]
+    assert (tmp_path / "out").read_text() == cov(project(), "build", "--format=lcov").out
+    assert "no profile" in run(BUILD / "tests" / "example_uncovered", tmp_path / "out", "build/one",
+                               cwd=project(), status=1).err
 
 
 def test_cobertura_has_the_same_lines():

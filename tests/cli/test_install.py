@@ -86,9 +86,11 @@ def test_cmake_package(tmp_path, prefix):
 
 
 def test_the_library_exports_its_header_and_no_more(prefix):
-    header = prefix / "include" / "profkit" / "profkit.h"
-    run("g++", "-fsyntax-only", "-Wall", "-pedantic", "-Werror", "-xc++", header)
-    declared = re.findall(r"^(?!typedef)\w.*?\b(pk_\w+)\(", header.read_text(), re.M)
+    headers = sorted((prefix / "include" / "profkit").iterdir())
+    run("g++", "-fsyntax-only", "-Wall", "-pedantic", "-Werror", f"-I{prefix}/include", "-xc++",
+        *headers)
+    declared = re.findall(r"^(?!typedef)\w.*?\b(pk_\w+)\(",
+                          "".join(header.read_text() for header in headers), re.M)
     symbols = run(llvm("llvm-nm"), "-Dj", "--defined-only", prefix / "lib" / "libprofkit.so").out
     exported = [re.fullmatch(r"(\S+)@@PROFKIT_[\d.]+", symbol)[1] for symbol in symbols.split()]
     assert {name for name in exported if not name.startswith("PROFKIT_")} == set(declared)

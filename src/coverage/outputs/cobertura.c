@@ -107,10 +107,10 @@ static struct pk_error *write_class(struct pk_writer *out, const struct pk_proje
     pk_write_text(out, ">\n<methods>\n");
     for (size_t i = 0, first = 0; i < file->functions.count; i++) {
         const struct pk_project_function *const function = &file->functions.items[i];
-        while (first < lines.count && lines.items[first].number < function->line)
+        while (first < lines.count && lines.items[first].number < function->extent.line)
             first++;
         size_t end = first;
-        while (end < lines.count && lines.items[end].number <= function->end_line)
+        while (end < lines.count && lines.items[end].number <= function->extent.end_line)
             end++;
         write_method(out, pk_demangle(function->name, &scratch), lines.items + first, end - first);
     }

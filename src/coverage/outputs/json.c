@@ -60,7 +60,7 @@ static struct pk_error *put_functions(struct pk_json *json, const struct pk_proj
         const struct pk_project_function *const function = &file->functions.items[i];
         pk_json_begin_object(json, NULL);
         pk_json_string(json, "name", pk_demangle(function->name, &scratch));
-        put_pair(json, "lines", function->line, function->end_line);
+        put_pair(json, "lines", function->extent.line, function->extent.end_line);
         pk_json_number(json, "count", function->count);
         pk_json_end_object(json);
     }

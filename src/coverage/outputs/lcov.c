@@ -40,7 +40,7 @@ static void write_file(struct pk_writer *out, const struct pk_project_file *file
     const struct pk_project_function *const functions = file->functions.items;
     pk_write_format(out, "SF:%s\n", file->path);
     for (size_t i = 0; i < file->functions.count; i++)
-        write_function(out, "FN", functions[i].line, functions[i].name);
+        write_function(out, "FN", functions[i].extent.line, functions[i].name);
     for (size_t i = 0; i < file->functions.count; i++)
         write_function(out, "FNDA", functions[i].count, functions[i].name);
     write_score(out, "FN", file->scores[PK_METRIC_FUNCTIONS]);

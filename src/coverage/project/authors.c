@@ -54,13 +54,22 @@ static struct pk_error *compare(const struct pk_cov_count_table *table,
     return NULL;
 }
 
-/* The runtime copies the names as they are, and the counters' section whole. */
-static bool has_sections_of(const struct pk_object *program, const struct pk_raw_part *part) {
+/* What the runtime copies of a program: its names as they are, and its counters whole. */
+struct written_sections {
+    struct pk_str names;
+    uint64_t counters_size;
+};
+
+static struct written_sections sections_of(const struct pk_object *program) {
     const struct pk_section *const counters = pk_object_section(program, PK_ROLE_COUNTERS);
     const struct pk_section *const names = pk_object_section(program, PK_ROLE_NAMES);
-    const struct pk_str written = {(const char *)part->names.next, pk_cursor_left(&part->names)};
-    return counters && counters->size == part->counters.size &&
-           pk_str_equal(names ? pk_bytes_as_str(names->bytes) : (struct pk_str){0}, written);
+    return (struct written_sections){names ? pk_bytes_as_str(names->bytes) : (struct pk_str){0},
+                                     counters ? counters->size : 0};
+}
+
+static bool has_sections(const struct pk_object *program, struct written_sections other) {
+    const struct written_sections own = sections_of(program);
+    return own.counters_size == other.counters_size && pk_str_equal(own.names, other.names);
 }
 
 static bool have_same_files(const struct pk_cov_mapping *a, const struct pk_cov_mapping *b) {
@@ -70,18 +79,26 @@ static bool have_same_files(const struct pk_cov_mapping *a, const struct pk_cov_
     return a->files.count == b->files.count;
 }
 
+bool pk_are_twins(const struct pk_project_binary *a, const struct pk_project_binary *b) {
+    return a->mapping.records.count == b->mapping.records.count && program_of(a) && program_of(b) &&
+           has_sections(program_of(a), sections_of(program_of(b))) &&
+           !have_same_files(&a->mapping, &b->mapping);
+}
+
 static struct pk_error *find_by_content(const struct pk_project_inputs *inputs,
                                         const struct pk_raw_module *module,
                                         const struct pk_raw_part *part, uint32_t *author) {
     PK_CLEANUP(pk_cov_count_table_deinit) struct pk_cov_count_table table = {0};
     PK_CLEANUP(kinship_deinit) struct kinship kinship = {0};
     PK_TRY(pk_cov_count_table_init(&table, &module->shape));
+    const struct written_sections written = {
+        {(const char *)part->names.next, pk_cursor_left(&part->names)}, part->counters.size};
     uint32_t found = PK_NONE;
     for (uint32_t i = 0; i < inputs->binaries.count; i++) {
         const struct pk_project_binary *const binary = &inputs->binaries.items[i];
         const struct pk_object *const program = program_of(binary);
         if (!program || (program->build_id.size && module->shape.build_ids.count) ||
-            !has_sections_of(program, part))
+            !has_sections(program, written))
             continue;
         PK_TRY(compare(&table, &binary->mapping, &kinship));
         if (kinship.changed.count || !kinship.shared)

@@ -24,6 +24,12 @@ PK_NODISCARD struct pk_error *pk_find_author(const struct pk_authors *authors,
 
 void pk_authors_deinit(struct pk_authors *authors);
 
+/*
+ * Whether `%m` gives two different programs one profile. It names a file by the sizes of the
+ * sections and by the functions' names, and the runs in such a file cannot be told apart.
+ */
+bool pk_are_twins(const struct pk_project_binary *a, const struct pk_project_binary *b);
+
 /* A module that none of the binaries wrote. Its counts are never used. */
 struct pk_stray {
     const struct pk_input *input;

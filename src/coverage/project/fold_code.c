@@ -12,6 +12,7 @@
 struct family {
     struct pk_shape *const *shapes;
     size_t count;
+    uint64_t end;
     uint32_t first_line, last_line;
 };
 
@@ -167,11 +168,11 @@ static struct pk_error *add_function(const struct folder *folder, const struct f
         if (!namer || pk_shape_names_before(shape, namer))
             namer = shape;
     }
-    return namer
-               ? pk_vector_push(&folder->file->functions,
-                                (struct pk_project_function){family->first_line, family->last_line,
-                                                             count, namer->name_md5, namer->binary})
-               : NULL;
+    return namer ? pk_vector_push(&folder->file->functions,
+                                  (struct pk_project_function){
+                                      pk_extent_of(family->shapes[0]->start, family->end), count,
+                                      namer->name_md5, namer->binary})
+                 : NULL;
 }
 
 static struct pk_error *fold_family(struct folder *folder, struct family family) {
@@ -180,7 +181,8 @@ static struct pk_error *fold_family(struct folder *folder, struct family family)
         family.count--;
     family.first_line = pk_cov_line(family.shapes[0]->start);
     for (size_t i = 0; i < family.count; i++)
-        family.last_line = (uint32_t)pk_max(family.last_line, pk_cov_line(family.shapes[i]->end));
+        family.end = pk_max(family.end, family.shapes[i]->end);
+    family.last_line = pk_cov_line(family.end);
     if (folder->lines.count <= family.last_line)
         PK_TRY(pk_vector_extend(&folder->lines, family.last_line + 1 - folder->lines.count));
     folder->family_lines.count = 0;

@@ -239,10 +239,11 @@ struct pk_error *pk_project_find_inputs(const struct pk_project_job *job,
                             "name the programs or their folder too, and " PK_BUILD_FOR_COVERAGE,
                             "the paths hold no binary with a coverage mapping");
     if (!inputs->raw.count && !inputs->merged.count)
-        return pk_error_new(PK_ERROR_USAGE, PK_NOWHERE,
-                            "run the programs with LLVM_PROFILE_FILE=FOLDER/%m.profraw, and name "
-                            "that folder too",
-                            "the paths hold no profile");
+        return pk_error_new(
+            PK_ERROR_USAGE, PK_NOWHERE,
+            "run the programs with LLVM_PROFILE_FILE=FOLDER/%p-%m.profraw, and name "
+            "that folder too",
+            "the paths hold no profile");
     return NULL;
 }
 

@@ -47,7 +47,7 @@ struct pk_project_line {
 
 /* A function as it is written: a template is one, however many instantiations it has. */
 struct pk_project_function {
-    uint32_t line, end_line;
+    struct pk_extent extent;
     uint64_t count;
     uint64_t name_md5;  /* Of one instantiation, */
     uint32_t binary;    /* in this binary. */

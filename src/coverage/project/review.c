@@ -1,5 +1,7 @@
 #include "coverage/project/review.h"
 
+#include <ctype.h>
+
 #include "coverage/project/markers.h"
 
 struct source_lines {
@@ -29,6 +31,23 @@ static bool fits(const struct pk_project_file *file, const struct source_lines *
         const struct pk_extent extent = file->regions.items[i].extent;
         if (!has_position(lines, extent.line, extent.column) ||
             !has_position(lines, extent.end_line, extent.end_column))
+            return false;
+    }
+    return true;
+}
+
+static bool has_text_at(const struct source_lines *lines, uint32_t line, uint32_t column) {
+    /* The first line may have a BOM, which only some compilers count. */
+    return line == 1 || (line - 1 < lines->count && column - 1 < lines->items[line - 1].size &&
+                         !isspace((unsigned char)lines->items[line - 1].data[column - 1]));
+}
+
+/* A closer look at a file that was saved after the build: no function starts or ends in a blank. */
+static bool functions_fit(const struct pk_project_file *file, const struct source_lines *lines) {
+    for (size_t i = 0; i < file->functions.count; i++) {
+        const struct pk_extent at = file->functions.items[i].extent;
+        if (!has_text_at(lines, at.line, at.column) ||
+            !has_text_at(lines, at.end_line, at.end_column - 1))
             return false;
     }
     return true;
@@ -77,7 +96,7 @@ static void leave_out(struct pk_project_file *file, const struct pk_markers *mar
     static const struct pk_line_ranges nothing;
     for (size_t i = 0; i < file->lines.count; i++)
         file->lines.items[i].standing = standing_of(file, markers, file->lines.items[i].number);
-    KEEP_COUNTED(file->functions, line, &nothing);
+    KEEP_COUNTED(file->functions, extent.line, &nothing);
     KEEP_COUNTED(file->regions, extent.line, &nothing);
     KEEP_COUNTED(file->branches, extent.line, &markers->branches);
     KEEP_COUNTED(file->decisions, extent.line, &markers->branches);
@@ -95,7 +114,7 @@ struct pk_error *pk_project_review(const struct pk_project_job *job,
         PK_TRY(split_lines(pk_bytes_as_str(text.bytes), &lines));
         file->state =
             source->time > source->newest_binary_time ? PK_SOURCE_NEWER : PK_SOURCE_CURRENT;
-        if (!fits(file, &lines))
+        if (!fits(file, &lines) || (file->state == PK_SOURCE_NEWER && !functions_fit(file, &lines)))
             file->state = PK_SOURCE_CHANGED;
         if (source->change)
             PK_TRY(find_added(job->diff, source->change, &lines, file));

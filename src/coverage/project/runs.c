@@ -1,6 +1,9 @@
 #include "coverage/project/runs.h"
 
+#include <fnmatch.h>
+
 #include "coverage/project/authors.h"
+#include "coverage/project/roll.h"
 #include "instr/merge/merge.h"
 #include "instr/read.h"
 
@@ -67,6 +70,31 @@ static struct pk_error *add_raw(struct raw_intake *intake, const struct pk_input
     return NULL;
 }
 
+/* `%m` becomes a long signature, an underscore and a slot. */
+static bool is_named_by_signature(const char *path) {
+    const char *const slash = strrchr(path, '/');
+    return fnmatch("*[0-9][0-9][0-9]_[0-9]*", slash ? slash + 1 : path, 0) == 0;
+}
+
+static void warn_of_twins(const struct pk_project_job *job, const struct pk_project_inputs *inputs,
+                          const struct pk_project_runs *runs) {
+    const struct pk_project_binary *const binaries = inputs->binaries.items;
+    PK_CLEANUP(pk_roll_deinit) struct pk_roll twins = {0};
+    for (size_t i = 0; i < inputs->binaries.count; i++) {
+        for (size_t j = 0; !runs->of_binaries[i] && j < inputs->binaries.count; j++) {
+            if (runs->of_binaries[j] && pk_are_twins(&binaries[i], &binaries[j]) &&
+                is_named_by_signature(runs->of_binaries[j]->input->path)) {
+                pk_roll_add(&twins, pk_str_of(binaries[i].mapping.path));
+                break;
+            }
+        }
+    }
+    pk_roll_warn(
+        &twins, job->reporter,
+        "if these programs ran, %m put their counts in the profile of one with the same functions",
+        "add %p to LLVM_PROFILE_FILE");
+}
+
 static struct pk_error *read_raw(const struct pk_project_job *job,
                                  const struct pk_project_inputs *inputs,
                                  struct pk_project_runs *runs) {
@@ -94,6 +122,7 @@ static struct pk_error *read_raw(const struct pk_project_job *job,
         found->next = runs->of_binaries[found->binary];
         runs->of_binaries[found->binary] = found;
     }
+    warn_of_twins(job, inputs, runs);
     return pk_judge_strays(job, inputs, strays.items, strays.count);
 }
 
