@@ -118,6 +118,22 @@ int main(int count, char **) {
     assert line_counts(ours) == line_counts(theirs) and line_counts(ours)[5] == 0
 
 
+def test_macros_hide_no_line_and_add_none(tmp_path):
+    write_files(tmp_path, {"a.c": r"""#include <stddef.h>
+int main(void) {
+#define TWICE(x) (x) + \
+    /* It has \
+       a comment. */ \
+    (x)
+    int n = TWICE(1);
+    return &n == NULL;
+}
+"""})
+    clang(tmp_path, "a.c", "-o", "a")
+    execute(tmp_path, "a")
+    assert measured(tmp_path, ".")["files"]["a.c"]["lines"] == dict.fromkeys([2, 3, 6, 7, 8, 9], 1)
+
+
 @pytest.mark.parametrize("flags", [
     "-Wl,--build-id=none", "-mllvm -enable-single-byte-coverage",
     "-mllvm -profile-correlate=binary",

@@ -3,8 +3,9 @@
 from urllib.parse import quote
 
 import pytest
-from browser import PHONE, opened
-from cov_support import MARKUP, SOURCES, copy_of_project, cov, line_of, project
+from browser import PHONE, WIDE, opened
+from cov_support import (MARKUP, SOURCES, clang, copy_of_project, cov, execute, line_of, project,
+                         write_files)
 from selenium.webdriver.common.keys import Keys
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -125,6 +126,20 @@ def test_a_diff_folds_the_rest(tmp_path):
         wait_for(page, "shapes.cc")
         assert page.see("['.added .number', '.miss .number', '.fold summary'].map(s => texts(s))") \
             == [["14"], ["14"], ["9 unchanged lines", "7 unchanged lines"]]
+
+
+def test_a_long_file_is_drawn_as_it_is_needed(tmp_path):
+    write_files(tmp_path, {"a.c": "int main() {}\n" + "// a\n" * 20_000 + "void far() {}\n"})
+    clang(tmp_path, "a.c", "-o", "a")
+    execute(tmp_path, "a")
+    cov(tmp_path, "a", "build", "-o", "a.html")
+    with opened(tmp_path / "a.html", "#a.c") as page:
+        page.wait("$('#L1.hit')")
+        assert page.see("[$$('.line').length < 1000, $('.listing').textContent.includes('far')]") \
+            == [True, True]
+        page.press("n")
+        assert page.see(CHOSEN)[1] == ["20002"]
+        assert 100 < page.see("$('.chosen').getBoundingClientRect().top") < WIDE[1]
 
 
 def test_a_site_is_brought_up_to_date(tmp_path):

@@ -14,6 +14,7 @@ struct family {
     size_t count;
     uint64_t end;
     uint32_t first_line, last_line;
+    bool has_body;
 };
 
 struct family_line {
@@ -25,6 +26,7 @@ struct file_line {
     uint64_t inner_count; /* Of the innermost family that runs into the line. */
     uint64_t entry_count; /* The largest of the families that start a region on it. */
     bool is_inner_mapped, has_entry;
+    bool is_skipped; /* By a function. A macro that is defined in one cannot tell its comments. */
 };
 
 struct folder {
@@ -70,6 +72,10 @@ static struct pk_error *build_next(struct folder *folder, const struct family *f
             break;
         PK_TRY(pk_vector_append(&folder->regions, shape->regions, shape->region_count));
     }
+    /* An empty region that comes last would be taken for skipped text, as at the end of a file. */
+    const uint64_t past_end = pk_cov_position(family->last_line + 1, 1);
+    PK_TRY(pk_vector_push(&folder->regions,
+                          (struct pk_cov_region){past_end, past_end, .kind = PK_COV_SKIPPED}));
     return pk_cov_build_segments(&folder->segments, folder->regions.items, folder->regions.count);
 }
 
@@ -96,7 +102,8 @@ static void paint_lines(const struct folder *folder, const struct family *family
     for (size_t i = 0; i < folder->family_lines.count; i++) {
         const struct family_line *const own = &folder->family_lines.items[i];
         struct file_line *const line = &folder->lines.items[family->first_line + i];
-        if (i) {
+        if (i && (family->has_body || !line->is_skipped)) {
+            line->is_skipped = family->has_body && !own->is_mapped;
             line->inner_count = own->is_mapped ? own->count : 0;
             line->is_inner_mapped = own->is_mapped;
         }
@@ -180,8 +187,10 @@ static struct pk_error *fold_family(struct folder *folder, struct family family)
     while (!family.shapes[0]->is_placeholder && family.shapes[family.count - 1]->is_placeholder)
         family.count--;
     family.first_line = pk_cov_line(family.shapes[0]->start);
-    for (size_t i = 0; i < family.count; i++)
+    for (size_t i = 0; i < family.count; i++) {
         family.end = pk_max(family.end, family.shapes[i]->end);
+        family.has_body |= family.shapes[i]->is_body;
+    }
     family.last_line = pk_cov_line(family.end);
     if (folder->lines.count <= family.last_line)
         PK_TRY(pk_vector_extend(&folder->lines, family.last_line + 1 - folder->lines.count));

@@ -1,7 +1,7 @@
 // A file: its source with counts, and ways to get to what never ran.
 
 const CONTEXT_LINES = 4; // Around what a diff adds.
-const LINES_PER_BLOCK = 200, MOST_LINES_DRAWN_AT_ONCE = 3000;
+const LINES_PER_BLOCK = 200, MOST_LINES_DRAWN_AT_ONCE = 5000;
 
 const TROUBLES = {
   missing: 'This file was not found, so only its counts are shown.',
@@ -25,10 +25,11 @@ function loadPart(file) {
 }
 
 // By number: each line's count, state, branches and decisions.
-function describeLines(part, textLineCount) {
+function describeLines(file, part, source) {
   const lists = {counted: part.lines, excluded: part.excluded_lines,
     unchanged: part.unchanged_lines ?? []};
-  const last = Math.max(textLineCount, ...Object.values(lists).map(list => list.at(-1)?.[0] ?? 0));
+  const last = Math.max(part.text === undefined ? 0 : source.lineCount,
+    ...Object.values(lists).map(list => list.at(-1)?.[0] ?? 0));
   const lines = Array.from({length: last + 1}, () => ({state: '', branches: [], decisions: []}));
   for (const [standing, list] of Object.entries(lists))
     for (const [number, count] of list)
@@ -36,6 +37,12 @@ function describeLines(part, textLineCount) {
         {count, state: standing !== 'counted' ? standing : count ? 'hit' : 'miss'});
   for (const kind of ['branches', 'decisions'])
     for (const item of part[kind]) lines[item.start[0]]?.[kind].push(item);
+  for (const [number, count] of part.lines) {
+    const line = lines[number];
+    line.hasMark = count && file.source !== 'changed' && source.hasMark(number);
+    if (count && (line.hasMark || missedOf(branchScore(line.branches)) ||
+                  missedOf(decisionScore(line.decisions)))) line.state = 'partial';
+  }
   for (const [first, end] of part.added ?? []) {
     for (const line of lines.slice(first, end + 1)) line.isAdded = true;
     for (const line of lines.slice(Math.max(first - CONTEXT_LINES, 1), end + CONTEXT_LINES + 1))
@@ -45,14 +52,10 @@ function describeLines(part, textLineCount) {
 }
 
 function lineElement(file, source, line, number) {
-  const code = html('code', {},
-    source.nodes(number, line.state === 'hit' && file.source !== 'changed'));
+  const code = html('code', {}, source.nodes(number, line.hasMark));
   const scores = [['', 'branches taken', branchScore(line.branches)],
     ['MC/DC ', 'conditions shown to decide', decisionScore(line.decisions)]]
     .filter(([, , score]) => score.total);
-  if (line.state === 'hit' &&
-      (code.querySelector('mark') || scores.some(([, , score]) => missedOf(score))))
-    line.state = 'partial';
   const indent = /^\s*/.exec(source.line(number))[0].replaceAll('\t', '    ').length;
   if (indent) code.style.setProperty('--indent', indent);
   return html('div', {class: `line ${line.state}${line.isAdded ? ' added' : ''}`, id: `L${number}`},
@@ -79,27 +82,54 @@ function functionList(file, functions) {
     missed && html('span', {class: 'note'}, `, ${exactCount(missed)} never called`)), list);
 }
 
-function fileView(file, part) {
-  const source = new SourceText(part.text ?? '', part.regions);
-  const lines = describeLines(part, part.text === undefined ? 0 : source.lineCount);
-  const listing = html('div', {class: 'listing'});
-  listing.classList.toggle('long', lines.length > MOST_LINES_DRAWN_AT_ONCE);
-  listing.style.setProperty('--digits', `${lines.length}`.length);
-  const isFolded = line => part.added ? !line.isNearAdded : part.text === undefined && !line.state;
-  for (let first = 1, end = 1; first < lines.length; first = end) {
-    const folds = isFolded(lines[first]);
-    while (end < lines.length && isFolded(lines[end]) === folds &&
-           (folds || end - first < LINES_PER_BLOCK)) end++;
-    const block = lines.slice(first, end).map((line, i) =>
-      (line.element = lineElement(file, source, line, first + i)));
-    listing.append(folds && part.added
-      ? html('details', {class: 'fold'},
-        html('summary', {}, counted(block.length, 'unchanged line')), block)
-      : html('div', {class: 'block', style: `--lines: ${block.length}`,
-        ...folds && {hidden: ''}}, block));
+// A long file's blocks start as plain text, which the browser can search, and are drawn when they
+// come near. A line's `draw` does that at once.
+function listingElement(file, part, source, lines) {
+  const isLong = lines.length > MOST_LINES_DRAWN_AT_ONCE;
+  const listing = html('div', {
+    class: `listing${isLong ? ' long' : ''}${part.added ? ' diff' : ''}`,
+    style: `--digits: ${`${lines.length}`.length}`,
+  });
+  const watcher = new IntersectionObserver(entries => {
+    for (const {target, isIntersecting} of entries) if (isIntersecting) target.draw();
+  }, {rootMargin: '100% 0px'});
+
+  function blockElement(first, end) {
+    const own = lines.slice(first, end);
+    const block = html('div', {class: 'block plain', style: `--lines: ${own.length}`},
+      own.map((_, i) => source.line(first + i)).join('\n'));
+    block.draw = () => {
+      if (own[0].element) return;
+      block.classList.remove('plain');
+      block.replaceChildren(...own.map((line, i) =>
+        (line.element = lineElement(file, source, line, first + i))));
+    };
+    for (const line of own) line.draw = block.draw;
+    if (isLong) watcher.observe(block);
+    else block.draw();
+    return block;
   }
 
+  const isFolded = line => part.added ? !line.isNearAdded : part.text === undefined && !line.state;
+  for (let first = 1, end = 1; first < lines.length; first = end) {
+    const folds = isFolded(lines[first]), blocks = [];
+    while (end < lines.length && isFolded(lines[end]) === folds) end++;
+    if (folds && !part.added) continue;
+    for (let at = first; at < end; at += LINES_PER_BLOCK)
+      blocks.push(blockElement(at, Math.min(at + LINES_PER_BLOCK, end)));
+    fill(listing, {}, !folds ? blocks : [html('details', {class: 'fold'},
+      html('summary', {}, counted(end - first, 'unchanged line')), blocks)]);
+  }
+  return listing;
+}
+
+function fileView(file, part) {
+  const source = new SourceText(part.text ?? '', part.regions);
+  const lines = describeLines(file, part, source);
+  const listing = listingElement(file, part, source, lines);
+
   function setOpen(line, isOpen) {
+    if (isOpen) line.draw?.();
     const button = line.element?.querySelector('.forks');
     if (!button || Boolean(line.tables) === isOpen) return;
     button.ariaExpanded = isOpen;
@@ -139,6 +169,7 @@ function fileView(file, part) {
   function choose(first, last, scrolls = true) {
     for (const line of listing.querySelectorAll('.chosen')) line.classList.remove('chosen');
     chosen = {first, last};
+    for (const line of lines.slice(Math.max(first - LINES_PER_BLOCK, 0), last + 1)) line.draw?.();
     for (const line of lines.slice(first, last + 1)) line.element?.classList.add('chosen');
     if (scrolls) reveal();
     showStatus();

@@ -62,16 +62,26 @@ class SourceText {
       `column ${start[1]}`;
   }
 
+  // The part of a line that a mark may span: not its indentation, nor a comment at its end.
+  codeSpan(number) {
+    const line = this.line(number), start = this.starts[number];
+    const isCode = i => STYLES[this.styles[start + i]] !== 'comment' && line[i] > ' ';
+    let first = 0, end = line.length;
+    while (first < end && !isCode(first)) first++;
+    while (first < end && !isCode(end - 1)) end--;
+    return [start + first, start + end];
+  }
+
+  hasMark(number) {
+    return this.neverRan.subarray(...this.codeSpan(number)).includes(NEVER_RAN);
+  }
+
   // The line as nodes. With `marks`, what never ran on it is in <mark>.
   nodes(number, marks) {
     const line = this.line(number), start = this.starts[number], nodes = [];
-    // A mark spans neither the indentation nor a comment and the blanks before it.
-    const isCode = i => STYLES[this.styles[start + i]] !== 'comment' && /\S/.test(line[i]);
-    let first = 0, last = marks ? line.length - 1 : -1;
-    while (first <= last && !isCode(first)) first++;
-    while (first <= last && !isCode(last)) last--;
-    const styleAt = i =>
-      this.styles[start + i] | (i >= first && i <= last ? this.neverRan[start + i] : 0);
+    const [first, end] = marks ? this.codeSpan(number) : [0, 0];
+    const styleAt = i => this.styles[start + i] |
+      (start + i >= first && start + i < end ? this.neverRan[start + i] : 0);
     for (let from = 0, to = 1; from < line.length; from = to++) {
       while (to < line.length && styleAt(to) === styleAt(from)) to++;
       const piece = line.slice(from, to), style = STYLES[styleAt(from) % NEVER_RAN];
