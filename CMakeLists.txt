@@ -5,6 +5,7 @@ project(profkit VERSION 0.1.0 LANGUAGES C
 option(PROFKIT_TESTS "Build the unit tests" OFF)
 option(PROFKIT_SANITIZE "Build with ASan and UBSan, and link the fuzz targets (needs clang)" OFF)
 option(PROFKIT_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
+option(PROFKIT_COVERAGE "Build to measure what the tests cover (needs clang)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -27,7 +28,7 @@ find_package(Threads REQUIRED)
 include(GNUInstallDirs)
 include(cmake/Modules.cmake)
 
-# The runtime is linked into other people's programs, so it is never sanitized.
+# The runtime is linked into other people's programs, so it is never instrumented.
 add_subdirectory(runtime)
 if(PROFKIT_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
@@ -35,6 +36,12 @@ if(PROFKIT_SANITIZE)
 elseif(PROFKIT_SANITIZE_THREADS)
   add_compile_options(-O1 -g1 -fsanitize=thread)
   add_link_options(-fsanitize=thread)
+endif()
+if(PROFKIT_COVERAGE)
+  # The path is built in, since the programs that the tests profile would inherit LLVM_PROFILE_FILE.
+  set(instrument -fprofile-instr-generate=${PROJECT_BINARY_DIR}/profiles/%2m.profraw)
+  add_compile_options(-O1 ${instrument} -fcoverage-mapping -fprofile-update=atomic)
+  add_link_options(${instrument})
 endif()
 
 add_library(libprofkit STATIC)

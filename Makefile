@@ -8,8 +8,9 @@ SANITIZE_FLAGS = -DPROFKIT_SANITIZE=ON -DCMAKE_C_COMPILER=clang-22
 RACE_FLAGS = -DPROFKIT_SANITIZE_THREADS=ON -DCMAKE_C_COMPILER=clang-22
 # A test joins by having "thread" in its name, unless those are a profiled program's threads.
 THREADED_TESTS = thread and not test_runtime and not test_record or fdata_is_merged or blocked_reader
+COVERAGE_FLAGS = -DPROFKIT_COVERAGE=ON -DCMAKE_C_COMPILER=clang-22
 
-.PHONY: all install package demo test test-sanitized test-races bench lint format clean
+.PHONY: all install package demo test test-sanitized test-races coverage bench lint format clean
 
 all:
 	@scripts/need-packages build
@@ -50,6 +51,16 @@ test-races:
 	@cmake --build build/races --target profkit test_api test_base
 	@ctest --test-dir build/races --output-on-failure -R '^test_(api|base)$$'
 	@PROFKIT_BUILD=build/races $(PYTHON) -m pytest -q $(PYTEST_FLAGS) -k '$(THREADED_TESTS)'
+
+# Makes build/coverage-site. Tests that a profiling build upsets still count for what they ran.
+coverage: all
+	@scripts/need-packages package demo test
+	@cmake -S . -B build/coverage -G Ninja -DPROFKIT_TESTS=ON $(COVERAGE_FLAGS) --log-level=NOTICE
+	@cmake --build build/coverage
+	@rm -rf build/coverage/profiles
+	-@ctest --test-dir build/coverage --output-on-failure -j 2
+	-@PROFKIT_BUILD=build/coverage $(PYTHON) -m pytest -q --ignore=tests/cli/test_install.py $(PYTEST_FLAGS)
+	@build/profkit cov build/coverage --include=./src --include=./cli -o build/coverage-site/
 
 # ONLY=merge runs bench/bench_merge.py alone.
 bench: all

@@ -1,4 +1,4 @@
-"""demo.py PROFKIT DIRECTORY: optimizes a JavaScript interpreter by its profiles, in two ways."""
+"""demo.py PROFKIT DIRECTORY: optimizes a JavaScript interpreter by profiles, and sees what ran."""
 
 import os
 import resource
@@ -13,6 +13,7 @@ DUKTAPE = Path("/usr/share/duktape")
 CLANG = ["clang-22", "-O2", "-w", f"-I{DUKTAPE}", str(DUKTAPE / "duktape.c"), "driver.c", "-lm"]
 # What a sample profile is made from, and then applied to. It does not change the code.
 PROBES = ["-gline-tables-only", "-fpseudo-probe-for-profiling"]
+COVERAGE = ["-O0", "-fprofile-instr-generate", "-fcoverage-mapping", "-fcoverage-mcdc"]
 TRAINING_SEEDS, TIMED_SEED, TIMED_RUNS = (1, 2, 3, 4), 99, 9
 
 
@@ -65,14 +66,21 @@ def main() -> None:
     profkit, directory = (Path(argument).resolve() for argument in sys.argv[1:])
     os.environ["PATH"] = f"{profkit.parent}{os.pathsep}{os.environ['PATH']}"
     os.environ.pop("LLVM_PROFILE_FILE", None)
-    shutil.rmtree(directory / "raw", ignore_errors=True)
-    directory.mkdir(parents=True, exist_ok=True)
+    for name in ("raw", "covered"):
+        shutil.rmtree(directory / name, ignore_errors=True)
+    (directory / "covered").mkdir(parents=True)
     for name in ("driver.c", "work.js"):
         shutil.copy(Path(__file__).parent / name, directory)
     os.chdir(directory)
 
     say(f"Building Duktape, plain and instrumented, in {directory}")
-    build({"plain": PROBES, "instrumented": ["-fprofile-generate=raw"]})
+    build({"plain": PROBES, "instrumented": ["-fprofile-generate=raw"],
+           "covered/duktape": COVERAGE})
+
+    say("Coverage: run the build for it, and name the folder")
+    run("env", "LLVM_PROFILE_FILE=covered/%m.profraw", "covered/duktape", "work.js", "1",
+        quiet=True)
+    run("profkit", "cov", "covered", "--root=.", "-o", "coverage/")
 
     say("Counting: run the instrumented build, and merge what it writes")
     for seed in TRAINING_SEEDS:
@@ -95,6 +103,7 @@ def main() -> None:
     for name, seconds in times.items():
         print(f"{name:<12}{seconds:6.3f} s   speed-up {times['plain'] / seconds:.2f}x")
     print(f"\nTo see the profile, open {directory / 'report.html'}")
+    print(f"To see the coverage, open {directory / 'coverage' / 'index.html'}")
 
 
 if __name__ == "__main__":
