@@ -1,4 +1,4 @@
-"""The stand-in for llvm-cov, beside llvm-cov: on googletest, and how its cost grows."""
+"""The stand-in and `profkit cov`, beside llvm-cov: on googletest, and how their cost grows."""
 
 import statistics
 import tempfile
@@ -41,6 +41,28 @@ def compare_on_googletest(scratch: Path) -> None:
         run(["cmp", theirs, ours])
 
 
+def compare_cov_on_googletest(scratch: Path) -> None:
+    """`profkit cov` starts from the raw profiles, and llvm-cov is not charged for their merge."""
+    data = googletest_workload().resolve()
+    inputs = [f"@{data}/objects.rsp", f"-instr-profile={data}/all.profdata"]
+    cov: Command = [PROFKIT, "cov", data / "build", data / "raw", f"--root={data}", "--include=/"]
+    one_file = "src/googletest/src/gtest-port.cc"
+    lines = (data / one_file).read_text().splitlines(keepends=True)
+    (scratch / "diff").write_text(f"--- /dev/null\n+++ b/{one_file}\n@@ -0,0 +1,{len(lines)} @@\n"
+                                  + "".join(f"+{line}" for line in lines))
+    print_heading("profkit cov on googletest")
+    for name, theirs, ours in (
+            ("table", ["report"], ["--format=text"]),
+            ("lcov", ["export", "-format=lcov"], ["--format=lcov"]),
+            ("JSON", ["export"], ["--format=json"]),
+            ("HTML", ["show", "-format=html", f"-output-dir={scratch}/html"],
+             ["-o", f"{scratch}/site/"]),
+            ("a diff of one file", ["export", "-format=lcov", "-sources", str(data / one_file)],
+             ["--format=lcov", f"--diff={scratch}/diff"])):
+        compare(name, into(scratch / "theirs", llvm("llvm-cov"), *theirs, *inputs),
+                into(scratch / "ours", *cov, *ours), rounds=3)
+
+
 def many_functions(count: int) -> str:
     return "".join(f"int f{i}(int x) {{\n  return x > {i} && x < 9 ? 1 : 2;\n}}\n"
                    for i in range(count)) + "int main(void) { return !f0(1); }\n"
@@ -73,10 +95,14 @@ def measure_growth(scratch: Path) -> None:
     for what, make_source, count in (("functions", many_functions, 100_000),
                                      ("expansions in a function", many_expansions, 75_000)):
         programs = [generated(make_source, size) for size in (count // 10, count)]
-        for name, arguments in modes.items():
+        commands = {name: [[STAND_IN, *arguments, *program] for program in programs]
+                    for name, arguments in modes.items()}
+        commands["cov"] = [[PROFKIT, "cov", Path(str(program[0])).parent, "--format=json"]
+                           for program in programs]
+        for name, pair in commands.items():
             small, large = (
-                statistics.median(seconds(into(scratch / "out", STAND_IN, *arguments, *program))
-                                  for _ in range(5)) for program in programs)
+                statistics.median(seconds(into(scratch / "out", *command)) for _ in range(5))
+                for command in pair)
             print(f"{f'{count:,} {what}, {name}':<44}{small:>8.3f} s{large:>8.3f} s"
                   f"{large / small:>8.1f}x", flush=True)
 
@@ -85,6 +111,7 @@ def main() -> None:
     DATA.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=DATA) as scratch:
         compare_on_googletest(Path(scratch))
+        compare_cov_on_googletest(Path(scratch))
         measure_growth(Path(scratch))
 
 
