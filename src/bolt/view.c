@@ -10,10 +10,9 @@ static struct pk_error *visit_edges(const struct pk_listing *listing, const size
                                     const struct pk_visitor *visitor) {
     for (size_t i = 0; i < listing->edges->code.records.count; i++) {
         const struct pk_fdata_record *const edge = &listing->edges->code.records.items[i];
-        if (!listing->functions.items[edge->from.name].is_listed)
-            continue;
-        const size_t function = functions[edge->from.name];
-        if (pk_listing_sort(listing, edge) == PK_EDGE_LOCAL)
+        const size_t function =
+            edge->from.is_symbol ? functions[edge->from.name] : PK_UNKNOWN_CALLER;
+        if (function != PK_UNKNOWN_CALLER && pk_listing_sort(listing, edge) == PK_EDGE_LOCAL)
             PK_TRY(visitor->line(visitor->context, function, edge->from.offset, edge->count));
         /* A branch into the middle of another function is a return. */
         else if (!listing->is_by_block && edge->to.is_symbol && !edge->to.offset)
@@ -31,6 +30,8 @@ static struct pk_error *visit_yaml_calls(const struct pk_yaml_profile *profile,
         PK_TRY(pk_map_insert(&numbers, profile->functions.items[i].id, i));
     for (size_t i = 0; i < profile->functions.count; i++) {
         const struct pk_yaml_function *const function = &profile->functions.items[i];
+        PK_TRY(visitor->target(visitor->context, PK_UNKNOWN_CALLER, 0,
+                               profile->names.strings.items[i], function->external_entries));
         for (size_t j = 0; j < function->blocks.count; j++) {
             const struct pk_yaml_block *const block = &function->blocks.items[j];
             for (uint32_t k = 0; k < block->calls.count; k++) {
@@ -69,14 +70,16 @@ struct pk_error *pk_bolt_visit(const void *model, const struct pk_visitor *visit
     return visit_yaml_calls(&profile->yaml, visitor);
 }
 
-static void print_block(uint64_t site, bool is_vtable, struct pk_writer *out) {
-    (void)is_vtable;
-    pk_write_format(out, "call in block %" PRIu64, site >> 32);
+static void print_block(uint64_t site, enum pk_site_role role, struct pk_writer *out) {
+    /* A line is a block as the listing numbers it, from one. */
+    if (role == PK_SITE_OF_LINE)
+        pk_write_format(out, "block %" PRIu64, site - 1);
+    else
+        pk_write_format(out, "call in block %" PRIu64, site >> 32);
 }
 
-static void print_offset(uint64_t site, bool is_vtable, struct pk_writer *out) {
-    (void)is_vtable;
-    pk_write_format(out, "call at +0x%" PRIx64, site);
+static void print_offset(uint64_t site, enum pk_site_role role, struct pk_writer *out) {
+    pk_write_format(out, "%s+0x%" PRIx64, role == PK_SITE_OF_LINE ? "" : "call at ", site);
 }
 
 struct pk_legend pk_bolt_legend(const void *model) {

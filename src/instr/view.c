@@ -15,12 +15,13 @@ static uint64_t site_of(const struct pk_instr_record *record, enum pk_value_kind
     return (uint64_t)number << 32 | (uint32_t)pk_hash_u64(record->hash) << KIND_BITS | kind;
 }
 
-static void print_site(uint64_t site, bool is_vtable, struct pk_writer *out) {
-    (void)is_vtable;
+static void print_site(uint64_t site, enum pk_site_role role, struct pk_writer *out) {
     static const char *const kinds[] = {[PK_VALUE_CALL_TARGET] = "indirect call",
                                         [PK_VALUE_MEMOP_SIZE] = "memory operation",
                                         [PK_VALUE_VTABLE] = "vtable load"};
-    pk_write_format(out, "%s %" PRIu64, kinds[site % (1U << KIND_BITS)], site >> 32);
+    pk_write_format(out, "%s %" PRIu64,
+                    role == PK_SITE_OF_LINE ? "counter" : kinds[site % (1U << KIND_BITS)],
+                    site >> 32);
 }
 
 struct instr_label {

@@ -15,6 +15,8 @@ struct pk_function_view {
     bool is_repeat; /* It counts work that another function of the profile counts too. */
 };
 
+enum pk_site_role { PK_SITE_OF_LINE, PK_SITE_OF_TARGET, PK_SITE_OF_VTABLE };
+
 /* What a profile's counts mean, in words for people. */
 struct pk_legend {
     const char *description; /* "Probe-based sample profile" */
@@ -23,9 +25,11 @@ struct pk_legend {
     bool has_entries;
     bool has_threshold;      /* Compilers derive a hot threshold from it. */
     bool targets_are_values; /* They are a value site's values, and not the targets of calls. */
-    /* Describes the site of a target. */
-    void (*print_site)(uint64_t site, bool is_vtable, struct pk_writer *out);
+    void (*print_site)(uint64_t site, enum pk_site_role role, struct pk_writer *out);
 };
+
+/* In place of a function, for calls from code that the profile does not cover. */
+#define PK_UNKNOWN_CALLER SIZE_MAX
 
 /*
  * Functions are numbered from zero as they are visited, and come before their lines and targets:

@@ -66,8 +66,8 @@ static uint64_t site_of(const struct pk_memprof *heap, uint32_t node) {
                    pk_memprof_place_of(heap, node)->column);
 }
 
-static void print_site(uint64_t site, bool is_vtable, struct pk_writer *out) {
-    (void)is_vtable;
+static void print_site(uint64_t site, enum pk_site_role role, struct pk_writer *out) {
+    (void)role;
     pk_write_format(out, "line +%" PRIu32 ", column %" PRIu32, pk_site_line(site),
                     pk_site_discriminator(site));
 }

@@ -3,11 +3,13 @@
 #include "report/parts.h"
 
 struct pk_error *pk_report_add_allocations(struct pk_report *report) {
-    static const struct pk_column columns[] = {
-        {"Context", PK_UNIT_STACK},        {"Bytes", PK_UNIT_COUNT},
-        {"Allocations", PK_UNIT_COUNT},    {"Lifetime (ms)", PK_UNIT_REAL},
-        {"Accesses/byte/s", PK_UNIT_REAL}, {"Hint", PK_UNIT_TEXT},
-        {"Accesses", PK_UNIT_COUNT}};
+    static const struct pk_column columns[] = {{"Context", PK_UNIT_STACK, "Allocations"},
+                                               {"Bytes", PK_UNIT_COUNT},
+                                               {"Allocations", PK_UNIT_COUNT},
+                                               {"Lifetime (ms)", PK_UNIT_REAL},
+                                               {"Accesses/byte/s", PK_UNIT_REAL},
+                                               {"Hint", PK_UNIT_TEXT},
+                                               {"Accesses", PK_UNIT_COUNT}};
     const struct pk_memprof *const heap = &report->subjects[PK_HEAT_OWN]->heap;
     struct pk_page *const page = &report->page;
     PK_AUTO_FREE struct pk_allocations allocations = {0};

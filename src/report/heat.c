@@ -1,8 +1,5 @@
 #include "report/heat.h"
 
-#include "sample/kind.h"
-#include "sample/measure.h"
-
 struct walk {
     struct pk_heat *heat;
     const struct pk_subject *subject;
@@ -39,9 +36,7 @@ static uint64_t add_instance(const struct walk *walk, uint32_t node,
         function->hottest_line = pk_max(function->hottest_line, lines.items[i].count);
     }
     add(&function->self, self);
-    add(&function->entries, walk->subject->kind == &pk_sample_kind
-                                ? pk_sample_entry_count(counts, node)
-                                : counts->nodes.items[node].head);
+    add(&function->entries, pk_subject_entries(walk->subject, node));
     function->is_listed = true;
     return self;
 }

@@ -28,11 +28,12 @@ static void put_unit(struct pk_page *page, enum pk_unit unit) {
     put_text(page, "unit", names[unit]);
 }
 
-static void put_heading(struct pk_page *page, const char *key, const char *title,
-                        enum pk_unit unit) {
+static void put_heading(struct pk_page *page, const char *key, struct pk_column column) {
     pk_json_begin_object(&page->json, key);
-    put_text(page, "title", title);
-    put_unit(page, unit);
+    put_text(page, "title", column.title);
+    put_unit(page, column.unit);
+    put_text(page, "view", column.view);
+    put_text(page, "addsUpTo", column.adds_up_to);
     pk_json_end_object(&page->json);
 }
 
@@ -84,8 +85,8 @@ static void put_points(struct pk_page *page, const struct pk_chart *chart,
 
 void pk_page_chart(struct pk_page *page, const struct pk_chart *chart) {
     begin_part(page, "chart", chart->title, chart->note);
-    put_heading(page, "x", chart->x.title, chart->x.unit);
-    put_heading(page, "y", chart->y.title, chart->y.unit);
+    put_heading(page, "x", (struct pk_column){chart->x.title, chart->x.unit});
+    put_heading(page, "y", (struct pk_column){chart->y.title, chart->y.unit});
     pk_json_bool(&page->json, "isLogarithmic", chart->is_x_logarithmic);
     pk_json_begin_array(&page->json, "series");
     for (size_t i = 0; i < chart->series_count; i++) {
@@ -103,7 +104,7 @@ void pk_page_begin_table(struct pk_page *page, const char *title, const char *no
     begin_part(page, "table", title, note);
     pk_json_begin_array(&page->json, "columns");
     for (size_t i = 0; i < column_count; i++)
-        put_heading(page, NULL, columns[i].title, columns[i].unit);
+        put_heading(page, NULL, columns[i]);
     pk_json_end_array(&page->json);
     pk_json_begin_array(&page->json, "cells");
 }

@@ -82,6 +82,12 @@ void pk_page_chart(struct pk_page *page, const struct pk_chart *chart);
 struct pk_column {
     const char *title;
     enum pk_unit unit;
+    /*
+     * For a column of symbols. A function's own view lists the rows that name it here under this
+     * heading; or, if that is empty, shows its one row as figures. Null leaves them out.
+     */
+    const char *view;
+    const char *adds_up_to; /* The title of the figure that those rows' first counts explain. */
 };
 
 /* The reader can search and sort it. A few hundred thousand rows are fine. */

@@ -8,7 +8,7 @@
 #include "report/page.h"
 #include "sample/overlap/overlap.h"
 
-/* Of frames, value sites and calls, the page holds this many of the hottest, and says so. */
+/* Of frames, calls, lines and value sites, the page holds this many of the hottest, and says so. */
 enum { PK_REPORT_MOST_DETAILS = 100000 };
 
 struct pk_report {
@@ -39,8 +39,10 @@ static inline double pk_report_share(const struct pk_report *report, enum pk_hea
 void pk_report_add_change_figures(struct pk_report *report);
 PK_NODISCARD struct pk_error *pk_report_add_changes(struct pk_report *report);
 
-/* The value sites and the calls. */
-PK_NODISCARD struct pk_error *pk_report_add_targets(struct pk_report *report);
+PK_NODISCARD struct pk_error *pk_report_add_calls(struct pk_report *report);
+
+/* The hot lines and the value sites. */
+PK_NODISCARD struct pk_error *pk_report_add_sites(struct pk_report *report);
 
 /* For a subject that has a heap profile. */
 PK_NODISCARD struct pk_error *pk_report_add_allocations(struct pk_report *report);

@@ -162,7 +162,7 @@ static void add_functions(struct pk_report *report, const struct pk_ranks *ranks
     const struct pk_subject *const subject = report->subjects[PK_HEAT_OWN];
     const struct pk_heat *const heat = &report->heat;
     struct pk_page *const page = &report->page;
-    struct pk_column columns[6] = {{"Function", PK_UNIT_SYMBOL},
+    struct pk_column columns[6] = {{"Function", PK_UNIT_SYMBOL, ""},
                                    {"Share", PK_UNIT_SHARE},
                                    {"Self", PK_UNIT_COUNT},
                                    {"Largest count", PK_UNIT_COUNT}};
@@ -213,7 +213,8 @@ struct pk_error *pk_report_write(const struct pk_subject *subject, const struct 
     add_functions(&report, &functions);
     if (subject->heap.is_present)
         PK_TRY(pk_report_add_allocations(&report));
-    if (!subject->is_of_heap)
-        PK_TRY(pk_report_add_targets(&report));
+    if (!subject->legend.targets_are_values)
+        PK_TRY(pk_report_add_calls(&report));
+    PK_TRY(pk_report_add_sites(&report));
     return pk_page_write(&report.page, out);
 }

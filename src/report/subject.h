@@ -6,12 +6,20 @@
 #include "profile/kind.h"
 #include "sample/profile.h"
 
+/* A call that the trie has no place for. Both are numbers of its names. */
+struct pk_subject_call {
+    uint32_t caller, callee;
+    uint64_t count;
+    bool is_inlined;
+};
+
 /* A zeroed subject is empty. */
 struct pk_subject {
     const char *path;
     const struct pk_kind *kind;
     struct pk_legend legend;
     struct pk_sample counts; /* Frozen. Nothing in it is counted twice. */
+    PK_VECTOR(struct pk_subject_call) other_calls;
     struct pk_memprof heap;
     bool is_of_heap; /* The file has no counters, so the counts are the heap profile's bytes. */
 };
@@ -25,6 +33,9 @@ PK_NODISCARD struct pk_error *pk_subject_read(struct pk_subject *subject,
 /* Fails unless their counts mean the same. Spells out the MD5 names that the other one knows. */
 PK_NODISCARD struct pk_error *pk_subject_pair(struct pk_subject *subject, struct pk_subject *base,
                                               const struct pk_reporter *reporter);
+
+/* How often one instance of a function was entered. */
+uint64_t pk_subject_entries(const struct pk_subject *subject, uint32_t node);
 
 void pk_subject_deinit(struct pk_subject *subject);
 

@@ -2,17 +2,20 @@
 
 #include "sample/profile.h"
 
-static void print_site(const char *noun, uint64_t site, bool is_vtable, struct pk_writer *out) {
-    pk_write_format(out, "%s at %s", is_vtable ? "vtable" : "call", noun);
+static void print_site(const char *noun, uint64_t site, enum pk_site_role role,
+                       struct pk_writer *out) {
+    if (role != PK_SITE_OF_LINE)
+        pk_write_text(out, role == PK_SITE_OF_VTABLE ? "vtable at " : "call at ");
+    pk_write_text(out, noun);
     pk_sample_print_site(out, site);
 }
 
-static void print_line(uint64_t site, bool is_vtable, struct pk_writer *out) {
-    print_site("line +", site, is_vtable, out);
+static void print_line(uint64_t site, enum pk_site_role role, struct pk_writer *out) {
+    print_site("line +", site, role, out);
 }
 
-static void print_probe(uint64_t site, bool is_vtable, struct pk_writer *out) {
-    print_site("probe ", site, is_vtable, out);
+static void print_probe(uint64_t site, enum pk_site_role role, struct pk_writer *out) {
+    print_site("probe ", site, role, out);
 }
 
 struct pk_legend pk_sample_legend(const void *model) {

@@ -86,6 +86,14 @@ class Page:
     def press(self, *keys):
         ActionChains(self.driver, duration=0).send_keys(*keys).perform()
 
+    def tap(self, selector, text=None):
+        box = self.driver.execute_script("return arguments[0].getBoundingClientRect()",
+                                         self.find(selector, text))
+        point = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        for kind, points in (("touchStart", [point]), ("touchEnd", [])):
+            self.driver.execute_cdp_cmd("Input.dispatchTouchEvent",
+                                        {"type": kind, "touchPoints": points})
+
     def search(self, query):
         self.see("document.activeElement.blur()")
         self.press("/", query)
@@ -103,6 +111,7 @@ def opened(path, fragment="", size=WIDE, scheme="light"):
         "features": [{"name": "prefers-color-scheme", "value": scheme}]})
     driver.get(path.as_uri() + fragment)
     yield Page(driver)
+    driver.execute_script("localStorage.clear()")
     assert not (errors := driver.get_log("browser")), errors
 
 

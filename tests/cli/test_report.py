@@ -99,7 +99,7 @@ def test_a_reader_can_search_sort_zoom_and_point(tmp_path):
         seen["found"] = page.see(
             "[rows('functions').length, statusOf('functions'), statusOf('flame-graph')]")
         page.search("_ZN2ns")
-        page.click("#functions tbody tr")
+        page.click("#functions tbody td.count")
         seen["opened"] = page.see("rows('functions')[0][0]")
         page.search("skip")
         seen["calls"] = page.see("rows('calls')")
@@ -119,12 +119,14 @@ def test_a_reader_can_search_sort_zoom_and_point(tmp_path):
             "functions": [[parse, "65.00%", "65", "40", "7", "65.00%"],
                           ["skip", "25.00%", "25", "25", "2", "25.00%"],
                           ["main", "10.00%", "10", "10", "1", "100.00%"]],
-            "value-sites": [["main", "call at line +1", "8", f"75.00%{parse}25.00%skip"]],
+            "value-sites": [["main", "call at line +1", "8", f"75.00%6{parse}25.00%2skip"]],
+            "hot-spots": [[parse, "line +1", "55"], ["skip", "line +1", "25"],
+                          ["main", "line +1", "10"], [parse, "line +2", "10"]],
             "calls": [["main", parse, "6"], ["main", "skip", "2"], [parse, parse, "1"]]}}
     assert seen["curve"] == ["Hottest functions: 1", "This profile65.00%"]
     assert seen["frame"] == [parse, "Total65 (65.00%)", "Self50 (50.00%)"]
     assert seen["sorted"] == ["main", parse, "skip"]
-    assert seen["found"] == [1, "1 of 1 matches among 3", "Matches hold 65.00% of the total"]
+    assert seen["found"] == [1, "1 of 1 match among 3", "Matches hold 65.00% of the total"]
     assert seen["opened"] == parse + "_ZN2ns5parseEPKc"
     assert seen["calls"] == [["main", "skip", "2"]]
     assert seen["zoomed"] == [["all", "100%"], ["main", "100%"], ["skip", "100%"]]
@@ -168,12 +170,15 @@ def test_a_hundred_thousand_functions_make_few_elements(tmp_path):
         assert page.see("$$('*').length") < 2000
         assert page.see("$('#flame-graph .note').textContent").endswith(
             "The coldest 100 are left out.")
-        page.click(".bundle")
-        assert page.see("$$('.frame').length") == 502
+        for _ in range(2):
+            page.click(".bundle:last-child")
+        assert page.see("$$('.frame').length") < 300
         page.click("#functions button", "Show more")
         assert page.see("statusOf('functions')") == "115 of 100,100"
         page.search("f000007(")
         assert page.see("rows('functions')") == [["f000007()", "<0.01%", "8", "8", "8"]]
+        page.click("#functions a")
+        assert page.see("texts('#function .value')") == ["<0.01%", "8", "8", "8"]
 
 
 def test_a_profile_without_counts(tmp_path):
@@ -245,11 +250,32 @@ def test_bolt_profiles(tmp_path):
         ["main", 0.7, 70, 70, 1], ["f(int)/a.cc/1", 0.3, 30, 30, 9], ["g", 0, 0, 0, 3]]
     assert found["Value sites rows"] == [
         ["main", "call at +0x12", 12, {"f(int)/a.cc/1": 9, "g": 3}]]
-    assert found["Calls rows"] == [["main", "f(int)/a.cc/1", 9], ["main", "g", 3]]
+    assert found["Calls rows"] == [["main", "f(int)/a.cc/1", 9], ["main", "g", 3],
+                                   ["[unknown]", "main", 1]]
     found = parts(report(tmp_path, YAML))
     assert found["Functions rows"] == [["main", 1, 70, 70, 1], ["g(*2)", 0, 0, 0, 14]]
     assert found["Value sites rows"] == [["main", "call in block 1", 12, {"g(*2)": 9, "main": 3}]]
     assert folded("no_lbr cycles\n1 main 4 7\n1 main 8 2\n") == {"main": 9}
+
+
+def test_calls_count_however_they_were_compiled(tmp_path):
+    nested = "main:0:1\n 1: 100 foo:100\n 2: foo:0\n  1: 900\nfoo:0:100\n 1: 97\n"
+    contexts = ("[main]:0:1\n 1: 100 foo:100\n[main:1 @ foo]:100:100\n 1: 100\n"
+                "[main:2 @ foo]:900:900\n 1: 900\n !Attributes: 1\n")
+    duplicated = nested.replace("900\n", "900\n  !Attributes: 4\n").replace(":0:100", ":0:1000")
+    for profile in (nested, contexts, duplicated):
+        found = parts(report(tmp_path, profile))
+        assert found["Calls rows"] == [["main", "foo", 1000, 900]]
+        assert found["Functions rows"][0][0::4] == ["foo", 1000]
+
+
+@pytest.mark.parametrize("path", corpus_files("libbinder.afdo"))
+def test_a_function_that_is_always_inlined_has_its_callers(tmp_path, path):
+    found = parts(report(tmp_path, path))
+    name, = [row[0] for row in found["Functions rows"] if "finishWrite" in row[0]]
+    callers = [row[2] for row in found["Calls rows"] if row[1] == name]
+    assert len(callers) >= 9
+    assert [sum(callers)] == [row[4] for row in found["Functions rows"] if row[0] == name]
 
 
 @pytest.mark.parametrize("kind", [*KINDS, "vtables"])

@@ -1,65 +1,7 @@
-// What every part of the page uses: cards, names, numbers, the search and the tooltip.
+// What every part of the page uses: cards, numbers, the address, the search and the tooltip.
 
 const card = (part, ...children) => html('section', {class: `card ${part.type}`},
   html('h2', {}, part.title), part.note && html('p', {class: 'note'}, part.note), ...children);
-
-function storedName(symbol) {
-  const entry = data.symbols[symbol];
-  return Array.isArray(entry) ? entry[1] : entry;
-}
-
-function readableName(symbol) {
-  const entry = data.symbols[symbol];
-  return Array.isArray(entry) ? entry[0] : entry;
-}
-
-// Splits `file.cc;int ns::Class<T>::method(char) const` into the scopes `file.cc`, `ns` and
-// `Class<T>`, the name `method` and the rest. The return type, which only templates have, goes.
-function parseName(text) {
-  const fileEnd = text.indexOf(';');
-  const file = text.slice(0, Math.max(fileEnd, 0));
-  let scopes = [], start = fileEnd + 1, depth = 0, end = start;
-  for (; end < text.length; end++) {
-    const c = text[end];
-    if (end === start && /^operator\W/.test(text.slice(end, end + 9))) {
-      const parameters = text.indexOf('(', end + 9);
-      end = parameters < 0 ? text.length : parameters;
-      break;
-    }
-    if (c === '(' && !depth && end > start) {
-      // A lambda or a local class has a whole function as its scope.
-      const local = /^\([^()]*\)( const)?(?=::)/.exec(text.slice(end));
-      if (local) end += local[0].length - 1;
-      else if (text.startsWith('decltype(', start)) depth++;
-      else break;
-    } else if ('<({['.includes(c)) {
-      depth++;
-    } else if ('>)}]'.includes(c)) {
-      depth--;
-    } else if (!depth && c === ' ' && text.includes('(', end)) {
-      [scopes, start] = [[], end + 1];
-    } else if (!depth && text.startsWith('::', end)) {
-      scopes.push(text.slice(start, end));
-      start = ++end + 1;
-    }
-  }
-  return {file, scopes, name: text.slice(start, end), rest: text.slice(end)};
-}
-
-const withoutLongArguments = word => word.replace(/(?<!^operator<?)<.{12,}>/s, '<…>');
-
-// The function's own name stands out. Unless `isWhole`, a long path is cut, and so are the return
-// type and long template arguments of a demangled name.
-function symbolElement(symbol, isWhole) {
-  const text = readableName(symbol);
-  const {file, scopes, name, rest} = parseName(text);
-  const isBrief = !isWhole && text !== storedName(symbol);
-  const prefix = file && `${file};`;
-  const scope = isBrief ? scopes.map(word => `${withoutLongArguments(word)}::`).join('')
-    : text.slice(prefix.length, text.length - name.length - rest.length);
-  return html('span', {class: 'symbol'}, isWhole ? prefix : prefix.replace(/^.{16,}\//s, '…/'),
-    scope, html('b', {}, isBrief ? withoutLongArguments(name) : name), rest);
-}
 
 const realNumber = new Intl.NumberFormat('en-US', {maximumFractionDigits: 3});
 
@@ -73,12 +15,45 @@ const formats = {
   count: exactCount,
   real: value => realNumber.format(value),
   share: percentage,
-  change: value =>
-    `${value < 0 ? '−' : value > 0 ? '+' : ''}${Math.abs(value * 100).toFixed(2)}%`,
+  change: value => `${value < 0 ? '−' : value > 0 ? '+' : ''}${percentage(Math.abs(value))}`,
 };
 
 const formatted = (unit, value) => value === null ? '–' : formats[unit](value);
 
+// What the reader has chosen lives after the `#`, so that a reload, Back and a link return to it:
+// the search is `q`, the zoom `zoom`, and the open function `f`.
+const address = {
+  listeners: {},
+  shown: new URLSearchParams(),
+
+  watch(key, listener) {
+    this.listeners[key] = listener;
+  },
+
+  with(changes) {
+    const next = new URLSearchParams(this.shown);
+    for (const [key, value] of Object.entries(changes)) {
+      if (value) next.set(key, value);
+      else next.delete(key);
+    }
+    return `#${next}`;
+  },
+
+  go(changes, replaces) {
+    const next = this.with(changes);
+    if (next !== this.with({})) history[replaces ? 'replaceState' : 'pushState'](null, '', next);
+    this.follow();
+  },
+
+  follow() {
+    const before = this.shown;
+    this.shown = new URLSearchParams(location.hash.slice(1));
+    for (const [key, listener] of Object.entries(this.listeners))
+      if (before.get(key) !== this.shown.get(key)) listener(this.shown.get(key) ?? '');
+  },
+};
+
+// A text is found if it has all the words. In quotes, a name must be just that.
 const search = {
   words: [],
   listeners: [],
@@ -86,10 +61,12 @@ const search = {
   symbolHits: null,
 
   set(query) {
+    const exact = /^\s*"(.+)"\s*$/s.exec(query)?.[1];
     this.words = query.toLowerCase().split(/\s+/).filter(Boolean);
     if (this.words.length) {
-      this.symbolTexts ??= data.symbols.map(entry => String(entry).toLowerCase());
-      this.symbolHits = this.symbolTexts.map(text => this.finds(text));
+      this.symbolTexts ??= data.symbols.map((entry, i) => `${entry} ${shownName(i)}`.toLowerCase());
+      this.symbolHits = this.symbolTexts.map((text, symbol) =>
+        exact ? text.includes(exact.toLowerCase()) && isNamed(symbol, exact) : this.finds(text));
     }
     document.body.classList.toggle('searching', this.words.length > 0);
     for (const listener of this.listeners) listener();
@@ -99,6 +76,11 @@ const search = {
     return this.words.every(word => lowerCaseText.includes(word));
   },
 };
+
+function isNamed(symbol, text) {
+  const [scope, name] = nameParts(symbol, false);
+  return [storedName(symbol), readableName(symbol), shownName(symbol), scope + name].includes(text);
+}
 
 const tooltip = {
   node: html('div', {id: 'tooltip', role: 'tooltip', hidden: ''}),

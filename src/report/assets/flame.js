@@ -1,80 +1,19 @@
 // Flame graphs, callers above callees. Only the frames that are wide enough to see are drawn.
 
-const ROW_HEIGHT = 21, MOST_ROWS = 32, MOST_ANCESTORS = 4, NARROWEST = 0.0015;
-const LARGEST_BUNDLE = 500;
-
-function addFrame(parent, fields) {
-  const frame = {parent, children: [], total: 0, baseTotal: 0, ...fields};
-  parent?.children.push(frame);
-  return frame;
-}
-
-// Without contexts, the files, namespaces and classes in the names give the tree its shape.
-function scopeFor(root, symbol, total, baseTotal) {
-  const {file, scopes} = parseName(readableName(symbol));
-  let scope = root;
-  for (const label of scopes.length ? scopes : [file].filter(Boolean)) {
-    const key = withoutLongArguments(label);
-    scope.scopes ??= new Map();
-    if (!scope.scopes.has(key)) scope.scopes.set(key, addFrame(scope, {label: key}));
-    scope = scope.scopes.get(key);
-    scope.total += total;
-    scope.baseTotal += baseTotal;
-  }
-  return scope;
-}
-
-function buildFlame(part) {
-  const rows = records(part.cells, 5);
-  const hasContexts = rows.some(([parent]) => parent);
-  const frames = [addFrame(null, {label: 'all', total: part.total, baseTotal: part.baseTotal})];
-  for (const [parent, symbol, count, baseCount, isInlined] of rows) {
-    const total = Number(count), baseTotal = Number(baseCount);
-    const above = hasContexts ? frames[parent] : scopeFor(frames[0], symbol, total, baseTotal);
-    frames.push(addFrame(above, {symbol, total, baseTotal, isInlined}));
-  }
-  return {root: frames[0], hasContexts};
-}
-
-const isHit = frame => frame.symbol !== undefined && search.symbolHits[frame.symbol];
-
-// What the search finds below `root`, counting a frame inside another only once.
-function hitTotal(root) {
-  let total = 0;
-  for (const pending = [root]; pending.length;) {
-    const frame = pending.pop();
-    if (isHit(frame)) total += frame.total;
-    else for (const child of frame.children) pending.push(child);
-  }
-  return total;
-}
-
-// The children by falling total. Those below `least` are bundled, so that a zoom can reach them.
-function visibleChildren(frame, least) {
-  const sorted = frame.children.sort((a, b) => b.total - a.total);
-  const visible = sorted.filter(child => child.total >= least);
-  for (let start = visible.length; start < sorted.length; start += LARGEST_BUNDLE) {
-    const children = sorted.slice(start, start + LARGEST_BUNDLE);
-    const sum = field => children.reduce((total, child) => total + child[field], 0);
-    const total = sum('total');
-    if (total < least) break;
-    visible.push({
-      parent: frame, children, total, baseTotal: sum('baseTotal'), isBundle: true,
-      label: `${children.length} smaller frames`,
-    });
-  }
-  return visible;
-}
+const ROW_HEIGHT = 21, MOST_ROWS = 32, MOST_ANCESTORS = 4, NARROWEST_LABEL = 26;
 
 function flamePart(part) {
   if (!part.total) return card(part, html('p', {class: 'empty'}, 'Nothing was counted'));
-  const {root, hasContexts} = buildFlame(part);
+  const {frames, hasContexts} = buildFlame(part), [root] = frames;
   const shareOf = frame => frame.total / root.total;
   const baseShareOf = frame => frame.baseTotal / root.baseTotal;
-  const graph = html('div', {class: 'graph', onpointerleave: () => tooltip.hide()});
-  const status = html('span', {role: 'status'});
-  const reset = html('button', {onclick: () => draw(root)}, 'Zoom out');
-  let focus = root;
+  const graph = html('div', {class: 'graph', role: 'group', 'aria-label': part.title,
+    onpointerleave: () => tooltip.hide()});
+  const status = html('span', {role: 'status'}), detail = html('div', {class: 'detail'});
+  const reset = html('button', {onclick: () => zoom(root)}, 'Zoom out');
+  // `zoomed` fills the width. `chosen` is described, and is where Tab enters the graph.
+  let zoomed = root, chosen = root, drawnWidth = 0;
+  let rows = [];
 
   function colorOf(frame) {
     if (root.baseTotal) {
@@ -94,64 +33,112 @@ function flamePart(part) {
     return [...hasContexts ? scopes.slice(-1) : [], name].map(withoutLongArguments).join('::');
   }
 
-  function describe(event, frame) {
+  const nameOf = frame => frame.label ?? symbolElement(frame.symbol, true);
+
+  function figuresOf(frame) {
     const measure = (count, share) => `${formats.count(count)} (${percentage(share)})`;
     const own = frame.children.reduce((rest, child) => rest - child.total, frame.total);
-    tooltip.show(event, frame.label ?? symbolElement(frame.symbol, true), [
+    return [
       [frame.isInlined ? 'Total, inlined' : 'Total', measure(frame.total, shareOf(frame))],
       hasContexts && frame.symbol !== undefined && ['Self', measure(own, own / root.total)],
       root.baseTotal && ['In the base', measure(frame.baseTotal, baseShareOf(frame))],
-    ].filter(Boolean));
+    ].filter(Boolean);
   }
 
-  function place(frame, row, left, width) {
-    const isLegible = width > 0.02;
+  function choose(box) {
+    chosen = box.frame;
+    graph.querySelector('[tabindex="0"]')?.setAttribute('tabindex', -1);
+    box.element.tabIndex = 0;
+    detail.replaceChildren(
+      chosen.label ? html('b', {}, chosen.label) : symbolLink(chosen.symbol, nameOf(chosen)),
+      ...figuresOf(chosen).map(([label, value]) => html('span', {}, `${label} ${value}`)));
+  }
+
+  function zoom(frame) {
+    chosen = frame;
+    address.go({zoom: frame === root ? '' : frame.id});
+    rows.flat().find(box => box.frame.id === frame.id).element.focus({preventScroll: true});
+  }
+
+  function press(event, box) {
+    const row = rows[box.row], index = row.indexOf(box);
+    const neighbours = {
+      ArrowLeft: row[index - 1], ArrowRight: row[index + 1], Home: row[0], End: row.at(-1),
+      ArrowUp: box.above, ArrowDown: rows[box.row + 1]?.find(other => other.above === box),
+    };
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if (event.key === 'Escape') zoom(zoomed.parent ?? root);
+    else if (event.key === 'o') detail.querySelector('a')?.click();
+    else if (event.key in neighbours) neighbours[event.key]?.element.focus();
+    else return;
+    event.preventDefault();
+  }
+
+  // A frame whose children are not drawn is marked for what the search finds among them.
+  function place(frame, above, left, width, hidesChildren) {
+    const box = {frame, above, row: above ? above.row + 1 : 0};
     const mark = search.words.length &&
-      (isHit(frame) || (frame.isBundle && hitTotal(frame)) ? 'hit' : 'missed');
-    graph.append(html('button', {
-      class: ['frame', mark, frame.isBundle && 'bundle'].filter(Boolean).join(' '),
-      tabindex: isLegible ? 0 : -1,
-      style: `top: ${row * ROW_HEIGHT}px; left: ${left * 100}%; width: ${width * 100}%; ` +
-        `background-color: ${colorOf(frame)}`,
-      onclick: () => draw(frame === focus ? frame.parent ?? root : frame),
-      onpointermove: event => describe(event, frame),
-    }, isLegible && labelOf(frame)));
+      (isHit(frame) || (hidesChildren && hitTotal(frame)) ? 'hit' : 'missed');
+    box.element = html('button', {
+      class: ['frame', mark, frame.isBundle && 'bundle'].filter(Boolean).join(' '), tabindex: -1,
+      'aria-label': `${labelOf(frame)}, ${percentage(shareOf(frame))}`,
+      style: `top: ${box.row * ROW_HEIGHT}px; left: ${left / drawnWidth * 100}%; ` +
+        `width: ${width / drawnWidth * 100}%; background-color: ${colorOf(frame)}`,
+      // The second click of two would land on whatever the first one put there.
+      onclick: event => void (event.detail > 1 || zoom(frame)),
+      onmousedown: event => void (event.detail > 1 && event.preventDefault()),
+      onfocus: () => choose(box),
+      onkeydown: event => press(event, box),
+      onpointermove: event => void (event.pointerType === 'touch' ||
+        tooltip.show(event, nameOf(frame), figuresOf(frame))),
+    }, width >= NARROWEST_LABEL && labelOf(frame));
+    graph.append(box.element);
+    (rows[box.row] ??= []).push(box);
+    return box;
   }
 
-  // Returns the number of rows in use.
-  function placeTree(frame, row, left) {
-    place(frame, row, left, frame.total / focus.total);
-    if (row + 1 === MOST_ROWS) return MOST_ROWS;
-    let rows = row + 1;
-    if (frame.isBundle && frame !== focus) return rows;
-    for (const child of visibleChildren(frame, focus.total * NARROWEST)) {
-      rows = Math.max(rows, placeTree(child, row + 1, left));
-      left += child.total / focus.total;
+  function placeTree(frame, above, left, width) {
+    const hidesChildren = frame !== zoomed &&
+      (frame.isBundle || above.row + 2 === MOST_ROWS || width < NARROWEST);
+    const box = place(frame, above, left, width, hidesChildren);
+    for (const [child, share] of hidesChildren ? [] : shareWidth(frame, width, drawnWidth)) {
+      placeTree(child, box, left, share);
+      left += share;
     }
-    return rows;
   }
 
-  function draw(frame) {
-    focus = frame;
+  function draw() {
+    const hadFocus = graph.contains(document.activeElement);
+    drawnWidth = graph.clientWidth || innerWidth;
+    rows = [];
     tooltip.hide();
     graph.replaceChildren();
     const ancestors = [];
-    for (let up = focus.parent; up && ancestors.length < MOST_ANCESTORS; up = up.parent)
+    for (let up = zoomed.parent; up && ancestors.length < MOST_ANCESTORS; up = up.parent)
       ancestors.unshift(up);
-    ancestors.forEach((ancestor, row) => place(ancestor, row, 0, 1));
-    const rows = placeTree(focus, ancestors.length, 0);
-    graph.style.height = `${rows * ROW_HEIGHT}px`;
-    reset.hidden = focus === root;
+    placeTree(zoomed, ancestors.reduce((above, up) => place(up, above, 0, drawnWidth), null), 0,
+      drawnWidth);
+    const box = rows.flat().find(({frame}) => frame.id === chosen.id) ?? rows[ancestors.length][0];
+    choose(box);
+    if (hadFocus) box.element.focus({preventScroll: true});
+    graph.style.height = `${rows.length * ROW_HEIGHT}px`;
+    reset.hidden = zoomed === root;
     status.textContent = search.words.length
       ? `Matches hold ${percentage(hitTotal(root) / root.total)} of the total`
-      : `Click a frame to zoom${rows === MOST_ROWS ? ' and to see deeper' : ''}`;
+      : 'Click or Enter zooms in, Escape out. Arrow keys move, and O opens the function.';
   }
 
-  search.listeners.push(() => draw(focus));
-  draw(root);
+  search.listeners.push(draw);
+  address.watch('zoom', id => {
+    chosen = zoomed = frameWithId(frames, id);
+    draw();
+  });
+  const fit = () => void (graph.clientWidth === drawnWidth || draw());
+  addEventListener('resize', fit);
+  addEventListener('DOMContentLoaded', fit);
   const keys = root.baseTotal ? {Hotter: 'hotter', Unchanged: 'plain', Colder: 'colder'}
     : hasContexts ? {'Out of line': 'called', Inlined: 'inlined'}
       : {'File or scope': 'plain', Function: 'called'};
-  return card(part, graph, html('div', {class: 'controls'}, status, reset,
+  return card(part, detail, graph, html('div', {class: 'controls'}, status, reset,
     legend(Object.entries(keys).map(([title, key]) => ({title, color: `var(--frame-${key})`})))));
 }

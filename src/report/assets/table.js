@@ -11,42 +11,45 @@ function barCell(unit, value, largest) {
 
 const mixTotal = cells => cells.reduce((sum, cell, i) => i % 2 ? sum + Number(cell) : sum, 0);
 
-function mixCell(cells, isOpen) {
-  const total = mixTotal(cells) || 1;
-  const portions = records(cells, 2).map(([symbol, count], i) => ({
-    symbol, count, share: Number(count) / total,
-    color: i < FIRST_PORTIONS ? seriesColor(i) : 'var(--faint)',
-  }));
-  const listed = portions.filter(({symbol}, i) =>
-    isOpen || i < FIRST_PORTIONS || (search.words.length && search.symbolHits[symbol]));
-  return [
-    html('div', {class: 'stack'}, portions.slice(0, FIRST_PORTIONS).map(({share, color}) =>
-      html('i', {style: `width: ${share * 100}%; background: ${color}`}))),
-    listed.map(({symbol, count, share, color}) => html('div', {class: 'portion'}, swatch(color),
-      html('span', {title: formatted('count', count)}, percentage(share)),
-      symbolElement(symbol, isOpen))),
-    listed.length < portions.length &&
-      html('div', {class: 'note'}, `and ${portions.length - listed.length} more`),
-  ].flat();
-}
+const nameCell = (symbol, isOpen) => symbolLink(symbol, symbolElement(symbol, isOpen));
 
-function stackCell(cells, isOpen) {
-  const frames = records(cells, 2);
-  const listed = frames.filter(([symbol], i) =>
+// A cell is one symbol, or a list in which each is followed by a number.
+const symbolsIn = cell => Array.isArray(cell) ? cell.filter((_, i) => i % 2 === 0) : [cell];
+
+// Unless the row is open, only the first entries and those that the search finds.
+function listCell(cells, isOpen, figuresOf) {
+  const entries = records(cells, 2).map(([symbol, number], i) => ({symbol, number, i}));
+  const listed = entries.filter(({symbol, i}) =>
     isOpen || i < FIRST_PORTIONS || (search.words.length && search.symbolHits[symbol]));
   return [
-    ...listed.map(([symbol, line]) => html('div', {class: 'portion'},
-      html('span', {}, `+${line}`), symbolElement(symbol, isOpen))),
-    listed.length < frames.length &&
-      html('div', {class: 'note'}, `and ${frames.length - listed.length} more`),
+    ...listed.map(({symbol, number, i}) =>
+      html('div', {class: 'portion'}, figuresOf(number, i), nameCell(symbol, isOpen))),
+    listed.length < entries.length &&
+      html('div', {class: 'note'}, `and ${entries.length - listed.length} more`),
   ];
 }
+
+function mixCell(cells, isOpen) {
+  const total = mixTotal(cells) || 1, shareOf = count => Number(count) / total;
+  const colorOf = i => i < FIRST_PORTIONS ? seriesColor(i) : 'var(--faint)';
+  const digits = formatted('count', cells[1]).length;
+  return [
+    html('div', {class: 'bars'}, records(cells, 2).slice(0, FIRST_PORTIONS).map(([, count], i) =>
+      html('i', {style: `width: ${shareOf(count) * 100}%; background: ${colorOf(i)}`}))),
+    ...listCell(cells, isOpen, (count, i) => [swatch(colorOf(i)),
+      html('span', {class: 'percent'}, percentage(shareOf(count))),
+      html('span', {class: 'number', style: `width: ${digits}ch`}, formatted('count', count))]),
+  ];
+}
+
+const stackCell = (cells, isOpen) =>
+  listCell(cells, isOpen, line => html('span', {class: 'offset'}, `+${line}`));
 
 function cellContent(unit, value, isOpen, longestBar) {
   switch (unit) {
     case 'text': return value;
     case 'symbol':
-      return [symbolElement(value, isOpen), isOpen && storedName(value) !== readableName(value) &&
+      return [nameCell(value, isOpen), isOpen && storedName(value) !== readableName(value) &&
         html('div', {class: 'stored'}, storedName(value))];
     case 'mix': return mixCell(value, isOpen);
     case 'stack': return stackCell(value, isOpen);
@@ -55,18 +58,16 @@ function cellContent(unit, value, isOpen, longestBar) {
   }
 }
 
-const finders = {
-  text: value => search.finds(value.toLowerCase()),
-  symbol: value => search.symbolHits[value],
-  mix: cells => cells.some((cell, i) => i % 2 === 0 && search.symbolHits[cell]),
-};
-finders.stack = finders.mix;
+const hasHit = cell => symbolsIn(cell).some(symbol => search.symbolHits[symbol]);
+const finders =
+  {text: value => search.finds(value.toLowerCase()), symbol: hasHit, mix: hasHit, stack: hasHit};
 
-// Names sort upwards first, and numbers downwards.
-const sortKeys = {text: value => value, symbol: readableName, stack: cells => readableName(cells[0])};
+// Names sort upwards first, as they are shown, and numbers downwards.
+const nameKey = symbol => shownName(symbol).toLowerCase();
+const sortKeys = {text: value => value, symbol: nameKey, stack: cells => nameKey(cells[0])};
 const numericKeys = {change: Math.abs, mix: cells => Number(cells[1]) / (mixTotal(cells) || 1)};
 
-function tablePart(part) {
+function tablePart(part, isSearched = true) {
   const {columns, cells} = part;
   const count = cells.length / columns.length;
   if (!count) return card(part, html('p', {class: 'empty'}, 'None'));
@@ -77,12 +78,15 @@ function tablePart(part) {
   const longestBar = cells.reduce((most, cell, i) =>
     hasBar[i % columns.length] ? Math.max(most, Math.abs(cell)) : most, 0);
 
+  const isFiltered = () => isSearched && search.words.length > 0;
   let found = order, limit = FIRST_ROWS;
   const body = html('tbody'), status = html('span', {role: 'status'});
+  // A button that hides itself hands the focus to the other.
   const limitButton = (label, next) => html('button', {
-    onclick() {
+    onclick({currentTarget: button}) {
       limit = next();
       show();
+      (button.hidden ? button === more ? fewer : more : button).focus();
     },
   }, label);
   const more = limitButton('Show more', () => limit + MORE_ROWS);
@@ -98,24 +102,26 @@ function tablePart(part) {
     const element = html('tr', {
       class: isOpen ? 'open' : '', tabindex: 0,
       onclick: () => void (getSelection().isCollapsed && toggle()),
-      onkeydown: event => void (event.key === 'Enter' && toggle()),
-    }, columns.map(({unit}, i) =>
-      html('td', {class: unit}, cellContent(unit, cellAt(row, i), isOpen, longestBar))));
+      onkeydown: event => void (event.key === 'Enter' && event.target === element && toggle()),
+    }, columns.map(({unit, title}, i) => html('td', {class: unit, 'data-title': title},
+      cellContent(unit, cellAt(row, i), isOpen, longestBar))));
     return element;
   }
 
   function show() {
     const shown = found.slice(0, limit);
     body.replaceChildren(...shown.map(row => rowElement(row, false)));
-    status.textContent = `${formats.count(shown.length)} of ${formats.count(found.length)}` +
-      (search.words.length ? ` matches among ${formats.count(count)}` : '');
+    const among = isFiltered() ? ` among ${formats.count(count)}` : '';
+    status.textContent = !found.length ? `No match${among}`
+      : `${formats.count(shown.length)} of ${formats.count(found.length)}` +
+        (among && ` ${found.length === 1 ? 'match' : 'matches'}${among}`);
     more.hidden = shown.length === found.length;
     fewer.hidden = shown.length <= FIRST_ROWS;
   }
 
   function filter() {
     const isFound = row => columns.some((column, i) => finders[column.unit]?.(cellAt(row, i)));
-    found = search.words.length ? order.filter(isFound) : order;
+    found = isFiltered() ? order.filter(isFound) : order;
     limit = FIRST_ROWS;
     show();
   }
@@ -134,7 +140,7 @@ function tablePart(part) {
 
   const headings = columns.map((column, i) => html('th', {class: column.unit},
     html('button', {onclick: () => sortBy(i)}, column.title)));
-  search.listeners.push(filter);
+  if (isSearched) search.listeners.push(filter);
   show();
   const table = html('table', {}, html('thead', {}, html('tr', {}, headings)), body);
   return card(part, html('div', {class: 'scroll'}, table),

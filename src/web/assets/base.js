@@ -30,11 +30,25 @@ const shortNumber = new Intl.NumberFormat('en-US',
 // A count that a double cannot hold comes as a string.
 const exactCount = value => wholeNumber.format(typeof value === 'string' ? BigInt(value) : value);
 
+// A browser may forbid storage, and the choice then lasts only as long as the page.
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+const THEME_KEY = 'profkit-theme';
+const storedTheme = withStorage(storage => storage.getItem(THEME_KEY));
+if (storedTheme) document.documentElement.dataset.theme = storedTheme;
+
 function toggleTheme() {
   const root = document.documentElement;
   const isDark = root.dataset.theme
     ? root.dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
   root.dataset.theme = isDark ? 'light' : 'dark';
+  withStorage(storage => storage.setItem(THEME_KEY, root.dataset.theme));
 }
 
 // The key `/` goes to the box.
