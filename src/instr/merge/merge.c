@@ -30,6 +30,7 @@ struct merger {
 
     struct pk_instr_sum sum;
     const struct pk_instr_binaries *binaries;
+    bool has_only_heaps;
     struct pk_memprof **heaps; /* By input, to be added in order. */
     pthread_mutex_t reservoir_lock;
     struct pk_reservoir reservoir;
@@ -75,7 +76,7 @@ static void addition_deinit(struct addition *addition) {
 static struct pk_error *check_variant(const struct addition *addition, uint64_t variant,
                                       bool has_records) {
     struct merger *const merger = addition->merger;
-    addition->intake->sets_no_standard = !has_records;
+    addition->intake->sets_no_standard = !has_records && !merger->has_only_heaps;
     if (addition->intake->is_leading) {
         merger->first_path = addition->input->path;
         merger->first_variant = variant;
@@ -210,6 +211,18 @@ static struct pk_error *take_input(void *sum, struct pk_intake *intake) {
     return error;
 }
 
+/* Raw heap profiles have no counters to agree on, so they need not wait for an input that has. */
+static struct pk_error *find_only_heaps(struct merger *merger) {
+    const struct pk_format *format;
+    const struct pk_symbolizer *const symbolizer = merger->binaries->symbolizer;
+    merger->has_only_heaps = symbolizer && symbolizer->count;
+    for (size_t i = 0; merger->has_only_heaps && i < merger->job->input_count; i++) {
+        PK_TRY(pk_input_format(&merger->job->inputs[i], &format));
+        merger->has_only_heaps = format == &pk_memprof_raw_format.common;
+    }
+    return NULL;
+}
+
 struct pk_error *pk_instr_merge(const struct pk_merge_job *job,
                                 const struct pk_instr_merge_options *options,
                                 struct pk_instr_profile *profile) {
@@ -232,6 +245,7 @@ struct pk_error *pk_instr_merge(const struct pk_merge_job *job,
     for (unsigned i = 0; i < steps.workers; i++)
         PK_TRY(pk_vector_push(&merger.caches, cache));
     PK_TRY(pk_allocate(&merger.heaps, job->input_count));
+    PK_TRY(find_only_heaps(&merger));
     struct pk_losses losses;
     PK_TRY(pk_add_in_any_order(job, &steps, &merger, &losses));
     for (unsigned i = 0; i < steps.workers; i++)

@@ -41,9 +41,12 @@ struct heap_reader {
     PK_VECTOR(struct heap_site) sites;
     PK_VECTOR(uint32_t) stack_sites;
     PK_VECTOR(struct stack) stacks;
-    struct pk_map site_numbers;    /* By address. */
-    struct pk_map stack_numbers;   /* By ID. */
-    struct pk_map context_numbers; /* By the stack's ID, in the order of the contexts. */
+    /* Neighbours share most callers, so each stack starts from the last, outermost first. */
+    PK_VECTOR(struct pk_pair) last_sites; /* Addresses, and their sites. */
+    PK_VECTOR(struct pk_pair) last_nodes; /* Sites, and the stacks down to them. */
+    struct pk_map site_numbers;           /* By address. */
+    struct pk_map stack_numbers;          /* By ID. */
+    struct pk_map context_numbers;        /* By the stack's ID, in the order of the contexts. */
 };
 
 static void reader_deinit(struct heap_reader *reader) {
@@ -52,6 +55,8 @@ static void reader_deinit(struct heap_reader *reader) {
     pk_vector_deinit(&reader->sites);
     pk_vector_deinit(&reader->stack_sites);
     pk_vector_deinit(&reader->stacks);
+    pk_vector_deinit(&reader->last_sites);
+    pk_vector_deinit(&reader->last_nodes);
     pk_map_deinit(&reader->site_numbers);
     pk_map_deinit(&reader->stack_numbers);
     pk_map_deinit(&reader->context_numbers);
@@ -145,9 +150,28 @@ static struct pk_error *add_address(struct heap_reader *reader, uint64_t address
             (struct heap_site){first, (uint32_t)reader->frames.places.count - first}));
         PK_TRY(pk_map_insert(&reader->site_numbers, address, number));
     }
-    return reader->sites.items[number].count
-               ? pk_vector_push(&reader->stack_sites, (uint32_t)number)
-               : NULL;
+    return pk_vector_push(&reader->last_sites, (struct pk_pair){address, number});
+}
+
+static struct pk_error *add_stack(struct heap_reader *reader, struct pk_bytes addresses) {
+    const size_t count = addresses.size / 8;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t address = pk_load_le64(addresses.data + addresses.size - 8 * (i + 1));
+        if (i < reader->last_sites.count && reader->last_sites.items[i].key == address)
+            continue;
+        reader->last_sites.count = i;
+        PK_TRY(add_address(reader, address));
+    }
+    struct stack stack = {(uint32_t)reader->stack_sites.count};
+    PK_TRY(pk_vector_reserve(&reader->stack_sites, count));
+    for (size_t i = count; i--;) {
+        const uint32_t site = (uint32_t)reader->last_sites.items[i].value;
+        if (reader->sites.items[site].count)
+            reader->stack_sites.items[stack.first + stack.count++] = site;
+    }
+    reader->stack_sites.count += stack.count;
+    reader->heap->raw.stack_count += stack.count > 0;
+    return pk_vector_push(&reader->stacks, stack);
 }
 
 static struct pk_error *read_stacks(struct heap_reader *reader, struct pk_cursor in) {
@@ -156,13 +180,8 @@ static struct pk_error *read_stacks(struct heap_reader *reader, struct pk_cursor
         const struct pk_bytes addresses = pk_read_array(&in, pk_read_u64(&in), 8);
         if (pk_map_find(&reader->stack_numbers, id))
             continue;
-        struct stack stack = {(uint32_t)reader->stack_sites.count};
-        for (size_t offset = 0; offset < addresses.size; offset += 8)
-            PK_TRY(add_address(reader, pk_load_le64(addresses.data + offset)));
-        stack.count = (uint32_t)reader->stack_sites.count - stack.first;
-        reader->heap->raw.stack_count += stack.count > 0;
         PK_TRY(pk_map_insert(&reader->stack_numbers, id, reader->stacks.count));
-        PK_TRY(pk_vector_push(&reader->stacks, stack));
+        PK_TRY(add_stack(reader, addresses));
     }
     return pk_cursor_check(&in, "the call stacks");
 }
@@ -288,13 +307,20 @@ static struct pk_error *find_record(const struct heap_reader *reader, size_t fra
 }
 
 /* Every function that the allocation was inlined into lists the context. */
-static struct pk_error *list_context(const struct heap_reader *reader, struct stack stack,
-                                     uint32_t context) {
+static struct pk_error *list_context(struct heap_reader *reader, struct stack stack, uint32_t context) {
     struct pk_memprof *const heap = reader->heap;
     const uint32_t *const sites = &reader->stack_sites.items[stack.first];
     uint32_t node = PK_NONE;
-    for (size_t i = stack.count; i--;)
-        PK_TRY(push_site(reader, &reader->sites.items[sites[i]], &node));
+    for (size_t i = 0; i < stack.count; i++) {
+        const uint32_t site = sites[stack.count - 1 - i];
+        if (i < reader->last_nodes.count && reader->last_nodes.items[i].key == site) {
+            node = (uint32_t)reader->last_nodes.items[i].value;
+            continue;
+        }
+        PK_TRY(push_site(reader, &reader->sites.items[site], &node));
+        reader->last_nodes.count = i;
+        PK_TRY(pk_vector_push(&reader->last_nodes, (struct pk_pair){site, node}));
+    }
     heap->contexts.items[context].stack = node;
     const struct heap_site *const innermost = &reader->sites.items[sites[0]];
     for (size_t i = 0; i < innermost->count; i++) {
