@@ -1,17 +1,17 @@
 /* Who calls whom, and how often: out of line, inlined, or as a calling context shows. */
 #include "report/parts.h"
 
-struct call_graph {
+struct call_counts {
     struct pk_map calls; /* By the caller's name above the callee's. */
     struct pk_map inlined;
 };
 
-static void call_graph_deinit(struct call_graph *graph) {
+static void call_counts_deinit(struct call_counts *graph) {
     pk_map_deinit(&graph->calls);
     pk_map_deinit(&graph->inlined);
 }
 
-static struct pk_error *add_call(struct call_graph *graph, uint32_t caller, uint32_t callee,
+static struct pk_error *add_call(struct call_counts *graph, uint32_t caller, uint32_t callee,
                                  uint64_t count, bool is_inlined) {
     const uint64_t key = (uint64_t)caller << 32 | callee;
     if (count && is_inlined)
@@ -20,7 +20,7 @@ static struct pk_error *add_call(struct call_graph *graph, uint32_t caller, uint
 }
 
 /* A call may be in the profile twice: as its caller's target, and as the callee's context. */
-static struct pk_error *find_calls(const struct pk_subject *subject, struct call_graph *graph) {
+static struct pk_error *find_calls(const struct pk_subject *subject, struct call_counts *graph) {
     const struct pk_sample *const counts = &subject->counts;
     const struct pk_sample_node *const nodes = counts->nodes.items;
     PK_AUTO_FREE uint64_t *as_target = NULL;
@@ -56,7 +56,7 @@ struct pk_error *pk_report_add_calls(struct pk_report *report) {
         {"Inlined", PK_UNIT_COUNT}};
     const struct pk_subject *const subject = report->subjects[PK_HEAT_OWN];
     struct pk_page *const page = &report->page;
-    PK_CLEANUP(call_graph_deinit) struct call_graph graph = {0};
+    PK_CLEANUP(call_counts_deinit) struct call_counts graph = {0};
     PK_TRY(find_calls(subject, &graph));
     PK_AUTO_FREE struct pk_ranks ranks = {0};
     for (size_t i = 0; i < graph.calls.pairs.count; i++)

@@ -10,33 +10,7 @@ struct pk_memprof_binary {
     PK_VECTOR(uint64_t) guids; /* By scope. Zero until it is needed. */
 };
 
-struct pk_error *pk_symbolizer_init(struct pk_symbolizer *symbolizer, const char *const *paths,
-                                    size_t count) {
-    *symbolizer = (struct pk_symbolizer){PTHREAD_MUTEX_INITIALIZER};
-    PK_TRY(pk_allocate(&symbolizer->binaries, count));
-    for (size_t i = 0; i < count; i++) {
-        struct pk_memprof_binary *const binary = &symbolizer->binaries[symbolizer->count++];
-        PK_TRY(pk_object_open(&binary->object, paths[i]));
-        PK_TRY(pk_dwarf_open(&binary->dwarf, &binary->object));
-        binary->dwarf.reads_columns = true;
-        if (!binary->dwarf.units.count)
-            return pk_object_error_stripped(&binary->object, "debug information",
-                                            "build it with -gmlt -fdebug-info-for-profiling");
-    }
-    return NULL;
-}
-
-void pk_symbolizer_deinit(struct pk_symbolizer *symbolizer) {
-    for (size_t i = 0; i < symbolizer->count; i++) {
-        pk_vector_deinit(&symbolizer->binaries[i].guids);
-        pk_dwarf_close(&symbolizer->binaries[i].dwarf);
-        pk_object_close(&symbolizer->binaries[i].object);
-    }
-    free(symbolizer->binaries);
-}
-
-const struct pk_object *pk_symbolizer_object(const struct pk_symbolizer *symbolizer,
-                                             size_t binary) {
+static const struct pk_object *object_of(const struct pk_symbolizer *symbolizer, size_t binary) {
     return &symbolizer->binaries[binary].object;
 }
 
@@ -81,12 +55,42 @@ static struct pk_error *locate(struct pk_memprof_binary *binary, uint64_t addres
     return NULL;
 }
 
-struct pk_error *pk_symbolize(struct pk_symbolizer *symbolizer, size_t binary, uint64_t address,
-                              struct pk_memprof *heap, struct pk_memprof_frames *frames) {
+static struct pk_error *locate_locked(struct pk_symbolizer *symbolizer,
+                                      struct pk_memprof_address at, struct pk_memprof *heap,
+                                      struct pk_memprof_frames *frames) {
+    struct pk_memprof_binary *const binary = &symbolizer->binaries[at.binary];
+    if (at.is_file_offset && !pk_object_code_address(&binary->object, at.address, &at.address))
+        return NULL;
     pthread_mutex_lock(&symbolizer->lock);
-    struct pk_error *const error = locate(&symbolizer->binaries[binary], address, heap, frames);
+    struct pk_error *const error = locate(binary, at.address, heap, frames);
     pthread_mutex_unlock(&symbolizer->lock);
     return error;
+}
+
+struct pk_error *pk_symbolizer_init(struct pk_symbolizer *symbolizer, const char *const *paths,
+                                    size_t count) {
+    *symbolizer = (struct pk_symbolizer){PTHREAD_MUTEX_INITIALIZER, .object = object_of,
+                                         .locate = locate_locked};
+    PK_TRY(pk_allocate(&symbolizer->binaries, count));
+    for (size_t i = 0; i < count; i++) {
+        struct pk_memprof_binary *const binary = &symbolizer->binaries[symbolizer->count++];
+        PK_TRY(pk_object_open(&binary->object, paths[i]));
+        PK_TRY(pk_dwarf_open(&binary->dwarf, &binary->object));
+        binary->dwarf.reads_columns = true;
+        if (!binary->dwarf.units.count)
+            return pk_object_error_stripped(&binary->object, "debug information",
+                                            "build it with -gmlt -fdebug-info-for-profiling");
+    }
+    return NULL;
+}
+
+void pk_symbolizer_deinit(struct pk_symbolizer *symbolizer) {
+    for (size_t i = 0; i < symbolizer->count; i++) {
+        pk_vector_deinit(&symbolizer->binaries[i].guids);
+        pk_dwarf_close(&symbolizer->binaries[i].dwarf);
+        pk_object_close(&symbolizer->binaries[i].object);
+    }
+    free(symbolizer->binaries);
 }
 
 struct pk_error *pk_symbolizer_add_names(const struct pk_symbolizer *symbolizer,

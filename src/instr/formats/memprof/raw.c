@@ -87,8 +87,8 @@ static size_t find_binary(const struct heap_reader *reader, size_t number) {
     for (size_t i = 0; symbolizer && i < symbolizer->count; i++)
         if (reader->heap->raw.version < BUILD_IDS
                 ? !number
-                : id.size && pk_str_equal(id, pk_bytes_as_str(
-                                                  pk_symbolizer_object(symbolizer, i)->build_id)))
+                : id.size && pk_str_equal(
+                                 id, pk_bytes_as_str(symbolizer->object(symbolizer, i)->build_id)))
             return i;
     return SIZE_MAX;
 }
@@ -117,7 +117,7 @@ static struct pk_error *find_binaries(struct heap_reader *reader) {
     return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(reader->source->path),
                         "name the program that wrote it, and link that with -Wl,--build-id",
                         "this is a profile of another program (build ID %.*s) than %s",
-                        PK_STR_ARG(text), pk_symbolizer_object(symbolizer, 0)->path);
+                        PK_STR_ARG(text), symbolizer->object(symbolizer, 0)->path);
 }
 
 /* `offset` is where the module was loaded, but in version 2 where the mapping starts in the file.
@@ -130,11 +130,12 @@ static struct pk_error *symbolize(struct heap_reader *reader, uint64_t address) 
         const size_t binary = reader->binaries.items[i];
         if (binary == SIZE_MAX || address < mapping->start || address > mapping->end)
             continue;
-        uint64_t linked = address - mapping->offset;
-        if (heap->raw.version >= BUILD_IDS ||
-            pk_object_code_address(pk_symbolizer_object(symbolizer, binary),
-                                   address - mapping->start + mapping->offset, &linked))
-            return pk_symbolize(symbolizer, binary, linked, heap, &reader->frames);
+        const bool is_file_offset = heap->raw.version < BUILD_IDS;
+        const struct pk_memprof_address at = {
+            binary,
+            is_file_offset ? address - mapping->start + mapping->offset : address - mapping->offset,
+            is_file_offset};
+        return symbolizer->locate(symbolizer, at, heap, &reader->frames);
     }
     return NULL;
 }
@@ -307,7 +308,8 @@ static struct pk_error *find_record(const struct heap_reader *reader, size_t fra
 }
 
 /* Every function that the allocation was inlined into lists the context. */
-static struct pk_error *list_context(struct heap_reader *reader, struct stack stack, uint32_t context) {
+static struct pk_error *list_context(struct heap_reader *reader, struct stack stack,
+                                     uint32_t context) {
     struct pk_memprof *const heap = reader->heap;
     const uint32_t *const sites = &reader->stack_sites.items[stack.first];
     uint32_t node = PK_NONE;
