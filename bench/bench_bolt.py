@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """perf2bolt and merge-fdata: speed, memory and agreement, beside LLVM's tools.
 
-  bench_bolt.py [graphs] [convert] [fdata] [yaml]     (default: all)
+  bench_bolt.py [graphs] [convert] [rewritten] [fdata] [yaml]     (default: all)
 """
 
 import random
@@ -65,7 +65,7 @@ def bench_graphs() -> None:
 
 def counts(fdata: Path) -> Counter[str]:
     result: Counter[str] = Counter()
-    for line in fdata.read_text().splitlines():
+    for line in fdata.read_text().removeprefix("boltedcollection\n").splitlines():
         edge, _, count = line.rsplit(" ", 2)
         result[edge] += int(count)
     return result
@@ -96,6 +96,30 @@ def bench_convert() -> None:
     before, after = (min(seconds([binary, SCRIPT]) for _ in range(5))
                      for binary in (original, optimized))
     print(f"Duktape after llvm-bolt: the same output, {before / after:.2f}x as fast")
+
+
+def bench_rewritten() -> None:
+    print_heading("perf2bolt, after --enable-bat")
+    agreement = {}
+    for name in ("duktape", "googletest"):
+        original, arguments = program(name), PROGRAMS[name][1]
+        binary, recording = WORK / f"{name}.bat", WORK / f"{name}.bat.data"
+        theirs, ours = WORK / f"{name}.bat.llvm.fdata", WORK / f"{name}.bat.fdata"
+        if not recording.exists():
+            run([PROFKIT, "record", "-F", 500, "-o", WORK / "first.data", "--", original,
+                 *arguments])
+            run([called_as("perf2bolt"), "-p", WORK / "first.data", "-o", ours, original])
+            run([llvm("llvm-bolt"), original, "-data", ours, "-o", binary, "--enable-bat",
+                 "-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions"])
+            run([PROFKIT, "record", "-F", 500, "-o", recording, "--", binary, *arguments])
+        common: list[object] = ["--ignore-build-id", "-p", recording, binary]
+        compare(f"{name}, {recording.stat().st_size / 1e6:.0f} MB",
+                [llvm("perf2bolt"), *common, "-o", theirs],
+                [called_as("perf2bolt"), *common, "-o", ours], rounds=3)
+        agreement[name] = ((counts(theirs) & counts(ours)).total()
+                           / (counts(theirs) | counts(ours)).total())
+    for name, share in agreement.items():
+        print(f"{name}: {share:.3%} of the counts of either tool are common to both")
 
 
 def exact_profile(name: str) -> Path:
@@ -161,8 +185,8 @@ def bench_yaml() -> None:
 
 
 def main() -> None:
-    parts = {"graphs": bench_graphs, "convert": bench_convert, "fdata": bench_fdata,
-             "yaml": bench_yaml}
+    parts = {"graphs": bench_graphs, "convert": bench_convert, "rewritten": bench_rewritten,
+             "fdata": bench_fdata, "yaml": bench_yaml}
     if not set(sys.argv[1:]) <= parts.keys():
         sys.exit(__doc__)
     WORK.mkdir(parents=True, exist_ok=True)

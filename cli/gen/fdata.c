@@ -26,26 +26,53 @@ static const struct option options[] = {
      FIELD(prints_graphs)},
     {"print-only", "Print only the graphs of the functions that match", FIELD(job.graphs_pattern),
      .value_name = "REGEX"},
-    {"w", "Only llvm-bolt can write YAML: write the fdata, then fail with the command to run",
-     FIELD(yaml), .value_name = "FILE"},
+    {"w", "Write YAML too, for a binary that BOLT rewrote with --enable-bat", FIELD(yaml),
+     .value_name = "FILE"},
     {0},
 };
 
 const struct option_group fdata_group = {"For fdata", options, sizeof(struct fdata_options), NULL};
 
-static struct pk_error *check_files(const struct gen_files *files) {
+static struct pk_error *check_files(const struct gen_files *files, const char *yaml) {
     if (!files->recordings.count)
         return usage_error("name it with --perfdata", "no recording given");
     if (!files->output)
         return usage_error("name it with -o", "no output file given");
-    PK_TRY(pk_refuse_to_replace(files->output, &files->library.binary, 1));
-    return pk_refuse_to_replace(files->output, files->recordings.items, files->recordings.count);
+    if (yaml && strcmp(yaml, files->output) == 0)
+        return usage_error("give them two names", "-o and -w both name %s", yaml);
+    const char *const outputs[] = {files->output, yaml};
+    for (size_t i = 0; i < PK_COUNT_OF(outputs) && outputs[i]; i++) {
+        PK_TRY(pk_refuse_to_replace(outputs[i], &files->library.binary, 1));
+        PK_TRY(pk_refuse_to_replace(outputs[i], files->recordings.items, files->recordings.count));
+    }
+    return NULL;
+}
+
+static struct pk_error *write_fdata(const struct pk_fdata *profile, const char *path) {
+    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
+    PK_TRY(pk_output_open(&output, path));
+    PK_TRY(pk_fdata_write(profile, &output.writer));
+    return pk_output_commit(&output);
+}
+
+/* `fdata` is where the profile has been written, or null. */
+static struct pk_error *write_yaml(const struct pk_gen_inputs *inputs,
+                                   const struct pk_fdata *profile, const char *fdata,
+                                   const char *path) {
+    if (!profile->is_from_bolted_binary)
+        return pk_error_no_yaml(inputs->binary, fdata, path);
+    PK_CLEANUP(pk_yaml_profile_deinit) struct pk_yaml_profile yaml = {0};
+    PK_TRY(pk_generate_yaml(inputs, profile, &yaml));
+    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
+    PK_TRY(pk_output_open(&output, path));
+    PK_TRY(pk_yaml_write(&yaml, &output.writer));
+    return pk_output_commit(&output);
 }
 
 struct pk_error *run_fdata(const struct invocation *invocation, const struct gen_files *files) {
     const struct fdata_options *const given = options_values(&invocation->options, &fdata_group);
     if (files->recordings.count || !given->prints_graphs)
-        PK_TRY(check_files(files));
+        PK_TRY(check_files(files, given->yaml));
     PK_CLEANUP(pk_writer_deinit)
     struct pk_writer out = pk_writer_to_fd(STDOUT_FILENO, "standard output");
     PK_CLEANUP(pk_writer_deinit)
@@ -62,11 +89,10 @@ struct pk_error *run_fdata(const struct invocation *invocation, const struct gen
     if (!files->recordings.count)
         return NULL;
 
-    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
-    PK_TRY(pk_output_open(&output, files->output));
-    PK_TRY(pk_fdata_write(&profile, &output.writer));
-    PK_TRY(pk_output_commit(&output));
+    const char *const fdata = files->format == FORMAT_YAML ? NULL : files->output;
+    PK_TRY(fdata ? write_fdata(&profile, fdata)
+                 : write_yaml(&job.inputs, &profile, NULL, files->output));
     pk_fdata_write_summary(&profile, &tally, &summary);
     pk_error_free(pk_writer_flush(&summary));
-    return given->yaml ? pk_error_no_yaml(job.inputs.binary, files->output, given->yaml) : NULL;
+    return given->yaml ? write_yaml(&job.inputs, &profile, fdata, given->yaml) : NULL;
 }

@@ -8,7 +8,7 @@
 #include "sample/write.h"
 
 /* Past the sample encodings. */
-enum { FORMAT_GCC = PK_SAMPLE_BINARY + 1, FORMAT_FDATA };
+enum { FORMAT_GCC = PK_SAMPLE_BINARY + 1, FORMAT_FDATA, FORMAT_YAML };
 
 struct gen_files {
     struct pk_gen_inputs library;

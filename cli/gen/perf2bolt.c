@@ -1,11 +1,9 @@
 /* The program when it is called as perf2bolt. */
 #include "cli/gen/fdata.h"
 
-enum { WRITES_FDATA, WRITES_YAML };
-
 #define FIELD(name) STORED_IN(struct gen_files, name)
 
-static const struct option_choice formats[] = {{"fdata", WRITES_FDATA}, {"yaml", WRITES_YAML}, {0}};
+static const struct option_choice formats[] = {{"fdata", FORMAT_FDATA}, {"yaml", FORMAT_YAML}, {0}};
 
 static const struct option options[] = {
     {"perfdata", "Read a recording: perf.data, or perf script text; several add up",
@@ -18,7 +16,8 @@ static const struct option options[] = {
      FIELD(library.is_kernel)},
     {"thread-count", "Threads to use (default: one for each processor)",
      FIELD(library.events.threads), .alias = "j"},
-    {"profile-format", "Only fdata can be written", FIELD(format), .choices = formats},
+    {"profile-format", "What -o gets (default: fdata); YAML needs a binary of --enable-bat",
+     FIELD(format), .choices = formats},
     {"aggregate-only", "No effect: nothing else is ever done", FIELD(has_no_effect)},
     {"bolt-info", "No effect: no binary is written", FIELD(has_no_effect)},
     {"strict", "No effect: functions are decoded in one way", FIELD(has_no_effect)},
@@ -44,11 +43,6 @@ static struct pk_error *run(struct invocation *invocation) {
     if (arguments->count != 1)
         return usage_error("name the program or library that was recorded",
                            "perf2bolt takes one binary, not %zu", arguments->count);
-    if (given->format == WRITES_YAML)
-        return usage_error("write fdata, and convert it: llvm-bolt BINARY -data FDATA -w YAML -o "
-                           "/dev/null",
-                           "the hashes in BOLT's YAML depend on LLVM's internals, so only BOLT can "
-                           "make them");
     struct gen_files files = *given;
     files.library.binary = arguments->items[0];
     return run_fdata(invocation, &files);

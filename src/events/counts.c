@@ -2,11 +2,18 @@
 
 #include "base/number.h"
 
+/*
+ * Skylake keeps 32 branches, and may give the newest twice. perf2bolt leaves out the newest two of
+ * any such sample of a rewritten binary, so profiles that are to equal its own must too.
+ */
+enum { SKYLAKE_BRANCHES = 32, SKYLAKE_DOUBTFUL = 2 };
+
 struct tally {
     PK_VECTOR(struct pk_branch_trace) traces;
     struct pk_index index;
     struct pk_map addresses;
     uint64_t without_branches;
+    bool mistrusts_skylake;
     char apart[64]; /* Keeps the next thread's tally off these cache lines. */
 };
 
@@ -41,7 +48,8 @@ static struct pk_error *add_sample(void *context, unsigned worker,
                                    const struct pk_event_sample *sample) {
     struct tally *const tally = (struct tally *)context + worker;
     uint64_t end = PK_NO_END;
-    for (size_t i = 0; i < sample->branch_count; i++) {
+    const bool is_doubtful = tally->mistrusts_skylake && sample->branch_count == SKYLAKE_BRANCHES;
+    for (size_t i = is_doubtful ? SKYLAKE_DOUBTFUL : 0; i < sample->branch_count; i++) {
         const struct pk_taken_branch branch = sample->branches[i];
         const uint64_t mispredicted = sample->weight * branch.was_mispredicted;
         struct pk_branch_trace *const row = find_trace(tally, branch.from, branch.to, end);
@@ -133,6 +141,8 @@ struct pk_error *pk_count_events(struct pk_recording *recording,
     const unsigned count = pk_recording_workers(request);
     PK_AUTO_FREE struct tally *tallies = NULL;
     PK_TRY(pk_allocate(&tallies, count));
+    for (unsigned i = 0; i < count; i++)
+        tallies[i].mistrusts_skylake = request->mistrusts_skylake;
     struct pk_error *error = pk_recording_read(recording, request, add_sample, tallies);
     if (!error)
         error = sum_up(tallies, count, counts);

@@ -53,8 +53,9 @@ struct pk_event_request {
     const struct pk_event_target *target;
     const uint32_t *pids; /* If there are any, only these processes' samples are read. */
     size_t pid_count;
-    bool may_be_idle; /* A recording without samples in the binary gets only a warning. */
-    uint64_t threads; /* Zero for one on each processor. */
+    bool may_be_idle;       /* A recording without samples in the binary gets only a warning. */
+    bool mistrusts_skylake; /* Sums leave out the two newest of 32 branches: see counts.c. */
+    uint64_t threads;       /* Zero for one on each processor. */
     const struct pk_reporter *reporter;
     /* Told of each executable mapping of any file, in order. May be null. */
     void (*on_mapping)(void *context, struct pk_str path, uint64_t address);

@@ -83,7 +83,7 @@ static enum pk_section_role role_of(const char *name) {
         {"__llvm_covfun", PK_ROLE_COVERAGE_FUNCTIONS},
         {".note.profkit", PK_ROLE_RUNTIME_NOTE},
         {".note.bolt_info", PK_ROLE_BOLT_NOTE},
-        {".note.bolt_bat", PK_ROLE_BOLT_LEFTOVER},
+        {".note.bolt_bat", PK_ROLE_BOLT_TRANSLATION},
         {".bolt.org.text", PK_ROLE_BOLT_LEFTOVER},
     };
     for (size_t i = 0; i < PK_COUNT_OF(roles); i++)

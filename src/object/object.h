@@ -60,6 +60,7 @@ enum pk_section_role {
     PK_ROLE_COVERAGE_FUNCTIONS,
     PK_ROLE_RUNTIME_NOTE, /* Our runtime's. */
     PK_ROLE_BOLT_NOTE,
+    PK_ROLE_BOLT_TRANSLATION,
     PK_ROLE_BOLT_LEFTOVER, /* Anything else that only llvm-bolt writes. */
 };
 

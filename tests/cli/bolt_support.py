@@ -33,6 +33,13 @@ def tool(name, directory):
     return lambda *arguments, **options: run(link, *arguments, **options)
 
 
+def recording(binary, *arguments, options=()):
+    def make(directory):
+        run(PROFKIT, "record", "-F", 500, "--burst=512", *options, "-o", directory / "data", "--",
+            binary, *arguments)
+    return cached(["recording", binary, *arguments, *options], make) / "data"
+
+
 def bolt(binary, profile, *flags):
     """What llvm-bolt says when it takes the profile, which must fit every function."""
     done = run(llvm("llvm-bolt"), binary, "-data", profile, "-o", "/dev/null", *flags)

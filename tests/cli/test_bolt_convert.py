@@ -4,20 +4,13 @@ import re
 
 import pytest
 from bolt_support import (ARM, FIXED, SCRIPT, address_of, bolt, bolt_graphs, control_flow,
-                          exact_profile, fdata_counts, fixed_duktape, graph_text, tool)
+                          exact_profile, fdata_counts, fixed_duktape, graph_text, recording, tool)
 from support import PROFKIT, PROGRAMS, cached, compiled, fuzz, llvm, profkit, run
 
 
 @pytest.fixture
 def perf2bolt(tmp_path):
     return tool("perf2bolt", tmp_path)
-
-
-def recording(binary, *arguments, options=()):
-    def make(directory):
-        profkit("record", "-F", 500, "--burst=512", *options, "-o", directory / "data", "--",
-                binary, *arguments)
-    return cached(["recording", binary, *arguments, *options], make) / "data"
 
 
 def llvm_profile(directory, binary, *arguments):
@@ -94,8 +87,8 @@ def test_yaml_is_left_to_bolt(perf2bolt, tmp_path):
     command = re.search(r"convert the fdata: llvm-bolt (.*)", done.err)[1]
     run("sh", "-c", f"{llvm('llvm-bolt')} {command}", cwd=tmp_path)
     assert "table_in_loop" in (tmp_path / "it's.yaml").read_text()
-    assert "llvm-bolt BINARY" in perf2bolt("--aggregate-only", "--profile-format=yaml", "-p", data,
-                                           "-o", "-", binary, status=1).err
+    assert "-data FDATA -w - " in perf2bolt("--aggregate-only", "--profile-format=yaml", "-p", data,
+                                            "-o", "-", binary, status=1).err
 
 
 def test_another_build_is_refused(perf2bolt, tmp_path):

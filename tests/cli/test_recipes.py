@@ -29,6 +29,8 @@ CHECKS = {
         r"(?s)would have dropped [1-9]\d.*3app4main[^\n]* !prof "),
     "Sample PGO on a cloud machine": ("llvm-profdata show --sample app.afdo", "Function: tangle"),
     "BOLT with a stale profile": ("./app", r"BOLT-INFO: [1-9]\d* out of \d+ functions .* profile"),
+    "BOLT, release after release": (
+        "./shipped", r"(?s)(BOLT-INFO: [1-9]\d* out of \d+ functions [^\n]* profile.*){3}"),
     "Sharded CI": ("profkit show --function=main coverage.profdata", "Function count: 3\n"),
 }
 

@@ -118,5 +118,6 @@ bool pk_image_may_return(const struct pk_image *image, uint64_t address) {
 
 bool pk_is_rewritten_by_bolt(const struct pk_object *object) {
     return pk_object_section(object, PK_ROLE_BOLT_NOTE) ||
+           pk_object_section(object, PK_ROLE_BOLT_TRANSLATION) ||
            pk_object_section(object, PK_ROLE_BOLT_LEFTOVER);
 }

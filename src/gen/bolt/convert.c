@@ -54,6 +54,11 @@ static struct pk_error *add_branch(const struct pk_image *image,
                               branch->mispredicted);
 }
 
+bool pk_bolt_is_return(const struct pk_image *image, const struct pk_branch_trace *trace) {
+    return trace->from == PK_FROM_RETURN ||
+           instruction_at(image, trace->from).flow == PK_FLOW_RETURN;
+}
+
 static struct pk_error *add_branches(const struct pk_image *image,
                                      const struct pk_event_counts *counts, struct pk_fdata *profile,
                                      struct pk_bolt_tally *tally) {
@@ -110,7 +115,7 @@ static bool returns_to(const struct pk_image *image, const struct pk_cfg *graph,
     const uint32_t call = pk_cfg_call_at(graph, graph->edges.items[steps[block - 1].edge].source);
     if (call == PK_NONE || graph->calls.items[call].is_tail)
         return false;
-    if (trace->from == PK_FROM_RETURN || instruction_at(image, trace->from).flow == PK_FLOW_RETURN)
+    if (pk_bolt_is_return(image, trace))
         return true;
     /* A branch from another library to the block after a call is almost always a return. */
     return pk_image_fragment_at(image, trace->from) == PK_NONE && !start->is_entry &&

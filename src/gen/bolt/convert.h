@@ -34,6 +34,8 @@ PK_NODISCARD struct pk_error *pk_bolt_from_samples(const struct pk_image *image,
                                                    struct pk_fdata *profile,
                                                    struct pk_bolt_tally *tally);
 
+bool pk_bolt_is_return(const struct pk_image *image, const struct pk_branch_trace *trace);
+
 /* Gives each trace that has no end the mean length of the others after the same branch. */
 void pk_bolt_impute_ends(const struct pk_image *image, struct pk_event_counts *counts);
 

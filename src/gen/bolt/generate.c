@@ -6,6 +6,7 @@
 
 #include "gen/bolt/aggregated.h"
 #include "gen/bolt/graphs.h"
+#include "gen/bolt/yaml.h"
 #include "gen/count/fit.h"
 
 struct conversion {
@@ -83,20 +84,46 @@ static struct pk_error *add_input(struct conversion *conversion, const struct pk
     return pk_event_counts_add(&conversion->counts, &counts);
 }
 
-static struct pk_error *convert(struct conversion *conversion, const struct pk_image *image,
-                                struct pk_bolt_tally *tally) {
+static struct pk_error *read_inputs(struct conversion *conversion, const struct pk_image *image,
+                                    bool is_translated) {
     const struct pk_gen_inputs *const inputs = &conversion->job->inputs;
     PK_TRY(pk_code_init(&conversion->code, image->object, &image->symbols));
     PK_TRY(pk_event_reader_init(&conversion->reader, inputs, image->object, &image->symbols));
+    conversion->reader.request.mistrusts_skylake = is_translated;
     for (size_t i = 0; i < inputs->count; i++)
         PK_TRY(add_input(conversion, &inputs->items[i]));
-    pk_code_deinit(&conversion->code);
-    if (!conversion->reader.with_branches)
-        return pk_bolt_from_samples(image, &conversion->counts, conversion->profile, tally);
-    if (conversion->job->imputes_ends)
+    if (conversion->reader.with_branches && conversion->job->imputes_ends)
         pk_bolt_impute_ends(image, &conversion->counts);
-    return pk_bolt_from_traces(image, &conversion->counts, inputs->events.threads,
-                               conversion->profile, tally);
+    return NULL;
+}
+
+static struct pk_error *place_counts(struct conversion *conversion, const struct pk_image *image,
+                                     struct pk_fdata *profile, struct pk_bolt_tally *tally) {
+    pk_code_deinit(&conversion->code);
+    return conversion->reader.with_branches
+               ? pk_bolt_from_traces(image, &conversion->counts,
+                                     conversion->job->inputs.events.threads, profile, tally)
+               : pk_bolt_from_samples(image, &conversion->counts, profile, tally);
+}
+
+static struct pk_error *convert(struct conversion *conversion, const struct pk_image *image,
+                                struct pk_bolt_tally *tally) {
+    PK_TRY(read_inputs(conversion, image, false));
+    return place_counts(conversion, image, conversion->profile, tally);
+}
+
+static struct pk_error *convert_to_origins(struct conversion *conversion,
+                                           const struct pk_image *image,
+                                           struct pk_bolt_tally *tally) {
+    PK_CLEANUP(pk_origins_deinit) struct pk_origins origins = {0};
+    PK_TRY(pk_origins_init(&origins, image));
+    PK_TRY(read_inputs(conversion, image, true));
+    if (conversion->reader.with_branches)
+        PK_TRY(pk_origins_take_runs(&origins, &conversion->code, &conversion->counts,
+                                    conversion->profile, tally));
+    PK_CLEANUP(pk_fdata_deinit) struct pk_fdata recorded = {0};
+    PK_TRY(place_counts(conversion, image, &recorded, tally));
+    return pk_origins_translate(&origins, &recorded, conversion->profile);
 }
 
 struct pk_error *pk_count_into_fdata(const struct pk_fdata_job *job, const struct pk_image *image,
@@ -124,12 +151,6 @@ struct pk_error *pk_generate_fdata(const struct pk_fdata_job *job, struct pk_fda
     const struct pk_gen_inputs *const inputs = &job->inputs;
     PK_CLEANUP(pk_object_close) struct pk_object object = {0};
     PK_TRY(pk_object_open(&object, inputs->binary));
-    if (inputs->count && pk_is_rewritten_by_bolt(&object))
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(inputs->binary),
-                            "record the binary as it was before BOLT; or, if it was rewritten with "
-                            "--enable-bat, use LLVM's perf2bolt",
-                            "BOLT has already rewritten this binary, and its addresses cannot be "
-                            "translated back");
     PK_CLEANUP(pk_image_deinit) struct pk_image image = {0};
     PK_TRY(pk_image_init(&image, &object));
     if (job->graphs)
@@ -140,7 +161,8 @@ struct pk_error *pk_generate_fdata(const struct pk_fdata_job *job, struct pk_fda
     for (size_t i = 0; !job->is_aggregated && i < inputs->count; i++)
         PK_TRY(refuse_aggregated(&inputs->items[i]));
     PK_CLEANUP(conversion_deinit) struct conversion conversion = {job, profile};
-    PK_TRY(convert(&conversion, &image, tally));
+    PK_TRY((pk_is_rewritten_by_bolt(&object) ? convert_to_origins : convert)(&conversion, &image,
+                                                                             tally));
     if (!job->uses_plain_samples && conversion.reader.without_branches)
         pk_warn(inputs->events.reporter,
                 pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(conversion.reader.without_branches),
@@ -153,6 +175,17 @@ struct pk_error *pk_generate_fdata(const struct pk_fdata_job *job, struct pk_fda
                         "pass the very binary that was recorded",
                         "the profile would be empty: nothing was recorded in a function of %s",
                         inputs->binary);
+}
+
+struct pk_error *pk_generate_yaml(const struct pk_gen_inputs *inputs,
+                                  const struct pk_fdata *profile, struct pk_yaml_profile *yaml) {
+    PK_CLEANUP(pk_object_close) struct pk_object object = {0};
+    PK_TRY(pk_object_open(&object, inputs->binary));
+    PK_CLEANUP(pk_image_deinit) struct pk_image image = {0};
+    PK_TRY(pk_image_init(&image, &object));
+    PK_CLEANUP(pk_origins_deinit) struct pk_origins origins = {0};
+    PK_TRY(pk_origins_init(&origins, &image));
+    return pk_origins_to_yaml(&origins, profile, inputs->events.reporter, yaml);
 }
 
 void pk_fdata_write_summary(const struct pk_fdata *profile, const struct pk_bolt_tally *tally,
@@ -182,8 +215,10 @@ static void write_word(struct pk_writer *out, const char *word) {
 
 struct pk_error *pk_error_no_yaml(const char *binary, const char *fdata, const char *yaml) {
     PK_CLEANUP(pk_writer_deinit) struct pk_writer remedy = {0};
-    pk_write_text(&remedy, "convert the fdata: llvm-bolt");
-    const char *const words[] = {binary, "-data", fdata, "-w", yaml, "-o", "/dev/null"};
+    pk_write_text(&remedy, fdata ? "convert the fdata: llvm-bolt"
+                                 : "write fdata, and convert it: llvm-bolt");
+    const char *const words[] = {binary, "-data",    fdata ? fdata : "FDATA", "-w", yaml,
+                                 "-o",   "/dev/null"};
     for (size_t i = 0; i < PK_COUNT_OF(words); i++)
         write_word(&remedy, words[i]);
     pk_write_char(&remedy, 0);

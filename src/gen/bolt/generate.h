@@ -8,6 +8,7 @@
 #ifndef PK_GEN_BOLT_GENERATE_H
 #define PK_GEN_BOLT_GENERATE_H
 
+#include "bolt/formats/yaml/model.h"
 #include "gen/bolt/convert.h"
 #include "gen/count/recordings.h"
 
@@ -22,12 +23,23 @@ struct pk_fdata_job {
     const char *graphs_pattern;
 };
 
-/* Fills a zeroed profile and tally. An empty result is an error that names the cause. */
+/*
+ * Fills a zeroed profile and tally. An empty result is an error that names the cause. If BOLT
+ * rewrote the binary, the profile is of the one that BOLT was given.
+ */
 PK_NODISCARD struct pk_error *pk_generate_fdata(const struct pk_fdata_job *job,
                                                 struct pk_fdata *profile,
                                                 struct pk_bolt_tally *tally);
 
-/* The step from recordings to counts alone, for a binary that is open. The result may be empty. */
+/* Fills a zeroed `yaml` from the above's profile, if that `is_from_bolted_binary`. */
+PK_NODISCARD struct pk_error *pk_generate_yaml(const struct pk_gen_inputs *inputs,
+                                               const struct pk_fdata *profile,
+                                               struct pk_yaml_profile *yaml);
+
+/*
+ * The step from recordings to counts alone, for a binary that is open. The places are that binary's
+ * own, even if BOLT rewrote it. The result may be empty.
+ */
 PK_NODISCARD struct pk_error *pk_count_into_fdata(const struct pk_fdata_job *job,
                                                   const struct pk_image *image,
                                                   struct pk_fdata *profile,
@@ -37,7 +49,7 @@ PK_NODISCARD struct pk_error *pk_count_into_fdata(const struct pk_fdata_job *job
 void pk_fdata_write_summary(const struct pk_fdata *profile, const struct pk_bolt_tally *tally,
                             struct pk_writer *out);
 
-/* Why the YAML that was asked for is not written, with the command that makes it from `fdata`. */
+/* Why no other binary gets YAML, with the command that makes it from `fdata`, which may be null. */
 PK_NODISCARD struct pk_error *pk_error_no_yaml(const char *binary, const char *fdata,
                                                const char *yaml);
 

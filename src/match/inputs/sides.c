@@ -28,12 +28,14 @@ static bool stands_alone(const struct pk_sides *sides) {
     return is_sample(sides) || sides->format == &pk_bolt_yaml_format.common;
 }
 
+static struct pk_error *error_rewritten(const char *path) {
+    return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(path),
+                        "name the binary that BOLT was given",
+                        "BOLT has rewritten this binary, so only a recording can be of it");
+}
+
 static struct pk_error *open_side(struct pk_side *side, const char *path, bool needs_probes) {
     PK_TRY(pk_object_open(&side->object, path));
-    if (pk_is_rewritten_by_bolt(&side->object))
-        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(path),
-                            "name the binary that BOLT was given",
-                            "BOLT has rewritten this binary");
     if (needs_probes && !pk_has_probes(&side->object))
         return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path), probes_remedy,
                             "it has no pseudo probes, which this profile or this output needs");
@@ -69,6 +71,8 @@ static struct pk_error *read_recording(const struct pk_sides *sides, const struc
 }
 
 static struct pk_error *read_addresses(struct pk_sides *sides, const struct pk_match_job *job) {
+    if (sides->format == &pk_fdata_format.common && pk_is_rewritten_by_bolt(&sides->old.object))
+        return error_rewritten(job->old_binary);
     PK_CLEANUP(pk_fdata_deinit) struct pk_fdata profile = {0};
     PK_TRY(sides->format == &pk_fdata_format.common
                ? pk_fdata_read(&profile, job->profile.path, sides->file.bytes)
@@ -196,6 +200,8 @@ struct pk_error *pk_sides_read(struct pk_sides *sides, const struct pk_match_job
     if (job->old_binary)
         PK_TRY(open_side(&sides->old, job->old_binary, needs_probes));
     PK_TRY(open_side(&sides->new, job->new_binary, needs_probes));
+    if (pk_is_rewritten_by_bolt(&sides->new.object))
+        return error_rewritten(job->new_binary);
     sides->old.program.has_lines = sides->new.program.has_lines =
         has_offsets || (!needs_probes &&
                         !(pk_has_probes(&sides->old.object) && pk_has_probes(&sides->new.object)));
