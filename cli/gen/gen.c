@@ -143,7 +143,7 @@ static struct pk_error *generate_and_remark(const struct gen_files *files,
     if (samples->shows_density && report.has_density)
         pk_write_format(&remarks,
                         "Functions with density >= %.1f account for %.2f%% total sample counts.\n",
-                        report.density, 100 * (double)library->density_cutoff / PK_CUTOFF_SCALE);
+                        report.density, 100 * (double)library->density_cutoff / (double)PK_CUTOFF_SCALE);
     /* The mappings are most wanted when the binary was not found among them. */
     PK_CLEANUP(pk_writer_deinit)
     struct pk_writer out = pk_writer_to_fd(
