@@ -116,7 +116,8 @@ static void write_bursts_and_stops(struct pk_writer *out, const struct pk_record
                     bursts, stops[PK_STOP_CARRIED], stops[PK_STOP_IN_CALL]);
     if (stops[PK_STOP_UNUSABLE])
         pk_write_format(out, ", %" PRIu64 " found nothing to record", stops[PK_STOP_UNUSABLE]);
-    pk_write_format(out, "; longest %.1f ms", (double)result->longest_stop / PK_MILLISECOND);
+    pk_write_format(out, "; longest %.1f ms",
+                    (double)result->longest_stop / (double)PK_MILLISECOND);
 }
 
 static void print_summary(const struct pk_record_options *request,

@@ -103,7 +103,8 @@ static enum pk_llvm_color color_of(const struct printer *printer, const struct p
         return PK_LLVM_PLAIN;
     if (tally->covered[measure] == tally->total[measure])
         return PK_LLVM_GREEN;
-    return pk_llvm_percent_of(tally, measure) >= FAIR_PERCENT ? PK_LLVM_YELLOW : PK_LLVM_RED;
+    return pk_llvm_percent_of(tally, measure) >= (double)FAIR_PERCENT ? PK_LLVM_YELLOW
+                                                                      : PK_LLVM_RED;
 }
 
 static void write_figures(const struct printer *printer, const struct pk_llvm_tally *tally) {

@@ -159,7 +159,7 @@ static struct pk_error *add_vtable(struct line_builder *lines, const struct pk_t
  */
 static struct pk_error *check_first_lines(const struct line_builder *lines) {
     enum { MOST_QUIET_PERCENT = 10, MOST_USABLE_PERCENT = 50 };
-    if (100 * lines->without_first_line <= MOST_QUIET_PERCENT * lines->located)
+    if (100 * lines->without_first_line <= (double)MOST_QUIET_PERCENT * lines->located)
         return NULL;
     const double percent = 100 * lines->without_first_line / lines->located;
     struct pk_error *const error = pk_error_new(
@@ -169,7 +169,7 @@ static struct pk_error *check_first_lines(const struct line_builder *lines) {
         "for %.0f%% of the counts, its debug information does not give the first lines of "
         "functions, so the compiler could not use them",
         percent);
-    if (percent > MOST_USABLE_PERCENT)
+    if (percent > (double)MOST_USABLE_PERCENT)
         return error;
     pk_warn(lines->builder->options->inputs.events.reporter, error);
     return NULL;

@@ -265,7 +265,7 @@ static float trust_at(const struct job *job, size_t old) {
             i < job->old.count && job->new_of[i] != PK_NONE && job->new_of[i] - i == new - old;
         sum += is_in_run ? score_at(job, i, job->new_of[i]) : 0;
     }
-    return fminf(fmaxf(sum / (slot_same_callee * TRUST_REACH), least_aligned_trust),
+    return fminf(fmaxf(sum / (slot_same_callee * (float)TRUST_REACH), least_aligned_trust),
                  most_aligned_trust);
 }
 
