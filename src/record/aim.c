@@ -16,9 +16,8 @@ enum {
     SHORTEST_INTERVAL = 30 * PK_MICROSECOND,
     SLICES_PER_RANGE = 16,
     LEAST_RANGE = PK_MILLISECOND,
-    MOST_RANGE = 16 * PK_MILLISECOND,
-    /* An alarm is set anew once the thread has used this much time without being caught. */
-    LONGEST_SILENCE = 2 * MOST_RANGE,
+    /* An alarm is set anew if the thread runs this far past it without being caught. */
+    LONGEST_SILENCE = 30 * PK_MILLISECOND,
     BRIEF_WORK = 100 * PK_MICROSECOND,
     /* What a scan has seen this recently is not read again. */
     FRESH_LOOK = 60 * PK_MICROSECOND,
@@ -70,21 +69,20 @@ static uint64_t mean_slice(const struct pk_thread *thread) {
 static void set_alarm(struct pk_aim *aim, struct pk_thread *thread) {
     if (!has_room_for_alarm(aim))
         return;
-    const uint64_t wanted =
-        pk_max(LEAST_RANGE, pk_min(SLICES_PER_RANGE * mean_slice(thread), MOST_RANGE));
+    const uint64_t wanted = pk_max(LEAST_RANGE, SLICES_PER_RANGE * mean_slice(thread));
     const uint64_t range = pk_min(aim->tasks->period, wanted);
-    const int fd = pk_alarm_set(thread->id.thread,
-                                SHORTEST_INTERVAL + (pk_random_next(&aim->tasks->random) % range));
+    const uint64_t interval = SHORTEST_INTERVAL + (pk_random_next(&aim->tasks->random) % range);
+    const int fd = pk_alarm_set(thread->id.thread, interval);
     thread->has_alarm = fd >= 0;
     if (thread->has_alarm)
         aim->alarms.items[aim->alarms.count++] = (struct pk_set_alarm){
-            thread->id, fd, thread->cpu_time, .expiry = pk_now() + ALARM_LIFE};
+            thread->id, fd, thread->cpu_time, interval, .expiry = pk_now() + ALARM_LIFE};
 }
 
 /* An exec can end the event, or give the thread's ID to another. Its time may then jump back. */
 static bool has_gone_silent(const struct pk_set_alarm *alarm, const struct pk_thread *thread) {
     return thread->cpu_time < alarm->cpu_time ||
-           thread->cpu_time > alarm->cpu_time + LONGEST_SILENCE;
+           thread->cpu_time > alarm->cpu_time + alarm->interval + LONGEST_SILENCE;
 }
 
 void pk_aim_begin_round(struct pk_aim *aim) {

@@ -21,7 +21,8 @@ struct pk_aim {
         struct pk_task_id task;
         int fd;
         uint64_t cpu_time; /* The thread's, when it was set. */
-        uint64_t expiry;   /* Zero once it has served. */
+        uint64_t interval;
+        uint64_t expiry; /* Zero once it has served. */
     })
     alarms;
     /* The processor of the thread that is owed most, of those in this round that want us near. */
