@@ -32,6 +32,10 @@ static int consider(struct pk_rt_total *total, struct pk_rt_segment *segment,
         return 0;
     if (segment->start != total->own_start && !is_the_modules(&segment->profile))
         return total->file->place->is_pool ? EBADMSG : 0;
+    /* Two programs may have the same functions, such as a lone main(), but not the same source. */
+    if (!(segment->profile.version & PK_VARIANT_IR) &&
+        !have_same_bytes(segment->profile.build_id, pk_rt_module()->profile->build_id))
+        return 0;
     if (pk_rt_module_sites() && !pk_rt_profile_parse_values(&segment->profile))
         return EBADMSG;
     if (pk_rt_can_be_added(&segment->profile))

@@ -296,3 +296,11 @@ def test_fuzz(tmp_path):
     act(build(*IR, "-mllvm", "-enable-vtable-value-profiling",
               source="shapes.cc"), "", tmp_path / "raw")
     fuzz("runtime_profile", [(tmp_path / "raw").read_bytes()], tmp_path, runs=5000)
+
+
+def test_programs_of_one_shape_keep_their_coverage_apart(tmp_path):
+    programs = [build(*FRONT_END, link=[f"-Wl,--build-id=0x{digit * 16}"]) for digit in "12"]
+    for program in programs * 2:
+        act(program, "work=3", tmp_path / "%m")
+    [path] = tmp_path.iterdir()
+    assert profkit("show", "--all-functions", path).out.count("\n  main:") == 2
