@@ -251,8 +251,8 @@ struct pk_carried_shares {
 };
 
 /*
- * Carries a profile of one build to another, as `profkit match` does. `old_binary` may be null if
- * the profile has pseudo probes. `shares` may be null.
+ * Carries a sample or BOLT profile of one build to another, as `profkit match` does. `old_binary`
+ * may be null if the profile has pseudo probes. `shares` may be null.
  */
 struct pk_error *pk_profile_match(const struct pk_profile *profile,
                                   const struct pk_binary *old_binary,
