@@ -1,5 +1,5 @@
 /*
- * Prints the functions that no test called, and writes the coverage as a tracefile for lcov.
+ * Prints what no test ran, outside the tests' own files, and writes a tracefile for lcov.
  *
  *     cc uncovered.c $(pkg-config --cflags --libs profkit) -o uncovered
  *     ./uncovered coverage.info build/
@@ -13,7 +13,7 @@ static void print_warning(void *context, const struct pk_error *warning) {
     fprintf(stderr, "warning: %s\n", pk_error_message(warning));
 }
 
-static struct pk_error *print_uncalled(const struct pk_coverage *coverage, size_t number) {
+static struct pk_error *print_file(const struct pk_coverage *coverage, size_t number) {
     struct pk_coverage_file file = {.size = sizeof file};
     struct pk_error *error = pk_coverage_get_file(coverage, number, &file);
     for (size_t i = 0; !error && i < file.function_count; i++) {
@@ -22,6 +22,11 @@ static struct pk_error *print_uncalled(const struct pk_coverage *coverage, size_
         if (!error && !function.count)
             printf("%s:%" PRIu64 ": %s\n", file.name, function.first_line, function.name);
     }
+    size_t missed = 0;
+    for (size_t i = 0; i < file.line_count; i++)
+        missed += !file.lines[i].count;
+    if (missed)
+        printf("%s: %zu of %zu lines never ran\n", file.name, missed, file.line_count);
     return error;
 }
 
@@ -30,13 +35,15 @@ int main(int argc, char **argv) {
         fprintf(stderr, "usage: uncovered OUTPUT PATH...\n");
         return 2;
     }
-    const struct pk_coverage_options options = {.size = sizeof options, .warn = print_warning};
+    const struct pk_coverage_options options = {.size = sizeof options,
+                                                .excludes = (const char *const[]){"tests", NULL},
+                                                .warn = print_warning};
     struct pk_coverage_totals totals = {.size = sizeof totals};
     struct pk_coverage *coverage = NULL;
     struct pk_error *error =
         pk_coverage_measure((const char *const *)argv + 2, &options, &coverage);
     for (size_t i = 0; !error && i < pk_coverage_file_count(coverage); i++)
-        error = print_uncalled(coverage, i);
+        error = print_file(coverage, i);
     if (!error)
         error = pk_coverage_get_totals(coverage, PK_COVERAGE_ALL_FILES, &totals);
     if (!error)

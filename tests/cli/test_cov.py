@@ -302,8 +302,12 @@ def test_genhtml_finds_the_same_totals(tmp_path):
 
 def test_the_library_gives_the_same(tmp_path):
     done = run(BUILD / "tests" / "example_uncovered", tmp_path / "out", "build", cwd=project())
-    assert [line.split(": ")[0] for line in done.out.splitlines()] == [
-        "lib/shapes.cc:9", "lib/shapes.h:28", f"{MARKUP}:1", "34 of 44 lines ran"]
+    assert [re.sub(r": \w+$", "", line) for line in done.out.splitlines()[1:]] == [
+        "lib/shapes.cc: 6 of 16 lines never ran", "lib/shapes.h:28",
+        "lib/shapes.h: 1 of 17 lines never ran", f"{MARKUP}:1", f"{MARKUP}: 3 of 3 lines never ran",
+        "34 of 44 lines ran"]
+    assert done.out.startswith("lib/shapes.cc:9: _ZZ5admit")
+    assert done.err == "warning: --exclude=tests matches no source file\n"
     assert (tmp_path / "out").read_text() == cov(project(), "build", "--format=lcov").out
     assert "no profile" in run(BUILD / "tests" / "example_uncovered", tmp_path / "out", "build/one",
                                cwd=project(), status=1).err

@@ -54,6 +54,13 @@ def test_a_diff_of_two_folders(folder):
     assert added(folder, diff) == {SHAPES: ADDED[SHAPES], MARKUP: ADDED[MARKUP]}
 
 
+def test_a_folder_is_not_taken_for_a_prefix(folder):
+    (folder / "one.cc").write_text("int other;\n")
+    text = SOURCES["app/one.cc"].split("\n")[2]
+    assert added(folder, f"--- /dev/null\n+++ app/one.cc\n@@ -0,0 +3 @@\n+{text}\n") == {
+        "app/one.cc": {3: 1}}
+
+
 def test_a_diff_as_people_save_it(folder):
     diff = git(folder, "diff", "HEAD^")
     for saved in (b"\xef\xbb\xbf" + diff.replace(b"\n", b"\r\n"), diff.replace(b"\n \n", b"\n\n"),

@@ -8,7 +8,10 @@
 static struct pk_error *locate(struct pk_project_sources *sources, const struct pk_diff_file *file,
                                const char **path) {
     const char *const slash = file->name[0] == '/' ? NULL : strchr(file->name, '/');
-    const char *const names[] = {slash && file->may_have_prefix ? slash + 1 : NULL, file->name};
+    const char *const stripped = slash && file->may_have_prefix ? slash + 1 : NULL;
+    /* Git's prefixes are one letter. A longer one is more likely a folder, if both files exist. */
+    const bool is_git_prefix = slash == file->name + 1;
+    const char *const names[] = {is_git_prefix ? stripped : NULL, file->name, stripped};
     for (size_t i = 0; i < PK_COUNT_OF(names); i++) {
         if (!names[i])
             continue;

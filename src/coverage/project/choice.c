@@ -57,7 +57,7 @@ static struct pk_error *choose_records(void *context, size_t task, unsigned work
                                                             ? merged_number(chooser->runs, found)
                                                             : PK_NONE}));
     }
-    return NULL;
+    return chosen->records.count ? pk_module_runs_index(chooser->runs->of_binaries[task]) : NULL;
 }
 
 /* A merged profile has one sum for all the copies of a function, so only the first is kept. */

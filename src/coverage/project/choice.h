@@ -24,7 +24,7 @@ struct pk_project_choice {
     size_t used_binary_count;
 };
 
-/* Fails if a merged profile does not fit. */
+/* Indexes the runs of the binaries that it chooses from. Fails if a merged profile does not fit. */
 PK_NODISCARD struct pk_error *pk_project_choose(const struct pk_project_job *job,
                                                 const struct pk_project_inputs *inputs,
                                                 const struct pk_project_runs *runs,

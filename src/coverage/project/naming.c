@@ -69,8 +69,9 @@ struct pk_error *pk_project_name_functions(const struct pk_project_job *job,
                                            const struct pk_project_inputs *inputs,
                                            struct pk_project *project) {
     PK_CLEANUP(requests_deinit) struct requests requests = {0};
+    PK_TRY(pk_vector_extend(&requests, inputs->binaries.count));
     for (size_t i = 0; i < inputs->binaries.count; i++)
-        PK_TRY(pk_vector_push(&requests, (struct request){&inputs->binaries.items[i].mapping}));
+        requests.items[i].mapping = &inputs->binaries.items[i].mapping;
     for (size_t i = 0; i < project->files.count; i++) {
         const struct pk_project_file *const file = &project->files.items[i];
         for (size_t j = 0; j < file->functions.count; j++)

@@ -51,7 +51,8 @@ static struct pk_error *add_raw(struct raw_intake *intake, const struct pk_input
     intake->input = input;
     intake->of_parts.count = 0;
     PK_TRY(pk_input_open(input, &file));
-    PK_TRY(pk_raw_file_init(&raw, input->path, file.bytes, find_module, intake, NULL));
+    PK_TRY(pk_raw_file_init(&raw, input->path, file.bytes, find_module, intake,
+                            intake->job->reporter));
     bool is_used = false;
     for (size_t i = 0; i < raw.runs.count; i++) {
         struct pk_module_runs *const found = intake->of_parts.items[i];
@@ -118,7 +119,6 @@ static struct pk_error *read_raw(const struct pk_project_job *job,
             continue;
         }
         PK_TRY(pk_raw_tally_view(&found->tally, &found->sums));
-        PK_TRY(pk_cov_count_table_init(&found->table, &found->sums));
         found->next = runs->of_binaries[found->binary];
         runs->of_binaries[found->binary] = found;
     }
@@ -159,6 +159,12 @@ struct pk_error *pk_project_read_runs(const struct pk_project_job *job,
                                : pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE,
                                               "run the programs again, as they are built now",
                                               "no profile holds a run of these binaries");
+}
+
+struct pk_error *pk_module_runs_index(struct pk_module_runs *first) {
+    for (struct pk_module_runs *module = first; module; module = module->next)
+        PK_TRY(pk_cov_count_table_init(&module->table, &module->sums));
+    return NULL;
 }
 
 void pk_project_runs_deinit(struct pk_project_runs *runs) {

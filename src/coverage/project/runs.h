@@ -14,24 +14,27 @@ struct pk_module_runs {
     struct pk_raw_module module;
     struct pk_raw_tally tally;
     struct pk_instr_profile sums;
-    struct pk_cov_count_table table;   /* Over `sums`. */
-    const struct pk_input *input;      /* The first profile that holds it. */
-    uint32_t binary;                   /* That wrote it, or PK_NONE. */
-    const struct pk_module_runs *next; /* Of the same binary. */
+    struct pk_cov_count_table table; /* Over `sums`. Empty until pk_module_runs_index(). */
+    const struct pk_input *input;    /* The first profile that holds it. */
+    uint32_t binary;                 /* That wrote it, or PK_NONE. */
+    struct pk_module_runs *next;     /* Of the same binary. */
 };
 
 /* Zeroed ones are empty. */
 struct pk_project_runs {
     PK_VECTOR(struct pk_module_runs *) modules;
-    const struct pk_module_runs **of_binaries; /* Null for one that wrote no raw profile. */
-    size_t profile_count;                      /* Of those that are used. */
-    struct pk_instr_profile merged;            /* The sum of the profiles that are not raw. */
+    struct pk_module_runs **of_binaries; /* Null for one that wrote no raw profile. */
+    size_t profile_count;                /* Of those that are used. */
+    struct pk_instr_profile merged;      /* The sum of the profiles that are not raw. */
     struct pk_cov_count_table merged_table;
 };
 
 PK_NODISCARD struct pk_error *pk_project_read_runs(const struct pk_project_job *job,
                                                    const struct pk_project_inputs *inputs,
                                                    struct pk_project_runs *runs);
+
+/* Lets functions be found in a binary's modules. `first` may be null. */
+PK_NODISCARD struct pk_error *pk_module_runs_index(struct pk_module_runs *first);
 
 void pk_project_runs_deinit(struct pk_project_runs *runs);
 

@@ -114,9 +114,10 @@ static struct pk_error *choose_root(struct pk_project_sources *sources, const ch
     struct pk_str root = pk_str_of(working);
     PK_TRY(find_repository(&sources->arena, &root));
     const size_t all = count_below(sources, pk_str_of("/"));
-    if (!root.size || (!is_diff && !count_below(sources, root)))
+    const bool is_repository = root.size && (is_diff || count_below(sources, root));
+    if (!is_repository)
         root = pk_str_of(working);
-    if (!is_diff && pk_str_is(root, working) && count_below(sources, root) * 2 <= all) {
+    if (!is_repository && !is_diff && count_below(sources, root) * 2 <= all) {
         for (size_t i = 0; i < sources->files.count; i++)
             if (pk_is_own_file(&sources->files.items[i]))
                 root = parent_of(pk_str_of(sources->files.items[i].path));
