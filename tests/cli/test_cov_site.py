@@ -64,7 +64,7 @@ def test_from_the_tree_to_a_gap_by_keyboard(site):
         page.press("u")
         wait_for(page, "lib/")
         page.search("APP tw")
-        assert page.see(NAMES) == ["app/two.cc"]
+        assert page.see("texts('#tree td a, .where')") == ["two.cc", "app/"]
         page.press(Keys.ENTER)
         wait_for(page, "two.cc")
 
@@ -85,7 +85,7 @@ def test_counts_branches_and_decisions(site):
              "Outcome|F|F|T|"]]
         page.click("#L3 .number")
         assert page.see(CHOSEN)[:2] == [f"#{SHAPES}:3", ["3"]]
-        page.click(".functions summary")
+        page.click(".calls summary")
         page.wait("$('.list a')")
         page.click(".list .never")
         page.wait("texts('.chosen .number')[0] === '9'")
@@ -99,7 +99,7 @@ def test_names_and_source_stay_text(site, tmp_path):
             wait_for(page, "shapes.cc")
             assert page.see("texts('.line code')") == SOURCES[SHAPES].splitlines()
             page.search("img")
-            page.click("#tree a", MARKUP)
+            page.click("#tree td a")
             wait_for(page, MARKUP.removeprefix("tools/"))
             assert page.see("[texts('.line code'), $$('img, main b').length, location.hash]") == [
                 SOURCES[MARKUP].splitlines(), 0, "#" + quote(MARKUP, safe="/()")]

@@ -77,7 +77,7 @@ function functionList(file, functions) {
       html('a', {href: linkTo(file, lines[0]), title: name}, html('code', {}, name),
         html('span', {class: count ? '' : 'never'}, count ? exactCount(count) : 'never called'))));
   const missed = missedOf(file.totals.functions);
-  return html('details', {class: 'card functions', ontoggle}, html('summary', {},
+  return html('details', {class: 'card calls', ontoggle}, html('summary', {},
     counted(functions.length, 'function'),
     missed && html('span', {class: 'note'}, `, ${exactCount(missed)} never called`)), list);
 }

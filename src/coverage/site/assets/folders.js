@@ -72,6 +72,7 @@ function folderView(folder, words) {
       place.children ? html('button', {class: 'twist', tabindex: -1, 'aria-expanded': isOpen,
         'aria-label': `Files in ${label}`}) : html('span', {class: 'leaf'}),
       html('a', {href: linkTo(place), class: place.children ? 'folder' : ''}, label),
+      words.length && html('span', {class: 'where'}, place.parent.name),
       place.children ? html('span', {class: 'tally'}, exactCount(place.fileCount))
         : place.source !== 'current' && html('span', {class: 'tag'}, place.source))),
     COLUMNS.slice(1).map(({id}) => scoreCell(id, place.totals)));
@@ -88,7 +89,7 @@ function folderView(folder, words) {
   function show() {
     shown = [];
     const rows = matches
-      ? sorted(matches).slice(0, MOST_MATCHES).map(file => row(file, file.name, 0))
+      ? sorted(matches).slice(0, MOST_MATCHES).map(file => row(file, file.label, 0))
       : rowsBelow(folder, 0);
     body.replaceChildren();
     fill(body, {}, rows);
