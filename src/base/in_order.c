@@ -68,7 +68,8 @@ static bool leave_behind(struct pk_queue *queue, struct pk_turn *turn) {
 static struct pk_error *end_turn(struct pk_queue *queue, struct pk_turn *turn) {
     pass_on(queue->out, &turn->out);
     pthread_mutex_lock(&queue->lock);
-    while (++queue->turn < queue->count && queue->finished[queue->turn].is_set) {
+    for (queue->turn++; queue->turn < queue->count && queue->finished[queue->turn].is_set;
+         queue->turn++) {
         struct pk_writer *const text = &queue->finished[queue->turn].text;
         queue->held -= text->capacity;
         pthread_mutex_unlock(&queue->lock);

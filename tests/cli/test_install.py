@@ -45,7 +45,9 @@ def test_the_main_job(tmp_path, make):
         clang-22 -O1 -fprofile-generate=raw busy.c $(profkit link-flags) -o busy
         ./busy
         PATH=$(profkit shim-dir):$PATH
-        for tool in llvm-profdata llvm-cov llvm-profgen perf2bolt merge-fdata; do $tool --version; done
+        for tool in llvm-profdata llvm-cov llvm-profgen perf2bolt merge-fdata; do
+            $tool --version
+        done
         llvm-profdata merge -o busy.profdata raw
         clang-22 -O1 -Werror -fprofile-use=busy.profdata busy.c -S -emit-llvm -o -
         """, env={"PATH": f"{prefix}/bin:{os.environ['PATH']}"}, cwd=tmp_path)

@@ -5,7 +5,7 @@
 #include "base/writer.h"
 
 enum pk_llvm_color {
-    PK_LLVM_PLAIN,
+    PK_LLVM_PLAIN = 0,
     PK_LLVM_RED = 31,
     PK_LLVM_GREEN = 32,
     PK_LLVM_YELLOW = 33,

@@ -40,7 +40,8 @@ static void respell(const char *text, struct respelling *result) {
             result->plain_letter = text[1];
         if (*text == '{' && !pk_is_digit(text[1]))
             pk_write_char(&result->text, '\\');
-        pk_write(&result->text, text + dropped, length - dropped);
+        for (size_t i = dropped; i < length; i++)
+            pk_write_char(&result->text, text[i]);
         result->has_empty_choice |= (*text == '|' && (previous == '|' || previous == '(')) ||
                                     (*text == ')' && previous == '|');
         previous = *text;

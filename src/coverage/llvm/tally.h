@@ -13,8 +13,9 @@ enum pk_llvm_measure {
     PK_LLVM_FUNCTIONS,
     PK_LLVM_INSTANTIATIONS,
     PK_LLVM_MEASURES,
-    PK_LLVM_FUNCTION_MEASURES = PK_LLVM_FUNCTIONS,
 };
+
+enum { PK_LLVM_FUNCTION_MEASURES = PK_LLVM_FUNCTIONS };
 
 struct pk_llvm_function_tally {
     uint32_t covered[PK_LLVM_FUNCTION_MEASURES], total[PK_LLVM_FUNCTION_MEASURES];

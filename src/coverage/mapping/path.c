@@ -10,8 +10,8 @@ struct clean_path {
 static void add_component(struct clean_path *path, struct pk_str name) {
     const bool is_parent = pk_str_is(name, "..");
     if (is_parent && path->size > path->floor) {
-        while (path->size > path->floor && path->text[--path->size] != '/') {
-        }
+        const char *const slash = memrchr(path->text + path->floor, '/', path->size - path->floor);
+        path->size = slash ? (size_t)(slash - path->text) : path->floor;
         return;
     }
     if (!name.size || pk_str_is(name, ".") || (is_parent && path->is_absolute))

@@ -26,9 +26,11 @@ static void write_glob_as_pattern(struct pk_writer *out, struct pk_str glob, boo
         } else if (is_in_brackets || c == '[') {
             pk_write_char(out, c == '!' && glob.data[i - 1] == '[' ? (char)'^' : c);
             is_in_brackets = c != ']';
-        } else if (c == '{' || (is_in_braces && (c == ',' || c == '}'))) {
-            pk_write_text(out, c == '{' ? "((" : c == ',' ? ")|(" : "))");
-            is_in_braces = c != '}';
+        } else if (c == '{' || (is_in_braces && c == '}')) {
+            is_in_braces = c == '{';
+            pk_write_text(out, is_in_braces ? "((" : "))");
+        } else if (is_in_braces && c == ',') {
+            pk_write_text(out, ")|(");
         } else if (c == '?') {
             pk_write_char(out, '.');
         } else {

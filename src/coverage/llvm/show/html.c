@@ -47,11 +47,12 @@ void pk_llvm_write_escaped(const struct pk_llvm_pen *pen, struct pk_str text) {
         const char c = text.data[length];
         text = pk_str_skip(text, length + 1);
         column += length;
+        const char *const replacement = replacements[(uint8_t)c];
         if (c == '\t') {
             pk_write_repeated(pen->out, ' ', tab_size ? tab_size - column % tab_size : 0);
             column = 0;
-        } else {
-            pk_write_text(pen->out, replacements[(uint8_t)c]);
+        } else if (replacement) {
+            pk_write_text(pen->out, replacement);
             column = c == '\n' || c == '\r' ? 0 : column + 1;
         }
     }
@@ -238,10 +239,6 @@ static void write_outcome(const struct pk_llvm_pen *pen, const struct pk_cov_bra
                           bool outcome) {
     struct pk_writer *const out = pen->out;
     const uint64_t count = branch->counts[outcome];
-    if (branch->is_folded[outcome]) {
-        pk_write_text(out, "Folded");
-        return;
-    }
     pk_write_text(out, count ? "<span class='None'>" : "<span class='red branch'>");
     pk_write_text(out, outcome ? "True</span>: " : "False</span>: ");
     if (pen->look->options->branches == PK_LLVM_BRANCH_PERCENTS) {
@@ -260,15 +257,7 @@ static void write_branches(const struct pk_llvm_pen *pen, const struct pk_cov_br
     for (const struct pk_cov_branch *branch = branches; branch < branches + count; branch++) {
         pk_write_text(out, "  Branch ");
         write_position(out, branch->start, pk_cov_line(branch->start), true);
-        pk_write_text(out, ": [");
-        if (branch->is_folded[true] && branch->is_folded[false]) {
-            pk_write_text(out, "Folded - Ignored");
-        } else {
-            write_outcome(pen, branch, true);
-            pk_write_text(out, ", ");
-            write_outcome(pen, branch, false);
-        }
-        pk_write_text(out, "]\n");
+        pk_llvm_write_outcomes(pen, branch, write_outcome);
     }
     pk_write_text(out, "</pre></div>");
 }

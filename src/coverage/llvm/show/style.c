@@ -29,6 +29,22 @@ bool pk_llvm_has_region_counts(const struct pk_llvm_look *look, const struct pk_
     return false;
 }
 
+void pk_llvm_write_outcomes(const struct pk_llvm_pen *pen, const struct pk_cov_branch *branch,
+                            pk_llvm_outcome_fn *write) {
+    if (branch->is_folded[true] && branch->is_folded[false]) {
+        pk_write_text(pen->out, ": [Folded - Ignored]\n");
+        return;
+    }
+    for (unsigned outcome = 2; outcome--;) {
+        pk_write_text(pen->out, outcome ? ": [" : ", ");
+        if (branch->is_folded[outcome])
+            pk_write_text(pen->out, "Folded");
+        else
+            write(pen, branch, outcome);
+    }
+    pk_write_text(pen->out, "]\n");
+}
+
 double pk_llvm_branch_percent(const struct pk_cov_branch *branch, bool outcome) {
     const double total = (double)branch->counts[true] + (double)branch->counts[false];
     return total > 0 ? 100 * (double)branch->counts[outcome] / total : 0;

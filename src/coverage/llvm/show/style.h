@@ -89,6 +89,13 @@ static inline bool pk_llvm_is_uncovered(const struct pk_cov_segment *segment,
            (!segment->is_gap || follows_uncovered);
 }
 
+typedef void pk_llvm_outcome_fn(const struct pk_llvm_pen *pen, const struct pk_cov_branch *branch,
+                                bool outcome);
+
+/* Ends a branch's line with ": [TRUE, FALSE]". `write` is given the outcomes that can happen. */
+void pk_llvm_write_outcomes(const struct pk_llvm_pen *pen, const struct pk_cov_branch *branch,
+                            pk_llvm_outcome_fn *write);
+
 double pk_llvm_branch_percent(const struct pk_cov_branch *branch, bool outcome);
 
 /*

@@ -150,10 +150,6 @@ static void write_unexecuted(const struct pk_llvm_pen *pen, struct pk_str name) 
 
 static void write_outcome(const struct pk_llvm_pen *pen, const struct pk_cov_branch *branch,
                           bool outcome) {
-    if (branch->is_folded[outcome]) {
-        pk_write_text(pen->out, "Folded");
-        return;
-    }
     pk_write_text(pen->out, outcome ? "True: " : "False: ");
     if (pen->look->options->branches == PK_LLVM_BRANCH_PERCENTS) {
         pk_write_format(pen->out, "%.2f%%", pk_llvm_branch_percent(branch, outcome));
@@ -173,15 +169,8 @@ static void write_branches(const struct pk_llvm_pen *pen, const struct pk_cov_br
         pk_write_decimal(out, pk_cov_line(branch->start));
         pk_write_char(out, ':');
         pk_write_decimal(out, pk_cov_column(branch->start));
-        pk_write_text(out, "): [");
-        if (branch->is_folded[true] && branch->is_folded[false]) {
-            pk_write_text(out, "Folded - Ignored");
-        } else {
-            write_outcome(pen, branch, true);
-            pk_write_text(out, ", ");
-            write_outcome(pen, branch, false);
-        }
-        pk_write_text(out, "]\n");
+        pk_write_char(out, ')');
+        pk_llvm_write_outcomes(pen, branch, write_outcome);
     }
 }
 
