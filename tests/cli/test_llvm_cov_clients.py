@@ -14,7 +14,7 @@ from browser import opened
 from llvm_cov_support import EVERYTHING, SHIMS, inputs, llvm_cov, project, same, same_folders
 from support import IS_SANITIZED, ROOT, llvm, run
 
-PLAIN_ONLY = pytest.mark.skipif(IS_SANITIZED, reason="it tests the client, and is slow")
+pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="the other tests run the same code")
 
 CARGO_IGNORES = (r"/rustc/([0-9a-f]+|[0-9]+\.[0-9]+\.[0-9]+)/|(/.*)?/(deep|examples|benches)/|"
                  r"/(tests\.rs|[0-9a-zA-Z_-]+[_-]tests\.rs)$|/target/llvm\-cov\-target($|/)")
@@ -86,7 +86,6 @@ fn inside() {
 }
 
 
-@PLAIN_ONLY
 def test_cargo_llvm_cov_without_llvm(tmp_path):
     tool = shutil.which("cargo-llvm-cov", path=f"{os.environ['PATH']}:{ROOT}/build/tools/bin")
     if not tool:
@@ -119,7 +118,6 @@ def test_cargo_llvm_cov_without_llvm(tmp_path):
     assert "app::larger::&lt;char&gt;" in page.read_text()
 
 
-@PLAIN_ONLY
 def test_pages_in_a_browser(tmp_path):
     llvm_cov("show", *inputs(project()), "-format=html", *EVERYTHING, "-o", tmp_path)
     selected_line = "$('.line-number', $('.selected').closest('tr')).textContent"
