@@ -80,7 +80,7 @@ static const struct option sample_options[] = {
     {"profile-summary-hot-count", "Counts are hot from N", FIELD(library.hot_count)},
     {"profile-summary-cold-count", "Counts are cold below N", FIELD(library.cold_count)},
     {"show-density", "Print the samples for each line of the hot functions", FIELD(shows_density)},
-    {"profile-density-threshold", "Warn below this density (default: 50)",
+    {"profile-density-threshold", "Warn below this density (default: 10)",
      FIELD(library.least_density)},
     {"profile-density-cutoff-hot",
      "Those functions make up N millionths of all samples (default: 990000)",

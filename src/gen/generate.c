@@ -141,7 +141,7 @@ static struct pk_error *check_density(const struct pk_gen_options *options,
         pk_warn(reporter,
                 pk_error_new(
                     PK_ERROR_INCOMPATIBLE, PK_NOWHERE, "record for longer, or at a higher rate",
-                    "the profile is thin: it would optimize better with %.1fx more samples",
+                    "the profile is thin: it may optimize better with %.1fx more samples",
                     options->least_density / report->density));
     return NULL;
 }

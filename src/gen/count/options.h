@@ -90,7 +90,7 @@ struct pk_gen_options {
      .cold_cutoff = PK_COLD_CUTOFF,                                                                \
      .hot_count = PK_GEN_UNSET,                                                                    \
      .cold_count = PK_GEN_UNSET,                                                                   \
-     .least_density = 50,                                                                          \
+     .least_density = 10,                                                                          \
      .density_cutoff = PK_HOT_CUTOFF}
 
 struct pk_gen_report {
