@@ -163,9 +163,39 @@ static struct pk_error *pair_by_calls(struct counterpart_search *search) {
 }
 
 struct features {
-    struct pk_pair *items; /* A callee or a piece of code, and a function that has it. */
+    struct pk_pair
+        *items; /* A key, such as a callee or a piece of code, and a function that has it. */
     size_t count, capacity;
 };
+
+static struct pk_error *list_twins(const struct pk_match_program *program, const uint32_t *partners,
+                                   struct features *twins) {
+    for (uint32_t i = 0; i < program->functions.count; i++)
+        if (partners[i] == PK_NONE && program->functions.items[i].checksum)
+            PK_TRY(pk_vector_push(
+                twins, (struct pk_pair){function_key(program, i, BASE_AND_CHECKSUM), i}));
+    return pk_sort_pairs(twins->items, twins->count);
+}
+
+/* Instances of a generic function may share name and code. If no caller tells, their order does. */
+static struct pk_error *pair_twins(struct counterpart_search *search) {
+    const struct pk_counterparts *const found = search->found;
+    PK_AUTO_FREE struct features old = {0}, new = {0};
+    PK_TRY(list_twins(search->aligner->old, found->new_functions, &old));
+    PK_TRY(list_twins(search->aligner->new, found->old_functions, &new));
+    for (size_t i = 0, j = 0; i < old.count && j < new.count;) {
+        const struct pk_pair a = old.items[i], b = new.items[j];
+        if (a.key < b.key || found->new_functions[a.value] != PK_NONE) {
+            i++;
+        } else if (b.key < a.key || found->old_functions[b.value] != PK_NONE) {
+            j++;
+        } else {
+            PK_TRY(pair(search, (uint32_t)a.value, (uint32_t)b.value));
+            PK_TRY(pair_by_calls(search));
+        }
+    }
+    return NULL;
+}
 
 static struct pk_error *add_features(const struct pk_match_program *program, uint32_t function,
                                      struct features *features) {
@@ -279,6 +309,8 @@ struct pk_error *pk_counterparts_init(struct pk_counterparts *counterparts,
         if (kind >= BASE)
             PK_TRY(pair_by_calls(&search));
     }
+    if (aligner->old->is_ir)
+        PK_TRY(pair_twins(&search));
     PK_TRY(pair_by_features(&search));
     return pair_roots(&search);
 }

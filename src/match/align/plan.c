@@ -15,7 +15,7 @@
 /* How many wrappers, gained or lost, a call is looked for behind. */
 enum { DEEPEST_DETOUR = 3 };
 /* Of the calls that one function lost and gained, how many are compared. */
-enum { MOST_REPLACED = 8, MOST_REPLACEMENTS = 32 };
+enum { MOST_REPLACED = 8, MOST_REPLACEMENTS = 32, MOST_BORROWERS = 64 };
 
 /* One function that one site calls or inlines. */
 struct callee {
@@ -291,13 +291,16 @@ static struct pk_error *suspect_moved_code(struct planner *planner, const struct
     for (size_t i = 0, count = find_hottest_rest(planner, hottest); i < count; i++)
         PK_TRY(feed(planner, link->spec, hottest[i], link->new, PK_SPEC_PASTED, 1));
     const struct pk_match_instance *const old = plan->old->instances.items;
-    for (size_t i = 0; i < planner->new_rest.count; i++) {
+    for (size_t i = 0, borrowers = 0; i < planner->new_rest.count && borrowers < MOST_BORROWERS;
+         i++) {
         const struct callee *const new = &planner->new_rest.items[i];
         const uint32_t function = plan->new->instances.items[new->instance].function;
         uint32_t *const donor = &planner->donors[new->instance];
         if (!new->is_matched && plan->counterparts->old_functions[function] == PK_NONE &&
-            (*donor == PK_NONE || old[*donor].heat < old[link->old].heat))
+            (*donor == PK_NONE || old[*donor].heat < old[link->old].heat)) {
             *donor = link->old;
+            borrowers++;
+        }
     }
     return NULL;
 }

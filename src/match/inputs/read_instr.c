@@ -75,16 +75,29 @@ static struct pk_error *solve_changed(struct edge_solver *solver) {
     return NULL;
 }
 
-/* Some edges cannot take a counter, such as those to a shared landing pad. They count as zero. */
+/*
+ * Some edges cannot take a counter, and count as zero. They are, most likely first: those to a
+ * shared landing pad, the default of a coroutine's switch, and those of a computed goto.
+ */
+enum { TO_LANDING_PAD, SWITCH_DEFAULT, ANY_EDGE };
+
+static unsigned uncounted_kind(const struct pk_match_program *program, uint32_t number) {
+    const struct pk_match_edge *const edge = &program->edges.items[number];
+    const struct pk_group siblings = pk_group(&program->successors, edge->from);
+    if (program->blocks.items[edge->to].is_doomed)
+        return TO_LANDING_PAD;
+    return siblings.count > 2 && siblings.items[0] == number ? SWITCH_DEFAULT : ANY_EDGE;
+}
+
 static struct pk_error *solve(struct edge_solver *solver) {
     struct pk_match_program *const program = solver->program;
     for (uint32_t i = 0; i < program->blocks.count; i++) {
         PK_TRY(solve_block(solver, i));
         PK_TRY(solve_changed(solver));
     }
-    for (int is_any = 0; is_any < 2; is_any++) {
+    for (unsigned kind = TO_LANDING_PAD; kind <= ANY_EDGE; kind++) {
         for (uint32_t i = 0; i < program->edges.count; i++) {
-            if (is_any || program->blocks.items[program->edges.items[i].to].is_doomed)
+            if (uncounted_kind(program, i) == kind)
                 PK_TRY(set_edge(solver, i, 0));
             PK_TRY(solve_changed(solver));
         }
