@@ -25,10 +25,12 @@ struct pk_error *pk_gunzip(struct pk_bytes file, const char *path, struct pk_wri
     size_t used = 0;
     if (pk_zlib_size_is_possible(file.size, size)) {
         uint8_t *const room = pk_writer_room(out, size);
-        struct libdeflate_decompressor *const decompressor = room ? libdeflate_alloc_decompressor() : NULL;
+        struct libdeflate_decompressor *const decompressor =
+            room ? libdeflate_alloc_decompressor() : NULL;
         if (!decompressor)
             return pk_error_no_memory();
-        result = libdeflate_gzip_decompress_ex(decompressor, file.data, file.size, room, size, &used, NULL);
+        result = libdeflate_gzip_decompress_ex(decompressor, file.data, file.size, room, size,
+                                               &used, NULL);
         libdeflate_free_decompressor(decompressor);
     }
     if (result != LIBDEFLATE_SUCCESS || used != file.size)

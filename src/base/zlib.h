@@ -26,6 +26,7 @@ static inline bool pk_is_gzip(struct pk_bytes bytes) {
 }
 
 /* Appends the content of a gzip file that has one member, of under 4 GB. */
-PK_NODISCARD struct pk_error *pk_gunzip(struct pk_bytes file, const char *path, struct pk_writer *out);
+PK_NODISCARD struct pk_error *pk_gunzip(struct pk_bytes file, const char *path,
+                                        struct pk_writer *out);
 
 #endif

@@ -1,6 +1,7 @@
 """`profkit capture`: what it keeps, and that the compiler behaves as it does without it."""
 
 import gzip
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -93,6 +94,25 @@ def test_rustc_gives_the_same_program_and_whole_dumps_when_incremental(tmp_path)
         sizes.append(dump.count("\ndefine "))
         next((tmp_path / "my ir").iterdir()).write_text("")
     assert len(set(sizes)) == 1 and sizes[0] > 1 and not list((tmp_path / "scratch").iterdir())
+
+
+def test_the_dump_of_an_upgraded_crate_does_not_take_its_counts(tmp_path):
+    def build(side, version):
+        write(tmp_path / version / "lib.rs", "#[inline(never)] pub fn odd(n: usize) -> bool "
+              "{ if n % 2 == 1 { println!(); } n > 9 }")
+        rustc = ["rustc", "-O", "-Cprofile-generate", f"-Cmetadata={version}"]
+        capture(f"{side}/ir", *rustc, "--crate-type=lib", "--crate-name=odd", f"{version}/lib.rs",
+                cwd=tmp_path)
+        capture(f"{side}/ir", *rustc, "--extern=odd=libodd.rlib", "main.rs", cwd=tmp_path)
+        run("./main", env={"LLVM_PROFILE_FILE": f"{side}/profile"}, cwd=tmp_path)
+    write(tmp_path / "main.rs", "fn main() { for n in 0..99 { "
+          "std::hint::black_box(odd::odd as fn(usize) -> bool)(n); } }")
+    build("old", "1")
+    shutil.copytree(tmp_path / "old", tmp_path / "new")
+    build("new", "2")
+    assert len(dumps(tmp_path / "new" / "ir")) == 3
+    repair(tmp_path / "old", tmp_path / "new", tmp_path / "out")
+    assert as_text(tmp_path / "out") == as_text(tmp_path / "new" / "profile")
 
 
 def test_mistakes(tmp_path):

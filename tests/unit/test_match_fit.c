@@ -8,7 +8,7 @@ static const double unknown = -1;
 static void add_edge(struct pk_fit *fit, uint32_t from, uint32_t to, double share) {
     while (fit->blocks.count <= from)
         assert_ok(pk_vector_push(&fit->blocks, (struct pk_fit_block){.guess = unknown}));
-    fit->blocks.items[from].edge_trust = share >= 0;
+    fit->blocks.items[from].edge_trust = share >= 0 ? 1.0F : 0.0F;
     assert_ok(pk_vector_push(&fit->edges, (struct pk_fit_edge){0, share, 1, from, to}));
 }
 

@@ -178,7 +178,7 @@ static struct pk_error *infer_body(void *context, size_t task, unsigned worker) 
  */
 static bool stays_cold(const struct work *work, uint32_t root) {
     const struct pk_plan *const plan = work->plan;
-    if (!plan->is_cold[root] || !plan->new->is_ir)
+    if (!plan->is_cold[root] || !work->old_calls)
         return plan->is_cold[root];
     const uint32_t function =
         plan->counterparts->old_functions[plan->new->instances.items[root].function];

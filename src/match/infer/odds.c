@@ -41,6 +41,7 @@ static bool read_branch(const struct pk_match_program *program, uint32_t number,
 struct pk_error *pk_learn_odds(const struct pk_match_program *old, struct pk_match_program *new) {
     PK_CLEANUP(pk_map_deinit) struct pk_map rows = {0};
     PK_AUTO_VECTOR(struct odds_tally) tallies = {0};
+    PK_TRY(pk_vector_reserve(&tallies, 1));
     struct odds_branch branch;
     for (uint32_t i = 0; i < old->blocks.count; i++) {
         const double count = old->blocks.items[i].count;
@@ -57,7 +58,7 @@ struct pk_error *pk_learn_odds(const struct pk_match_program *old, struct pk_mat
             tally->if_true += log1p(count) * old->edges.items[branch.if_true].count / count;
         }
     }
-    for (uint32_t i = 0; tallies.count && i < new->blocks.count; i++) {
+    for (uint32_t i = 0; i < new->blocks.count; i++) {
         if (!read_branch(new, i, &branch))
             continue;
         struct pk_match_edge *const if_true = &new->edges.items[branch.if_true];

@@ -2,6 +2,7 @@
 #include "base/parallel.h"
 #include "instr/kind.h"
 #include "match/inputs/sides.h"
+#include "match/ir/leftovers.h"
 
 static struct pk_error *check_variant(uint64_t variant, const char *path) {
     if (!(variant & PK_VARIANT_IR))
@@ -51,6 +52,7 @@ static struct pk_error *read_program(void *context, size_t task, unsigned worker
     (void)worker;
     struct ir_reading *const reading = context;
     struct pk_side *const side = reading->sides[task];
+    PK_TRY(pk_drop_replaced_crates(&reading->folders[task]));
     return pk_program_read_ir(&side->program, &side->instrumentation, &reading->folders[task]);
 }
 
@@ -63,7 +65,8 @@ struct pk_error *pk_sides_read_ir(struct pk_sides *sides, const struct pk_match_
                             "pass the IR of the very build that was profiled as --old-ir",
                             "its counters are placed in another way than those in %s", job->old_ir);
     PK_TRY(pk_ir_folder_read(&reading.folders[1], job->new_ir, job->threads));
-    PK_TRY(pk_ir_folder_drop_leftovers(&reading.folders[1]));
+    /* The sources of the old build have changed since, so they tell nothing about its dumps. */
+    PK_TRY(pk_drop_moved_sources(&reading.folders[1]));
     PK_TRY(pk_parallel_for(job->threads, 2, read_program, &reading));
     PK_TRY(pk_program_read_instr(&sides->old.program, &sides->old.instrumentation, &sides->instr));
     PK_TRY(pk_program_sum(&sides->old.program));

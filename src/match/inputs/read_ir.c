@@ -45,8 +45,6 @@ static void reader_deinit(struct ir_reader *reader) {
     pk_vector_deinit(&reader->detours);
 }
 
-static uint64_t hash_text(struct pk_str text) { return pk_hash_bytes(text.data, text.size); }
-
 static struct pk_error *add_function(struct ir_reader *reader, const struct pk_ir_dump *dump,
                                      const struct pk_ir_function *function, uint32_t *root) {
     struct pk_match_program *const program = reader->program;
@@ -94,8 +92,8 @@ static struct pk_error *add_functions(struct ir_reader *reader, const struct pk_
         const struct pk_ir_symbol *const symbol = &dump->symbols.items[i];
         const uint32_t function = local_function(dump, symbol);
         if (function != PK_NONE && !symbol->is_local &&
-            !pk_map_find(&reader->exported, hash_text(symbol->name)))
-            PK_TRY(pk_map_insert(&reader->exported, hash_text(symbol->name), roots[function]));
+            !pk_map_find(&reader->exported, pk_hash_name(symbol->name)))
+            PK_TRY(pk_map_insert(&reader->exported, pk_hash_name(symbol->name), roots[function]));
     }
     return NULL;
 }
@@ -105,7 +103,7 @@ static struct pk_error *find_callee(struct ir_reader *reader, const struct pk_ir
                                     uint32_t *function, uint32_t *root) {
     struct pk_match_program *const program = reader->program;
     const uint32_t local = local_function(reader->dump, symbol);
-    const uint64_t key = hash_text(symbol->name);
+    const uint64_t key = pk_hash_name(symbol->name);
     const uint64_t *const exported = symbol->is_local ? NULL : pk_map_find(&reader->exported, key);
     *root = exported ? (uint32_t)*exported : PK_NONE;
     if (local != PK_NONE)

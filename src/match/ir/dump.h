@@ -69,6 +69,10 @@ struct pk_ir_dump {
     struct pk_arena text;
 };
 
+static inline uint64_t pk_hash_name(struct pk_str name) {
+    return pk_hash_bytes(name.data, name.size);
+}
+
 void pk_ir_dump_deinit(struct pk_ir_dump *dump);
 
 #endif

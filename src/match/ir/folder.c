@@ -1,7 +1,5 @@
 #include "match/ir/folder.h"
 
-#include <unistd.h>
-
 #include "base/map.h"
 #include "base/number.h"
 #include "base/parallel.h"
@@ -23,8 +21,6 @@ static struct pk_error *read_dump(void *context, size_t task, unsigned worker) {
     return pk_ir_parse(&folder->dumps.items[task], input->path, pk_writer_bytes(&text));
 }
 
-static uint64_t hash_text(struct pk_str text) { return pk_hash_bytes(text.data, text.size); }
-
 /* Maps the hash of `what` to the dump that has it, which must be the first. */
 static struct pk_error *claim(const struct pk_ir_folder *folder, struct pk_map *owners,
                               uint64_t key, size_t dump, struct pk_str what) {
@@ -42,14 +38,15 @@ static struct pk_error *check_distinct(const struct pk_ir_folder *folder) {
     for (size_t i = 0; i < folder->dumps.count; i++) {
         const struct pk_ir_dump *const dump = &folder->dumps.items[i];
         if (dump->key.size)
-            PK_TRY(claim(folder, &owners, hash_text(dump->key), i, dump->source));
+            PK_TRY(claim(folder, &owners, pk_hash_name(dump->key), i, dump->source));
         for (size_t j = 0; !dump->key.size && j < dump->functions.count; j++) {
             const struct pk_ir_function *const function = &dump->functions.items[j];
             const struct pk_str module = dump->modules.items[function->module].id;
             if (dump->symbols.items[function->symbol].is_strong)
-                PK_TRY(claim(folder, &owners,
-                             pk_hash_pair(hash_text(module), hash_text(function->record.name)), i,
-                             module));
+                PK_TRY(
+                    claim(folder, &owners,
+                          pk_hash_pair(pk_hash_name(module), pk_hash_name(function->record.name)),
+                          i, module));
         }
     }
     return NULL;
@@ -95,37 +92,6 @@ struct pk_error *pk_ir_folder_read(struct pk_ir_folder *folder, const char *path
                             "or -Cprofile-generate",
                             "it holds no dump of instrumented code");
     return check_distinct(folder);
-}
-
-/* Every program has a main(), so that tells nothing. */
-static uint64_t definition_key(const struct pk_ir_dump *dump, size_t function) {
-    const struct pk_ir_symbol *const symbol =
-        &dump->symbols.items[dump->functions.items[function].symbol];
-    return symbol->is_strong && !pk_str_is(symbol->name, "main") ? hash_text(symbol->name) : 0;
-}
-
-struct pk_error *pk_ir_folder_drop_leftovers(struct pk_ir_folder *folder) {
-    PK_CLEANUP(pk_map_deinit) struct pk_map current = {0};
-    PK_AUTO_VECTOR(size_t) orphans = {0};
-    for (size_t i = 0; i < folder->dumps.count; i++) {
-        const struct pk_ir_dump *const dump = &folder->dumps.items[i];
-        if (!dump->source.size)
-            continue;
-        if (access(dump->source.data, F_OK) != 0) {
-            PK_TRY(pk_vector_push(&orphans, i));
-            continue;
-        }
-        for (size_t j = 0; j < dump->functions.count; j++)
-            if (definition_key(dump, j))
-                PK_TRY(pk_map_add(&current, definition_key(dump, j), 1));
-    }
-    for (size_t i = 0; i < orphans.count; i++) {
-        struct pk_ir_dump *const dump = &folder->dumps.items[orphans.items[i]];
-        for (size_t j = 0; j < dump->functions.count; j++)
-            if (pk_map_find(&current, definition_key(dump, j)))
-                pk_ir_dump_deinit(dump);
-    }
-    return NULL;
 }
 
 void pk_ir_folder_deinit(struct pk_ir_folder *folder) {

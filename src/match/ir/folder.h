@@ -19,12 +19,6 @@ struct pk_ir_folder {
 PK_NODISCARD struct pk_error *pk_ir_folder_read(struct pk_ir_folder *folder, const char *path,
                                                 uint64_t threads);
 
-/*
- * When a source file is moved or renamed, an incremental build leaves its dump behind. This empties
- * each dump whose source is gone, if a source that still exists defines one of its functions now.
- */
-PK_NODISCARD struct pk_error *pk_ir_folder_drop_leftovers(struct pk_ir_folder *folder);
-
 void pk_ir_folder_deinit(struct pk_ir_folder *folder);
 
 #endif

@@ -40,8 +40,4 @@ PK_NODISCARD struct pk_error *pk_ir_parse_instruction(struct pk_ir_parser *parse
 PK_NODISCARD PK_RETURNS_NONNULL struct pk_error *pk_ir_damaged(const struct pk_ir_parser *parser,
                                                                const char *cause);
 
-static inline uint64_t pk_hash_name(struct pk_str name) {
-    return pk_hash_bytes(name.data, name.size);
-}
-
 #endif
