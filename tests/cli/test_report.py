@@ -312,7 +312,8 @@ def test_pprof_reads_the_same_stacks(tmp_path, profile):
     for trace in pprof(tmp_path, profile, "-traces", "-symbolize=none").split("-+-")[1:-1]:
         count, frames = re.match(r"-+\s+(\d+)\s+(.*)\n-+", trace, re.S).groups()
         names = [name.strip().removesuffix(" (inline)") for name in frames.splitlines()]
-        stacks[";".join(reversed(names))] = int(count)
+        stack = ";".join(reversed(names))
+        stacks[stack] = stacks.get(stack, 0) + int(count)
     assert stacks == folded(profile)
 
 
@@ -321,6 +322,18 @@ def test_pprof_knows_what_was_inlined(tmp_path):
     assert "Type: samples" in top and "100% of 65 total" in top
     assert re.search(r"21 .* 51 .* f\(int\) \(inline\)", top)
     assert b"_Z1fi" in gzip.decompress((tmp_path / "profile.pb.gz").read_bytes())
+
+
+def test_pprof_has_each_call_with_its_line_and_keeps_the_weights(tmp_path):
+    profile = "main:0:1\n 2: 6 f:6\n 5: g:0\n  1: 2 f:2\nf:0:10\n 0: 10\n 1: 90\n"
+    raw = pprof(tmp_path, profile, "-raw")
+    places = {number: re.findall(r"(\w+) :(\d+) s=1", lines) for number, lines in
+              re.findall(r"^ +(\d+): 0x0 M=1 (.*(?:\n {8,}.*)*)", raw, re.M)}
+    stacks = {" ".join(f"{name}:{line}" for number in numbers.split()
+                       for name, line in places[number]): int(weight)
+              for weight, numbers in re.findall(r"^ +(\d+): ([\d ]+)$", raw, re.M)}
+    assert stacks == {"f:1 main:3": 60, "f:1 g:2 main:6": 20, "f:1": 20, "main:1": 6,
+                      "g:1 main:6": 2}
 
 
 def test_a_name_that_doubles_with_each_parameter_stays_mangled():
