@@ -89,7 +89,7 @@ struct pk_error *run_fdata(const struct invocation *invocation, const struct gen
     if (!files->recordings.count)
         return NULL;
 
-    const char *const fdata = files->format == FORMAT_YAML ? NULL : files->output;
+    const char *const fdata = files->format == PK_ENCODING_BOLT_YAML ? NULL : files->output;
     PK_TRY(fdata ? write_fdata(&profile, fdata)
                  : write_yaml(&job.inputs, &profile, NULL, files->output));
     pk_fdata_write_summary(&profile, &tally, &summary);

@@ -7,14 +7,11 @@
 #include "gen/count/recordings.h"
 #include "sample/write.h"
 
-/* Past the sample encodings. */
-enum { FORMAT_GCC = PK_SAMPLE_BINARY + 1, FORMAT_FDATA, FORMAT_YAML };
-
 struct gen_files {
     struct pk_gen_inputs library;
     struct string_list recordings;
     const char *output;
-    int format;
+    enum pk_encoding format;
     struct string_list pids;
     bool has_no_effect;
 };

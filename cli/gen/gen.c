@@ -72,8 +72,6 @@ static struct pk_error *check_request(const struct gen_files *files,
                            "no recording given");
     if (!output)
         return usage_error("name it with -o, or give -o - for standard output", "no output given");
-    if (files->format == FORMAT_GCC)
-        return usage_error("use create_gcov from AutoFDO", "GCC's encoding cannot be written");
     if (library->input_kind != PK_GEN_RECORDING && (files->pids.count || library->loads))
         return usage_error("give the recording itself",
                            "--%s needs samples, but %s has only their sums",
@@ -98,16 +96,14 @@ static struct pk_error *write_sample_profile(const struct gen_files *files,
                                              const struct pk_gen_options *library,
                                              struct pk_gen_report *report, struct pk_writer *out) {
     const struct pk_sample_write_options writing = {
-        .encoding = (enum pk_sample_encoding)files->format,
+        .encoding = files->format,
+        .gcov_version = samples->gcov_version,
         .uses_md5 = samples->uses_md5,
         .omits_vtables = samples->vtables.given && !samples->vtables.value,
         .forces_vtables = samples->vtables.value,
         .threads = library->inputs.events.threads,
         .reporter = library->inputs.events.reporter,
     };
-    if (writing.uses_md5 && writing.encoding != PK_SAMPLE_EXTBINARY)
-        pk_warn(writing.reporter,
-                usage_error("write --format=extbinary to use it", "--use-md5 is ignored"));
     PK_CLEANUP(pk_sample_deinit) struct pk_sample profile = {0};
     PK_TRY(pk_generate(library, &profile, report));
     return pk_sample_write(&profile, &writing, out);
@@ -117,7 +113,7 @@ static struct pk_error *generate(const struct gen_files *files, const struct gen
                                  const struct pk_gen_options *library,
                                  struct pk_gen_report *report) {
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
-    PK_TRY(samples->skips_symbols || files->format == PK_SAMPLE_TEXT
+    PK_TRY(samples->skips_symbols || files->format == PK_ENCODING_TEXT
                ? pk_output_open(&output, files->output)
                : open_binary_output(&output, files->output));
     PK_TRY(samples->skips_symbols
@@ -141,9 +137,9 @@ static struct pk_error *generate_and_remark(const struct gen_files *files,
     struct pk_gen_report report = {0};
     struct pk_error *const error = generate(files, samples, library, &report);
     if (samples->shows_density && report.has_density)
-        pk_write_format(&remarks,
-                        "Functions with density >= %.1f account for %.2f%% total sample counts.\n",
-                        report.density, 100 * (double)library->density_cutoff / (double)PK_CUTOFF_SCALE);
+        pk_write_format(
+            &remarks, "Functions with density >= %.1f account for %.2f%% total sample counts.\n",
+            report.density, 100 * (double)library->density_cutoff / (double)PK_CUTOFF_SCALE);
     /* The mappings are most wanted when the binary was not found among them. */
     PK_CLEANUP(pk_writer_deinit)
     struct pk_writer out = pk_writer_to_fd(
@@ -182,7 +178,7 @@ static struct pk_error *run(struct invocation *invocation) {
     const char *profile = samples->profile;
     struct string_list paths = {0};
     PK_TRY(choose_inputs(files, samples, &profile, &paths, &library.input_kind));
-    if (files->format == FORMAT_FDATA) {
+    if (files->format == PK_ENCODING_FDATA) {
         PK_TRY(check_groups(options, FILES_BIT | FDATA_BIT, "it is for sample profiles"));
         return run_fdata(invocation, files);
     }
@@ -190,6 +186,7 @@ static struct pk_error *run(struct invocation *invocation) {
     PK_CLEANUP(gen_lists_deinit) struct gen_lists lists = {0};
     PK_TRY(take_gen_inputs(invocation, files, &paths, &lists, &library.inputs));
     PK_TRY(take_context_options(options_values(options, &gen_contexts_group), &library.contexts));
+    library.is_for_gcc = files->format == PK_ENCODING_GCC;
     if (samples->only_lists)
         return list(samples, &library);
     PK_TRY(check_request(files, samples, &library, &paths));
@@ -198,7 +195,7 @@ static struct pk_error *run(struct invocation *invocation) {
 
 const struct command gen_command = {
     .name = "gen",
-    .purpose = "Turn a recording into a profile for clang or BOLT",
+    .purpose = "Turn a recording into a profile for a compiler or BOLT",
     .arguments = "--binary=FILE --perfdata=FILE -o FILE",
     .example = "profkit gen --binary=app --perfdata=perf.data -o app.prof",
     .groups = {&gen_files_group, &gen_samples_group, &gen_contexts_group, &fdata_group},

@@ -1,11 +1,13 @@
 #include "cli/gen/options.h"
 
+#include "cli/kinds/kinds.h"
+
 static const struct option_choice formats[] = {
-    {"extbinary", PK_SAMPLE_EXTBINARY},
-    {"text", PK_SAMPLE_TEXT},
-    {"binary", PK_SAMPLE_BINARY},
-    {"fdata", FORMAT_FDATA},
-    {"gcc", FORMAT_GCC},
+    {"extbinary", PK_ENCODING_EXTBINARY},
+    {"text", PK_ENCODING_TEXT},
+    {"binary", PK_ENCODING_BINARY},
+    {"fdata", PK_ENCODING_FDATA},
+    {"gcc", PK_ENCODING_GCC},
     {0},
 };
 
@@ -19,7 +21,7 @@ static const struct option file_options[] = {
     {"perfscript", "Read them from the text of perf script", FIELD(recordings), .alias = "ps",
      .value_name = "FILE"},
     {"output", "Write to FILE", FIELD(output), .alias = "o", .value_name = "FILE"},
-    {"format", "For clang (default: extbinary), or fdata for BOLT", FIELD(format),
+    {"format", "For clang (default: extbinary), gcc for GCC, or fdata for BOLT", FIELD(format),
      .choices = formats},
     {"pid", "Use only the samples of these processes", FIELD(pids), .value_name = "PID,..."},
     {"kernel", "The binary is the Linux kernel (default: if it has a kernel's addresses)",
@@ -38,7 +40,7 @@ const struct option_group gen_files_group = {"Options", file_options, sizeof(str
 #undef FIELD
 #define FIELD(name) STORED_IN(struct gen_samples, name)
 
-static const struct option sample_options[] = {
+static const struct option sample_table[] = {
     {"debug-binary", "Read the debug information from FILE", FIELD(library.debug_binary),
      .value_name = "FILE"},
     {"dwp", "The package of split debug information (default: BINARY.dwp)", FIELD(library.package),
@@ -59,6 +61,8 @@ static const struct option sample_options[] = {
      FIELD(library.uses_offsets)},
     {"use-first-loadable-segment-as-base", "They count from the first segment of any kind",
      FIELD(library.counts_from_first_segment)},
+    {"gcov-version", "For --format=gcc (default: the one that the binary's own GCC reads)",
+     FIELD(gcov_version), .choices = gcov_versions},
     {"use-md5", "Store names as their MD5", FIELD(uses_md5)},
     {"extbinary-write-vtable-type-prof",
      "Write vtable counts, which need LLVM 22 or later (default: if there are any)",
@@ -101,7 +105,7 @@ static const struct option sample_options[] = {
 
 static const struct gen_samples sample_defaults = {.library = PK_GEN_DEFAULTS};
 
-const struct option_group gen_samples_group = {"For sample profiles", sample_options,
+const struct option_group gen_samples_group = {"For sample profiles", sample_table,
                                                sizeof sample_defaults, &sample_defaults};
 
 #undef FIELD

@@ -11,6 +11,7 @@ struct gen_samples {
     const char *profile;
     bool skips_symbols, uses_md5, shows_mappings, shows_density, only_lists;
     struct pk_optional_flag vtables;
+    enum pk_gcov_version gcov_version;
     struct pk_code_listing listing;
     struct string_list listed_functions;
 };

@@ -3,7 +3,8 @@
 
 #define FIELD(name) STORED_IN(struct gen_files, name)
 
-static const struct option_choice formats[] = {{"fdata", FORMAT_FDATA}, {"yaml", FORMAT_YAML}, {0}};
+static const struct option_choice formats[] = {
+    {"fdata", PK_ENCODING_FDATA}, {"yaml", PK_ENCODING_BOLT_YAML}, {0}};
 
 static const struct option options[] = {
     {"perfdata", "Read a recording: perf.data, or perf script text; several add up",

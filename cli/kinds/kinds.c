@@ -55,6 +55,9 @@ struct pk_error *kinds_run(enum kind_command command, enum kind_flag flag,
     while (row + 1 < PK_COUNT_OF(kinds) && kinds[row]->kind != call->kind)
         row++;
     PK_TRY(check_foreign_options(row, invocation));
+    if (call->encoding == PK_ENCODING_GCC && kinds[row] != &sample_options)
+        return usage_error("leave out --gcc", "GCC's format holds sample profiles, not %s ones",
+                           call->kind->name);
     PK_TRY(check_standard_input(&invocation->options, inputs));
 
     const void *const values =

@@ -53,4 +53,6 @@ PK_NODISCARD struct pk_error *inspect_to_output(const struct kind_call *call,
 /* Opens an output that a terminal could not show, refusing to send it to one. */
 PK_NODISCARD struct pk_error *open_binary_output(struct pk_output *output, const char *path);
 
+extern const struct option_choice gcov_versions[];
+
 #endif

@@ -1,5 +1,6 @@
 /* The options of merge, show and overlap for sample profiles. */
 #include "cli/kinds/kinds.h"
+#include "sample/formats/formats.h"
 #include "sample/kind.h"
 
 #define TITLE "Options for sample profiles"
@@ -21,6 +22,9 @@ static const struct option_choice fs_passes[] = {{"Base", 8},   {"Pass1", 14},  
         "profile-symbol-list-cutoff", "Read only the first N names of a symbol list",              \
             FIELD(reading.options.most_symbols)                                                    \
     }
+
+const struct option_choice gcov_versions[] = {
+    {"1", PK_GCOV_WORD_STRINGS}, {"2", PK_GCOV_BYTE_STRINGS}, {"3", PK_GCOV_SUMMARY}, {0}};
 
 static const struct option_choice layouts[] = {
     {"nest", PK_LAYOUT_NESTED}, {"flat", PK_LAYOUT_FLAT}, {0}};
@@ -46,6 +50,9 @@ static const struct option merge_table[] = {
     {"drop-profile-symbol-list", "Leave out the inputs' symbol lists", FIELD(drops_symbols)},
     {"output-size-limit", "Leave out the coldest functions until the output fits",
      FIELD(write.size_limit), .value_name = "BYTES"},
+    {"gcov-version",
+     "For --gcc: 1 up to GCC 11, 2 up to 15, 3 from 16 (default: the inputs', or 2)",
+     FIELD(write.gcov_version), .choices = gcov_versions},
     {"use-md5", "Store names as their MD5", FIELD(write.uses_md5)},
     {"compress-all-sections", "Compress the output", FIELD(write.compresses)},
     {"split-layout", "Set functions without inlined calls apart, for ThinLTO to skip",
@@ -70,7 +77,7 @@ static struct pk_error *run_merge(const struct kind_call *call, const void *valu
         return usage_error("1 keeps only the function itself",
                            "--sample-frame-depth-for-cold-context must be at least 1");
     if (given->symbol_file && given->symbol_file[0] &&
-        (call->encoding == PK_ENCODING_TEXT || call->encoding == PK_ENCODING_BINARY))
+        pk_sample_format_of(call->encoding)->loses & PK_SAMPLE_SYMBOLS)
         return usage_error("write --extbinary", "this encoding has no place for --prof-sym-list");
     PK_TRY(pk_refuse_to_replace(call->output, &given->symbol_file, 1));
     return merge_to_output(call, given, NULL);

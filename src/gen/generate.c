@@ -54,11 +54,22 @@ static struct pk_error *read_tally(struct generator *job) {
     return pk_name_contexts(&job->builder, &job->tally);
 }
 
+/* By the units that ran, which have been read by now. */
+static void note_gcc_release(struct generator *job) {
+    const unsigned release = pk_dwarf_gcc_release(&job->program.dwarf);
+    if (release)
+        job->builder.profile->traits.gcov_version = pk_gcov_version_of(release);
+    if (release >= PK_FIRST_GCC_THAT_PACKS)
+        job->program.discriminators = PK_DISCRIMINATORS_OF_GCC;
+}
+
 static struct pk_error *build(struct generator *job) {
     struct pk_builder *const builder = &job->builder;
     struct pk_sample_traits *const traits = &builder->profile->traits;
     PK_TRY(read_tally(job));
     PK_TRY(pk_builder_find_sampled(builder, &job->tally));
+    if (job->program.is_for_gcc)
+        note_gcc_release(job);
     PK_TRY(pk_builder_read_probes(builder));
     if (job->tally.kind != PK_NAMED_CONTEXTS)
         PK_TRY(pk_builder_count_nameless(builder, &job->tally.ranges));
@@ -139,10 +150,10 @@ static struct pk_error *check_density(const struct pk_gen_options *options,
                              "no function counts towards the profile's density"));
     else if (report->density < options->least_density)
         pk_warn(reporter,
-                pk_error_new(
-                    PK_ERROR_INCOMPATIBLE, PK_NOWHERE, "record for longer, or at a higher rate",
-                    "the profile is thin: it may optimize better with %.1fx more samples",
-                    options->least_density / report->density));
+                pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE,
+                             "record for longer, or at a higher rate",
+                             "the profile is thin: it may optimize better with %.1fx more samples",
+                             options->least_density / report->density));
     return NULL;
 }
 

@@ -91,7 +91,7 @@ static struct pk_error *read_recording(struct input_reader *reader, const struct
     PK_CLEANUP(pk_recording_close) struct pk_recording recording = {0};
     PK_TRY(pk_open_recording(&recording, input));
     if (recording.has_stacks && recording.has_branches &&
-        !builder->options->contexts.ignores_stacks) {
+        !builder->options->contexts.ignores_stacks && !builder->options->is_for_gcc) {
         PK_TRY(pk_note_recording_kind(&reader->events, recording.stream.path, true));
         PK_TRY(pk_unwind(builder->program, &recording, &reader->events.request, reader->tally,
                          builder->report));

@@ -188,7 +188,7 @@ struct pk_error *pk_match_write(const struct pk_match_result *result, struct pk_
     if (result->format == PK_MATCH_FDATA)
         return pk_fdata_write(&result->fdata, out);
     const struct pk_sample_write_options options = {
-        result->format == PK_MATCH_TEXT ? PK_SAMPLE_TEXT : PK_SAMPLE_EXTBINARY,
+        result->format == PK_MATCH_TEXT ? PK_ENCODING_TEXT : PK_ENCODING_EXTBINARY,
         .reporter = reporter};
     return pk_sample_write(&result->sample, &options, out);
 }

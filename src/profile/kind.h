@@ -13,6 +13,9 @@ enum pk_encoding {
     PK_ENCODING_TEXT,
     PK_ENCODING_BINARY,
     PK_ENCODING_EXTBINARY,
+    PK_ENCODING_GCC,
+    PK_ENCODING_FDATA,
+    PK_ENCODING_BOLT_YAML,
 };
 
 /* A merge, and the file that is made of it. */

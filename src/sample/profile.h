@@ -25,6 +25,7 @@
 #include "base/number.h"
 #include "base/writer.h"
 #include "profile/summary.h"
+#include "sample/formats/gcc/versions.h"
 
 enum {
     PK_SAMPLE_MOST_FRAMES = 4096, /* On any path from a root. It bounds every recursion. */
@@ -97,6 +98,7 @@ struct pk_sample_traits {
     bool has_nested_attributes; /* An input without contexts had some, so they are written. */
     bool is_partial;
     bool has_unique_names; /* Needed only where the names are hashed, and so cannot show it. */
+    enum pk_gcov_version gcov_version; /* If it came from a file or a binary of GCC's. */
 };
 
 /* A zeroed profile is empty. */

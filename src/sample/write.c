@@ -2,33 +2,74 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
-#include "sample/formats/encoders.h"
+#include "sample/formats/formats.h"
 
-static void warn_if_lost(const struct pk_sample_write_options *options, bool is_lost,
-                         const char *what) {
-    if (is_lost)
-        pk_warn(options->reporter,
-                pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE, "write extbinary to keep everything",
-                             "the %s encoding cannot hold %s",
-                             options->encoding == PK_SAMPLE_TEXT ? "text" : "binary", what));
+const struct pk_sample_format *pk_sample_format_of(enum pk_encoding encoding) {
+    for (const struct pk_format *const *row = pk_sample_kind.formats; *row; row++)
+        if (((const struct pk_sample_format *)*row)->encoding == encoding)
+            return (const struct pk_sample_format *)*row;
+    return &pk_extbinary_format;
 }
 
-static void warn_of_losses(const struct pk_sample *profile,
-                           const struct pk_sample_write_options *options) {
-    if (options->encoding == PK_SAMPLE_EXTBINARY)
-        return;
+static struct pk_error *check_features(const struct pk_sample *profile,
+                                       const struct pk_sample_format *format,
+                                       const struct pk_reporter *reporter) {
     const struct pk_sample_traits traits = profile->traits;
-    warn_if_lost(options, profile->symbols.strings.count, "the symbol list");
-    warn_if_lost(options, traits.is_partial, "the mark of a partial profile");
-    warn_if_lost(options, pk_sample_has_hashed_names(profile),
-                 "MD5 names; they become numbers, which a compiler will not match");
-    if (options->encoding == PK_SAMPLE_TEXT)
+    const struct {
+        enum pk_sample_feature feature;
+        bool is_present;
+        const char *what;
+        const char *remedy;      /* Where it is refused. */
+        const char *consequence; /* Where it is lost. */
+    } features[] = {
+        {PK_SAMPLE_CONTEXTS, traits.has_contexts, "calling contexts",
+         "write extbinary or text, or pass --convert-sample-profile-layout=nest"},
+        {PK_SAMPLE_PROBES, traits.has_probes, "probe checksums", "write extbinary or text"},
+        {PK_SAMPLE_SYMBOLS, profile->symbols.strings.count, "the symbol list"},
+        {PK_SAMPLE_PARTIAL_MARK, traits.is_partial, "the mark of a partial profile"},
+        {PK_SAMPLE_MD5_NAMES, pk_sample_has_hashed_names(profile), "MD5 names", "write extbinary",
+         "; they become numbers, which a compiler will not match"},
+        {PK_SAMPLE_PREINLINING, traits.is_preinlined, "the pre-inliner's decisions"},
+        {PK_SAMPLE_FS_MARK, traits.has_fs_discriminators,
+         "the mark of flow-sensitive discriminators", "write extbinary or text"},
+        {PK_SAMPLE_VTABLE_COUNTS, profile->tables[PK_SAMPLE_VTABLES].rows.count, "vtable counts"},
+    };
+    for (size_t i = 0; i < PK_COUNT_OF(features); i++)
+        if (features[i].is_present && format->refuses & features[i].feature)
+            return pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE, features[i].remedy,
+                                "the %s encoding cannot hold %s", format->name, features[i].what);
+    for (size_t i = 0; i < PK_COUNT_OF(features); i++)
+        if (features[i].is_present && format->loses & features[i].feature)
+            pk_warn(reporter,
+                    pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE,
+                                 "write extbinary to keep everything",
+                                 "the %s encoding cannot hold %s%s", format->name, features[i].what,
+                                 features[i].consequence ? features[i].consequence : ""));
+    return NULL;
+}
+
+static void warn_if_ignored(const struct pk_sample_write_options *options, bool is_ignored,
+                            const char *name, const char *encoding) {
+    if (!is_ignored)
         return;
-    warn_if_lost(options, traits.is_preinlined, "the pre-inliner's decisions");
-    warn_if_lost(options, traits.has_fs_discriminators,
-                 "the mark of flow-sensitive discriminators");
-    warn_if_lost(options, profile->tables[PK_SAMPLE_VTABLES].rows.count, "vtable counts");
+    char remedy[64];
+    snprintf(remedy, sizeof remedy, "write %s to use it", encoding);
+    pk_warn(options->reporter,
+            pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, remedy, "--%s is ignored", name));
+}
+
+static void check_options(const struct pk_sample_write_options *options,
+                          const struct pk_sample_format *format) {
+    const char *const extbinary = pk_extbinary_format.name;
+    warn_if_ignored(options, options->uses_md5 && !format->has_sections, "use-md5", extbinary);
+    warn_if_ignored(options, options->compresses && !format->has_sections, "compress-all-sections",
+                    extbinary);
+    warn_if_ignored(options, options->splits_layout && !format->can_split, "split-layout",
+                    extbinary);
+    warn_if_ignored(options, options->gcov_version && format != &pk_gcc_format, "gcov-version",
+                    pk_gcc_format.name);
 }
 
 /* Leaves the `count` hottest in `view`'s own list of functions. `heat_ranks` goes by node. */
@@ -76,19 +117,9 @@ static struct pk_error *write_within_limit(const struct pk_sample *profile,
 struct pk_error *pk_sample_write(const struct pk_sample *profile,
                                  const struct pk_sample_write_options *options,
                                  struct pk_writer *out) {
-    static pk_sample_write_fn *const writers[] = {[PK_SAMPLE_EXTBINARY] = pk_sample_write_extbinary,
-                                                  [PK_SAMPLE_TEXT] = pk_sample_write_text,
-                                                  [PK_SAMPLE_BINARY] = pk_sample_write_binary};
-    const struct pk_sample_traits traits = profile->traits;
-    if (options->encoding == PK_SAMPLE_BINARY && (traits.has_contexts || traits.has_probes))
-        return pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE, "write extbinary or text",
-                            "the binary encoding cannot hold %s",
-                            traits.has_contexts ? "calling contexts" : "probe checksums");
-    if (options->encoding == PK_SAMPLE_BINARY && pk_sample_has_hashed_names(profile))
-        return pk_error_new(PK_ERROR_UNSUPPORTED, PK_NOWHERE, "write extbinary",
-                            "the binary encoding cannot hold MD5 names");
-    warn_of_losses(profile, options);
-    pk_sample_write_fn *const write = writers[options->encoding];
-    return options->size_limit ? write_within_limit(profile, options, write, out)
-                               : write(profile, options, out);
+    const struct pk_sample_format *const format = pk_sample_format_of(options->encoding);
+    check_options(options, format);
+    PK_TRY(check_features(profile, format, options->reporter));
+    return options->size_limit ? write_within_limit(profile, options, format->write, out)
+                               : format->write(profile, options, out);
 }

@@ -1,4 +1,4 @@
-/* Writes a frozen sample profile in any of LLVM's encodings. */
+/* Writes a frozen sample profile in any of its formats. */
 #ifndef PK_SAMPLE_WRITE_H
 #define PK_SAMPLE_WRITE_H
 

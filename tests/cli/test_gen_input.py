@@ -286,7 +286,6 @@ def test_any_addresses_give_a_profile_that_llvm_reads(tmp_path, flags):
     ("--binary=app --ps=other --ps=in -o in", "would replace an input"),
     ("--binary=app --ps=in -o out --pid=1,x", "'x' is not a process ID"),
     ("--binary=app --ps=in -o in", "would replace an input"),
-    ("--binary=app --ps=in -o out --format=gcc", "GCC's encoding cannot be written"),
     ("--binary=app --ps=in -o out --format=fdata --use-md5", "--use-md5 does not apply"),
     ("--binary=app --ps=in -o out --nl", "--nl does not apply"),
     ("--binary=app --up=in -o out --pid=1", "--pid needs samples"),

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from support import BUILD, PROGRAMS, ROOT, llvm, run
+from support import BUILD, CACHE, IS_SANITIZED, PROGRAMS, ROOT, llvm, run
 
 RECIPES = dict(re.findall(r"^## ([^\n]*)\n.*?```sh\n(.*?)```",
                           (ROOT / "docs" / "recipes.md").read_text(), re.M | re.S))
@@ -31,11 +31,20 @@ CHECKS = {
     "BOLT with a stale profile": ("./app", r"BOLT-INFO: [1-9]\d* out of \d+ functions .* profile"),
     "BOLT, release after release": (
         "./shipped", r"(?s)(BOLT-INFO: [1-9]\d* out of \d+ functions [^\n]* profile.*){3}"),
+    "AutoFDO with GCC": (
+        "gcc -O2 -fauto-profile=app.gcov -fdump-ipa-afdo=stdout -c app.c", r"count: [1-9]\d{3}"),
+    "Go PGO": ("", r"(?s)PGO devirtualizing interface call shape.Area to \(\*Square\).Area"),
+    "Rust sample PGO": (
+        "rustc $flags -Zprofile-sample-use=app.afdo --emit=llvm-ir=app.ll app.rs; cat app.ll",
+        r'(?s)"function_entry_count", i64 [1-9]\d\d'),
     "Sharded CI": ("profkit show --function=main coverage.profdata", "Function count: 3\n"),
 }
 
 # In these, what is counted happens in a process that ends without its exit handlers.
 PROJECTS = {
+    "Go PGO": {"go.mod": "module app\n\ngo 1.21\n", "main.go": (PROGRAMS / "shapes.go").read_text()},
+    "Rust sample PGO": {
+        "app.rs": (PROGRAMS / "tokens.rs").read_text().replace("(1000,", "(1000000,")},
     "C and C++ coverage with CMake": {
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(app C CXX)\n"
                           "add_library(shapes SHARED shapes.cc)\nadd_executable(app app.cc)\n"
@@ -55,6 +64,17 @@ PROJECTS["A stale profile with Cargo"] = {"Cargo.toml": PROJECTS["cargo-llvm-cov
                                           "src/main.rs": (PROGRAMS / "coverage.rs").read_text()}
 
 
+def recent_go(path):
+    """The environment for a Go that has -pgo. Each build compiles Go's runtime, for some seconds."""
+    if IS_SANITIZED:
+        pytest.skip("the plain run builds the Go programs")
+    environment = {"PATH": f"{ROOT / 'build' / 'tools' / 'bin'}:{path}", "CGO_ENABLED": 0,
+                   "GOCACHE": CACHE / "go", "GOFLAGS": "-buildvcs=false", "GOTOOLCHAIN": "local"}
+    if "-pgo" not in run("sh", "-c", "go help build", env=environment, status=None).out:
+        pytest.skip("Go 1.21 or later is not installed")
+    return environment
+
+
 @pytest.mark.parametrize("title", RECIPES)
 def test_recipe(tmp_path, title):
     rounds = 6_000_000 if "profkit record" in RECIPES[title] else 1000
@@ -69,8 +89,11 @@ def test_recipe(tmp_path, title):
     path = f"{BUILD}:{llvm('')}:{os.environ['PATH']}:{ROOT / 'build' / 'tools' / 'bin'}"
     if title == "cargo-llvm-cov" and not shutil.which(title, path=path):
         pytest.skip("cargo-llvm-cov is not installed")
+    environment = recent_go(path) if title == "Go PGO" else {"PATH": path}
     check, expected = CHECKS[title]
-    done = run("sh", "-ec", RECIPES[title] + check, cwd=tmp_path, env={"PATH": path})
-    assert re.search(expected, done.out)
+    done = run("sh", "-ec", RECIPES[title] + check, cwd=tmp_path, env=environment)
+    assert re.search(expected, done.out + done.err)
+    if title == "Go PGO":  # Of its two calls, only the one that ran.
+        assert re.findall(r"main.go:(\d+):\d+: inlining call to mix", done.err) == ["40"]
     complaints = r"warning: .*(mismatch|out of date)|invalid \(possibly stale\)"
     assert not re.search(complaints, done.out + done.err)

@@ -192,4 +192,5 @@ def test_fuzz_briefly(tmp_path):
     seeds = [text.encode() for text in texts] + [ours("-", stdin=text) for text in texts]
     seeds += [ours("-", option, stdin=texts[0])
               for option in ("--binary", "--use-md5", "--split-layout", "--compress-all-sections")]
-    fuzz("sample", [*seeds, gcc_profile(), gcc_profile(2)], tmp_path, runs=4000)
+    newest = profkit("merge", "--gcc", "--gcov-version=3", "-", stdin=gcc_profile()).stdout
+    fuzz("sample", [*seeds, gcc_profile(), gcc_profile(2), newest], tmp_path, runs=4000)

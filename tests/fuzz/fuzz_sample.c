@@ -45,8 +45,10 @@ static struct pk_error *exercise(struct pk_bytes bytes) {
     check_round_trip(&profile);
 
     PK_CLEANUP(pk_writer_deinit) struct pk_writer out = {0};
+    static const enum pk_encoding encodings[] = {PK_ENCODING_BINARY, PK_ENCODING_TEXT,
+                                                 PK_ENCODING_GCC};
     const struct pk_sample_write_options options = {
-        .encoding = bytes.size & 16 ? PK_SAMPLE_TEXT : PK_SAMPLE_BINARY, .size_limit = bytes.size};
+        .encoding = encodings[bytes.size / 16 % PK_COUNT_OF(encodings)], .size_limit = bytes.size};
     return pk_sample_write(&profile, &options, &out);
 }
 

@@ -1,7 +1,8 @@
 /*
- * What clang packs into a DWARF discriminator, unless it is flow-sensitive and so used whole.
+ * What compilers pack into a DWARF discriminator. From the low end come a base discriminator, a
+ * duplication factor and a copy number.
  *
- * From the low end come a base discriminator, a duplication factor and a copy number. Each is a
+ * GCC, from release 16, gives them 8, 7 and 11 bits. With clang, each is a
  * single 1 bit if it is zero, and otherwise 7 or 14 bits. Three such bits in a row would encode
  * nothing, so they mark the ID of a call's pseudo probe instead.
  */
@@ -10,6 +11,14 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+
+enum pk_discriminator_style {
+    PK_DISCRIMINATORS_OF_CLANG,
+    PK_DISCRIMINATORS_WHOLE, /* Flow-sensitive ones, and those of an older GCC. */
+    PK_DISCRIMINATORS_OF_GCC,
+};
+
+enum { PK_FIRST_GCC_THAT_PACKS = 16, PK_GCC_BASE_BITS = 8, PK_GCC_FACTOR_BITS = 7 };
 
 enum { PK_PROBE_KEEPS_BASE = 1 << 28 };
 
@@ -30,16 +39,23 @@ static inline uint32_t pk_discriminator_probe(uint32_t packed) {
 }
 
 /* The part that tells blocks on one line apart. A probe's ID serves where it left no room. */
-static inline uint32_t pk_discriminator_base(uint32_t packed) {
+static inline uint32_t pk_discriminator_base(enum pk_discriminator_style style, uint32_t packed) {
+    if (style != PK_DISCRIMINATORS_OF_CLANG)
+        return style == PK_DISCRIMINATORS_WHOLE ? packed : packed % (1U << PK_GCC_BASE_BITS);
     if ((packed & 7) != 7 || packed == 7)
         return pk_discriminator_take(&packed);
     return packed & PK_PROBE_KEEPS_BASE ? (packed >> 16) & 7 : pk_discriminator_probe(packed);
 }
 
 /* How many runs of the source line one run of an unrolled or vectorized instruction stands for. */
-static inline uint32_t pk_discriminator_factor(uint32_t packed) {
-    pk_discriminator_take(&packed);
-    const uint32_t factor = pk_discriminator_take(&packed);
+static inline uint32_t pk_discriminator_factor(enum pk_discriminator_style style, uint32_t packed) {
+    uint32_t factor = 0;
+    if (style == PK_DISCRIMINATORS_OF_GCC) {
+        factor = (packed >> PK_GCC_BASE_BITS) % (1U << PK_GCC_FACTOR_BITS);
+    } else if (style == PK_DISCRIMINATORS_OF_CLANG) {
+        pk_discriminator_take(&packed);
+        factor = pk_discriminator_take(&packed);
+    }
     return factor ? factor : 1;
 }
 

@@ -80,6 +80,9 @@ PK_NODISCARD struct pk_error *pk_dwarf_scope_at(struct pk_dwarf *dwarf, uint64_t
 PK_NODISCARD struct pk_error *pk_dwarf_locate(struct pk_dwarf *dwarf, uint64_t address,
                                               struct pk_source_location *location);
 
+/* The newest release of GCC that made one of the units read so far, or zero. */
+unsigned pk_dwarf_gcc_release(const struct pk_dwarf *dwarf);
+
 /* The source file of the unit that the last address was located in. Empty if unknown. */
 struct pk_str pk_dwarf_last_unit(const struct pk_dwarf *dwarf);
 

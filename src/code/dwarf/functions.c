@@ -60,8 +60,8 @@ static struct pk_error *add_unit(struct pk_functions *functions, const struct pk
     return NULL;
 }
 
-/* Of several at one address, the first in the table. */
-static const struct pk_symbol *symbol_at(const struct pk_functions *functions, uint64_t address) {
+const struct pk_symbol *pk_functions_symbol_at(const struct pk_functions *functions,
+                                               uint64_t address) {
     const struct pk_pair *const starts = functions->by_address.items;
     size_t place = pk_pairs_upper_bound(starts, functions->by_address.count, address);
     if (!place)
@@ -78,7 +78,7 @@ static struct pk_error *find_range(struct pk_functions *functions, uint64_t addr
     const struct pk_dwarf_range *const described =
         unit ? pk_dwarf_range_at(&unit->ranges, address) : NULL;
     const struct pk_symbol *const symbol =
-        !described && functions->uses_symbols ? symbol_at(functions, address) : NULL;
+        !described && functions->uses_symbols ? pk_functions_symbol_at(functions, address) : NULL;
     *range = PK_NONE;
     if (!described && !symbol)
         return NULL;

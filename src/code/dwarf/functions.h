@@ -50,6 +50,10 @@ PK_NODISCARD struct pk_error *pk_functions_at(struct pk_functions *functions, ui
 PK_NODISCARD struct pk_error *pk_functions_named(struct pk_functions *functions, struct pk_str name,
                                                  uint32_t *function);
 
+/* The function symbol that covers `address`, or null. Of several, the first in the table. */
+const struct pk_symbol *pk_functions_symbol_at(const struct pk_functions *functions,
+                                               uint64_t address);
+
 /* Finds every function. */
 PK_NODISCARD struct pk_error *pk_functions_find_all(struct pk_functions *functions);
 

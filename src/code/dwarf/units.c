@@ -237,3 +237,22 @@ struct pk_error *pk_dwarf_unit_at(struct pk_dwarf *dwarf, uint64_t address,
     *unit = range ? &dwarf->units.items[range->owner] : NULL;
     return *unit ? pk_dwarf_read_unit(dwarf, *unit) : NULL;
 }
+
+/* GCC calls itself "GNU C17 12.2.0 -O2". Its assembler has a version of its own. */
+unsigned pk_dwarf_gcc_release(const struct pk_dwarf *dwarf) {
+    uint64_t newest = 0;
+    for (size_t i = 0; i < dwarf->units.count; i++) {
+        const struct pk_dwarf_unit *const unit = &dwarf->units.items[i];
+        Dwarf_Die die = unit->split.die.addr ? unit->split.die : unit->die;
+        Dwarf_Attribute attribute;
+        const char *const producer =
+            unit->is_read ? dwarf_formstring(dwarf_attr(&die, DW_AT_producer, &attribute)) : NULL;
+        struct pk_str rest = pk_str_of(producer ? producer : ""), maker, language, major;
+        uint64_t release;
+        if (pk_str_split(rest, ' ', &maker, &rest) && pk_str_is(maker, "GNU") &&
+            pk_str_split(rest, ' ', &language, &rest) && !pk_str_is(language, "AS") &&
+            pk_str_split(rest, '.', &major, &rest) && pk_parse_decimal(major, &release))
+            newest = pk_max(newest, release);
+    }
+    return (unsigned)newest;
+}

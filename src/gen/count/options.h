@@ -60,6 +60,7 @@ struct pk_gen_options {
     const char *debug_binary;    /* If null, it is looked for. */
     const char *package;         /* Of split debug information. The same. */
     bool ignores_probes;
+    bool is_for_gcc;   /* Then it goes by lines, without contexts, and as GCC reads them. */
     bool uses_symbols; /* With probes, the symbol table adds the functions that DWARF lacks. */
 
     enum pk_gen_input input_kind;

@@ -6,7 +6,10 @@ struct pk_error *pk_program_open(struct pk_program *program, const struct pk_gen
     program->has_fs_discriminators =
         pk_symbols_find(&program->symbols, "__llvm_fs_discriminator__");
 
-    if (!options->ignores_probes && pk_has_probes(&program->object))
+    program->is_for_gcc = options->is_for_gcc;
+    if (program->has_fs_discriminators || options->is_for_gcc)
+        program->discriminators = PK_DISCRIMINATORS_WHOLE;
+    if (!options->ignores_probes && !options->is_for_gcc && pk_has_probes(&program->object))
         program->probe_file = pk_probe_file(&program->object);
     PK_TRY(pk_code_init(&program->code, &program->object, &program->symbols));
     PK_TRY(pk_dwarf_open(&program->dwarf, &program->object));

@@ -3,6 +3,7 @@
 #define PK_GEN_COUNT_PROGRAM_H
 
 #include "code/code.h"
+#include "code/dwarf/discriminator.h"
 #include "code/dwarf/functions.h"
 #include "code/probes.h"
 #include "gen/count/options.h"
@@ -16,6 +17,8 @@ struct pk_program {
     const struct pk_object *probe_file; /* Null if the profile goes by lines. */
     struct pk_probes probes;            /* Empty until it is known which are needed. */
     bool has_fs_discriminators;
+    bool is_for_gcc;
+    enum pk_discriminator_style discriminators;
 };
 
 /* Close the zeroed `program` even on failure. */

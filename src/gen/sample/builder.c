@@ -128,7 +128,8 @@ struct pk_error *pk_builder_probe_name(struct pk_builder *builder, uint32_t node
         (!builder->name_by_descriptor.items[descriptor] && memchr(text.data, 0, text.size)))
         return pk_error_new(PK_ERROR_MALFORMED, pk_in_file(builder->program->probe_file->path),
                             "probes must be inserted before inlining, as by clang "
-                            "-fpseudo-probe-for-profiling; or add --use-dwarf-correlation",
+                            "-fpseudo-probe-for-profiling, which rustc cannot do; or add "
+                            "--use-dwarf-correlation",
                             "the function of GUID %" PRIu64
                             " has probes, but no name in .pseudo_probe_desc",
                             probes->nodes.items[node].guid);

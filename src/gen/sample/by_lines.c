@@ -1,6 +1,13 @@
 #include "gen/sample/by_lines.h"
 
 #include "code/dwarf/discriminator.h"
+#include "symbol/suffixes.h"
+
+/* The instructions of one copy of a line, whose count is the largest of theirs. */
+struct counted_line {
+    struct pk_pair copy;
+    size_t row; /* Among the profile's lines. */
+};
 
 struct line_builder {
     struct pk_builder *builder;
@@ -8,7 +15,8 @@ struct line_builder {
     struct pk_map node_by_instance;
     struct pk_range_cutter cutter;
     struct pk_frames frames;
-    struct pk_index index;              /* Of the profile's lines. */
+    PK_VECTOR(struct counted_line) counted;
+    struct pk_index index;              /* Of those. */
     double located, without_first_line; /* Counts of lines. */
 };
 
@@ -16,6 +24,7 @@ static void line_builder_deinit(struct line_builder *lines) {
     pk_map_deinit(&lines->node_by_instance);
     pk_range_cutter_deinit(&lines->cutter);
     pk_vector_deinit(&lines->frames);
+    pk_vector_deinit(&lines->counted);
     pk_index_deinit(&lines->index);
 }
 
@@ -44,20 +53,27 @@ static struct pk_error *raise_line(struct line_builder *lines, uint32_t node,
     lines->located += (double)count;
     if (PK_UNLIKELY(position.lacks_first_line))
         lines->without_first_line += (double)count;
-    if (!builder->program->has_fs_discriminators)
-        count = pk_saturating_multiply(count, pk_discriminator_factor(position.discriminator));
+    const enum pk_discriminator_style style = builder->program->discriminators;
+    count = pk_saturating_multiply(count, pk_discriminator_factor(style, position.discriminator));
     const uint64_t site = pk_source_base_site(&builder->source, pk_position_site(position));
-    const uint64_t hash = pk_trie_hash(node, (struct pk_frame){site});
+    /* GCC numbers each copy that it makes of a line. They get a row each, and so add up. */
+    const struct pk_pair copy =
+        style == PK_DISCRIMINATORS_OF_GCC
+            ? (struct pk_pair){position.instance, pk_position_site(position)}
+            : (struct pk_pair){node, site};
+    const uint64_t hash = pk_trie_hash((uint32_t)copy.key, (struct pk_frame){copy.value});
     const struct pk_sample_table *const table = &builder->profile->tables[PK_SAMPLE_LINES];
     for (struct pk_lookup at = pk_index_lookup(&lines->index, hash); pk_lookup_next(&at);) {
-        struct pk_sample_row *const line = &table->rows.items[at.row];
-        if (line->node == node && line->site == site) {
-            line->count = pk_max(line->count, count);
+        const struct counted_line *const known = &lines->counted.items[at.row];
+        if (known->copy.key == copy.key && known->copy.value == copy.value) {
+            table->rows.items[known->row].count =
+                pk_max(table->rows.items[known->row].count, count);
             return NULL;
         }
     }
+    PK_TRY(pk_vector_push(&lines->counted, (struct counted_line){copy, table->rows.count}));
     PK_TRY(pk_sample_add_line(builder->profile, node, site, count));
-    return pk_index_insert(&lines->index, hash, table->rows.count - 1);
+    return pk_index_insert(&lines->index, hash, lines->counted.count - 1);
 }
 
 /* Totals count bytes. With contexts they count instructions, and a lock prefix as one, as LLVM. */
@@ -129,12 +145,52 @@ static struct pk_error *add_call(struct line_builder *lines, const struct pk_tal
     return NULL;
 }
 
+/*
+ * GCC makes clones of a function, which calls enter like the function itself. It takes every target
+ * on a line for that of an indirect call, so direct ones must stay out.
+ */
+static struct pk_error *add_call_for_gcc(struct line_builder *lines,
+                                         const struct pk_tally_row *branch) {
+    struct pk_builder *const builder = lines->builder;
+    const struct pk_symbol *const symbol =
+        pk_functions_symbol_at(&builder->program->functions, branch->to);
+    if (!symbol || symbol->address != branch->to || pk_is_cold_part(symbol->name))
+        return NULL;
+    uint32_t function, callee, entered, instruction, node;
+    PK_TRY(pk_builder_function(builder, branch->to, &function));
+    if (function == PK_NONE)
+        return NULL;
+    PK_TRY(pk_sample_name(
+        builder->profile,
+        pk_canonical_name(builder->program->functions.names.strings.items[function]), &callee));
+    PK_TRY(pk_sample_root(builder->profile, callee, &entered));
+    struct pk_position position;
+    PK_TRY(pk_source_position_at(&builder->source, branch->from, &position));
+    if (position.instance == PK_NONE) {
+        pk_sample_add_totals(builder->profile, entered, 0, branch->count);
+        return NULL;
+    }
+    PK_TRY(inlined_node(lines, position.instance, &node));
+    PK_TRY(pk_code_at(&builder->program->code, branch->from, &instruction));
+    const struct pk_code_instruction source =
+        builder->program->code.instructions.items[instruction];
+    /* A loop, or the step into the part that was cut off the function. */
+    if (node == entered &&
+        (source.flow != PK_FLOW_CALL || pk_canonical_name(symbol->name).size < symbol->name.size))
+        return NULL;
+    pk_sample_add_totals(builder->profile, entered, 0, branch->count);
+    const uint64_t site = pk_source_base_site(&builder->source, pk_position_site(position));
+    return source.is_indirect
+               ? pk_sample_add_call(builder->profile, node, site, callee, branch->count)
+               : NULL;
+}
+
 static struct pk_error *add_calls(struct line_builder *lines, const struct pk_tally *tally) {
     for (size_t i = 0; i < tally->branches.count; i++) {
         const struct pk_tally_row *const branch = &tally->branches.items[i];
         if (branch->context != PK_NONE)
             lines->builder->profile->nodes.items[branch->context].has_profile = true;
-        PK_TRY(add_call(lines, branch));
+        PK_TRY((lines->builder->program->is_for_gcc ? add_call_for_gcc : add_call)(lines, branch));
     }
     return NULL;
 }

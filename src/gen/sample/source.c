@@ -19,6 +19,13 @@ static struct pk_error *add_instance(struct pk_source *source, const struct pk_s
     if (!scope->name.size || (scope->parent != PK_NONE && parent == PK_NONE))
         return NULL;
     PK_TRY(pk_sample_name(source->profile, pk_canonical_name(scope->name), &frame.name));
+    /* GCC cuts the bulk off a function, and may inline it back. It reads a profile before either.
+     */
+    if (source->program->is_for_gcc && parent != PK_NONE && !pk_site_line(frame.site) &&
+        source->instances.nodes.items[parent].name == frame.name) {
+        *instance = parent;
+        return NULL;
+    }
     return pk_trie_child(&source->instances, parent, frame, instance);
 }
 
@@ -59,9 +66,8 @@ struct pk_error *pk_source_position_at(struct pk_source *source, uint64_t addres
 }
 
 uint64_t pk_source_base_site(const struct pk_source *source, uint64_t site) {
-    return source->program->has_fs_discriminators || !pk_site_discriminator(site)
-               ? site
-               : pk_site(pk_site_line(site), pk_discriminator_base(pk_site_discriminator(site)));
+    return pk_site(pk_site_line(site), pk_discriminator_base(source->program->discriminators,
+                                                             pk_site_discriminator(site)));
 }
 
 struct pk_error *pk_source_frames(const struct pk_source *source, uint32_t instance, uint64_t site,

@@ -1,4 +1,4 @@
-/* What the writers of the three encodings share. Clients use write.h. */
+/* What the writers of the encodings share. Clients use write.h. */
 #ifndef PK_SAMPLE_FORMATS_ENCODERS_H
 #define PK_SAMPLE_FORMATS_ENCODERS_H
 

@@ -1,9 +1,10 @@
-/* The formats of sample profiles, and what their readers share. Clients use read.h. */
+/* The formats of sample profiles, and what their readers share. Clients use read.h and write.h. */
 #ifndef PK_SAMPLE_FORMATS_FORMATS_H
 #define PK_SAMPLE_FORMATS_FORMATS_H
 
 #include "base/cursor.h"
 #include "profile/kind.h"
+#include "sample/formats/encoders.h"
 #include "sample/formats/extbinary/sections.h"
 #include "sample/formats/options.h"
 #include "sample/profile.h"
@@ -62,11 +63,32 @@ PK_NODISCARD struct pk_error *pk_sample_read_sections(const char *path, struct p
 /* For every encoding that starts with the magic number, which its last byte tells apart. */
 void pk_sample_describe_binary(struct pk_cursor in, struct pk_writer *out);
 
+/* What a profile may have that not every format holds. */
+enum pk_sample_feature {
+    PK_SAMPLE_CONTEXTS = 1 << 0,
+    PK_SAMPLE_PROBES = 1 << 1,
+    PK_SAMPLE_SYMBOLS = 1 << 2,
+    PK_SAMPLE_PARTIAL_MARK = 1 << 3,
+    PK_SAMPLE_MD5_NAMES = 1 << 4,
+    PK_SAMPLE_PREINLINING = 1 << 5,
+    PK_SAMPLE_FS_MARK = 1 << 6,
+    PK_SAMPLE_VTABLE_COUNTS = 1 << 7,
+};
+
 struct pk_sample_format {
     struct pk_format common;
     struct pk_error *(*read)(struct pk_sample_decoder *decoder);
+    pk_sample_write_fn *write;
+    enum pk_encoding encoding; /* The one that asks for it. */
+    const char *name;          /* As options spell it. */
+    unsigned refuses, loses;   /* Features. Writing fails for the first, and warns of the others. */
+    bool has_sections;         /* They can be compressed, and hold names as their MD5. */
+    bool can_split;            /* See `splits_layout`. */
     bool may_lack_fs_mark; /* It has no sure place to say that discriminators are flow-sensitive. */
 };
+
+/* The format that writes `encoding`, or the default one. */
+PK_RETURNS_NONNULL const struct pk_sample_format *pk_sample_format_of(enum pk_encoding encoding);
 
 /* Their kind. Its model is a `struct pk_sample`. */
 extern const struct pk_kind pk_sample_kind;

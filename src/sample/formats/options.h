@@ -5,7 +5,8 @@
 #include <stdbool.h>
 
 #include "base/optional.h"
-#include "base/reporter.h"
+#include "profile/kind.h"
+#include "sample/formats/gcc/versions.h"
 
 /* Zero is the default for every field. */
 struct pk_sample_read_options {
@@ -15,14 +16,12 @@ struct pk_sample_read_options {
     const struct pk_reporter *reporter;
 };
 
-enum pk_sample_encoding { PK_SAMPLE_EXTBINARY, PK_SAMPLE_TEXT, PK_SAMPLE_BINARY };
-
 /* Text has no place for this trait, so we keep it in a comment, which LLVM skips. */
 #define PK_SAMPLE_FS_COMMENT "# flow-sensitive discriminators"
 
 /* Zero is the default for every field. */
 struct pk_sample_write_options {
-    enum pk_sample_encoding encoding;
+    enum pk_encoding encoding;
     bool splits_layout;  /* Sets functions without inlined calls apart, for ThinLTO to skip. */
     uint64_t size_limit; /* In bytes. The coldest functions are left out until it is met. */
     bool summary_keeps_contexts;
@@ -33,6 +32,8 @@ struct pk_sample_write_options {
     bool omits_vtables;  /* Only LLVM 22 and later read a file that has them. */
     bool forces_vtables; /* Uses that layout even if there are none. */
     uint64_t threads;
+
+    enum pk_gcov_version gcov_version; /* By default the profile's own, or else that of GCC 12. */
 
     const struct pk_reporter *reporter; /* Told of what the encoding cannot hold. */
 };

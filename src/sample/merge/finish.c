@@ -55,32 +55,15 @@ struct pk_error *pk_sample_finish(const struct pk_merge_request *request, void *
     return pk_sample_warn_of_saturation(profile, reporter);
 }
 
-static void warn_if_ignored(const struct pk_reporter *reporter, bool is_given, const char *name) {
-    if (is_given)
-        pk_warn(reporter, pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, "write --extbinary to use it",
-                                       "--%s is ignored", name));
-}
-
 struct pk_error *pk_sample_write_merged(const struct pk_merge_request *request, const void *model,
                                         struct pk_writer *out) {
-    static const enum pk_sample_encoding encodings[] = {[PK_ENCODING_DEFAULT] = PK_SAMPLE_EXTBINARY,
-                                                        [PK_ENCODING_TEXT] = PK_SAMPLE_TEXT,
-                                                        [PK_ENCODING_BINARY] = PK_SAMPLE_BINARY,
-                                                        [PK_ENCODING_EXTBINARY] =
-                                                            PK_SAMPLE_EXTBINARY};
     const struct pk_sample_options *const options = request->options;
     struct pk_sample_write_options write = options->write;
-    write.encoding = encodings[request->encoding];
+    write.encoding = request->encoding;
     write.summary_keeps_contexts = pk_summary_keeps_contexts(&options->reading);
     write.omits_vtables = options->vtables.given && !options->vtables.value;
     write.forces_vtables = options->vtables.value;
     write.threads = request->job.threads;
     write.reporter = request->job.reporter;
-    if (write.encoding != PK_SAMPLE_EXTBINARY) {
-        warn_if_ignored(write.reporter, write.uses_md5, "use-md5");
-        warn_if_ignored(write.reporter, write.compresses, "compress-all-sections");
-        warn_if_ignored(write.reporter, write.splits_layout && write.encoding == PK_SAMPLE_BINARY,
-                        "split-layout");
-    }
     return pk_sample_write(model, &write, out);
 }

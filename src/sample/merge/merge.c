@@ -81,6 +81,7 @@ static void merge_traits(struct sample_merger *merger, const char *path,
     all->is_preinlined = all->is_preinlined || own.is_preinlined;
     all->has_nested_attributes = all->has_nested_attributes || own.has_nested_attributes;
     all->has_unique_names = all->has_unique_names || own.has_unique_names;
+    all->gcov_version = (enum pk_gcov_version)pk_max(all->gcov_version, own.gcov_version);
     all->is_partial = all->is_partial && own.is_partial;
 }
 

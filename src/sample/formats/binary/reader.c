@@ -219,8 +219,14 @@ void pk_sample_describe_binary(struct pk_cursor in, struct pk_writer *out) {
                     is_compact ? "compact" : encoding);
 }
 
-const struct pk_sample_format pk_sample_binary_format = {{&pk_sample_kind,
-                                                          "a binary sample profile", .sniff = sniff,
-                                                          .describe = pk_sample_describe_binary},
-                                                         read_file,
-                                                         .may_lack_fs_mark = true};
+const struct pk_sample_format pk_sample_binary_format = {
+    {&pk_sample_kind, "a binary sample profile", .sniff = sniff,
+     .describe = pk_sample_describe_binary},
+    read_file,
+    pk_sample_write_binary,
+    PK_ENCODING_BINARY,
+    "binary",
+    .refuses = PK_SAMPLE_CONTEXTS | PK_SAMPLE_PROBES | PK_SAMPLE_MD5_NAMES,
+    .loses = PK_SAMPLE_SYMBOLS | PK_SAMPLE_PARTIAL_MARK | PK_SAMPLE_PREINLINING |
+             PK_SAMPLE_FS_MARK | PK_SAMPLE_VTABLE_COUNTS,
+    .may_lack_fs_mark = true};

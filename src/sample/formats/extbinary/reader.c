@@ -249,4 +249,9 @@ static enum pk_likeness sniff(const struct pk_glance *glance) {
 const struct pk_sample_format pk_extbinary_format = {{&pk_sample_kind, "a binary sample profile",
                                                       .sniff = sniff,
                                                       .describe = pk_sample_describe_binary},
-                                                     read_file};
+                                                     read_file,
+                                                     pk_sample_write_extbinary,
+                                                     PK_ENCODING_EXTBINARY,
+                                                     "extbinary",
+                                                     .has_sections = true,
+                                                     .can_split = true};

@@ -157,4 +157,9 @@ const struct pk_sample_format pk_sample_text_format = {
     {&pk_sample_kind, "a sample profile in text", .sniff = sniff,
      .use = "clang reads it with -fprofile-sample-use"},
     read_file,
+    pk_sample_write_text,
+    PK_ENCODING_TEXT,
+    "text",
+    .loses = PK_SAMPLE_SYMBOLS | PK_SAMPLE_PARTIAL_MARK | PK_SAMPLE_MD5_NAMES,
+    .can_split = true,
     .may_lack_fs_mark = true};
