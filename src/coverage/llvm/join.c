@@ -123,7 +123,10 @@ static struct pk_error *find_candidates(void *context, size_t task, unsigned wor
     const struct pk_cov_record *const records =
         join->coverage->binaries.items[batch.binary].mapping.records.items + batch.first_record;
     for (uint32_t i = 0; i < batch.record_count && !error; i++) {
-        pk_cov_prefetch_counts(&join->coverage->counts, &records[i], batch.record_count - i);
+        /* Where a filter drops most records, their counts are never looked up. */
+        if (batch.candidates.count >= i / 4)
+            pk_cov_prefetch_counts(&join->coverage->counts, &records[i], batch.record_count - i);
+        pk_prefetch_stream(records[i].data);
         error = consider(join, &batch, batch.first_record + i, &join->workers[worker]);
     }
     join->batches.items[task] = batch;

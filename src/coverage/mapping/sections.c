@@ -131,6 +131,7 @@ struct pk_error *pk_cov_read_records(struct pk_cov_section_reader *reader,
     for (const uint8_t *const start = section.next; pk_cursor_left(&section);) {
         const struct pk_place place = pk_cursor_place(&section);
         struct pk_cov_record record;
+        pk_prefetch_stream(section.next);
         record.md5 = pk_read_u64(&section);
         record.size = pk_read_u32(&section);
         record.hash = pk_read_u64(&section);
