@@ -3,12 +3,14 @@
 import os
 import re
 import shutil
+import subprocess
+import termios
 import xml.etree.ElementTree as ElementTree
 
 import pytest
 from cov_support import (MARKUP, SOURCES, age, check_counts, clang, copy_of_project, cov, execute,
                          line_of, measured, project, write_files)
-from support import BUILD, llvm, profdata, profkit, run
+from support import BUILD, PROFKIT, llvm, profdata, profkit, run
 
 BINARIES = ["build/libshapes.so", "build/one", "build/two", "build/idle"]
 COUNTER = "int count(int n) { // =1\n    return n + 1; // =1\n}\n"
@@ -29,11 +31,12 @@ def line_counts(file):
     return {int(number): int(count) for number, count in file["DA"]}
 
 
-def small_build(folder, *flags, version=22, files=None):
+def small_build(folder, *flags, version=22, files=None, runs=True):
     write_files(folder, {"count.c": COUNTER, "main.c": MAIN, "build/keep": "", **(files or {})})
     age(100, *folder.glob("*.[ch]"))
     clang(folder, "main.c", "count.c", *flags, "-o", "build/main", version=version)
-    execute(folder, "build/main")
+    if runs:
+        execute(folder, "build/main")
 
 
 def test_a_build_folder_is_the_whole_job():
@@ -47,6 +50,22 @@ lib/shapes.h{" " * 29}    16/17   94.1%      80.0%    92.3%     50.0%       -  2
 {MARKUP}      0/3    0.0%       0.0%     0.0%         -       -  1-3
 Total{" " * 36}    34/44   77.2%      72.7%    84.8%     68.7%   66.6%
 """)
+
+
+def test_the_table_on_a_terminal(tmp_path):
+    write_files(tmp_path, {"a.c": "int main(int n) {\n" + "if (n > 9)\nn++;\n" * 40 + "}\n"})
+    clang(tmp_path, "a.c", "-o", "a")
+    execute(tmp_path, "a")
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    subprocess.run([PROFKIT, "cov", tmp_path], stdout=terminal, check=True,
+                   env={**os.environ, "NO_COLOR": ""})
+    os.write(terminal, b"end\n")
+    with open(screen) as shown:
+        row = list(iter(shown.readline, "end\n"))[1].rstrip()
+    os.close(terminal)
+    assert "\33[31m51.2%\33[m" in row and "\33[32m100.0%" in row
+    assert row.endswith("  3, 5, 7, 9, 11, 13, ...") and len(re.sub("\33.*?m", "", row)) <= 80
 
 
 def test_a_line_counts_whatever_ran_it():
@@ -191,6 +210,27 @@ def test_a_profile_that_does_not_fit_names_the_functions(tmp_path):
     small_build(tmp_path, files={"count.c": COUNTER.replace("n + 1", "n * 2")})
     error = cov(tmp_path, "build/main", "old", status=1).err
     assert "other builds, are left out: old/" in error and "no profile holds a run" in error
+
+
+def test_a_function_that_lost_its_branches_does_not_fit(tmp_path):
+    small_build(tmp_path, files={"count.c": "int count(int n) { return n ? 2 : 0; }\n"})
+    profkit("merge", "build/raw", "-o", "old.profdata", cwd=tmp_path)
+    small_build(tmp_path, files={"count.c": "int count(int n) { n++; }\n"}, runs=False)
+    assert "differ: count\n" in cov(tmp_path, "build/main", "old.profdata", status=1).err
+
+
+def test_indexed_profiles_add_up_and_may_come_through_a_pipe(tmp_path):
+    small_build(tmp_path)
+    profkit("merge", "build/raw", "-o", "one.profdata", cwd=tmp_path)
+    found = measured(tmp_path, "build", "one.profdata", "-",
+                     stdin=(tmp_path / "one.profdata").read_bytes())
+    assert (found["profiles"], found["files"]["count.c"]["lines"]) == (3, {1: 3, 2: 3, 3: 3})
+
+
+def test_without_build_ids_twins_are_refused(tmp_path):
+    small_build(tmp_path, "-Wl,--build-id=none", files={"twin.c": MAIN})
+    clang(tmp_path, "twin.c", "count.c", "-Wl,--build-id=none", "-o", "build/twin")
+    assert "either build/main or build/twin may have" in cov(tmp_path, "build", status=1).err
 
 
 def test_stale_binaries_do_not_mix_with_new_ones(tmp_path):
