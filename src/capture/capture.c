@@ -103,8 +103,7 @@ static struct pk_error *store(struct capture *capture, struct pk_str source,
                          source, modules);
 }
 
-/* Removes a module from the front of `rest`. Its metadata comes last, and diagnostics may follow.
- */
+/* Takes a module off the front of `rest`. It ends with metadata, which diagnostics may follow. */
 static struct pk_str take_module(struct pk_str *rest, struct pk_str *source) {
     const struct pk_str start = *rest;
     struct pk_str line, after, tail;
@@ -210,8 +209,7 @@ static void capture_deinit(struct capture *capture) {
 struct pk_error *pk_capture(const struct pk_capture_job *job, int *exit_status) {
     PK_CLEANUP(capture_deinit) struct capture capture = {job, .messages = -1};
     capture.exit_status = exit_status;
-    /* A build is stopped by a signal to all of its processes. Ours waits until we have tidied up.
-     */
+    /* A signal stops a build's compilers too, so ours can wait until we have tidied up. */
     sigset_t stopping;
     sigemptyset(&stopping);
     sigaddset(&stopping, SIGINT);

@@ -16,8 +16,7 @@
 #include "sample/profile.h"
 
 enum pk_match_format {
-    /* A sample profile stays one, text or not. An instrumented one is indexed. The rest is fdata.
-     */
+    /* A sample profile stays one, an instrumented one is indexed, and the rest become fdata. */
     PK_MATCH_AS_INPUT,
     PK_MATCH_FDATA,
     PK_MATCH_TEXT,

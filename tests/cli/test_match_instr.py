@@ -139,6 +139,16 @@ def test_code_that_was_not_captured_keeps_its_records(tmp_path):
     assert as_text(tmp_path / "out") == as_text(tmp_path / "both")
 
 
+def test_a_heap_profile_is_left_out_with_a_warning(tmp_path):
+    (tmp_path / "heap").write_text(
+        "---\nHeapProfileRecords:\n  - GUID: 0x1\n    CallSites:\n      - Frames:\n"
+        "          - { Function: 0x1, LineOffset: 1, Column: 1, IsInlineFrame: false }\n...\n")
+    profkit("merge", trained() / "profile", tmp_path / "heap", "-o", tmp_path / "both")
+    done = attempt_repair(trained(), trained(), tmp_path / "out", profile=tmp_path / "both")
+    assert "heap profile cannot be matched" in done.err
+    assert as_text(tmp_path / "out") == as_text(trained() / "profile")
+
+
 def test_bad_dumps_are_refused(tmp_path):
     text, stored = plain_dump(trained()), next((trained() / "ir").iterdir()).read_bytes()
     out = tmp_path / "out"

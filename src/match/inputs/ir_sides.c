@@ -35,6 +35,15 @@ static struct pk_error *read_profile(struct pk_sides *sides, const struct pk_mat
     const struct pk_merge_job merge = {&input, 1, job->threads, .reporter = job->reporter};
     const struct pk_instr_merge_options options = {.reservoir = {UINT64_MAX, UINT64_MAX}};
     PK_TRY(pk_instr_merge(&merge, &options, &sides->instr));
+    if (sides->instr.heap.is_present) {
+        struct pk_error *const problem =
+            pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(job->profile.path),
+                         "profile the new build's heap, and merge that in",
+                         "its heap profile cannot be matched, and is left out");
+        if (!sides->instr.records.count)
+            return problem;
+        pk_warn(job->reporter, problem);
+    }
     return check_variant(sides->instr.variant, job->profile.path);
 }
 

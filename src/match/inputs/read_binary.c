@@ -362,8 +362,7 @@ static struct pk_error *add_code(struct binary_reader *reader, uint32_t number) 
     return NULL;
 }
 
-/* Lines have no checksum. Here a function gets one of all its lines and their code, in all copies.
- */
+/* Lines have no checksum, so each function gets a hash of its lines and their code. */
 static void make_checksums(struct pk_match_program *program) {
     for (size_t i = 0; i < program->sites.count; i++) {
         const struct pk_match_site *const site = &program->sites.items[i];

@@ -134,8 +134,7 @@ static struct pk_error *add_probes(struct blocks_reader *reader, const struct pk
         PK_TRY(add_marks(reader, block, probes->nodes, probes->call_ids, true));
         PK_TRY(add_marks(reader, block, probes->nodes, probes->indirect_call_ids, true));
     }
-    /* The oldest schema does not say where a probe was inlined, so only the function's own serve.
-     */
+    /* The oldest schema does not say where a probe was inlined, so inlined ones are skipped. */
     for (uint32_t i = 0; i < listed->flat_probes.count; i++) {
         const struct pk_yaml_flat_probe *const probe =
             &yaml->flat_probes.items[listed->flat_probes.first + i];

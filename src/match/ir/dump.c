@@ -9,4 +9,5 @@ void pk_ir_dump_deinit(struct pk_ir_dump *dump) {
     pk_vector_deinit(&dump->calls);
     pk_vector_deinit(&dump->points);
     pk_arena_deinit(&dump->text);
+    *dump = (struct pk_ir_dump){0};
 }

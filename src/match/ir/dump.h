@@ -73,6 +73,7 @@ static inline uint64_t pk_hash_name(struct pk_str name) {
     return pk_hash_bytes(name.data, name.size);
 }
 
+/* Leaves it empty. */
 void pk_ir_dump_deinit(struct pk_ir_dump *dump);
 
 #endif

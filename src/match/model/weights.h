@@ -100,8 +100,7 @@ static const double least_part_trust = 0.15;
 static const double full_coverage = 0.98, partial_ceiling_trust = 0.3;
 /* The sites of one block agree if their counts differ by no more than this share. */
 static const double agreeing_votes = 0.05;
-/* For a paired block's count. Blocks in a row may be wrong together, and must not outvote a site.
- */
+/* For a paired block. Blocks in a row may be wrong together, and must not outvote a site. */
 static const double trust_beside_probes = 0.08, trust_beside_lines = 0.3;
 /* In IR it is the other way round: blocks are paired by the graph, and sites only fill gaps. */
 static const double trust_in_ir = 0.8;
@@ -136,8 +135,7 @@ static const double unknown_select_share = 0.5;
 
 /* A smaller factor is within the error of the callers' counts. */
 static const double least_growth = 1.05;
-/* As a share of the whole profile. One wrong call of a slow function must not make all else cold.
- */
+/* A share of the whole profile. One wrong call of a slow function must not make the rest cold. */
 static const double most_growth = 0.01;
 
 /* ---- Fitting the flow (infer/fit.c, infer/repair.c) ---- */

@@ -361,7 +361,7 @@ struct pk_error *pk_program_to_instr(const struct pk_instr_match *match,
     /* The new compiler decides how counters are laid out, and which version can be read. */
     const uint64_t word = match->new->version_word;
     profile->variant =
-        (stale->variant & ~PK_COUNTER_LAYOUT_FLAGS) | (word & PK_COUNTER_LAYOUT_FLAGS);
+        (stale->variant & (PK_VARIANT_IR | PK_VARIANT_TEMPORAL)) | (word & PK_COUNTER_LAYOUT_FLAGS);
     profile->sources.raw_versions = 1U << (uint32_t)word;
     PK_TRY(list_new_names(&writer));
     PK_TRY(list_hottest(&writer));
