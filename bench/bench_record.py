@@ -15,6 +15,7 @@ import resource
 import socket
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -143,6 +144,8 @@ class Server:
                     if probe.connect_ex(("127.0.0.1", port)) == 0:
                         break
                 time.sleep(0.05)
+            if server.returncode is not None:
+                sys.exit(f"{self.name} did not start:\n{server.communicate()[0]}")
             yield server.pid, port
 
     def run(self, recorder: Command) -> Outcome:
@@ -183,7 +186,8 @@ def nginx_arguments(port: int) -> Command:
     folders = "".join(f"{kind}_temp_path .;"
                       for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (WORK / "nginx.conf").write_text(
-        "daemon off; master_process off; pid nginx.pid; events {}"
+        # As root, it would otherwise try to give the folder to another user.
+        "user root; daemon off; master_process off; pid nginx.pid; events {}"
         f"http {{ {folders} access_log /dev/null; server {{ listen 127.0.0.1:{port}; root .; }} }}")
     return ["/usr/sbin/nginx", "-p", WORK, "-e", "stderr", "-c", "nginx.conf"]
 
@@ -205,7 +209,7 @@ WORKLOADS: list[Workload] = [
                          "-t", "set,get"],
            r"(\d+) requests completed"),
     Server("nginx", Path("/usr/sbin/nginx"), nginx_arguments,
-           lambda port: ["wrk", "-t1", "-c16", "-d2s", f"http://127.0.0.1:{port}/page.html"],
+           lambda port: ["wrk", "-t1", "-c16", "-d4s", f"http://127.0.0.1:{port}/page.html"],
            r"(\d+) requests in"),
 ]
 
