@@ -117,8 +117,9 @@ TEST(json_keeps_names_as_text) {
     pk_json_end_array(&json);
     pk_json_end_object(&json);
     pk_write_char(&out, '\0');
-    assert_string_equal(out.data, "{\"name\":\"\\\"\\\\\\u000a\xc3\xa9\\ufffd\\ufffd\\ufffd\","
-                                  "\"counts\":[18446744073709551615,0]}\n");
+    assert_string_equal((const char *)out.data,
+                        "{\"name\":\"\\\"\\\\\\u000a\xc3\xa9\\ufffd\\ufffd\\ufffd\","
+                        "\"counts\":[18446744073709551615,0]}\n");
 }
 
 TEST(zlib_round_trips_and_checks_the_size) {
