@@ -108,6 +108,46 @@ def test_an_equal_hash_does_not_mean_equal_counters(tmp_path):
     assert as_text(tmp_path / "out") == fresh
 
 
+GUESSES = """
+#define APART __attribute__((noinline))
+volatile int a, b;
+APART void fail(void) { b = -1; }
+APART void rare(int n) { if (n % 4 == 1) a += 3; }
+#ifdef NEW
+APART void helper(void) { for (int i = 0; i < a % 9; i++) b++; }
+APART void by_pointer(void) { b /= 7; }
+void (*volatile pointer)(void) = by_pointer;
+#endif
+APART void step(int n) {
+    a ^= n;
+#ifdef NEW
+    rare(n), helper();
+    if (b < 0) fail();
+#endif
+}
+int main(void) {
+    for (int i = 0; i < 100000; i++) step(i);
+    for (int i = 0; i < 400; i++) rare(i);
+}
+"""
+
+
+def test_what_is_guessed_of_new_code(tmp_path):
+    (tmp_path / "a.c").write_text(GUESSES)
+    capture("new/ir", llvm("clang"), *INSTRUMENT, "-DNEW", "-c", "a.c", cwd=tmp_path)
+    capture("old/ir", llvm("clang"), *INSTRUMENT, "a.c", cwd=tmp_path)
+    run("./a.out", env={"LLVM_PROFILE_FILE": "old/profile"}, cwd=tmp_path)
+    repair(tmp_path / "old", tmp_path / "new", tmp_path / "out")
+    counts = {name: sorted(map(int, values.split())) for name, values in re.findall(
+        r"(\w+)\n# Func Hash:\n(?:.*\n){4}((?:\d+\n)+)", as_text(tmp_path / "out"))}
+    assert counts["fail"] == [0] and "by_pointer" not in counts
+    assert counts["step"] == [0, 100000]
+    # A new loop repeats, and a function with a new caller grows in proportion.
+    assert counts["helper"][0] == 100000 < counts["helper"][1]
+    taken, entries = counts["rare"]
+    assert entries > 1000 and taken == pytest.approx(entries / 4, rel=0.01)
+
+
 def test_the_compilers_own_dumps_serve_too(tmp_path):
     run(llvm("clang"), *INSTRUMENT, "-mllvm", "-print-after=pgo-instr-gen,ctx-instr-gen", "-mllvm",
         f"-ir-dump-directory={tmp_path}/ir", "-c", "drift.c", "-o", "/dev/null", cwd=PROGRAMS)
