@@ -19,6 +19,8 @@ struct record_options {
     uint64_t frequency;
     struct pk_optional_number burst;
     bool call_stacks;
+    bool compresses;
+    uint64_t level;
     struct string_list processes;
     struct pk_optional_real duration;
 };
@@ -29,10 +31,13 @@ static const struct option_choice formats[] = {
     {"perfdata", PK_RECORD_PERF_DATA}, {"perfscript", PK_RECORD_PERF_SCRIPT}, {0}};
 
 static const struct option options[] = {
-    {"output", "Write to FILE (default: perf.data, or perf.script)", FIELD(output), .alias = "o",
-     .value_name = "FILE"},
+    {"output", "Write to FILE, or with - to a pipe (default: perf.data, or perf.script)",
+     FIELD(output), .alias = "o", .value_name = "FILE"},
     {"format", "Write a perf.data file (default), or the text of perf script", FIELD(format),
      .choices = formats},
+    {"compress", "Compress the records with zstd, as perf does", FIELD(compresses), .alias = "z"},
+    {"compression-level", "The same at a level from 1, which -z uses, to 22", FIELD(level),
+     .most = 22},
     {"freq", "Bursts for each second of a thread's user time (default: 25)", FIELD(frequency),
      .alias = "F", .value_name = "HZ", .most = 100000},
     {"burst", "Taken branches in each burst (default: those of some 40,000 instructions)",
@@ -57,6 +62,8 @@ static struct pk_error *check_options(const struct record_options *given, bool h
     if (!has_command && !given->processes.count)
         return usage_error("put a command after --, or name a running process with -p",
                            "nothing to record");
+    if ((given->compresses || given->level) && given->format == PK_RECORD_PERF_SCRIPT)
+        return usage_error("pipe it through zstd, with -o -", "only perf.data can be compressed");
     if (!given->frequency)
         return usage_error("give 1 to 100000", "-F cannot be zero");
     if (given->burst.given && given->burst.value < PK_BRANCHES_PER_SAMPLE)
@@ -184,6 +191,7 @@ static struct pk_error *run(struct invocation *invocation) {
         .burst_size = given->burst.value,
         .call_stacks = given->call_stacks,
         .format = given->format,
+        .compression = given->level ? (int)given->level : given->compresses,
         .output = given->output ? given->output : usual_name,
         .reporter = invocation->reporter,
     };

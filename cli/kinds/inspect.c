@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "cli/kinds/kinds.h"
+#include "events/listing.h"
+#include "gen/count/recordings.h"
 #include "kinds/identify.h"
 
 enum show_format { SHOW_TEXT, SHOW_JSON };
@@ -36,19 +38,39 @@ static const struct inspect_options defaults = {.output = "-"};
 
 static const struct option_group group = {"Options", options, sizeof defaults, &defaults};
 
-/* Scripts parse LLVM's text, so after a profile's the identity goes to standard error. */
-static struct pk_error *show_with_identity(const struct pk_input_list *inputs,
-                                           struct kind_call *call) {
-    PK_CLEANUP(pk_writer_deinit) struct pk_writer identity = {0};
-    bool is_profile;
-    PK_TRY(pk_identify(&inputs->inputs.items[0], &identity, &is_profile));
-    PK_TRY(pk_writer_flush(&identity));
-    if (is_profile)
-        PK_TRY(kinds_run(KIND_SHOW, KIND_BY_CONTENT, inputs, call));
+static struct pk_error *show_recording(const struct pk_input *input, const struct kind_call *call,
+                                       const struct pk_writer *sentence) {
+    if (call->function)
+        return usage_error("make a profile of it with `profkit gen`",
+                           "a recording has no functions");
+    PK_CLEANUP(pk_recording_close) struct pk_recording recording = {0};
+    PK_TRY(pk_open_recording(&recording, input));
+    PK_CLEANUP(pk_output_close) struct pk_output output = {0};
+    PK_TRY(pk_output_open(&output, call->output));
+    if (!call->is_json)
+        pk_write(&output.writer, sentence->data, sentence->size);
+    PK_TRY(pk_list_recording(&recording, call->is_json, &output.writer));
+    return pk_output_commit(&output);
+}
+
+/* Scripts parse LLVM's text, so after a profile's the sentence goes to standard error. */
+static struct pk_error *show_any_file(const struct pk_input_list *inputs, enum kind_flag kind,
+                                      struct kind_call *call) {
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer sentence = {0};
+    enum pk_identity identity;
+    PK_TRY(pk_identify(&inputs->inputs.items[0], &sentence, &identity));
+    PK_TRY(pk_writer_flush(&sentence));
+    if (identity == PK_IS_RECORDING && kind == KIND_BY_CONTENT)
+        return show_recording(&inputs->inputs.items[0], call, &sentence);
+    if (call->invocation->options.given.count)
+        return kinds_run(KIND_SHOW, kind, inputs, call);
+    if (identity == PK_IS_PROFILE)
+        PK_TRY(kinds_run(KIND_SHOW, kind, inputs, call));
     PK_CLEANUP(pk_writer_deinit)
-    struct pk_writer out = is_profile ? pk_writer_to_fd(STDERR_FILENO, "standard error")
-                                      : pk_writer_to_fd(STDOUT_FILENO, "standard output");
-    pk_write(&out, identity.data, identity.size);
+    struct pk_writer out = identity == PK_IS_PROFILE
+                               ? pk_writer_to_fd(STDERR_FILENO, "standard error")
+                               : pk_writer_to_fd(STDOUT_FILENO, "standard output");
+    pk_write(&out, sentence.data, sentence.size);
     return pk_writer_flush(&out);
 }
 
@@ -69,8 +91,8 @@ static struct pk_error *inspect(const struct invocation *invocation, enum kind_c
         .is_json = given->format == SHOW_JSON,
         .function = given->function && given->function[0] ? given->function : NULL,
     };
-    if (paths->count == 1 && !invocation->options.given.count && !invocation->has_borrowed_name)
-        return show_with_identity(&inputs, &call);
+    if (paths->count == 1 && !invocation->has_borrowed_name)
+        return show_any_file(&inputs, given->kind, &call);
     return kinds_run(command, paths->count ? given->kind : KIND_INSTR, &inputs, &call);
 }
 

@@ -1,1 +1,1 @@
-profkit_module(PACKAGES libzstd)
+profkit_module(PACKAGES libzstd zlib)

@@ -9,19 +9,18 @@
 enum { SKYLAKE_BRANCHES = 32, SKYLAKE_DOUBTFUL = 2 };
 
 struct tally {
-    PK_VECTOR(struct pk_branch_trace) traces;
-    struct pk_index index;
+    struct pk_trace_table table;
     struct pk_map addresses;
     uint64_t without_branches;
     bool mistrusts_skylake;
     char apart[64]; /* Keeps the next thread's tally off these cache lines. */
 };
 
-static inline struct pk_branch_trace *find_trace(const struct tally *tally, uint64_t from,
+static inline struct pk_branch_trace *find_trace(const struct pk_trace_table *table, uint64_t from,
                                                  uint64_t to, uint64_t end) {
-    for (struct pk_lookup at = pk_index_lookup(&tally->index, pk_trace_hash(from, to, end));
+    for (struct pk_lookup at = pk_index_lookup(&table->index, pk_trace_hash(from, to, end));
          pk_lookup_next(&at);) {
-        struct pk_branch_trace *const row = &tally->traces.items[at.row];
+        struct pk_branch_trace *const row = &table->traces.items[at.row];
         if (PK_LIKELY(row->from == from && row->to == to && row->end == end))
             return row;
     }
@@ -33,15 +32,20 @@ static inline void add_counts(struct pk_branch_trace *row, uint64_t count, uint6
     row->mispredicted = pk_saturating_add(row->mispredicted, mispredicted);
 }
 
-static struct pk_error *add_trace(struct tally *tally, struct pk_branch_trace trace) {
-    struct pk_branch_trace *const row = find_trace(tally, trace.from, trace.to, trace.end);
+struct pk_error *pk_trace_table_add(struct pk_trace_table *table, struct pk_branch_trace trace) {
+    struct pk_branch_trace *const row = find_trace(table, trace.from, trace.to, trace.end);
     if (row) {
         add_counts(row, trace.count, trace.mispredicted);
         return NULL;
     }
-    PK_TRY(pk_vector_push(&tally->traces, trace));
-    return pk_index_insert(&tally->index, pk_trace_hash(trace.from, trace.to, trace.end),
-                           tally->traces.count - 1);
+    PK_TRY(pk_vector_push(&table->traces, trace));
+    return pk_index_insert(&table->index, pk_trace_hash(trace.from, trace.to, trace.end),
+                           table->traces.count - 1);
+}
+
+void pk_trace_table_deinit(struct pk_trace_table *table) {
+    pk_vector_deinit(&table->traces);
+    pk_index_deinit(&table->index);
 }
 
 static struct pk_error *add_sample(void *context, unsigned worker,
@@ -52,12 +56,13 @@ static struct pk_error *add_sample(void *context, unsigned worker,
     for (size_t i = is_doubtful ? SKYLAKE_DOUBTFUL : 0; i < sample->branch_count; i++) {
         const struct pk_taken_branch branch = sample->branches[i];
         const uint64_t mispredicted = sample->weight * branch.was_mispredicted;
-        struct pk_branch_trace *const row = find_trace(tally, branch.from, branch.to, end);
+        struct pk_branch_trace *const row = find_trace(&tally->table, branch.from, branch.to, end);
         if (PK_LIKELY(row))
             add_counts(row, sample->weight, mispredicted);
         else if (branch.from != PK_OUTSIDE || branch.to != PK_OUTSIDE)
-            PK_TRY(add_trace(tally, (struct pk_branch_trace){branch.from, branch.to, end,
-                                                             sample->weight, mispredicted}));
+            PK_TRY(pk_trace_table_add(&tally->table,
+                                      (struct pk_branch_trace){branch.from, branch.to, end,
+                                                               sample->weight, mispredicted}));
         end = branch.from;
     }
     if (!sample->branch_count)
@@ -67,8 +72,8 @@ static struct pk_error *add_sample(void *context, unsigned worker,
 }
 
 static struct pk_error *add_tally(struct tally *sum, const struct tally *other) {
-    for (size_t i = 0; i < other->traces.count; i++)
-        PK_TRY(add_trace(sum, other->traces.items[i]));
+    for (size_t i = 0; i < other->table.traces.count; i++)
+        PK_TRY(pk_trace_table_add(&sum->table, other->table.traces.items[i]));
     for (size_t i = 0; i < other->addresses.pairs.count; i++)
         PK_TRY(pk_map_add(&sum->addresses, other->addresses.pairs.items[i].key,
                           other->addresses.pairs.items[i].value));
@@ -128,16 +133,17 @@ static struct pk_error *sum_up(struct tally *tallies, unsigned count,
                                struct pk_event_counts *counts) {
     for (unsigned i = 1; i < count; i++)
         PK_TRY(add_tally(tallies, &tallies[i]));
-    PK_TRY(pk_vector_append(&counts->traces, tallies->traces.items, tallies->traces.count));
+    PK_TRY(pk_vector_append(&counts->traces, tallies->table.traces.items,
+                            tallies->table.traces.count));
     PK_TRY(pk_vector_append(&counts->addresses, tallies->addresses.pairs.items,
                             tallies->addresses.pairs.count));
     counts->without_branches = tallies->without_branches;
-    return pk_event_counts_sort(counts);
+    return NULL;
 }
 
-struct pk_error *pk_count_events(struct pk_recording *recording,
-                                 const struct pk_event_request *request,
-                                 struct pk_event_counts *counts) {
+struct pk_error *pk_count_events_unsorted(struct pk_recording *recording,
+                                          const struct pk_event_request *request,
+                                          struct pk_event_counts *counts) {
     const unsigned count = pk_recording_workers(request);
     PK_AUTO_FREE struct tally *tallies = NULL;
     PK_TRY(pk_allocate(&tallies, count));
@@ -147,11 +153,17 @@ struct pk_error *pk_count_events(struct pk_recording *recording,
     if (!error)
         error = sum_up(tallies, count, counts);
     for (unsigned i = 0; i < count; i++) {
-        pk_vector_deinit(&tallies[i].traces);
-        pk_index_deinit(&tallies[i].index);
+        pk_trace_table_deinit(&tallies[i].table);
         pk_map_deinit(&tallies[i].addresses);
     }
     return error;
+}
+
+struct pk_error *pk_count_events(struct pk_recording *recording,
+                                 const struct pk_event_request *request,
+                                 struct pk_event_counts *counts) {
+    PK_TRY(pk_count_events_unsorted(recording, request, counts));
+    return pk_event_counts_sort(counts);
 }
 
 void pk_event_counts_deinit(struct pk_event_counts *counts) {

@@ -25,6 +25,17 @@ static inline uint64_t pk_trace_hash(uint64_t from, uint64_t to, uint64_t end) {
            32;
 }
 
+/* Traces in no set order, each once. Zeroed, it is empty. */
+struct pk_trace_table {
+    PK_VECTOR(struct pk_branch_trace) traces;
+    struct pk_index index;
+};
+
+PK_NODISCARD struct pk_error *pk_trace_table_add(struct pk_trace_table *table,
+                                                 struct pk_branch_trace trace);
+
+void pk_trace_table_deinit(struct pk_trace_table *table);
+
 /* Zeroed, it is empty. */
 struct pk_event_counts {
     PK_VECTOR(struct pk_branch_trace) traces; /* By rising `from`, `to` and `end`. */
@@ -36,6 +47,11 @@ struct pk_event_counts {
 PK_NODISCARD struct pk_error *pk_count_events(struct pk_recording *recording,
                                               const struct pk_event_request *request,
                                               struct pk_event_counts *counts);
+
+/* The same, but leaves them in no set order. */
+PK_NODISCARD struct pk_error *pk_count_events_unsorted(struct pk_recording *recording,
+                                                       const struct pk_event_request *request,
+                                                       struct pk_event_counts *counts);
 
 /* Puts traces and addresses that were appended in order, and sums the repeats. */
 PK_NODISCARD struct pk_error *pk_event_counts_sort(struct pk_event_counts *counts);

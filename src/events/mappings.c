@@ -4,15 +4,14 @@
 
 enum { LONGEST_RECORDED_BUILD_ID = 20, PAGE_SIZE = 4096, HUGE_PAGE_SIZE = 2 << 20 };
 
-/* perf keeps 20 bytes of an ID, and used to pad shorter ones with zeros. */
-static struct pk_str significant_part(struct pk_bytes id) {
+struct pk_str pk_significant_build_id(struct pk_bytes id) {
     id.size = pk_min(id.size, LONGEST_RECORDED_BUILD_ID);
     while (id.size && !id.data[id.size - 1])
         id.size--;
     return pk_bytes_as_str(id);
 }
 
-static struct pk_str file_name(struct pk_str path) {
+struct pk_str pk_mapped_file_name(struct pk_str path) {
     const struct pk_str deleted = pk_str_of(" (deleted)");
     if (path.size > deleted.size &&
         pk_str_equal(pk_str_skip(path, path.size - deleted.size), deleted))
@@ -24,15 +23,16 @@ static struct pk_str file_name(struct pk_str path) {
 static bool has_target_name(const struct pk_event_target *target, struct pk_str path) {
     if (target->is_kernel)
         return pk_str_starts_with(path, PK_KERNEL_NAME);
-    const struct pk_str name = file_name(path);
-    return pk_str_equal(name, file_name(pk_str_of(target->path))) ||
-           (target->real_path && pk_str_equal(name, file_name(pk_str_of(target->real_path))));
+    const struct pk_str name = pk_mapped_file_name(path);
+    return pk_str_equal(name, pk_mapped_file_name(pk_str_of(target->path))) ||
+           (target->real_path &&
+            pk_str_equal(name, pk_mapped_file_name(pk_str_of(target->real_path))));
 }
 
 static bool is_target(struct pk_mappings *mappings, const struct pk_mmap_event *event) {
     const struct pk_event_target *const target = mappings->request->target;
-    const struct pk_str ours = significant_part(target->build_id);
-    const struct pk_str theirs = significant_part(event->build_id);
+    const struct pk_str ours = pk_significant_build_id(target->build_id);
+    const struct pk_str theirs = pk_significant_build_id(event->build_id);
     if (pk_str_starts_with(event->path, PK_KERNEL_NAME) != target->is_kernel)
         return false;
     if (!ours.size || !theirs.size)
@@ -193,7 +193,7 @@ static bool is_anonymous(struct pk_str path) {
     for (size_t i = 0; i < PK_COUNT_OF(starts); i++)
         if (pk_str_starts_with(path, starts[i]))
             return true;
-    return !path.size || pk_str_starts_with(file_name(path), "libhugetlbfs.tmp.");
+    return !path.size || pk_str_starts_with(pk_mapped_file_name(path), "libhugetlbfs.tmp.");
 }
 
 /*
@@ -280,6 +280,8 @@ static struct pk_error *map_target(struct pk_mappings *mappings, uint64_t time, 
 
 struct pk_error *pk_mappings_map(struct pk_mappings *mappings, uint64_t time, uint32_t pid,
                                  const struct pk_mmap_event *event) {
+    if (mappings->census)
+        return pk_census_map(mappings->census, time, pid, event);
     const struct pk_event_request *const request = mappings->request;
     if (request->on_mapping)
         request->on_mapping(request->mapping_context, event->path, event->start);
@@ -325,6 +327,8 @@ bool pk_mappings_are_shared(const struct pk_mappings *mappings) {
 
 struct pk_error *pk_mappings_fork(struct pk_mappings *mappings, uint64_t time, uint32_t pid,
                                   uint32_t parent) {
+    if (mappings->census)
+        return pk_census_fork(mappings->census, pid, parent);
     struct pk_space inherited = {0}, former;
     if (pid == parent || !(pk_mappings_of(mappings, time, parent, &inherited) ||
                            pk_mappings_of(mappings, time, pid, &former)))
@@ -333,6 +337,8 @@ struct pk_error *pk_mappings_fork(struct pk_mappings *mappings, uint64_t time, u
 }
 
 struct pk_error *pk_mappings_exec(struct pk_mappings *mappings, uint64_t time, uint32_t pid) {
+    if (mappings->census)
+        return pk_census_exec(mappings->census, time, pid);
     return mappings->has_target ? set_space(mappings, time, pid, (struct pk_space){0}) : NULL;
 }
 

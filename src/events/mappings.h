@@ -7,7 +7,7 @@
 
 #include "base/interner.h"
 #include "base/map.h"
-#include "events/sample.h"
+#include "events/census.h"
 
 enum { PK_MOST_MAPPINGS = 256 }; /* Of the profiled binary, at once, in one process. */
 
@@ -34,13 +34,6 @@ struct pk_process {
     PK_VECTOR(struct pk_space_version) versions;
 };
 
-/* An executable mapping of any file. */
-struct pk_mmap_event {
-    uint64_t start, size, file_offset;
-    struct pk_str path;
-    struct pk_bytes build_id; /* Empty if not known. */
-};
-
 /* Executable memory that no file of a program backs. */
 struct pk_anonymous_code {
     uint64_t start, end;
@@ -50,7 +43,8 @@ struct pk_anonymous_code {
 /* Set `request` and `path` in a zeroed one. Changes must come in order of time. */
 struct pk_mappings {
     const struct pk_event_request *request;
-    const char *path; /* Of the recording. */
+    const char *path;         /* Of the recording. */
+    struct pk_census *census; /* If set, it gets the changes instead. */
     PK_VECTOR(struct pk_process) processes;
     struct pk_map process_by_pid;
     PK_VECTOR(struct pk_mapping) anywhere; /* The latest of all processes together. */
@@ -65,6 +59,12 @@ struct pk_mappings {
     bool has_rebuilt_target;   /* A file of its name had another build ID. */
     struct pk_interner others; /* The paths of the other files. */
 };
+
+/* The part by which build IDs are compared: perf keeps 20 bytes, and used to pad with zeros. */
+struct pk_str pk_significant_build_id(struct pk_bytes id);
+
+/* The last part of a mapping's path, without the mark of a deleted file. */
+struct pk_str pk_mapped_file_name(struct pk_str path);
 
 PK_NODISCARD struct pk_error *pk_mappings_map(struct pk_mappings *mappings, uint64_t time,
                                               uint32_t pid, const struct pk_mmap_event *event);

@@ -7,7 +7,13 @@
 
 /* perf's own record types and header features, which the kernel's header does not have. */
 enum { HEADER_ATTR = 64, HEADER_BUILD_ID = 67, HEADER_FEATURE = 80 };
-enum { FEATURE_BUILD_ID = 2, FEATURE_EVENT_DESC = 12, FEATURE_DIRECTORY = 24 };
+enum {
+    FEATURE_BUILD_ID = 2,
+    FEATURE_HOSTNAME = 3,
+    FEATURE_EVENT_DESC = 12,
+    FEATURE_DIRECTORY = 24,
+    FEATURE_CLOCK_DATA = 29
+};
 enum { PIPE_HEADER_SIZE = 16, BUILD_ID_SIZE = 20, MISC_BUILD_ID_SIZE = 1 << 15 };
 enum { FEATURE_WORDS = 4 };
 enum { SAMPLE_ID_ALL_BIT = 18, BRANCH_SAMPLE_TYPE_OFFSET = 72 };
@@ -117,6 +123,21 @@ static struct pk_error *read_event_names(struct pk_recording *recording, struct 
     return NULL;
 }
 
+static struct pk_error *read_host(struct pk_recording *recording, struct pk_cursor in) {
+    struct pk_interner *const strings = &recording->perf_data->strings;
+    uint32_t name;
+    PK_TRY(pk_intern(strings, padded_text(pk_read_bytes(&in, pk_read_u32(&in))), &name));
+    recording->host = strings->strings.items[name];
+    return NULL;
+}
+
+/* A version and the kind of clock, then the time of day at the start, in nanoseconds. */
+static uint64_t read_start_time(struct pk_cursor in) {
+    const uint32_t version = pk_read_u32(&in);
+    pk_read_u32(&in);
+    return version == 1 ? pk_read_u64(&in) / 1000000000 : 0;
+}
+
 static struct pk_error *read_feature(struct pk_recording *recording, uint64_t feature,
                                      struct pk_cursor in) {
     if (feature == FEATURE_DIRECTORY)
@@ -125,6 +146,10 @@ static struct pk_error *read_feature(struct pk_recording *recording, uint64_t fe
                             "this is one part of a recording that is a directory");
     if (feature == FEATURE_BUILD_ID)
         return read_build_ids(recording->perf_data, in);
+    if (feature == FEATURE_HOSTNAME)
+        return read_host(recording, in);
+    if (feature == FEATURE_CLOCK_DATA)
+        recording->start_time = read_start_time(in);
     return feature == FEATURE_EVENT_DESC ? read_event_names(recording, in) : NULL;
 }
 

@@ -4,8 +4,7 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "base/writer.h"
-#include "events/perf_records.h"
-#include "events/readers.h"
+#include "events/perf_data.h"
 
 enum { MOST_FILES_LISTED = 12 };
 
@@ -22,7 +21,7 @@ struct pk_error *pk_recording_open(struct pk_recording *recording, const char *p
 
 struct pk_error *pk_recording_open_bytes(struct pk_recording *recording, const char *path,
                                          struct pk_bytes bytes) {
-    recording->stream = pk_stream_over(path, bytes);
+    PK_TRY(pk_stream_open_bytes(&recording->stream, path, bytes));
     return open_format(recording);
 }
 
@@ -150,7 +149,28 @@ struct pk_error *pk_recording_read(struct pk_recording *recording,
         pk_vector_deinit(&worker->stack);
     }
     free(reading.workers);
-    return error ? error : check_outcome(recording, request);
+    return error || recording->mappings.census ? error : check_outcome(recording, request);
+}
+
+struct pk_error *pk_recording_rewind(struct pk_recording *recording) {
+    pk_mappings_deinit(&recording->mappings);
+    recording->mappings = (struct pk_mappings){0};
+    recording->totals = (struct pk_event_totals){.lost = recording->totals.lost};
+    if (recording->perf_data)
+        return NULL;
+    recording->preamble.count = recording->totals.lost = 0;
+    PK_TRY(pk_stream_rewind(&recording->stream));
+    return open_format(recording);
+}
+
+struct pk_error *pk_recording_take_census(struct pk_recording *recording, bool wants_samples,
+                                          struct pk_census *census) {
+    static const struct pk_event_target no_binary = {.path = ""};
+    static const struct pk_event_request request = {&no_binary, .threads = 1};
+    recording->mappings.census = census;
+    if (recording->perf_data && !wants_samples)
+        return pk_perf_data_apply_changes(recording->perf_data, &recording->mappings);
+    return pk_recording_read(recording, &request, NULL, NULL);
 }
 
 void pk_recording_close(struct pk_recording *recording) {

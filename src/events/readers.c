@@ -65,7 +65,10 @@ struct pk_error *pk_deliver_sample(const struct pk_reading *reading, unsigned wo
     own->branches.count = own->stack.count = 0;
     struct pk_event_totals *const totals = &own->totals;
     totals->samples = pk_saturating_add(totals->samples, sample.weight);
-    if (origin.has_pid && !pk_wants_process(reading->request, origin.pid)) {
+    if (mappings->census) {
+        pk_census_count(mappings->census, origin.time, origin.has_pid ? &origin.pid : NULL,
+                        &sample);
+    } else if (origin.has_pid && !pk_wants_process(reading->request, origin.pid)) {
         totals->other_process = pk_saturating_add(totals->other_process, sample.weight);
         own->saw_unknown_thread |= origin.may_be_thread && mappings->has_target &&
                                    translate(reading, pk_mappings_anywhere(mappings), &sample);

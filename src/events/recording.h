@@ -1,5 +1,6 @@
 /*
- * A recording of samples: perf.data, or the text of `perf script`, told apart by content.
+ * A recording of samples: perf.data, or the text of `perf script`, told apart by content, and
+ * perhaps compressed with zstd or gzip.
  *
  *     PK_CLEANUP(pk_recording_close) struct pk_recording recording = {0};
  *     PK_TRY(pk_recording_open(&recording, path));
@@ -28,6 +29,8 @@ struct pk_recording {
     bool has_stacks;
     bool has_filtered_branches;     /* Only of some kinds: no trace, so they are not delivered. */
     struct pk_interner event_names; /* Such as "cycles:u", as far as the recording gives them. */
+    struct pk_str host;             /* Empty if it does not say. */
+    uint64_t start_time;            /* In seconds since 1970, or zero. */
 
     /* Known once it has been read. */
     bool has_offset_frames; /* Text whose frames are offsets in the files that they name. */
@@ -47,12 +50,23 @@ unsigned pk_recording_workers(const struct pk_event_request *request);
 
 /*
  * Delivers each sample that touches the binary, without the branches of interrupts and system
- * calls. Can be called once. If there is none, fails with the reason, and lists the binaries that
- * were recorded.
+ * calls. Can be called once for each rewind. If there is none, fails with the reason, and lists the
+ * binaries that were recorded.
  */
 PK_NODISCARD struct pk_error *pk_recording_read(struct pk_recording *recording,
                                                 const struct pk_event_request *request,
                                                 pk_event_sample_fn *on_sample, void *context);
+
+/* Readies a recording of a file, or of bytes, to be read again. */
+PK_NODISCARD struct pk_error *pk_recording_rewind(struct pk_recording *recording);
+
+/*
+ * Fills an empty census, as a reading of the recording. Without `wants_samples` it may leave the
+ * files' samples at zero, and is then far quicker.
+ */
+PK_NODISCARD struct pk_error *pk_recording_take_census(struct pk_recording *recording,
+                                                       bool wants_samples,
+                                                       struct pk_census *census);
 
 void pk_recording_close(struct pk_recording *recording);
 

@@ -30,6 +30,13 @@ struct pk_event_target {
     uint64_t kernel_text, kernel_stext; /* The symbols _text and _stext, or zero. */
 };
 
+/* An executable mapping of any file. */
+struct pk_mmap_event {
+    uint64_t start, size, file_offset;
+    struct pk_str path;
+    struct pk_bytes build_id; /* Empty if not known. */
+};
+
 struct pk_taken_branch {
     uint64_t from;
     uint64_t to;

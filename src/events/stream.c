@@ -17,18 +17,53 @@ static void place_window(struct pk_stream *stream, size_t offset) {
     stream->is_at_end = left <= PK_WINDOW_SIZE;
 }
 
-static struct pk_error *fill_from_pipe(struct pk_stream *stream) {
+static bool is_buffered(const struct pk_stream *stream) {
+    return stream->is_pipe || stream->unpacker;
+}
+
+static struct pk_error *fill_buffer(struct pk_stream *stream) {
     PK_TRY(pk_vector_reserve(&stream->buffer, PK_WINDOW_SIZE - stream->buffer.count));
     while (!stream->is_at_end && stream->buffer.count < PK_WINDOW_SIZE) {
-        const ssize_t got = read(stream->pipe, stream->buffer.items + stream->buffer.count,
-                                 PK_WINDOW_SIZE - stream->buffer.count);
-        if (got < 0 && errno != EINTR)
-            return pk_error_system(errno, stream->path, "read");
-        stream->is_at_end = got == 0;
-        stream->buffer.count += got > 0 ? (size_t)got : 0;
+        uint8_t *const room = stream->buffer.items + stream->buffer.count;
+        size_t size = PK_WINDOW_SIZE - stream->buffer.count;
+        if (stream->unpacker) {
+            PK_TRY(pk_unpack(stream->unpacker, room, size, &size));
+        } else {
+            const ssize_t got = TEMP_FAILURE_RETRY(read(stream->pipe, room, size));
+            if (got < 0)
+                return pk_error_system(errno, stream->path, "read");
+            size = (size_t)got;
+        }
+        stream->is_at_end = size == 0;
+        stream->buffer.count += size;
     }
     stream->window = (struct pk_bytes){stream->buffer.items, stream->buffer.count};
     return NULL;
+}
+
+static void close_source(struct pk_stream *stream) {
+    if (stream->is_pipe)
+        close(stream->pipe);
+    stream->is_pipe = false;
+    pk_unpacker_free(PK_TAKE(stream->unpacker));
+}
+
+static struct pk_error *start_unpacking(struct pk_stream *stream) {
+    close_source(stream);
+    stream->is_at_end = false;
+    stream->buffer.count = 0;
+    PK_TRY(pk_unpacker_new(stream->path, stream->packed.bytes, &stream->unpacker));
+    return fill_buffer(stream);
+}
+
+/* For a stream at its start. */
+static struct pk_error *unpack_if_packed(struct pk_stream *stream) {
+    if (!pk_is_packed(stream->window))
+        return NULL;
+    PK_TRY(pk_stream_make_seekable(stream));
+    stream->packed = stream->file;
+    stream->file = (struct pk_file){0};
+    return start_unpacking(stream);
 }
 
 struct pk_error *pk_stream_open(struct pk_stream *stream, const char *path) {
@@ -38,27 +73,29 @@ struct pk_error *pk_stream_open(struct pk_stream *stream, const char *path) {
     if (!is_standard_input && (stat(path, &status) != 0 || S_ISREG(status.st_mode))) {
         PK_TRY(pk_file_open(&stream->file, path));
         place_window(stream, 0);
-        return NULL;
+        return unpack_if_packed(stream);
     }
     stream->pipe = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                      : open(path, O_RDONLY | O_CLOEXEC);
     if (stream->pipe < 0)
         return pk_error_system(errno, stream->path, "open");
     stream->is_pipe = true;
-    return fill_from_pipe(stream);
+    PK_TRY(fill_buffer(stream));
+    return unpack_if_packed(stream);
 }
 
-struct pk_stream pk_stream_over(const char *path, struct pk_bytes bytes) {
-    struct pk_stream stream = {.path = path, .file = {.bytes = bytes}};
-    place_window(&stream, 0);
-    return stream;
+struct pk_error *pk_stream_open_bytes(struct pk_stream *stream, const char *path,
+                                      struct pk_bytes bytes) {
+    *stream = (struct pk_stream){.path = path, .file = {.bytes = bytes}};
+    place_window(stream, 0);
+    return unpack_if_packed(stream);
 }
 
 struct pk_error *pk_stream_advance(struct pk_stream *stream, size_t size) {
-    if (stream->is_pipe) {
+    if (is_buffered(stream)) {
         stream->buffer.count -= size;
         memmove(stream->buffer.items, stream->buffer.items + size, stream->buffer.count);
-        return fill_from_pipe(stream);
+        return fill_buffer(stream);
     }
     pk_file_release(&stream->file, (struct pk_bytes){stream->window.data, size});
     place_window(stream, (size_t)(stream->window.data - stream->file.bytes.data) + size);
@@ -80,13 +117,7 @@ static struct pk_error *copy_and_map(struct pk_stream *stream, int fd, const cha
     return NULL;
 }
 
-struct pk_error *pk_stream_make_seekable(struct pk_stream *stream) {
-    if (!stream->is_pipe)
-        return NULL;
-    if (stream->is_at_end) {
-        stream->file.bytes = stream->window;
-        return NULL;
-    }
+static struct pk_error *copy_to_temporary(struct pk_stream *stream) {
     const char *directory = getenv("TMPDIR");
     if (!directory || !*directory)
         directory = P_tmpdir;
@@ -104,9 +135,31 @@ struct pk_error *pk_stream_make_seekable(struct pk_stream *stream) {
     return error;
 }
 
-void pk_stream_close(struct pk_stream *stream) {
+struct pk_error *pk_stream_make_seekable(struct pk_stream *stream) {
+    if (!is_buffered(stream))
+        return NULL;
+    if (stream->is_at_end)
+        stream->file = (struct pk_file){stream->window, .buffer = PK_TAKE(stream->buffer.items)};
+    else
+        PK_TRY(copy_to_temporary(stream));
+    pk_vector_deinit(&stream->buffer);
+    close_source(stream);
+    place_window(stream, 0);
+    return NULL;
+}
+
+struct pk_error *pk_stream_rewind(struct pk_stream *stream) {
+    if (stream->unpacker)
+        return start_unpacking(stream);
     if (stream->is_pipe)
-        close(stream->pipe);
+        return pk_error_system(ESPIPE, stream->path, "read again");
+    place_window(stream, 0);
+    return NULL;
+}
+
+void pk_stream_close(struct pk_stream *stream) {
+    close_source(stream);
+    pk_file_close(&stream->packed);
     pk_file_close(&stream->file);
     pk_vector_deinit(&stream->buffer);
     *stream = (struct pk_stream){0};

@@ -1,6 +1,8 @@
 #include "kinds/identify.h"
 
 #include "base/number.h"
+#include "events/perf_records.h"
+#include "events/stream.h"
 #include "object/object.h"
 
 static bool has_symbol(const struct pk_symbols *symbols, const char *name) {
@@ -59,14 +61,24 @@ static bool is_perf_script(struct pk_bytes bytes) {
            (pk_str_contains(start, pk_str_of(" 0x")) && pk_str_contains(start, pk_str_of("/0x")));
 }
 
+static bool holds_recording(const char *path, struct pk_bytes packed) {
+    PK_CLEANUP(pk_stream_close) struct pk_stream stream = {0};
+    pk_error_free(pk_stream_open_bytes(&stream, path, packed));
+    return pk_is_perf_data(stream.window) || is_perf_script(stream.window);
+}
+
 struct pk_error *pk_identify(const struct pk_input *input, struct pk_writer *out,
-                             bool *is_profile) {
+                             enum pk_identity *identity) {
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
     PK_TRY(pk_input_open(input, &file));
     const struct pk_format *const format = pk_detect_format(file.bytes);
     const bool is_script = format->is_catch_all && is_perf_script(file.bytes);
-    *is_profile = !is_script && format != &pk_perf_data_format && format != &pk_elf_format;
-    if (*is_profile && !format->kind)
+    const bool is_packed = pk_is_packed(file.bytes);
+    *identity = format == &pk_elf_format ? PK_IS_BINARY : PK_IS_PROFILE;
+    if (is_script || format == &pk_perf_data_format ||
+        (is_packed && holds_recording(input->path, file.bytes)))
+        *identity = PK_IS_RECORDING;
+    if (is_packed || (*identity == PK_IS_PROFILE && !format->kind))
         return NULL;
 
     pk_write_format(out, "%s: ", input->path);

@@ -5,11 +5,10 @@
 #include "base/writer.h"
 #include "profile/input.h"
 
-/*
- * Writes nothing for a file that we do not know. `is_profile` tells whether the file is one for
- * show to read.
- */
+enum pk_identity { PK_IS_PROFILE, PK_IS_RECORDING, PK_IS_BINARY };
+
+/* A file that we do not know is taken for a profile, and nothing is written for it. */
 PK_NODISCARD struct pk_error *pk_identify(const struct pk_input *input, struct pk_writer *out,
-                                          bool *is_profile);
+                                          enum pk_identity *identity);
 
 #endif

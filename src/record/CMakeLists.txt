@@ -1,5 +1,5 @@
 find_package(Zydis REQUIRED CONFIG GLOBAL)
-profkit_module(LIBRARIES Zydis::Zydis)
+profkit_module(PACKAGES libzstd LIBRARIES Zydis::Zydis)
 
 # Elsewhere, no_arch.c stands in for the folder.
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)

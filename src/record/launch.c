@@ -11,10 +11,12 @@
 
 /* Waits for a byte that says to go ahead. Answers only if exec fails, with the cause. */
 static _Noreturn void become_command(const char *const *command, const struct pk_signals *signals,
-                                     int channel) {
+                                     bool is_output_taken, int channel) {
     char go;
     if (read(channel, &go, 1) == 1) {
         pk_signals_restore(signals);
+        if (is_output_taken)
+            dup2(STDERR_FILENO, STDOUT_FILENO);
         execvp(command[0], (char *const *)(uintptr_t)command);
         const int cause = errno;
         send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
@@ -35,7 +37,7 @@ static struct pk_error *let_run(const char *program, pid_t child, int channel) {
 }
 
 struct pk_error *pk_launch(const char *const *command, const struct pk_signals *signals,
-                           pid_t *process) {
+                           bool is_output_taken, pid_t *process) {
     /* Orphans then stay our descendants, so we find them, and Yama lets us trace them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     int channel[2];
@@ -44,7 +46,7 @@ struct pk_error *pk_launch(const char *const *command, const struct pk_signals *
     const pid_t child = fork();
     if (child == 0) {
         close(channel[0]);
-        become_command(command, signals, channel[1]);
+        become_command(command, signals, is_output_taken, channel[1]);
     }
     const int cause = errno;
     close(channel[1]);

@@ -4,8 +4,10 @@
 
 #include "record/signals.h"
 
-/* The command does not run unless it can be traced. */
+/* The command does not run unless it can be traced. If the recording takes standard output, the
+ * command prints to standard error. */
 PK_NODISCARD struct pk_error *pk_launch(const char *const *command,
-                                        const struct pk_signals *signals, pid_t *process);
+                                        const struct pk_signals *signals, bool is_output_taken,
+                                        pid_t *process);
 
 #endif

@@ -17,6 +17,7 @@ struct pk_record_options {
     size_t burst_size;  /* In taken branches; zero for bursts that last equally long. */
     bool call_stacks;
     enum pk_record_format format;
+    int compression; /* A level of zstd, or zero. Only for perf.data. */
     const char *output;
     const struct pk_reporter *reporter;
 };

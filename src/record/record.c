@@ -268,7 +268,9 @@ static struct pk_error *start_target(struct session *session) {
     if (!options->command)
         return NULL;
     PK_TRY(pk_vector_extend(&session->targets, 1));
-    PK_TRY(pk_launch(options->command, session->signals, session->targets.items));
+    const bool is_output_taken =
+        !strcmp(options->output, "-") || !strcmp(options->output, "/dev/stdout");
+    PK_TRY(pk_launch(options->command, session->signals, is_output_taken, session->targets.items));
     session->tracer->command = session->targets.items[0];
     return NULL;
 }

@@ -4,6 +4,13 @@
 
 enum { WORTHWHILE_SIZE = 256 << 10, FULL_SIZE = 32 << 20, STACK_SIZE = 256 << 10 };
 
+static void write_out(const struct pk_spool *spool, const struct pk_writer *bytes) {
+    if (spool->pack)
+        spool->pack(spool->packer, pk_writer_bytes(bytes), spool->file);
+    else
+        pk_write(spool->file, bytes->data, bytes->size);
+}
+
 static void *write_what_is_taken(void *untyped_spool) {
     struct pk_spool *const spool = untyped_spool;
     pthread_mutex_lock(&spool->lock);
@@ -13,7 +20,7 @@ static void *write_what_is_taken(void *untyped_spool) {
             continue;
         }
         pthread_mutex_unlock(&spool->lock);
-        pk_write(spool->file, spool->taken.data, spool->taken.size);
+        write_out(spool, &spool->taken);
         pk_error_free(pk_writer_flush(spool->file)); /* The failure stays in the writer. */
         pthread_mutex_lock(&spool->lock);
         spool->taken.size = 0;
@@ -83,7 +90,7 @@ struct pk_error *pk_spool_finish(struct pk_spool *spool) {
     end_thread(spool);
     if (spool->pending.failure)
         return pk_error_no_memory();
-    pk_write(spool->file, spool->pending.data, spool->pending.size);
+    write_out(spool, &spool->pending);
     spool->pending.size = 0;
     return pk_writer_flush(spool->file);
 }

@@ -12,6 +12,9 @@
 struct pk_spool {
     struct pk_writer pending; /* In memory. Write here. */
     struct pk_writer *file;
+    /* If set, it writes the bytes in its own way. */
+    void (*pack)(void *packer, struct pk_bytes bytes, struct pk_writer *file);
+    void *packer;
     bool is_started;
     pthread_t thread;
     pthread_mutex_t lock; /* For the rest. */
@@ -21,7 +24,7 @@ struct pk_spool {
     bool should_end;
 };
 
-/* `spool` must be zeroed. `file` belongs to it until it is finished. */
+/* `spool` must be zeroed, but for `pack`. `file` belongs to it until it is finished. */
 PK_NODISCARD struct pk_error *pk_spool_start(struct pk_spool *spool, struct pk_writer *file);
 
 /* Hands over what is pending, if that is worthwhile. It does not wait, unless writing has failed.

@@ -24,6 +24,7 @@ struct pk_error *pk_burst_writer_open(struct pk_burst_writer *writer,
     writer->encoder =
         options->format == PK_RECORD_PERF_SCRIPT ? &pk_perf_script_encoder : &pk_perf_data_encoder;
     writer->has_stacks = options->call_stacks;
+    writer->compression = options->compression;
     writer->period = PK_SECOND / options->frequency;
     PK_TRY(open_privately(&writer->output, options->output));
     return writer->encoder->begin ? writer->encoder->begin(writer) : NULL;
@@ -177,6 +178,7 @@ const char *pk_burst_writer_busiest_file(const struct pk_burst_writer *writer) {
 
 void pk_burst_writer_close(struct pk_burst_writer *writer) {
     pk_spool_deinit(&writer->spool);
+    ZSTD_freeCCtx(writer->zstd);
     pk_output_close(&writer->output);
     pk_interner_deinit(&writer->paths);
     pk_vector_deinit(&writer->files);

@@ -5,6 +5,8 @@
 #ifndef PK_RECORD_WRITER_H
 #define PK_RECORD_WRITER_H
 
+#include <zstd.h>
+
 #include "base/interner.h"
 #include "base/output.h"
 #include "record/maps.h"
@@ -46,6 +48,12 @@ struct pk_burst_writer {
     struct pk_stack stack;
     uint64_t samples;
     uint64_t branches;
+
+    /* For perf.data. */
+    bool is_stream;
+    int compression;
+    ZSTD_CCtx *zstd;
+    uint64_t start_time, start_time_of_day;
 };
 
 /* What a format does. Only `mapping` and `sample` must be set. */

@@ -151,5 +151,4 @@ def test_show_identifies_other_files():
     assert "version 103; LLVM 10 and later read its extensible" in \
         profkit("show", "-", stdin=binary).err
     assert "it is instrumented" in profkit("show", program(*IR)).out
-    assert "--perfdata=" in profkit("show", "-", stdin=b"PERFILE2" + bytes(96)).out
     assert "--perfscript=" in profkit("show", "-", stdin=" 4005dc 0x4005e9/0x4005ce/P/-/-/0\n").out

@@ -178,7 +178,7 @@ def test_the_next_command_can_be_pasted(tmp_path):
     (["--duration=0", "true"], "--duration must be above zero"),
     (["-p", 2**31 - 1], "there is no process 2147483647"),
     (["./absent"], "./absent: cannot run: No such file"),
-    (["-o", "-", "touch", "ran"], "perf.data cannot be written to a stream"),
+    (["-z", "--format=perfscript", "touch", "ran"], "only perf.data can be compressed"),
     (["-o", "absent/out", "touch", "ran"], "absent/out: cannot create"),
 ])
 def test_refuses_before_anything_runs(tmp_path, arguments, message):

@@ -12,8 +12,8 @@
 
 static struct pk_error *describe(const struct pk_input *input) {
     PK_CLEANUP(pk_writer_deinit) struct pk_writer out = {0};
-    bool is_profile;
-    return pk_identify(input, &out, &is_profile);
+    enum pk_identity identity;
+    return pk_identify(input, &out, &identity);
 }
 
 static struct pk_error *order(const struct pk_instr_profile *profile, const char *path) {
