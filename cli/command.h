@@ -50,6 +50,7 @@ extern const struct command gen_command;
 extern const struct command probes_command;
 extern const struct command match_command;
 extern const struct command capture_command;
+extern const struct command fleet_command;
 extern const struct command link_flags_command;
 extern const struct command shim_dir_command;
 

@@ -1,9 +1,9 @@
 #include "cli/commands.h"
 
 const struct command *const commands[] = {
-    &merge_command,  &show_command,   &overlap_command,    &cov_command,      &order_command,
-    &record_command, &gen_command,    &probes_command,     &match_command,    &capture_command,
-    &report_command, &export_command, &link_flags_command, &shim_dir_command,
+    &merge_command,  &show_command,   &overlap_command, &cov_command,        &order_command,
+    &record_command, &gen_command,    &probes_command,  &match_command,      &capture_command,
+    &fleet_command,  &report_command, &export_command,  &link_flags_command, &shim_dir_command,
 };
 const size_t command_count = PK_COUNT_OF(commands);
 

@@ -7,6 +7,9 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC)
 
+configure_file(${PROJECT_SOURCE_DIR}/cluster/profkit_dask.py ${PROJECT_BINARY_DIR}/profkit-dask COPYONLY)
+install(PROGRAMS ${PROJECT_BINARY_DIR}/profkit-dask TYPE BIN)
+
 # The names of LLVM's tools, in a folder that is on nobody's PATH until they put it there.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/profkit/shims ${CMAKE_CURRENT_BINARY_DIR}/shims)
 file(RELATIVE_PATH to_programs ${CMAKE_INSTALL_FULL_LIBDIR}/profkit/shims ${CMAKE_INSTALL_FULL_BINDIR})
@@ -37,7 +40,7 @@ endforeach()
 # Both descriptions find the rest from their own place, so an installation can be moved.
 set(static_libraries "-ldeflate -lmd -lyaml -lm -pthread")
 # Apart, because Debian has no static Zydis, and a program that only handles profiles can do without.
-set(binary_libraries "-ldw -lelf -lZydis -lzstd -liberty")
+set(binary_libraries "-ldw -lelf -lZydis -lzstd -lz -liberty")
 file(RELATIVE_PATH prefix_from_pc /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
 foreach(name profkit profkit-binaries)
   configure_file(${name}.pc.in ${name}.pc @ONLY)
@@ -61,5 +64,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "libdeflate-dev, libdw-dev, libiberty-dev, libmd-dev, libyaml-dev, libzstd-dev, libzydis-dev")
+    "libdebuginfod1, python3-distributed, python3-fsspec, libdeflate-dev, libdw-dev, libiberty-dev, \
+libmd-dev, libyaml-dev, libzstd-dev, libzydis-dev, zlib1g-dev")
 include(CPack)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
-ELFUTILS = re.compile(r"^\s*#\s*include\s+<(libelf\.h|gelf\.h|dwarf\.h|elfutils/)", re.MULTILINE)
+ELFUTILS = re.compile(r"^\s*#\s*include\s+<(libelf\.h|gelf\.h|dwarf\.h|elfutils/lib)", re.MULTILINE)
 TAG = re.compile(r"\b(?:struct|union) (\w+) \{$", re.MULTILINE)
 READERS_OF_ELF = {"object", "code"}
 

@@ -48,10 +48,22 @@ static struct pk_error *close_input(const struct pk_builder *builder, struct pk_
     return pk_judge_fit(&fit, &builder->program->code, path, options->inputs.events.reporter);
 }
 
+static struct pk_error *add_traces(const struct pk_builder *builder,
+                                   const struct pk_event_counts *counts, struct pk_tally *tally) {
+    add_to(&builder->report->without_branches, counts->without_branches);
+    for (size_t i = 0; i < counts->traces.count; i++) {
+        const struct pk_branch_trace *const trace = &counts->traces.items[i];
+        struct pk_checked_trace checked;
+        PK_TRY(
+            pk_check_trace(&builder->program->code, trace->from, trace->to, trace->end, &checked));
+        PK_TRY(pk_tally_add(tally, builder->report, &checked, trace->count, PK_NONE, PK_NONE));
+    }
+    return NULL;
+}
+
 static struct pk_error *count_without_stacks(struct input_reader *reader,
                                              struct pk_recording *recording) {
     struct pk_code *const code = &reader->builder->program->code;
-    struct pk_gen_report *const report = reader->builder->report;
     PK_CLEANUP(pk_event_counts_deinit) struct pk_event_counts counts = {0};
     PK_TRY(pk_count_events(recording, &reader->events.request, &counts));
     if (counts.traces.count || counts.addresses.count)
@@ -62,14 +74,7 @@ static struct pk_error *count_without_stacks(struct input_reader *reader,
         PK_TRY(pk_fit_add_counts(&reader->tally->fit, code, &counts, true));
         return pk_event_counts_add(&reader->plain, &counts);
     }
-    add_to(&report->without_branches, counts.without_branches);
-    for (size_t i = 0; i < counts.traces.count; i++) {
-        const struct pk_branch_trace *const trace = &counts.traces.items[i];
-        struct pk_checked_trace checked;
-        PK_TRY(pk_check_trace(code, trace->from, trace->to, trace->end, &checked));
-        PK_TRY(pk_tally_add(reader->tally, report, &checked, trace->count, PK_NONE, PK_NONE));
-    }
-    return NULL;
+    return add_traces(reader->builder, &counts, reader->tally);
 }
 
 static struct pk_error *read_loads(const struct input_reader *reader,
@@ -164,6 +169,10 @@ static struct pk_error *read_unsymbolized(const struct pk_builder *builder, stru
 
 struct pk_error *pk_read_inputs(const struct pk_builder *builder, struct pk_tally *tally) {
     const struct pk_gen_options *const options = builder->options;
+    if (options->inputs.counted) {
+        PK_TRY(add_traces(builder, options->inputs.counted, tally));
+        return close_input(builder, tally, options->inputs.items[0].path);
+    }
     if (options->input_kind == PK_GEN_RECORDING)
         return read_recordings(builder, tally);
     for (size_t i = 0; i < options->inputs.count; i++)

@@ -10,6 +10,7 @@
 #define PK_MATCH_JOB_H
 
 #include "bolt/formats/fdata/model.h"
+#include "events/counts.h"
 #include "instr/profile.h"
 #include "match/outputs/report.h"
 #include "profile/input.h"
@@ -26,8 +27,10 @@ enum pk_match_format {
 /* Zero is the default for every field but `profile` and the new build. */
 struct pk_match_job {
     struct pk_input profile;
+    const struct pk_event_counts *counted; /* If set, `profile` only names these branches. */
     const char *old_binary; /* Optional for BOLT YAML and for a sample profile with probes. */
     const char *new_binary;
+    const char *old_debug_file, *new_debug_file; /* If null, they are looked for. */
     const char *old_ir, *new_ir; /* For an instrumented profile, these folders take their place. */
     enum pk_match_format format;
     const char *output;    /* Without one, the new profile is only left in the result. */
@@ -49,11 +52,16 @@ struct pk_match_result {
     struct pk_fdata fdata;
     struct pk_sample sample;
     struct pk_match_report report;
+    bool is_unrelated; /* The job failed because the builds are of two programs. */
 };
 
 /* Fails if the profile is not of the old build, or the new one is of another program. */
 PK_NODISCARD struct pk_error *pk_match(const struct pk_match_job *job,
                                        struct pk_match_result *result);
+
+/* Fails if the `matched` share is below what --min-matched asks. `path` may be null. */
+PK_NODISCARD struct pk_error *pk_judge_matched(double matched, double least_percent,
+                                               const char *path);
 
 /* Writes the new profile. The caller flushes `out`. `reporter` may be null. */
 PK_NODISCARD struct pk_error *pk_match_write(const struct pk_match_result *result,

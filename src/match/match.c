@@ -92,7 +92,8 @@ static struct pk_error *carry(const struct pk_match_job *job, struct pk_match_re
                : infer(&matcher, job->threads, result));
 
     pk_assess_changes(&result->report, &matcher.plan);
-    if (!is_related(&result->report))
+    result->is_unrelated = !is_related(&result->report);
+    if (result->is_unrelated)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(new_build(job)),
                             "pass a build of the program that was profiled",
                             "only %.1f%% of the counts of %s have a place in this %s",
@@ -154,14 +155,18 @@ static struct pk_error *deliver_report(const struct pk_match_job *job,
         pk_warn(job->reporter,
                 pk_error_new(PK_ERROR_USAGE, PK_NOWHERE, "give its symbol, or a part of that",
                              "no function named '%s' has counts to explain", job->explained));
-    /* The report prints one decimal, and what it prints as 100.0% must pass a demand for 100. */
-    const double percent = 100 * pk_matched_share(report->shares), rounding = 0.05;
-    if (percent + rounding < job->least_percent)
-        return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(job->profile.path),
-                            "profile a newer build",
-                            "%.1f%% of its counts are matched, and --min-matched asks for %g%%",
-                            percent, job->least_percent);
-    return NULL;
+    return pk_judge_matched(pk_matched_share(report->shares), job->least_percent,
+                            job->profile.path);
+}
+
+struct pk_error *pk_judge_matched(double matched, double least_percent, const char *path) {
+    /* Reports print one decimal, and what they print as 100.0% must pass a demand for 100. */
+    const double percent = 100 * matched, rounding = 0.05;
+    if (percent + rounding >= least_percent)
+        return NULL;
+    return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path), "profile a newer build",
+                        "%.1f%% of %s counts are matched, and --min-matched asks for %g%%", percent,
+                        path ? "its" : "the", least_percent);
 }
 
 struct pk_error *pk_match(const struct pk_match_job *job, struct pk_match_result *result) {

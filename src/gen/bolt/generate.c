@@ -61,6 +61,9 @@ static struct pk_error *note_events(struct conversion *conversion,
 
 static struct pk_error *read_recording(struct conversion *conversion, const struct pk_input *input,
                                        struct pk_event_counts *counts) {
+    const struct pk_event_counts *const counted = conversion->job->inputs.counted;
+    if (counted)
+        return pk_vector_append(&counts->traces, counted->traces.items, counted->traces.count);
     PK_CLEANUP(pk_recording_close) struct pk_recording recording = {0};
     PK_TRY(pk_open_recording(&recording, input));
     PK_TRY(pk_count_events(&recording, &conversion->reader.request, counts));

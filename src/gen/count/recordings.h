@@ -2,7 +2,7 @@
 #ifndef PK_GEN_COUNT_RECORDINGS_H
 #define PK_GEN_COUNT_RECORDINGS_H
 
-#include "events/recording.h"
+#include "events/counts.h"
 #include "object/object.h"
 #include "profile/input.h"
 
@@ -11,7 +11,8 @@ struct pk_gen_inputs {
     const char *binary;
     const struct pk_input *items; /* They add up. Their weights are ignored. */
     size_t count;
-    bool is_kernel; /* Even if its addresses do not show it. */
+    const struct pk_event_counts *counted; /* If set, the one item only names these branches. */
+    bool is_kernel;                        /* Even if its addresses do not show it. */
     bool ignores_build_id;
     struct pk_event_request events; /* Its target is ignored. Its reporter gets all warnings. */
 };

@@ -34,8 +34,9 @@ static struct pk_error *error_rewritten(const char *path) {
                         "BOLT has rewritten this binary, so only a recording can be of it");
 }
 
-static struct pk_error *open_side(struct pk_side *side, const char *path, bool needs_probes) {
-    PK_TRY(pk_object_open(&side->object, path));
+static struct pk_error *open_side(struct pk_side *side, const char *path, const char *debug_path,
+                                  bool needs_probes) {
+    PK_TRY(pk_object_open_with(&side->object, path, debug_path));
     if (needs_probes && !pk_has_probes(&side->object))
         return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path), probes_remedy,
                             "it has no pseudo probes, which this profile or this output needs");
@@ -65,7 +66,8 @@ static struct pk_error *read_recording(const struct pk_sides *sides, const struc
                                        struct pk_fdata *profile) {
     const struct pk_input input = {job->profile.path, 1, sides->file.bytes};
     const struct pk_fdata_job counting = {
-        {job->old_binary, &input, 1, .ignores_build_id = job->ignores_build_id,
+        {job->old_binary, &input, 1, .counted = job->counted,
+         .ignores_build_id = job->ignores_build_id,
          .events = {.threads = job->threads, .reporter = job->reporter}}};
     return pk_count_into_fdata(&counting, &sides->old.image, profile, &(struct pk_bolt_tally){0});
 }
@@ -184,8 +186,10 @@ static struct pk_error *lend_names(const struct pk_match_program *new,
 }
 
 struct pk_error *pk_sides_read(struct pk_sides *sides, const struct pk_match_job *job) {
-    PK_TRY(pk_input_open(&job->profile, &sides->file));
-    sides->format = pk_detect_format(sides->file.bytes);
+    if (!job->counted)
+        PK_TRY(pk_input_open(&job->profile, &sides->file));
+    const bool is_recording = job->counted || pk_is_packed(sides->file.bytes);
+    sides->format = is_recording ? &pk_perf_data_format : pk_detect_format(sides->file.bytes);
     if (job->new_ir) {
         PK_TRY(pk_sides_read_ir(sides, job));
         return judge_fit(&sides->old.program, job);
@@ -198,8 +202,8 @@ struct pk_error *pk_sides_read(struct pk_sides *sides, const struct pk_match_job
         !has_offsets &&
         (stands_alone(sides) || job->format == PK_MATCH_TEXT || job->format == PK_MATCH_EXTBINARY);
     if (job->old_binary)
-        PK_TRY(open_side(&sides->old, job->old_binary, needs_probes));
-    PK_TRY(open_side(&sides->new, job->new_binary, needs_probes));
+        PK_TRY(open_side(&sides->old, job->old_binary, job->old_debug_file, needs_probes));
+    PK_TRY(open_side(&sides->new, job->new_binary, job->new_debug_file, needs_probes));
     if (pk_is_rewritten_by_bolt(&sides->new.object))
         return error_rewritten(job->new_binary);
     sides->old.program.has_lines = sides->new.program.has_lines =
