@@ -79,8 +79,8 @@ def test_a_raw_profile_is_shown_as_llvm_shows_it(version, flags, arguments):
     binary = program(version, *flags)
     words = ["show", "--memory", raw(binary, *arguments), "--profiled-binary", binary]
     # LLVM prints a pointer of its own, and of two dumps loses the second one's tallies of CPUs.
-    ours, theirs = (re.sub(r"(AccessHistogram|Num\w+Cpu|NumLifetimeOverlaps): \d+", "", tool(*words).out)
-                    for tool in (profkit, profdata))
+    unlike = r"(AccessHistogram|Num\w+Cpu|NumLifetimeOverlaps): \d+"
+    ours, theirs = (re.sub(unlike, "", tool(*words).out) for tool in (profkit, profdata))
     assert ours == theirs and "SymbolName: _ZL7inlinedi" in ours
     assert ("AccessHistogramValues" in ours) == ("-memprof-histogram" in flags)
 
@@ -182,6 +182,13 @@ def test_what_is_refused(tmp_path):
     content = profile.read_bytes()
     bare = compiled("-O1", "-gmlt", "-fmemory-profile", "-Wl,--build-id", SOURCE,
                     compiler=llvm("clang++"))
+    (tmp_path / "idle.cc").write_text("int idle() { return 0; }")
+    run(llvm("clang++"), *PLAIN, "-c", "idle.cc", cwd=tmp_path)
+    (tmp_path / "main.cc").write_text("int main() { delete new int; }")
+    run(llvm("clang++"), "-fmemory-profile", "-Wl,--build-id", "main.cc", "idle.o", cwd=tmp_path)
+    (tmp_path / "unlocated").write_bytes(
+        run(tmp_path / "a.out", env={"MEMPROF_OPTIONS": "log_path=stdout"}).stdout)
+    (tmp_path / "joined").write_bytes(content + raw(binary, "more").read_bytes())
     (tmp_path / "cut").write_bytes(content[:-8])
     (tmp_path / "new").write_bytes(content[:8] + struct.pack("<Q", 6) + content[16:])
     (tmp_path / "yaml").write_text(YAML.replace("TotalSize", "Size"))
@@ -192,6 +199,8 @@ def test_what_is_refused(tmp_path):
             ([raw(bare), "--profiled-binary", bare], "-fdebug-info-for-profiling"),
             ([profile, "--profiled-binary", binary, "--function=f"], "cannot be filtered"),
             ([profile, "--profiled-binary", binary, "--llvm=14"], "would lose the heap profile"),
+            (["unlocated", "--profiled-binary", "a.out"], "no call stack passes through"),
+            (["joined", "--profiled-binary", binary], "instead of joining"),
             (["cut", "--profiled-binary", binary], "cut: byte 0"),
             (["new", "--profiled-binary", binary], "version 6"),
             (["yaml"], "yaml:8: unknown key 'Size'")]:

@@ -31,6 +31,7 @@ struct heap_site {
 
 struct stack {
     uint32_t first, count; /* In `stack_sites`, without the unknown ones. */
+    struct pk_bytes addresses;
 };
 
 struct heap_reader {
@@ -163,7 +164,7 @@ static struct pk_error *add_stack(struct heap_reader *reader, struct pk_bytes ad
         reader->last_sites.count = i;
         PK_TRY(add_address(reader, address));
     }
-    struct stack stack = {(uint32_t)reader->stack_sites.count};
+    struct stack stack = {(uint32_t)reader->stack_sites.count, .addresses = addresses};
     PK_TRY(pk_vector_reserve(&reader->stack_sites, count));
     for (size_t i = count; i--;) {
         const uint32_t site = (uint32_t)reader->last_sites.items[i].value;
@@ -175,11 +176,20 @@ static struct pk_error *add_stack(struct heap_reader *reader, struct pk_bytes ad
     return pk_vector_push(&reader->stacks, stack);
 }
 
+/* A process numbers its stacks from one, so its dumps agree on them, and two processes do not. */
 static struct pk_error *read_stacks(struct heap_reader *reader, struct pk_cursor in) {
-    for (uint64_t left = pk_read_u64(&in); left && !in.failed; left--) {
+    for (uint64_t left = pk_read_u64(&in); left; left--) {
+        const struct pk_place place = pk_cursor_place(&in);
         const uint64_t id = pk_read_u64(&in);
         const struct pk_bytes addresses = pk_read_array(&in, pk_read_u64(&in), 8);
-        if (pk_map_find(&reader->stack_numbers, id))
+        PK_TRY(pk_cursor_check(&in, "the call stacks"));
+        const uint64_t *const known = pk_map_find(&reader->stack_numbers, id);
+        if (known && !pk_str_equal(pk_bytes_as_str(addresses),
+                                   pk_bytes_as_str(reader->stacks.items[*known].addresses)))
+            return pk_error_new(PK_ERROR_MALFORMED, place,
+                                "merge the profiles of several runs instead of joining their files",
+                                "two call stacks have the ID %" PRIu64, id);
+        if (known)
             continue;
         PK_TRY(pk_map_insert(&reader->stack_numbers, id, reader->stacks.count));
         PK_TRY(add_stack(reader, addresses));
@@ -360,6 +370,11 @@ static struct pk_error *read_file(const struct pk_instr_source *source,
     for (struct pk_cursor in = pk_cursor_over(source->path, profile->file.bytes);
          pk_cursor_left(&in);)
         PK_TRY(read_dump(&reader, &in));
+    if (reader.stacks.count && !reader.frames.places.count)
+        return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(source->path),
+                            "build the code that allocates with -gmlt -fdebug-info-for-profiling, "
+                            "and name each such library with --profiled-binary",
+                            "no call stack passes through code that has debug information");
     if (reader.frames.places.count && !reader.frames.knows_first_lines)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(source->path),
                             "build the program with -fdebug-info-for-profiling",
