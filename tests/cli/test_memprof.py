@@ -158,6 +158,19 @@ def test_a_weight_multiplies_the_totals(tmp_path):
         "merge", f"--weighted-input={1 << 32},{tmp_path}/yaml", status=1).err
 
 
+def test_a_datum_keeps_the_locations_of_every_input(tmp_path):
+    (tmp_path / "yaml").write_text(YAML)
+    text = profkit("merge", "--text", tmp_path / "yaml", tmp_path / "yaml", "-",
+                   stdin=YAML.replace("Line: 3", "Line: 9")).out
+    assert re.findall(r" Line: +(\d+)", text) == ["3", "9"]
+
+
+@pytest.mark.parametrize("keys", ["", "Hash: 1, Symbol: a,"])
+def test_a_datum_has_one_name(keys):
+    assert ":18: a sampled record needs either" in profkit(
+        "merge", "--text", "-", stdin=YAML.replace("Hash: 101010,", keys), status=1).err
+
+
 def test_the_report_lists_contexts(tmp_path):
     binary, page = program(), tmp_path / "page.html"
     indexed = merged(profkit, tmp_path / "indexed", raw(binary), "--profiled-binary", binary)

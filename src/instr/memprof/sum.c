@@ -17,6 +17,28 @@ static struct pk_error *copy_stacks(struct pk_memprof *sum, const struct pk_memp
     return NULL;
 }
 
+static uint64_t location_key(struct pk_pair location) {
+    return location.key << 32 | location.value;
+}
+
+/* Only those that the sum lacks. */
+static struct pk_error *copy_locations(struct pk_memprof_data *sum, struct pk_memprof_datum *to,
+                                       const struct pk_memprof_data *added,
+                                       const struct pk_memprof_datum *from) {
+    PK_CLEANUP(pk_map_deinit) struct pk_map known = {0};
+    for (size_t i = 0; i < to->locations.count; i++)
+        PK_TRY(pk_map_add(&known, location_key(to->locations.items[i]), 0));
+    for (size_t i = 0; i < from->locations.count; i++) {
+        uint32_t file;
+        PK_TRY(pk_intern(&sum->texts, added->texts.strings.items[from->locations.items[i].key],
+                         &file));
+        const struct pk_pair location = {file, from->locations.items[i].value};
+        if (!pk_map_find(&known, location_key(location)))
+            PK_TRY(pk_vector_push(&to->locations, location));
+    }
+    return NULL;
+}
+
 static struct pk_error *copy_data(struct pk_memprof_data *sum,
                                   const struct pk_memprof_data *added) {
     const struct pk_str *const texts = added->texts.strings.items;
@@ -25,11 +47,7 @@ static struct pk_error *copy_data(struct pk_memprof_data *sum,
         struct pk_memprof_datum *to;
         PK_TRY(pk_memprof_add_datum(sum, from->is_literal ? (struct pk_str){0} : texts[from->id],
                                     from->id, from->accesses, &to));
-        /* Every profile of one build tells the same places. */
-        const size_t count = to->locations.count ? 0 : from->locations.count;
-        for (size_t j = 0; j < count; j++)
-            PK_TRY(pk_memprof_add_location(sum, to, texts[from->locations.items[j].key],
-                                           (uint32_t)from->locations.items[j].value));
+        PK_TRY(copy_locations(sum, to, added, from));
     }
     for (size_t i = 0; i < added->cold_symbols.strings.count; i++)
         PK_TRY(pk_intern(&sum->cold_symbols, added->cold_symbols.strings.items[i], &(uint32_t){0}));

@@ -171,9 +171,12 @@ static struct pk_error *read_datum(struct heap_yaml_reader *reader) {
         "a sampled symbol", 1, {"AccessCount", "Symbol", "Hash", "Locations"}};
     struct pk_memprof_data *const data = &reader->heap->data;
     uint64_t numbers[HASH + 1] = {0};
+    const uint32_t line = pk_yaml_line(&reader->cursor);
     uint32_t name = PK_NONE;
+    bool has_hash = false;
     reader->locations.count = 0;
     PK_YAML_FOR_EACH_KEY (map, &reader->cursor, &shape) {
+        has_hash |= map.key == HASH;
         if (map.key == SYMBOL)
             PK_TRY(read_text(reader, true, &data->texts, &name));
         else if (map.key <= HASH)
@@ -182,6 +185,8 @@ static struct pk_error *read_datum(struct heap_yaml_reader *reader) {
             PK_YAML_FOR_EACH_ITEM (&reader->cursor)
                 PK_TRY(read_location(reader));
     }
+    if (has_hash == (name != PK_NONE))
+        pk_yaml_fail(&reader->cursor, line, "a sampled record needs either a Symbol or a Hash");
     struct pk_memprof_datum *datum;
     PK_TRY(pk_memprof_add_datum(
         data, name == PK_NONE ? (struct pk_str){0} : data->texts.strings.items[name], numbers[HASH],
