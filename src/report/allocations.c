@@ -15,8 +15,8 @@ static struct pk_str name_of(const struct pk_memprof *heap, uint32_t node, struc
     return name.size && !memchr(name.data, 0, name.size) ? name : pk_str_of(label->text);
 }
 
-/* A record lists a context once for each of its frames that the allocation was inlined into. */
-static size_t listings_in(const struct pk_memprof *heap, uint64_t guid, uint32_t node) {
+/* How often a function is among the frames that an allocation was inlined into. */
+static size_t frames_of(const struct pk_memprof *heap, uint64_t guid, uint32_t node) {
     size_t count = 0;
     for (bool is_inlined = true; is_inlined && node != PK_NONE;
          node = heap->nodes.items[node].caller) {
@@ -24,6 +24,39 @@ static size_t listings_in(const struct pk_memprof *heap, uint64_t guid, uint32_t
         is_inlined = pk_memprof_place_of(heap, node)->is_inlined;
     }
     return count;
+}
+
+/* A raw profile repeats a context in a record for each such frame. YAML need not. */
+static size_t listings_at(const struct pk_memprof *heap, const struct pk_memprof_record *record,
+                          size_t first) {
+    const struct pk_memprof_context *const context =
+        &heap->contexts.items[record->contexts.items[first]];
+    const size_t most =
+        pk_min(frames_of(heap, record->guid, context->stack), record->contexts.count - first);
+    size_t count = 1;
+    for (; count < most; count++) {
+        const struct pk_memprof_context *const next =
+            &heap->contexts.items[record->contexts.items[first + count]];
+        if (next->stack != context->stack ||
+            memcmp(next->fields, context->fields, sizeof next->fields) != 0)
+            break;
+    }
+    return count;
+}
+
+/*
+ * Several records may list a stack, and only one must count: that of its innermost function, or if
+ * that does not list it, the first. `owners` is by node, and gets the record's number plus one.
+ */
+static void choose_owners(const struct pk_memprof *heap, uint32_t *owners) {
+    for (uint32_t i = 0; i < heap->records.count; i++) {
+        const struct pk_memprof_record *const record = &heap->records.items[i];
+        for (size_t j = 0; j < record->contexts.count; j++) {
+            const uint32_t stack = heap->contexts.items[record->contexts.items[j]].stack;
+            if (!owners[stack] || pk_memprof_place_of(heap, stack)->guid == record->guid)
+                owners[stack] = i + 1;
+        }
+    }
 }
 
 static struct pk_error *add_context(struct pk_allocations *allocations, struct pk_map *numbers,
@@ -46,15 +79,15 @@ static struct pk_error *add_context(struct pk_allocations *allocations, struct p
 struct pk_error *pk_list_allocations(const struct pk_memprof *heap,
                                      struct pk_allocations *allocations) {
     PK_CLEANUP(pk_map_deinit) struct pk_map numbers = {0};
+    PK_AUTO_FREE uint32_t *owners = NULL;
+    PK_TRY(pk_allocate(&owners, heap->nodes.count));
+    choose_owners(heap, owners);
     for (size_t i = 0; i < heap->records.count; i++) {
         const struct pk_memprof_record *const record = &heap->records.items[i];
-        for (size_t j = 0, step; j < record->contexts.count; j += step) {
+        for (size_t j = 0; j < record->contexts.count; j += listings_at(heap, record, j)) {
             const struct pk_memprof_context *const context =
                 &heap->contexts.items[record->contexts.items[j]];
-            const bool is_innermost =
-                pk_memprof_place_of(heap, context->stack)->guid == record->guid;
-            step = is_innermost ? listings_in(heap, record->guid, context->stack) : 1;
-            if (is_innermost)
+            if (owners[context->stack] == i + 1)
                 PK_TRY(add_context(allocations, &numbers, context));
         }
     }
@@ -97,6 +130,8 @@ struct pk_error *pk_count_allocations(const struct pk_memprof *heap, struct pk_s
         PK_TRY(caller == PK_NONE ? pk_sample_root(counts, name, &nodes[node])
                                  : pk_sample_child(counts, nodes[caller], site_of(heap, caller),
                                                    name, PK_SAMPLE_CALLED, &nodes[node]));
+        if (pk_memprof_place_of(heap, node)->is_inlined)
+            counts->nodes.items[nodes[node]].attributes |= PK_SAMPLE_WAS_INLINED;
     }
     for (size_t i = 0; i < allocations.count; i++) {
         const struct pk_allocation *const allocation = &allocations.items[i];

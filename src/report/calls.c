@@ -39,7 +39,7 @@ static struct pk_error *find_calls(const struct pk_subject *subject, struct call
         const uint64_t entries = pk_subject_entries(subject, i);
         PK_TRY(add_call(graph, nodes[nodes[i].parent].name, nodes[i].name,
                         entries - pk_min(entries, as_target[i]),
-                        nodes[i].is_inlined || nodes[i].attributes & PK_SAMPLE_WAS_INLINED));
+                        pk_subject_was_inlined(&nodes[i])));
     }
     for (size_t i = 0; i < subject->other_calls.count; i++) {
         const struct pk_subject_call call = subject->other_calls.items[i];

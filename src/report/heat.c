@@ -57,7 +57,7 @@ static struct pk_error *visit(const struct walk *walk, uint32_t node, uint32_t p
     uint64_t total = add_instance(walk, node, &heat->functions[walk->side].items[name]);
     if (walk->side == PK_HEAT_OWN) {
         add(&heat->frames.items[frame].self, total);
-        heat->frames.items[frame].is_called |= !instance->is_inlined;
+        heat->frames.items[frame].is_called |= !pk_subject_was_inlined(instance);
         heat->has_stacks |= parent_frame != PK_NONE;
     }
 

@@ -37,6 +37,11 @@ PK_NODISCARD struct pk_error *pk_subject_pair(struct pk_subject *subject, struct
 /* How often one instance of a function was entered. */
 uint64_t pk_subject_entries(const struct pk_subject *subject, uint32_t node);
 
+/* A calling context is not nested in its caller, but may say that it was inlined there. */
+static inline bool pk_subject_was_inlined(const struct pk_sample_node *instance) {
+    return instance->is_inlined || instance->attributes & PK_SAMPLE_WAS_INLINED;
+}
+
 void pk_subject_deinit(struct pk_subject *subject);
 
 #endif

@@ -186,8 +186,23 @@ def test_the_report_lists_contexts(tmp_path):
     with opened(page) as seen:
         assert seen.see("texts('#allocations tbody tr:first-child .symbol')") == [
             "inlined(int)", "make(int)", "main"]
+        assert "Total, inlined" in seen.point(".frame", "inlined")[1]
     assert "main;make(int);inlined(int) 5096\n" in profkit(
         "export", raw(binary), "--profiled-binary", binary).out
+
+
+def test_each_context_counts_once_whichever_records_list_it():
+    def context(size, *names):
+        frames = [f"{{Function: {name}, LineOffset: 1, Column: 1, IsInlineFrame: {inlined}}}"
+                  for name, inlined in zip(names, ["true", "false"])]
+        return f"{{Callstack: [{', '.join(frames)}], MemInfoBlock: {{TotalSize: {size}}}}}"
+    outer_only, in_both = context(1, "a", "f"), context(20, "g", "f")
+    once, twice = context(300, "f", "f"), context(4000, "g", "g")
+    text = f"""HeapProfileRecords:
+      - {{GUID: f, AllocSites: [{once}, {outer_only}, {in_both}]}}
+      - {{GUID: g, AllocSites: [{twice}, {twice}, {in_both}]}}"""
+    assert sorted(profkit("export", "-", stdin=text).out.splitlines()) == [
+        "f;a 1", "f;f 300", "f;g 20", "g;g 4000"]
 
 
 def test_what_is_refused(tmp_path):
