@@ -49,11 +49,6 @@ static struct pk_error *find_calls(const struct pk_subject *subject, struct call
 }
 
 struct pk_error *pk_report_add_calls(struct pk_report *report) {
-    static const struct pk_column columns[] = {
-        {"Caller", PK_UNIT_SYMBOL, "Callees"},
-        {"Callee", PK_UNIT_SYMBOL, "Callers", .adds_up_to = "Entries"},
-        {"Count", PK_UNIT_COUNT},
-        {"Inlined", PK_UNIT_COUNT}};
     const struct pk_subject *const subject = report->subjects[PK_HEAT_OWN];
     struct pk_page *const page = &report->page;
     PK_CLEANUP(call_counts_deinit) struct call_counts graph = {0};
@@ -63,6 +58,12 @@ struct pk_error *pk_report_add_calls(struct pk_report *report) {
         PK_TRY(pk_vector_push(&ranks, (struct pk_pair){~graph.calls.pairs.items[i].value,
                                                        graph.calls.pairs.items[i].key}));
     PK_TRY(pk_sort_pairs(ranks.items, ranks.count));
+    const struct pk_column columns[] = {{"Caller", PK_UNIT_SYMBOL, "Callees"},
+                                        {"Callee", PK_UNIT_SYMBOL, "Callers",
+                                         .adds_up_to = "Entries",
+                                         .is_cut = ranks.count > PK_REPORT_MOST_DETAILS},
+                                        {"Count", PK_UNIT_COUNT},
+                                        {"Inlined", PK_UNIT_COUNT}};
     const bool has_inlined = graph.inlined.pairs.count > 0;
     pk_page_begin_table(
         page, "Calls",

@@ -34,6 +34,8 @@ static void put_heading(struct pk_page *page, const char *key, struct pk_column 
     put_unit(page, column.unit);
     put_text(page, "view", column.view);
     put_text(page, "addsUpTo", column.adds_up_to);
+    if (column.is_cut)
+        pk_json_bool(&page->json, "isCut", true);
     pk_json_end_object(&page->json);
 }
 

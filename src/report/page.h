@@ -88,6 +88,7 @@ struct pk_column {
      */
     const char *view;
     const char *adds_up_to; /* The title of the figure that those rows' first counts explain. */
+    bool is_cut;            /* Rows were left out, so they may fall short of that figure. */
 };
 
 /* The reader can search and sort it. A few hundred thousand rows are fine. */

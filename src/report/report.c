@@ -173,8 +173,11 @@ static void add_functions(struct pk_report *report, const struct pk_ranks *ranks
         columns[width++] = (struct pk_column){"With frames below", PK_UNIT_SHARE};
     pk_page_begin_table(
         page, "Functions",
-        pk_report_text(report, "Self is the sum over a function's %s%s.", subject->legend.lines,
-                       heat->has_stacks ? ", in every context and inlined copy" : ""),
+        pk_report_text(
+            report, "Self is the sum over a function's %s%s.", subject->legend.lines,
+            heat->has_stacks
+                ? ", in every context and inlined copy. Its largest count is in one of them"
+                : ""),
         columns, width);
     for (size_t i = 0; i < ranks->count; i++) {
         const size_t name = ranks->items[i].value;

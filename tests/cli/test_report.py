@@ -165,7 +165,8 @@ def test_names_are_shortened_and_grouped_by_scope(tmp_path):
 
 def test_a_hundred_thousand_functions_make_few_elements(tmp_path):
     count = 100_100
-    path = report(tmp_path, "".join(f"_Z7f{n:06}v:0:0\n 1: {n + 1}\n" for n in range(count)))
+    path = report(tmp_path, "".join(f"_Z7f{n:06}v:0:0\n 1: {n + 1} _Z7f{n:06}v:{n + 1}\n"
+                                    for n in range(count)))
     with opened(path) as page:
         assert page.see("$$('*').length") < 2000
         assert page.see("$('#flame-graph .note').textContent").endswith(
@@ -179,6 +180,7 @@ def test_a_hundred_thousand_functions_make_few_elements(tmp_path):
         assert page.see("rows('functions')") == [["f000007()", "<0.01%", "8", "8", "8"]]
         page.click("#functions a")
         assert page.see("texts('#function .value')") == ["<0.01%", "8", "8", "8"]
+        assert "the profile or this page" in page.see("$('#function .table .note').textContent")
 
 
 def test_a_profile_without_counts(tmp_path):

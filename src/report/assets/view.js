@@ -30,14 +30,15 @@ function rowsAbout(symbol, {part, column, index}) {
 }
 
 // How far the counts of a table are from the figure that they explain.
-function balanceOf({columns, cells}, figure) {
+function balanceOf({columns, cells}, figure, isCut) {
   const index = columns.findIndex(({unit}) => unit === 'count');
   const sum = records(cells, columns.length).reduce((all, row) => all + BigInt(row[index]), 0n);
   const gap = BigInt(figure.value) - sum;
   const what = `the ${figure.title.toLowerCase()} (${exactCount(figure.value)})`;
   if (!gap) return sum ? `These add up to ${what}.` : undefined;
+  const lacking = isCut ? 'the profile or this page' : 'the profile';
   return gap > 0
-    ? `Unexplained: ${exactCount(gap)} of ${what}, whose callers the profile does not have.`
+    ? `Unexplained: ${exactCount(gap)} of ${what}, whose callers ${lacking} does not have.`
     : `These are ${exactCount(-gap)} more than ${what}, which were counted apart from the calls.`;
 }
 
@@ -47,7 +48,8 @@ function describeFunction(symbol) {
     .flatMap(({found}) => found.columns.map((column, i) => ({...column, value: found.cells[i]})));
   const parts = tables.filter(({column}) => column.view).map(({column, found}) => {
     const figure = figures.find(({title}) => title === column.addsUpTo);
-    return {...found, note: figure && balanceOf(found, figure), isFirst: Boolean(column.addsUpTo)};
+    const note = figure && balanceOf(found, figure, column.isCut);
+    return {...found, note, isFirst: Boolean(column.addsUpTo)};
   }).filter(part => part.cells.length || part.note).sort((a, b) => b.isFirst - a.isFirst);
   return [
     figures.length && figureRow(figures),
