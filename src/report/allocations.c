@@ -61,12 +61,14 @@ static void choose_owners(const struct pk_memprof *heap, uint32_t *owners) {
 
 static struct pk_error *add_context(struct pk_allocations *allocations, struct pk_map *numbers,
                                     const struct pk_memprof_context *context) {
-    if (!pk_map_find(numbers, context->stack)) {
-        PK_TRY(pk_map_insert(numbers, context->stack, allocations->count));
+    const uint64_t *const known = pk_map_find(numbers, context->stack);
+    const size_t number = known ? *known : allocations->count;
+    if (number >= allocations->count) {
+        PK_TRY(pk_map_insert(numbers, context->stack, number));
         PK_TRY(
             pk_vector_push(allocations, (struct pk_allocation){context->stack, .is_cold = true}));
     }
-    struct pk_allocation *const sum = &allocations->items[*pk_map_find(numbers, context->stack)];
+    struct pk_allocation *const sum = &allocations->items[number];
     sum->is_cold &= pk_memprof_is_cold(context);
     sum->count = pk_saturating_add(sum->count, context->fields[PK_MEMPROF_ALLOCATIONS]);
     sum->bytes = pk_saturating_add(sum->bytes, context->fields[PK_MEMPROF_BYTES]);

@@ -144,20 +144,22 @@ static struct pk_error *spell_out(struct pk_subject *subject, const struct pk_sa
     struct pk_sample *const counts = &subject->counts;
     if (!pk_sample_has_hashed_names(counts))
         return NULL;
-    PK_AUTO_VECTOR(uint64_t) hashes = {0};
-    for (uint32_t name = 0; subject->other_calls.count && name < pk_sample_name_count(counts);
-         name++)
-        PK_TRY(pk_vector_push(&hashes, pk_sample_name_md5(counts, name)));
+    PK_AUTO_VECTOR(struct pk_pair) hashes = {0}; /* Of each call's caller and callee. */
+    for (size_t i = 0; i < subject->other_calls.count; i++) {
+        const struct pk_subject_call call = subject->other_calls.items[i];
+        PK_TRY(pk_vector_push(&hashes, (struct pk_pair){pk_sample_name_md5(counts, call.caller),
+                                                        pk_sample_name_md5(counts, call.callee)}));
+    }
     PK_TRY(pk_sample_resolve_hashes(counts, names, reporter));
     PK_CLEANUP(pk_map_deinit) struct pk_map numbers = {0};
     for (uint32_t name = 0; hashes.count && name < pk_sample_name_count(counts); name++)
         if (!pk_map_find(&numbers, pk_sample_name_md5(counts, name)))
             PK_TRY(pk_map_insert(&numbers, pk_sample_name_md5(counts, name), name));
     size_t kept = 0;
-    for (size_t i = 0; i < subject->other_calls.count; i++) {
+    for (size_t i = 0; i < hashes.count; i++) {
         const struct pk_subject_call call = subject->other_calls.items[i];
-        const uint64_t *const caller = pk_map_find(&numbers, hashes.items[call.caller]);
-        const uint64_t *const callee = pk_map_find(&numbers, hashes.items[call.callee]);
+        const uint64_t *const caller = pk_map_find(&numbers, hashes.items[i].key);
+        const uint64_t *const callee = pk_map_find(&numbers, hashes.items[i].value);
         if (caller && callee)
             subject->other_calls.items[kept++] = (struct pk_subject_call){
                 (uint32_t)*caller, (uint32_t)*callee, call.count, call.is_inlined};

@@ -370,17 +370,19 @@ static struct pk_error *read_file(const struct pk_instr_source *source,
     for (struct pk_cursor in = pk_cursor_over(source->path, profile->file.bytes);
          pk_cursor_left(&in);)
         PK_TRY(read_dump(&reader, &in));
-    if (reader.stacks.count && !reader.frames.places.count)
+    heap->indexed_version = indexed_versions[heap->raw.version];
+    if (!reader.stacks.count)
+        return NULL;
+    if (!reader.frames.places.count)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(source->path),
                             "build the code that allocates with -gmlt -fdebug-info-for-profiling, "
                             "and name each such library with --profiled-binary",
                             "no call stack passes through code that has debug information");
-    if (reader.frames.places.count && !reader.frames.knows_first_lines)
+    if (!reader.frames.knows_first_lines)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(source->path),
                             "build the program with -fdebug-info-for-profiling",
                             "the program's debug information does not say where functions start, "
                             "so no compiler could match this profile");
-    heap->indexed_version = indexed_versions[heap->raw.version];
 
     PK_AUTO_VECTOR(struct stack) stacks = {0};
     for (uint32_t i = 0; i < heap->contexts.count; i++) {
