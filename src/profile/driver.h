@@ -16,12 +16,12 @@ struct pk_intake {
     const struct pk_format *format;
     struct pk_reporter reporter; /* Holds warnings back until the input's turn. */
     unsigned worker;
-    bool is_leading; /* No earlier input was of use. It is added alone, and sets the standard. */
+    bool is_leading; /* No earlier input was usable. It is added alone; later ones must fit it. */
 
     /* These are set by the step. */
-    struct pk_partial_loss loss; /* Its path need not be. */
+    struct pk_partial_loss loss; /* The driver fills in its path. */
     bool sets_no_standard;       /* It has no functions, so the next input leads too. */
-    bool spoils_sum;             /* It failed, with a part of it added. */
+    bool spoils_sum;             /* It failed after a part of it had been added. */
 };
 
 /* For sums that are the same in any order. After the leading input, threads add side by side. */

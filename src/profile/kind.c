@@ -10,7 +10,7 @@ static const struct pk_kind *kind_by_name(const char *path) {
 
 struct pk_error *pk_detect_kind(const struct pk_input *inputs, size_t count, const char *output,
                                 const struct pk_kind **kind) {
-    /* Stray text passes for a profile, so a surer input is given a chance. */
+    /* Any text may pass for a text profile, so look on for an input of a certain format. */
     enum { MOST_GUESSES = 8 };
     *kind = NULL;
     for (size_t i = 0, guesses = 0; i < count && guesses < MOST_GUESSES; i++) {

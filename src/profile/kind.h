@@ -28,7 +28,7 @@ struct pk_merge_request {
 /* What show or overlap is asked for. */
 struct pk_inspection {
     const struct pk_input *inputs; /* For overlap, the base and then the test. */
-    const char *function;          /* Gives details of those that contain it. May be null. */
+    const char *function;          /* Details the functions with this in their names, or null. */
     bool is_json;
     const struct pk_reporter *reporter;
     const void *options;
@@ -52,7 +52,7 @@ struct pk_kind {
     struct pk_error *(*read)(const struct pk_input *input, const struct pk_reporter *reporter,
                              void *model);
     struct pk_error *(*merge)(const struct pk_merge_request *request, void *model);
-    /* Of a merged profile. It also counts what the job's filter left out. */
+    /* Whether a merge's inputs had any, even in functions that the filter left out. */
     bool (*has_counts)(const void *model);
     /* What the request asks of a merged profile before it is written. May be null. */
     struct pk_error *(*finish)(const struct pk_merge_request *request, void *model);

@@ -8,7 +8,7 @@ enum pk_failure_mode {
     PK_FAIL_IF_ANY,
     PK_FAIL_IF_ALL,
     PK_FAIL_NEVER,
-    PK_FAIL_AT_FIRST, /* With that input's own error, where the others warn of each and go on. */
+    PK_FAIL_AT_FIRST, /* Stops with the first bad input's error, instead of warning of each. */
 };
 
 /* A zeroed policy fails on any invalid input. */
@@ -29,13 +29,13 @@ struct pk_partial_loss {
     const char *cause, *remedy; /* The cause follows "N% of the counts". */
 };
 
-/* Set the first three fields. */
+/* The caller sets `policy`, `reporter` and `inputs`, and zeroes the rest. */
 struct pk_losses {
     struct pk_loss_policy policy;
     const struct pk_reporter *reporter;
     size_t inputs;
     size_t invalid;
-    size_t empty, set_aside; /* These are lost, but were so before the merge began. */
+    size_t empty, set_aside; /* Their counts were lost before the merge began. */
     size_t gone;        /* The runtime removes files that hold nothing, so these are not lost. */
     double partly_lost; /* In inputs. */
     struct pk_partial_loss worst;
@@ -51,7 +51,7 @@ PK_NODISCARD struct pk_error *pk_losses_skip(struct pk_losses *losses, const str
 /* An empty file, as a killed process leaves, is lost but does not count as invalid. */
 void pk_losses_add_empty(struct pk_losses *losses, const char *path);
 
-/* Past a small share, it fails the merges that an invalid input would fail. */
+/* Under a strict policy, losing more than a small share fails the merge. */
 void pk_losses_add_part(struct pk_losses *losses, struct pk_partial_loss loss);
 
 size_t pk_losses_usable(const struct pk_losses *losses);

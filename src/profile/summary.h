@@ -25,7 +25,7 @@ struct pk_summary {
     uint64_t counts;
     uint64_t max_count;
     uint64_t total; /* It saturates: a total that wrapped would make nearly all code cold. */
-    bool wraps;     /* As LLVM's does, for equal bytes. */
+    bool wraps;     /* Lets the total wrap after all, to write the same bytes as LLVM. */
     PK_VECTOR(struct pk_summary_entry) entries;
 
     uint64_t small_frequencies[1024]; /* Most counts are small, and need no hashing. */
