@@ -21,6 +21,8 @@ def test_a_function_has_a_view_of_its_own(tmp_path, size):
     with opened(report(tmp_path, CONTEXTS), size=size) as page:
         page.click("#functions a", PARSE)
         assert page.see("texts('#function .value')") == ["65.00%", "65", "40", "7", "65.00%"]
+        assert page.see("new Set($$('#function .content > .controls button')"
+                        ".map(button => button.offsetTop)).size") == 1
         assert page.see(VIEW) == {
             "Callers": ["These add up to the entries (7).", ["main", "6"], [PARSE, "1"]],
             "Callees": [None, [PARSE, "1"]],
