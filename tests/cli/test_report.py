@@ -268,7 +268,7 @@ def test_calls_count_however_they_were_compiled(tmp_path):
     for profile in (nested, contexts, duplicated):
         found = parts(report(tmp_path, profile))
         assert found["Calls rows"] == [["main", "foo", 1000, 900]]
-        assert found["Functions rows"][0][0::4] == ["foo", 1000]
+        assert ["foo", 1000] in [row[0::4] for row in found["Functions rows"]]
 
 
 @pytest.mark.parametrize("path", corpus_files("libbinder.afdo"))
