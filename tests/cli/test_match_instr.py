@@ -148,6 +148,33 @@ def test_what_is_guessed_of_new_code(tmp_path):
     assert entries > 1000 and taken == pytest.approx(entries / 4, rel=0.01)
 
 
+def test_virtual_functions_of_a_template_whose_types_change(tmp_path):
+    (tmp_path / "a.cc").write_text("""
+        struct Pool { virtual void take() = 0; };
+        template <SIZE size> struct Sized : Pool { SIZE used; void take() override { used++; } };
+        Sized<8> small; Sized<16> medium; Sized<32> large;
+        Pool *volatile pools[] = {&small, &large, &large, &medium, &large, &small};
+        int main() { for (int i = 0; i < 600; i++) pools[i % 6]->take(); }""")
+    for side, size in [("old", "int"), ("new", "long")]:
+        capture(f"{side}/ir", llvm("clang++"), *INSTRUMENT, f"-DSIZE={size}", "a.cc", cwd=tmp_path)
+        run("./a.out", env={"LLVM_PROFILE_FILE": f"{side}/profile"}, cwd=tmp_path)
+    assert repair(tmp_path / "old", tmp_path / "new", tmp_path / "out")["renamed_functions"] == 3
+    assert as_text(tmp_path / "out") == as_text(tmp_path / "new" / "profile")
+
+
+def test_a_function_that_becomes_virtual_is_the_target_of_its_calls(tmp_path):
+    (tmp_path / "a.cc").write_text("""
+        struct Sink { VIRTUAL __attribute__((noinline)) void put(int n) { sum += n; } int sum; };
+        Sink sink, *volatile pointer = &sink;
+        int main() { for (int i = 0; i < 600; i++) pointer->put(i); }""")
+    for side, word in [("old", ""), ("new", "virtual")]:
+        capture(f"{side}/ir", llvm("clang++"), *INSTRUMENT, f"-DVIRTUAL={word}", "a.cc",
+                cwd=tmp_path)
+        run("./a.out", env={"LLVM_PROFILE_FILE": f"{side}/profile"}, cwd=tmp_path)
+    repair(tmp_path / "old", tmp_path / "new", tmp_path / "out")
+    assert "\n_ZN4Sink3putEi:600\n" in as_text(tmp_path / "out")
+
+
 def test_the_compilers_own_dumps_serve_too(tmp_path):
     run(llvm("clang"), *INSTRUMENT, "-mllvm", "-print-after=pgo-instr-gen,ctx-instr-gen", "-mllvm",
         f"-ir-dump-directory={tmp_path}/ir", "-c", "drift.c", "-o", "/dev/null", cwd=PROGRAMS)

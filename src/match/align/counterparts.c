@@ -10,6 +10,8 @@
 
 /* A feature of more functions than this gives no votes. Only the best voted are aligned. */
 enum { COMMON_FEATURE = 32, MOST_LOOKALIKES = 4 };
+/* Each of them is aligned with each of the other side. */
+enum { MOST_NAMESAKES = 16 };
 
 enum key_kind {
     GUID,
@@ -168,21 +170,21 @@ struct features {
     size_t count, capacity;
 };
 
-static struct pk_error *list_twins(const struct pk_match_program *program, const uint32_t *partners,
-                                   struct features *twins) {
+static struct pk_error *list_unpaired(const struct pk_match_program *program,
+                                      const uint32_t *partners, enum key_kind kind,
+                                      struct features *functions) {
     for (uint32_t i = 0; i < program->functions.count; i++)
         if (partners[i] == PK_NONE && program->functions.items[i].checksum)
-            PK_TRY(pk_vector_push(
-                twins, (struct pk_pair){function_key(program, i, BASE_AND_CHECKSUM), i}));
-    return pk_sort_pairs(twins->items, twins->count);
+            PK_TRY(pk_vector_push(functions, (struct pk_pair){function_key(program, i, kind), i}));
+    return pk_sort_pairs(functions->items, functions->count);
 }
 
 /* Instances of a generic function may share name and code. If no caller tells, their order does. */
 static struct pk_error *pair_twins(struct counterpart_search *search) {
     const struct pk_counterparts *const found = search->found;
     PK_AUTO_FREE struct features old = {0}, new = {0};
-    PK_TRY(list_twins(search->aligner->old, found->new_functions, &old));
-    PK_TRY(list_twins(search->aligner->new, found->old_functions, &new));
+    PK_TRY(list_unpaired(search->aligner->old, found->new_functions, BASE_AND_CHECKSUM, &old));
+    PK_TRY(list_unpaired(search->aligner->new, found->old_functions, BASE_AND_CHECKSUM, &new));
     for (size_t i = 0, j = 0; i < old.count && j < new.count;) {
         const struct pk_pair a = old.items[i], b = new.items[j];
         if (a.key < b.key || found->new_functions[a.value] != PK_NONE) {
@@ -195,6 +197,62 @@ static struct pk_error *pair_twins(struct counterpart_search *search) {
         }
     }
     return NULL;
+}
+
+/* The share of the longer name that the two have in common at their starts and ends. */
+static float name_likeness(struct pk_str a, struct pk_str b) {
+    const size_t shorter = pk_min(a.size, b.size);
+    size_t start = 0, end = 0;
+    while (start < shorter && a.data[start] == b.data[start])
+        start++;
+    while (start + end < shorter && a.data[a.size - 1 - end] == b.data[b.size - 1 - end])
+        end++;
+    return (float)(start + end) / (float)pk_max(pk_max(a.size, b.size), 1);
+}
+
+/* Takes the pairs that are most alike in code and in name first. */
+static struct pk_error *pair_group(struct counterpart_search *search, const struct pk_pair *old,
+                                   size_t old_count, const struct pk_pair *new, size_t new_count) {
+    struct pk_aligner *const aligner = search->aligner;
+    const float steps = 1e6F;
+    PK_AUTO_VECTOR(struct pk_pair) ranked = {0};
+    for (size_t i = 0; i < old_count * new_count; i++) {
+        const uint32_t a = (uint32_t)old[i / new_count].value,
+                       b = (uint32_t)new[i % new_count].value;
+        struct pk_alignment alignment;
+        PK_TRY(pk_align(aligner, a, b, &alignment));
+        const float likeness =
+            alignment.similarity + name_likeness(aligner->old->functions.items[a].name,
+                                                 aligner->new->functions.items[b].name);
+        if (likeness >= least_namesake_likeness)
+            PK_TRY(pk_vector_push(
+                &ranked, (struct pk_pair){~(uint64_t)(likeness * steps), (uint64_t)a << 32 | b}));
+    }
+    PK_TRY(pk_sort_pairs(ranked.items, ranked.count));
+    for (size_t i = 0; i < ranked.count; i++) {
+        const uint32_t a = (uint32_t)(ranked.items[i].value >> 32),
+                       b = (uint32_t)ranked.items[i].value;
+        if (search->found->new_functions[a] == PK_NONE &&
+            search->found->old_functions[b] == PK_NONE)
+            PK_TRY(pair(search, a, b));
+    }
+    return NULL;
+}
+
+/* For overloads and instances of a template that have changed both their types and their code. */
+static struct pk_error *pair_namesakes(struct counterpart_search *search) {
+    PK_AUTO_FREE struct features old = {0}, new = {0};
+    PK_TRY(list_unpaired(search->aligner->old, search->found->new_functions, BASE, &old));
+    PK_TRY(list_unpaired(search->aligner->new, search->found->old_functions, BASE, &new));
+    for (size_t first = 0, end = 0; first < old.count && new.count; first = end) {
+        const uint64_t key = old.items[first].key;
+        end = pk_pairs_upper_bound(old.items, old.count, key);
+        const size_t start = pk_pairs_lower_bound(new.items, new.count, key);
+        const size_t count = pk_pairs_upper_bound(new.items, new.count, key) - start;
+        if (count <= MOST_NAMESAKES && end - first <= MOST_NAMESAKES)
+            PK_TRY(pair_group(search, old.items + first, end - first, new.items + start, count));
+    }
+    return pair_by_calls(search);
 }
 
 static struct pk_error *add_features(const struct pk_match_program *program, uint32_t function,
@@ -309,8 +367,10 @@ struct pk_error *pk_counterparts_init(struct pk_counterparts *counterparts,
         if (kind >= BASE)
             PK_TRY(pair_by_calls(&search));
     }
-    if (aligner->old->is_ir)
+    if (aligner->old->is_ir) {
         PK_TRY(pair_twins(&search));
+        PK_TRY(pair_namesakes(&search));
+    }
     PK_TRY(pair_by_features(&search));
     return pair_roots(&search);
 }

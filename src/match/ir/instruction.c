@@ -220,6 +220,7 @@ static struct pk_error *take_point(struct pk_ir_parser *parser, struct pk_str in
                    : parse_small(arguments.last[2], &parser->function.record.counter_count)))
         return pk_ir_damaged(parser, "a counter or value site lacks its numbers");
     point.kind = (uint8_t)kind;
+    point.calls_before = last_block(parser)->call_count;
     last_block(parser)->has_work |= is_value || is_select;
     return pk_vector_push(&parser->dump->points, point);
 }

@@ -17,6 +17,8 @@ struct pk_match_point {
     uint64_t print;       /* Of a select's condition, or of the value. */
     uint32_t block, edge; /* It has one of the two, unless nothing leads to it. */
     uint32_t index;       /* Among its function's counters, or its value sites of that kind. */
+    uint32_t
+        calls_before; /* In its block. The site of a call's target comes just before the call. */
     uint8_t kind;
     bool is_negated; /* A select counts how often its condition does not hold. */
 };

@@ -13,6 +13,8 @@
 
 /* Functions with different names must be this alike. Unrelated ones of one style come close. */
 static const float least_renamed_similarity = 0.4F;
+/* Of code and name together, each up to 1. A name that barely changed is enough alone. */
+static const float least_namesake_likeness = 0.9F;
 /* A checksum alone names a function only if its graph has this many edges. */
 enum { LEAST_TELLING_EDGES = 4 };
 

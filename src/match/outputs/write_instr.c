@@ -169,6 +169,39 @@ static struct pk_error *add_site(struct instr_writer *writer, const struct pk_in
     return pk_vector_push(&profile->site_ends, (uint32_t)profile->values.count);
 }
 
+/* The new record of the function that an indirect call used to call directly, or null. */
+static const struct pk_match_record *former_callee(const struct instr_writer *writer,
+                                                   const struct pk_match_point *point) {
+    const struct pk_group calls = pk_group(&writer->new->block_calls, point->block);
+    if (point->kind != PK_VALUE_CALL_TARGET || point->calls_before >= calls.count)
+        return NULL;
+    const uint32_t origin =
+        writer->match->inference->call_origins[calls.items[point->calls_before]];
+    const uint32_t callee = origin == PK_NONE ? PK_NONE : writer->old->calls.items[origin].callee;
+    const uint32_t root =
+        callee == PK_NONE ? PK_NONE : writer->match->plan->counterparts->new_roots[callee];
+    return root == PK_NONE
+               ? NULL
+               : &writer->match->new->records.items[writer->new->instances.items[root].body];
+}
+
+static struct pk_error *fill_site(struct instr_writer *writer, uint32_t number, uint32_t old_body) {
+    const struct pk_match_point *const point = &writer->match->new->points.items[number];
+    const double count = count_at(writer->new, point);
+    if (count == 0)
+        return add_site(writer, NULL, point->kind, 0, 0);
+    /* A function that has become virtual is still what the call most likely goes to. */
+    const struct pk_match_record *const callee = former_callee(writer, point);
+    const struct pk_match_point *const old = callee ? NULL : find_source(writer, number, old_body);
+    if (old)
+        return add_site(writer, record_at(writer, old), point->kind, old->index,
+                        count / count_at(writer->old, old));
+    if (callee)
+        PK_TRY(pk_vector_push(&writer->profile->values,
+                              (struct pk_value){callee->md5, pk_whole_count(count)}));
+    return add_site(writer, NULL, point->kind, 0, 0);
+}
+
 /* With zeroed counters. Its value sites must be added next. */
 static struct pk_error *begin_record(struct pk_instr_profile *profile,
                                      const struct pk_match_record *shape, uint64_t **counters) {
@@ -213,15 +246,8 @@ static struct pk_error *fill_record(struct instr_writer *writer, uint32_t body, 
                 &sites, (struct pk_pair){(uint64_t)points[i].kind << 32 | points[i].index, i}));
     }
     PK_TRY(pk_sort_pairs(sites.items, sites.count));
-    for (size_t i = 0; i < sites.count; i++) {
-        const struct pk_match_point *const point = &points[sites.items[i].value];
-        const double count = count_at(writer->new, point);
-        const struct pk_match_point *const old =
-            count > 0 ? find_source(writer, (uint32_t)sites.items[i].value, old_body) : NULL;
-        PK_TRY(old ? add_site(writer, record_at(writer, old), point->kind, old->index,
-                              count / count_at(writer->old, old))
-                   : add_site(writer, NULL, point->kind, 0, 0));
-    }
+    for (size_t i = 0; i < sites.count; i++)
+        PK_TRY(fill_site(writer, (uint32_t)sites.items[i].value, old_body));
     return NULL;
 }
 
