@@ -48,6 +48,10 @@ static struct pk_error *read_tally(struct generator *job) {
         job->tally.kind = PK_NO_CONTEXTS;
     if (job->tally.kind == PK_NO_CONTEXTS)
         return NULL;
+    if (options->is_for_gcc)
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(options->inputs.items[0].path),
+                            "give the recording itself, or make this with --ignore-stack-samples",
+                            "it has calling contexts, which GCC's format cannot hold");
     if (job->program.probe_file)
         return pk_shorten_stacks(&job->tally, options);
     PK_TRY(pk_program_check_source(&job->program));

@@ -100,3 +100,13 @@ def test_what_the_format_cannot_hold(profile, cause):
 def test_a_cut_summary_is_refused_with_its_place():
     done = profkit("show", "-", stdin=to_gcc(TEXT, "--gcov-version=3").stdout[:100], status=1)
     assert re.search(r"byte \d+: .* the summary", done.err)
+
+
+def test_an_inlined_destructor_has_the_name_of_a_symbol(tmp_path):
+    (tmp_path / "app.cc").write_text(
+        "volatile int sink;\nstruct Guard { ~Guard() { sink = sink + 1; } };\n"
+        "int main() { for (int i = 0; i < 60000000; i++) Guard guard; }\n")
+    run("g++", "-O2", "-g", "app.cc", "-o", "app", cwd=tmp_path)
+    profkit("record", "-F", 500, "-o", "data", "--", "./app", cwd=tmp_path)
+    profkit("gen", "--format=gcc", "--binary=app", "--perfdata=data", "-o", "gcov", cwd=tmp_path)
+    assert re.findall(r"_ZN5Guard\w+", as_text((tmp_path / "gcov").read_bytes())) == ["_ZN5GuardD2Ev"]

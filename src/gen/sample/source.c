@@ -3,6 +3,23 @@
 #include "code/dwarf/discriminator.h"
 #include "symbol/suffixes.h"
 
+/*
+ * GCC's DWARF may call an inlined destructor by a name, ending in D4Ev, that no symbol has. Were
+ * GCC to turn a virtual call into a call of that, the program would not link. D2Ev is the real one.
+ */
+static struct pk_error *add_name(struct pk_source *source, struct pk_str text, uint32_t *name) {
+    const struct pk_str unified = pk_str_of("D4Ev");
+    if (!source->program->is_for_gcc || !pk_str_starts_with(text, "_Z") ||
+        text.size < unified.size ||
+        !pk_str_equal(pk_str_skip(text, text.size - unified.size), unified))
+        return pk_sample_name(source->profile, text, name);
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer real = {0};
+    pk_write(&real, text.data, text.size - unified.size);
+    pk_write_text(&real, "D2Ev");
+    PK_TRY(pk_writer_flush(&real));
+    return pk_sample_name(source->profile, pk_bytes_as_str(pk_writer_bytes(&real)), name);
+}
+
 static struct pk_error *add_instance(struct pk_source *source, const struct pk_scope *scope,
                                      uint32_t *instance) {
     struct pk_frame frame = {0};
@@ -18,7 +35,7 @@ static struct pk_error *add_instance(struct pk_source *source, const struct pk_s
     }
     if (!scope->name.size || (scope->parent != PK_NONE && parent == PK_NONE))
         return NULL;
-    PK_TRY(pk_sample_name(source->profile, pk_canonical_name(scope->name), &frame.name));
+    PK_TRY(add_name(source, pk_canonical_name(scope->name), &frame.name));
     /* GCC cuts the bulk off a function, and may inline it back. It reads a profile before either.
      */
     if (source->program->is_for_gcc && parent != PK_NONE && !pk_site_line(frame.site) &&
