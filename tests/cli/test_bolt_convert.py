@@ -5,7 +5,7 @@ import re
 import pytest
 from bolt_support import (ARM, FIXED, SCRIPT, address_of, bolt, bolt_graphs, control_flow,
                           exact_profile, fdata_counts, fixed_duktape, graph_text, recording, tool)
-from support import PROFKIT, PROGRAMS, cached, compiled, fuzz, llvm, profkit, run
+from support import PROFKIT, PROGRAMS, compiled, fuzz, llvm, profkit, run
 
 
 @pytest.fixture

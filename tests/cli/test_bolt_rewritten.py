@@ -96,7 +96,8 @@ def test_duktape_runs_cold_fragments_and_code_that_was_left(perf2bolt, tmp_path)
 
 def test_second_entry_points(perf2bolt, tmp_path):
     main = saved("int outer(int), inner(int);\nint main(void) { volatile int x = 0;\n"
-                 "for (int i = 0; i < 30000000; i++) x = i % 3 ? outer(i) : inner(i); }\n", "main.c")
+                 "for (int i = 0; i < 30000000; i++) x = i % 3 ? outer(i) : inner(i); }\n",
+                 "main.c")
     original = compiled("-O2", *FIXED, main, PROGRAMS / "second_entry.s")
     binary = rewritten(original, (), "--enable-bat", "-lite=0")
     data = recording(binary)

@@ -109,4 +109,5 @@ def test_an_inlined_destructor_has_the_name_of_a_symbol(tmp_path):
     run("g++", "-O2", "-g", "app.cc", "-o", "app", cwd=tmp_path)
     profkit("record", "-F", 500, "-o", "data", "--", "./app", cwd=tmp_path)
     profkit("gen", "--format=gcc", "--binary=app", "--perfdata=data", "-o", "gcov", cwd=tmp_path)
-    assert re.findall(r"_ZN5Guard\w+", as_text((tmp_path / "gcov").read_bytes())) == ["_ZN5GuardD2Ev"]
+    text = as_text((tmp_path / "gcov").read_bytes())
+    assert re.findall(r"_ZN5Guard\w+", text) == ["_ZN5GuardD2Ev"]

@@ -42,7 +42,8 @@ CHECKS = {
 
 # In these, what is counted happens in a process that ends without its exit handlers.
 PROJECTS = {
-    "Go PGO": {"go.mod": "module app\n\ngo 1.21\n", "main.go": (PROGRAMS / "shapes.go").read_text()},
+    "Go PGO": {"go.mod": "module app\n\ngo 1.21\n",
+               "main.go": (PROGRAMS / "shapes.go").read_text()},
     "Rust sample PGO": {
         "app.rs": (PROGRAMS / "tokens.rs").read_text().replace("(1000,", "(1000000,")},
     "C and C++ coverage with CMake": {
@@ -65,7 +66,7 @@ PROJECTS["A stale profile with Cargo"] = {"Cargo.toml": PROJECTS["cargo-llvm-cov
 
 
 def recent_go(path):
-    """The environment for a Go that has -pgo. Each build compiles Go's runtime, for some seconds."""
+    """The environment for a Go that has -pgo. Each build compiles Go's runtime anew."""
     if IS_SANITIZED:
         pytest.skip("the plain run builds the Go programs")
     environment = {"PATH": f"{ROOT / 'build' / 'tools' / 'bin'}:{path}", "CGO_ENABLED": 0,
