@@ -7,6 +7,9 @@
 
 static const double fewest_samples = 4;
 
+/* Fewer may all lie in one function that has changed. */
+static const double fewest_telling_samples = 100;
+
 struct carriage {
     const struct pk_fleet_job *job;
     const struct pk_stored_build *old, *new;
@@ -113,7 +116,10 @@ struct pk_error *pk_fleet_carry(const struct pk_fleet_job *job, struct pk_store 
     if (error && !pk_is_fault_of_input(error))
         return error;
     build->problem = error;
-    if (error && build->fate == PK_BUILD_USED)
+    if (error && error->code == PK_ERROR_INCOMPATIBLE &&
+        build->faded_samples < fewest_telling_samples)
+        build->fate = PK_BUILD_THIN;
+    else if (error && build->fate == PK_BUILD_USED)
         build->fate = PK_BUILD_LOST;
     return NULL;
 }

@@ -51,9 +51,15 @@ struct pk_fleet_build *pk_summary_build_of(const struct pk_fleet_summary *summar
                             : NULL;
 }
 
+static bool has_fate(const struct pk_fleet_summary *summary, const struct pk_ledger_entry *entry,
+                     enum pk_build_fate fate) {
+    return has_build(entry) && pk_summary_build_of(summary, entry)->fate == fate;
+}
+
+/* Not known to be of the program. */
 static bool is_foreign(const struct pk_fleet_summary *summary,
                        const struct pk_ledger_entry *entry) {
-    return has_build(entry) && pk_summary_build_of(summary, entry)->fate == PK_BUILD_FOREIGN;
+    return has_fate(summary, entry, PK_BUILD_FOREIGN) || has_fate(summary, entry, PK_BUILD_THIN);
 }
 
 static bool is_kept(const struct pk_fleet_summary *summary, const struct pk_ledger_entry *entry) {
@@ -66,7 +72,9 @@ static struct pk_error *account_for(struct pk_fleet_summary *summary,
                                     const struct pk_ledger_entry *entries, size_t count,
                                     double *kept) {
     double own = 0;
+    bool is_thin = true;
     for (size_t i = 0; i < count; i++) {
+        is_thin &= has_fate(summary, &entries[i], PK_BUILD_THIN);
         own += is_foreign(summary, &entries[i]) ? 0 : (double)entries[i].samples;
         *kept += is_kept(summary, &entries[i]) ? (double)entries[i].samples : 0;
     }
@@ -79,7 +87,7 @@ static struct pk_error *account_for(struct pk_fleet_summary *summary,
     }
     struct pk_losses *const losses = &summary->losses;
     losses->inputs++;
-    if (entries->state == PK_ENTRY_EMPTY)
+    if (entries->state == PK_ENTRY_EMPTY || is_thin)
         losses->empty++;
     else if (*kept == 0)
         losses->invalid++;

@@ -11,6 +11,7 @@ enum pk_build_fate {
     PK_BUILD_FADED, /* So old that nothing is left of it. That is no loss. */
     PK_BUILD_LOST,
     PK_BUILD_FOREIGN, /* Another program of the store, so no part of the job. */
+    PK_BUILD_THIN,    /* Its few samples cannot be matched, and so do not tell what it is. */
 };
 
 /* Shares are of the samples after fading, from 0 to 1. */

@@ -32,6 +32,8 @@ static uint64_t age_of(const struct pk_fleet_summary *summary, uint64_t time) {
 static const char *build_problem(const struct pk_fleet_build *build) {
     if (build->fate == PK_BUILD_FOREIGN)
         return "another program";
+    if (build->fate == PK_BUILD_THIN)
+        return "too few samples to be matched";
     if (build->problem)
         return build->problem->message;
     return build->key.size ? "not among the binaries" : "recorded without a build ID";
@@ -107,7 +109,8 @@ static void write_build_json(const struct pk_fleet_summary *summary,
     static const char *const fates[] = {[PK_BUILD_USED] = "used",
                                         [PK_BUILD_FADED] = "faded",
                                         [PK_BUILD_LOST] = "lost",
-                                        [PK_BUILD_FOREIGN] = "foreign"};
+                                        [PK_BUILD_FOREIGN] = "foreign",
+                                        [PK_BUILD_THIN] = "thin"};
     pk_json_begin_object(json, NULL);
     pk_json_string(json, "build_id", build->key);
     pk_json_string(json, "ran_as", build->program);

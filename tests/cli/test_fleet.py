@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 import socket
 import time
@@ -11,7 +12,7 @@ import pytest
 
 from bolt_support import bolt, fdata_counts
 from fleet_support import DAY, START, fleet, lay_out, recording_of, release, restamp
-from match_support import LINES, PROBES, edge_overlap, inlining
+from match_support import LINES, PROBES, drift, edge_overlap, inlining
 from recording import CAN_RECORD, read_perf_data, record, started, wait_until
 from support import PROGRAMS, fuzz, llvm, profkit, run
 
@@ -184,6 +185,27 @@ def test_one_host_cannot_swamp_the_rest_unnoticed(tmp_path):
     assert "late swamps the other hosts" in done.err
     assert done.table["hosts"][0]["name"] == "late" and done.table["hosts"][0]["share"] > 0.99
     assert "--max-host-share=50" in fleet(tmp_path, *options, "--max-host-share=50", status=1).err
+
+
+def test_a_few_samples_that_cannot_be_matched_do_not_fail_the_job(tmp_path):
+    options = [*lay_out(tmp_path, 1), "-o", "out.fdata", "day"]
+    fleet(tmp_path, *options)
+    expected = (tmp_path / "out.fdata").read_bytes()
+    old = drift("-DEXTRACTED", flags=(*PROBES, "-Wl,--build-id"))
+    shutil.copy(old, tmp_path / "store" / "old")
+    # Three samples in the loop of a function that the new build lacks.
+    code = run(llvm("llvm-objdump"), "--disassemble-symbols=scan", old).out
+    source, target = next(
+        (a, b) for a, b in re.findall(r"(\w+):.*\tj\w+\s+0x(\w+)", code) if a > b)
+    text = run("perf", "script", "-i", recording_of(old), "--show-mmap-events", "-F", "ip").out
+    mapping = next(line for line in text.splitlines() if build_id(old) in line)
+    (tmp_path / "day" / "few").write_text(
+        f"{mapping}\n" + f" {target}{f' 0x{source}/0x{target}/P/-/-/0' * 3}\n" * 3)
+    os.utime(tmp_path / "day" / "few", (START + 3 * DAY, START + 3 * DAY))
+    done = fleet(tmp_path, *options)
+    assert [row["cause"] for row in done.table["lost"]] == ["too few samples to be matched"]
+    assert "lost 1 of 3" in done.err and (tmp_path / "out.fdata").read_bytes() == expected
+    fleet(tmp_path, *options, "--max-lost=30", status=1)
 
 
 def strip_store(folder):
