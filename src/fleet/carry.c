@@ -81,6 +81,11 @@ static struct pk_error *match(const struct carriage *carriage, bool is_fdata,
 }
 
 static struct pk_error *convert(const struct carriage *carriage, struct pk_writer *out) {
+    if (carriage->old->rival_path)
+        return pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(carriage->old->path),
+                            "keep one of them, with only the recordings that are of it",
+                            "%s has the same build ID but other code, so nothing tells which ran",
+                            carriage->old->rival_path);
     const bool is_fdata = carriage->job->encoding == PK_ENCODING_FDATA;
     if (carriage->old != carriage->new)
         return match(carriage, is_fdata, out);

@@ -52,7 +52,21 @@ static struct pk_error *set_program(struct pk_stored_build *build, const struct 
     build->reader.target.build_id = (struct pk_bytes){build->build_id, size};
     build->reader.target.path = build->path;
     build->has_debug_information = holds(object, PK_ROLE_DEBUG_INFO);
+    build->has_symbols = holds(object, PK_ROLE_SYMBOLS);
     return NULL;
+}
+
+static struct pk_str code_of(const struct pk_object *object) {
+    const struct pk_section *const code = pk_object_section(object, PK_ROLE_CODE);
+    return code ? pk_bytes_as_str(code->bytes) : pk_str_of("");
+}
+
+/* BOLT gives all its rewrites of one binary the same build ID. */
+static struct pk_error *check_copy(struct pk_stored_build *build, const struct pk_object *copy) {
+    PK_CLEANUP(pk_object_close) struct pk_object first = {0};
+    PK_TRY(pk_object_open_alone(&first, build->path));
+    return pk_str_equal(code_of(&first), code_of(copy)) ? NULL
+                                                        : keep_path(&build->rival_path, copy->path);
 }
 
 static struct pk_error *add_object(struct pk_store *store, const struct pk_object *object,
@@ -63,6 +77,10 @@ static struct pk_error *add_object(struct pk_store *store, const struct pk_objec
         row->is_local = true;
         return set_program(row, object);
     }
+    if (!row->rival_path && holds(object, PK_ROLE_CODE))
+        PK_TRY(check_copy(row, object));
+    if (!row->symbols_path && holds(object, PK_ROLE_SYMBOLS))
+        PK_TRY(keep_path(&row->symbols_path, object->path));
     return !row->debug_path && holds(object, PK_ROLE_DEBUG_INFO)
                ? keep_path(&row->debug_path, object->path)
                : NULL;
@@ -117,10 +135,12 @@ struct pk_error *pk_store_open(struct pk_store *store, const struct pk_fleet_job
         PK_TRY(add_file(store, files.inputs.items[i].path));
     for (size_t i = 0; i < store->builds.count; i++) {
         struct pk_stored_build *const build = store->builds.items[i];
-        const char *const paths[] = {build->path, build->debug_path};
+        const char *const paths[] = {build->path, build->debug_path, build->symbols_path};
         PK_TRY(pk_refuse_to_replace(job->output, paths, PK_COUNT_OF(paths)));
         if (build->has_debug_information)
             pk_free_pointer((void *)&build->debug_path);
+        if (build->has_symbols)
+            pk_free_pointer((void *)&build->symbols_path);
     }
     return NULL;
 }
@@ -161,7 +181,10 @@ static struct pk_error *find(struct pk_store *store, const char *key, bool wants
     *found = build->path ? build : NULL;
     if (!wants_debug_file || !build->path || build->has_debug_information || build->debug_path)
         return NULL;
-    return tolerate(store, pk_fetch_by_build_id(key, PK_SERVED_DEBUG_FILE, &build->debug_path));
+    PK_TRY(tolerate(store, pk_fetch_by_build_id(key, PK_SERVED_DEBUG_FILE, &build->debug_path)));
+    if (!build->debug_path)
+        build->debug_path = PK_TAKE(build->symbols_path);
+    return NULL;
 }
 
 struct pk_error *pk_store_find(struct pk_store *store, const char *key,
@@ -185,6 +208,8 @@ void pk_store_close(struct pk_store *store) {
         pk_event_reader_deinit(&build->reader);
         free(build->path);
         free(build->debug_path);
+        free(build->symbols_path);
+        free(build->rival_path);
         free(build);
     }
     pk_vector_deinit(&store->builds);

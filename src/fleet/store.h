@@ -16,9 +16,11 @@ struct pk_build_key {
 struct pk_build_key pk_build_key_of(struct pk_bytes build_id);
 
 struct pk_stored_build {
-    char *path;       /* Null if there is only a debug file, or nothing. */
-    char *debug_path; /* Null unless the program lacks its own debug information. */
-    bool has_debug_information;
+    char *path;         /* Null if there is only a debug file, or nothing. */
+    char *debug_path;   /* Null unless the program lacks its own debug information. */
+    char *symbols_path; /* A file with its symbols. Null unless the program lacks them. */
+    char *rival_path;   /* A file with the same build ID and other code, or null. */
+    bool has_debug_information, has_symbols;
     bool is_local; /* The program is in a store, or is the new build. */
     bool was_sought;
     uint8_t build_id[20];

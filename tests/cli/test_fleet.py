@@ -208,6 +208,29 @@ def test_a_few_samples_that_cannot_be_matched_do_not_fail_the_job(tmp_path):
     fleet(tmp_path, *options, "--max-lost=30", status=1)
 
 
+def test_two_rewrites_with_one_build_id_are_not_mixed_up(tmp_path):
+    options = [*lay_out(tmp_path, 0), "-o", "out.fdata", "a.data"]
+    for name, order in [("a", "none"), ("b", "reverse")]:
+        run(llvm("llvm-bolt"), release("first"), "--enable-bat", f"-reorder-blocks={order}",
+            "-o", tmp_path / name)
+    record(tmp_path, "-F", 2000, "-o", "a.data", "sh", "-c", "for i in 1 2 3 4 5 6; do ./a; done")
+    for copy in ["b-copy", "c-copy"]:
+        shutil.copy(tmp_path / "a", tmp_path / "store" / copy)
+    assert fleet(tmp_path, *options).table["used"] == 1
+    shutil.copy(tmp_path / "b", tmp_path / "store" / "a-rival")
+    assert "same build ID" in fleet(tmp_path, *options, status=1).table["lost"][0]["cause"]
+
+
+def test_a_stripped_copy_does_not_hide_the_symbols(tmp_path):
+    options = [*lay_out(tmp_path, 1, LINES), "day"]
+    first = tmp_path / "store" / "first.bin"
+    run(llvm("llvm-strip"), "--strip-debug", first)
+    fleet(tmp_path, *options, "-o", "whole.fdata")
+    run(llvm("llvm-strip"), first, "-o", tmp_path / "store" / "deployed")
+    fleet(tmp_path, *options, "-o", "both.fdata")
+    assert (tmp_path / "both.fdata").read_bytes() == (tmp_path / "whole.fdata").read_bytes()
+
+
 def strip_store(folder):
     for name in ["first", "second"]:
         binary = folder / "store" / f"{name}.bin"
