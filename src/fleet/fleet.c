@@ -88,6 +88,12 @@ static struct pk_error *add_profiles(const struct pk_fleet_job *job, struct flee
                             &fleet->output);
 }
 
+static bool holds_branch_samples(const char *path) {
+    PK_CLEANUP(pk_recording_close) struct pk_recording recording = {0};
+    pk_error_free(pk_recording_open(&recording, path));
+    return recording.has_branches;
+}
+
 /* A folder's listing leaves out the output, so a recording of that name would be lost unseen. */
 static struct pk_error *spare_recordings(const struct pk_fleet_job *job) {
     const struct pk_format *format = NULL;
@@ -95,7 +101,7 @@ static struct pk_error *spare_recordings(const struct pk_fleet_job *job) {
     if (strcmp(job->output, "-") == 0 || stat(job->output, &old) != 0 || !S_ISREG(old.st_mode))
         return NULL;
     PK_TRY(pk_input_format(&(const struct pk_input){job->output, 1}, &format));
-    if (format == &pk_perf_data_format)
+    if (format == &pk_perf_data_format || holds_branch_samples(job->output))
         return pk_refuse_to_replace(job->output, &job->output, 1);
     for (size_t i = 0; !job->is_partial && i < job->input_count; i++)
         PK_TRY(pk_refuse_to_replace(job->output, &job->inputs[i].path, 1));

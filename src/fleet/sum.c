@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "profile/input.h"
+
 enum {
     WEIGHT_AT_START = 1 << 16, /* Of an era. So weights are right to five digits. */
     MOST_ERAS = 40,            /* Nothing is left of an older one, so it need not be kept. */
@@ -118,6 +120,21 @@ static int compare_eras(const void *left, const void *right) {
     return order ? order : pk_compare(a->number, b->number);
 }
 
+/* zstd keeps the file that it compresses, so a folder may well hold both. */
+static struct pk_error *refuse_packed_copy(const struct pk_fleet_sum *sum,
+                                           struct pk_ledger_entry entry) {
+    const char *const path = entry.recording.data;
+    if (entry.state != PK_ENTRY_COUNTED ||
+        !(pk_has_extension(path, "zst") || pk_has_extension(path, "gz")))
+        return NULL;
+    entry.recording.size = (size_t)(strrchr(path, '.') - path);
+    if (!bsearch(&entry, sum->ledger.items, sum->ledger.count, sizeof entry, compare_entries))
+        return NULL;
+    return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(path), "remove one of them",
+                        "it is a copy of %.*s, and would be counted twice",
+                        PK_STR_ARG(entry.recording));
+}
+
 struct pk_error *pk_fleet_sum_settle(struct pk_fleet_sum *sum) {
     struct pk_ledger_entry *const entries = sum->ledger.items;
     if (sum->ledger.count)
@@ -129,6 +146,8 @@ struct pk_error *pk_fleet_sum_settle(struct pk_fleet_sum *sum) {
             return pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(entries[i].recording.data),
                                 "give each recording to one partial sum",
                                 "it would be counted twice");
+    for (size_t i = 0; i < sum->ledger.count; i++)
+        PK_TRY(refuse_packed_copy(sum, entries[i]));
     return NULL;
 }
 

@@ -231,6 +231,16 @@ def test_a_stripped_copy_does_not_hide_the_symbols(tmp_path):
     assert (tmp_path / "both.fdata").read_bytes() == (tmp_path / "whole.fdata").read_bytes()
 
 
+def test_no_recording_is_replaced_or_counted_twice_for_being_compressed(tmp_path):
+    options = [*lay_out(tmp_path, 1), "day"]
+    plain, packed = tmp_path / "day" / "first-0.data", tmp_path / "day" / "first-0.data.gz"
+    packed.write_bytes(gzip.compress(plain.read_bytes(), 1))
+    assert "replace an input" in fleet(tmp_path, *options, "-o", packed, status=1).err
+    assert "counted twice" in fleet(tmp_path, *options, "-o", "out", status=1).err
+    restamp(plain, plain, START + DAY)
+    assert fleet(tmp_path, *options, "-o", "out").table["used"] == 3
+
+
 def strip_store(folder):
     for name in ["first", "second"]:
         binary = folder / "store" / f"{name}.bin"
