@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/parallel.h"
+#include "events/listing.h"
 #include "fleet/cache.h"
 #include "fleet/partial.h"
 #include "object/search.h"
@@ -99,15 +100,28 @@ static struct pk_error *count(const struct gathering *gathering, struct gatherin
     return unsaved ? pk_keep_reason(&worker->cache_failure, unsaved) : NULL;
 }
 
+static uint64_t time_of(const struct arrival *arrival) {
+    const time_t file_time = arrival->key.status.st_mtime;
+    return arrival->counted.start_time ? arrival->counted.start_time
+                                       : (uint64_t)(file_time > 0 ? file_time : 0);
+}
+
+/* All others would fade from its time, so one wrong clock would decide the profile. */
+static struct pk_error *refuse_future(const struct arrival *arrival) {
+    enum { DAY = 24 * 60 * 60 }; /* More than any mistake of a time zone. */
+    if (time_of(arrival) <= (uint64_t)arrival->key.time.tv_sec + DAY)
+        return NULL;
+    return pk_error_new(PK_ERROR_MALFORMED, pk_in_file(arrival->input->path),
+                        "set its host's clock", "it is from the future, %s",
+                        pk_format_time(time_of(arrival)).text);
+}
+
 static struct pk_error *add_counted(const struct arrival *arrival, struct pk_fleet_sum *sum) {
     const struct pk_counted_recording *const counted = &arrival->counted;
     const uint64_t weight = arrival->input->weight;
-    const time_t file_time = arrival->key.status.st_mtime;
     const struct pk_ledger_entry whole = {.recording = pk_str_of(arrival->input->path),
                                           .host = counted->host,
-                                          .time = counted->start_time
-                                                      ? counted->start_time
-                                                      : (uint64_t)(file_time > 0 ? file_time : 0),
+                                          .time = time_of(arrival),
                                           .state = PK_ENTRY_EMPTY,
                                           .has_stacks = counted->has_stacks,
                                           .has_file_time = !counted->start_time};
@@ -161,7 +175,9 @@ static struct pk_error *add_input(void *context, size_t task, unsigned worker_nu
     struct arrival arrival = {input,
                               {input->bytes.data ? NULL : gathering->job->cache,
                                gathering->real_paths.strings.items[task].data}};
-    struct pk_error *const error = count(gathering, worker, &arrival);
+    struct pk_error *error = count(gathering, worker, &arrival);
+    if (!error && gathering->job->half_life)
+        error = refuse_future(&arrival);
     const size_t done = atomic_fetch_add(&gathering->done, 1) + 1;
     if (worker_number == 0)
         pk_progress(gathering->job->reporter, done, gathering->inputs.count);

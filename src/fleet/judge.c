@@ -1,8 +1,5 @@
 #include "fleet/judge.h"
 
-#include <time.h>
-
-#include "events/listing.h"
 #include "match/job.h"
 
 /* A source swamps the rest with this share, if that is this many times the mean of the others. */
@@ -32,8 +29,7 @@ static void warn_of_swamping(const struct pk_fleet_summary *summary,
 }
 
 static void warn_of_recordings(const struct pk_fleet_sum *sum, const struct pk_reporter *reporter) {
-    enum { DAY = 24 * 60 * 60 };
-    const struct pk_ledger_entry *warned = NULL, *timeless = NULL, *stacked = NULL, *newest = NULL;
+    const struct pk_ledger_entry *warned = NULL, *timeless = NULL, *stacked = NULL;
     size_t warnings = 0, file_times = 0;
     for (size_t i = sum->ledger.count; i-- > 0;) {
         const struct pk_ledger_entry *const entry = &sum->ledger.items[i];
@@ -44,7 +40,6 @@ static void warn_of_recordings(const struct pk_fleet_sum *sum, const struct pk_r
         timeless = entry->has_file_time ? entry : timeless;
         file_times += entry->has_file_time;
         stacked = entry->has_stacks ? entry : stacked;
-        newest = entry->time == sum->newest ? entry : newest;
     }
     if (warned)
         pk_warn(reporter,
@@ -60,11 +55,6 @@ static void warn_of_recordings(const struct pk_fleet_sum *sum, const struct pk_r
         pk_warn(reporter, pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(stacked->recording.data),
                                        "for calling contexts, use `profkit gen`",
                                        "its call stacks are not used"));
-    if (newest && sum->half_life && newest->time > (uint64_t)time(NULL) + DAY)
-        pk_warn(reporter, pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(newest->recording.data),
-                                       "leave it out, and set its host's clock",
-                                       "it is from the future, %s, and all others fade from then",
-                                       pk_format_time(newest->time).text));
 }
 
 struct pk_error *pk_fleet_judge(const struct pk_fleet_summary *summary,

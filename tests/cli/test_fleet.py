@@ -241,6 +241,15 @@ def test_no_recording_is_replaced_or_counted_twice_for_being_compressed(tmp_path
     assert fleet(tmp_path, *options, "-o", "out").table["used"] == 3
 
 
+def test_a_recording_from_the_future_does_not_fade_the_others(tmp_path):
+    options = [*lay_out(tmp_path, 1), "day", "-o"]
+    fleet(tmp_path, *options, "right")
+    restamp(recording_of(release("first")), tmp_path / "day" / "ahead", int(time.time()) + 99 * DAY)
+    assert "future" in fleet(tmp_path, *options, "out", status=1).table["lost"][0]["cause"]
+    fleet(tmp_path, *options, "out", "--max-lost=34")
+    assert (tmp_path / "out").read_bytes() == (tmp_path / "right").read_bytes()
+
+
 def strip_store(folder):
     for name in ["first", "second"]:
         binary = folder / "store" / f"{name}.bin"
