@@ -194,13 +194,12 @@ def test_a_few_samples_that_cannot_be_matched_do_not_fail_the_job(tmp_path):
     old = drift("-DEXTRACTED", flags=(*PROBES, "-Wl,--build-id"))
     shutil.copy(old, tmp_path / "store" / "old")
     # Three samples in the loop of a function that the new build lacks.
-    code = run(llvm("llvm-objdump"), "--disassemble-symbols=scan", old).out
+    code = re.search(r"scan\S*>:\n(.+\n)+", run(llvm("llvm-objdump"), "-d", old).out)[0]
     source, target = next(
-        (a, b) for a, b in re.findall(r"(\w+):.*\tj\w+\s+0x(\w+)", code) if a > b)
-    text = run("perf", "script", "-i", recording_of(old), "--show-mmap-events", "-F", "ip").out
-    mapping = next(line for line in text.splitlines() if build_id(old) in line)
+        (a, b) for a, b in re.findall(r"(\w+):.*\sj\w+\s+0x(\w+)", code) if a > b)
     (tmp_path / "day" / "few").write_text(
-        f"{mapping}\n" + f" {target}{f' 0x{source}/0x{target}/P/-/-/0' * 3}\n" * 3)
+        f"PERF_RECORD_MMAP2 1/1: [0x201000(0x2000) @ 0 <{build_id(old)}>]: r-xp /old\n" +
+        f" {target}{f' 0x{source}/0x{target}/P/-/-/0' * 3}\n" * 3)
     os.utime(tmp_path / "day" / "few", (START + 3 * DAY, START + 3 * DAY))
     done = fleet(tmp_path, *options)
     assert [row["cause"] for row in done.table["lost"]] == ["too few samples to be matched"]
@@ -237,7 +236,7 @@ def test_no_recording_is_replaced_or_counted_twice_for_being_compressed(tmp_path
     packed.write_bytes(gzip.compress(plain.read_bytes(), 1))
     assert "replace an input" in fleet(tmp_path, *options, "-o", packed, status=1).err
     assert "counted twice" in fleet(tmp_path, *options, "-o", "out", status=1).err
-    restamp(plain, plain, START + DAY)
+    restamp(recording_of(release("first")), plain, START + DAY)
     assert fleet(tmp_path, *options, "-o", "out").table["used"] == 3
 
 
