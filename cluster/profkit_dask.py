@@ -66,6 +66,7 @@ class Job:
     folder: str
     options: list[Option] = field(default_factory=list)
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
+    passed_over: int = 0  # Inputs that were lost before any step.
 
     def values(self, name: str) -> list[str]:
         return [value or "" for given, value in self.options if given == name]
@@ -81,6 +82,8 @@ class Part:
     content: bytes | None = None  # None if no input could be used.
     messages: str = ""
     lost: float = 0
+    inputs: int = 0  # Those that are lost too.
+    first: str = ""  # The name of the first input.
 
 
 def is_url(name: str) -> bool:
@@ -131,6 +134,33 @@ def weighted(text: str) -> Input:
     return path.strip(), int(weight)
 
 
+def is_usable_in_folder(job: Job, path: str) -> bool:
+    """A merge passes over these in a folder, but workers are given each file by name."""
+    if job.command != "merge":
+        return True
+    if path.endswith(".damaged"):
+        cause = "a pool that the runtime set aside as damaged"
+    elif not is_url(path) and not os.path.exists(path) and failure_mode(job) != "any":
+        cause = "there is no such file"
+    else:
+        return True
+    print(f"warning: {path}: {cause}, skipped", file=sys.stderr)
+    job.passed_over += 1
+    return False
+
+
+def spare_raw_profiles(job: Job, folder: str) -> None:
+    """profkit refuses an output that would replace one, as it lists the folder."""
+    output = job.last("output")
+    if job.command != "merge" or not os.path.isfile(output):
+        return
+    done = subprocess.run([job.profkit, "merge", "--dump-input-file-list", f"--output={output}",
+                           *input_words([(folder, 1)])], stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, text=True, errors="replace")
+    if done.returncode:
+        raise Failure(done.stderr.rstrip())
+
+
 def list_inputs(job: Job, arguments: list[str]) -> list[Input]:
     named = [(name, 1) for name in arguments] + [*map(weighted, job.values("weighted-input"))]
     for listing in job.values("input-files"):
@@ -144,12 +174,14 @@ def list_inputs(job: Job, arguments: list[str]) -> list[Input]:
         if is_url(name):
             files = [url for url in list_url(name) if url == name or url != job.last("output")]
         elif os.path.isdir(name):
+            spare_raw_profiles(job, name)
             files = [*list_folder(name, skipped)]
         elif os.path.isfile(name):
             files = [name]
         else:
             raise Failure(f"error: {name}: there is no such file or folder")
-        inputs += [(file, weight) for file in files]
+        inputs += [(file, weight) for file in files
+                   if file == name or is_usable_in_folder(job, file)]
     if not inputs:
         raise Failure("error: there are no inputs")
     if job.command == "merge":
@@ -213,15 +245,19 @@ def run_step(job: Job, options: list[Option], inputs: Sequence[Input], scratch: 
     loss = LOSS.search(done.stderr)
     lost = float(loss[1]) if loss else 0
     content = output.read_bytes() if lost < len(inputs) else None
-    return Part(content, LOSS.sub("", done.stderr), lost)
+    return Part(content, LOSS.sub("", done.stderr), lost, len(inputs), inputs[0][0])
+
+
+def step_options(job: Job, names: set[str]) -> list[Option]:
+    """No step knows all losses of a merge, so none may fail for those that are allowed."""
+    is_lenient = job.command == "merge" and failure_mode(job) != "any"
+    return [option for option in job.options if option[0] in names] + \
+        [("failure-mode", "warn")] * is_lenient
 
 
 def add_batch(job: Job, inputs: Sequence[Input]) -> Part:
     """The inputs are all URLs, or none is."""
-    names = FIRST_OPTIONS[job.command] | COMMON_OPTIONS[job.command]
-    options = [option for option in job.options if option[0] in names]
-    if job.command == "merge" and failure_mode(job) != "any":
-        options.append(("failure-mode", "warn"))
+    options = step_options(job, FIRST_OPTIONS[job.command] | COMMON_OPTIONS[job.command])
     with tempfile.TemporaryDirectory() as scratch:
         if not is_url(inputs[0][0]):
             folder = job.folder if os.path.isdir(job.folder) else scratch
@@ -241,13 +277,27 @@ def save_parts(parts: Sequence[Part], folder: Path) -> list[Input]:
     return inputs
 
 
+def name_parts(text: str, parts: Sequence[Part], folder: str) -> str:
+    """Messages name the files of save_parts(), which no user knows."""
+    def name(found: re.Match[str]) -> str:
+        part = parts[int(found[1])]
+        return part.first + (f" and the {part.inputs - 1} after it" if part.inputs > 1 else "")
+    return re.sub(re.escape(folder) + r"/part-(\d+)(?::\d+)?", name, text)
+
+
 def add_parts(job: Job, *parts: Part) -> Part:
-    options = [option for option in job.options if option[0] in COMMON_OPTIONS[job.command]]
+    options = step_options(job, COMMON_OPTIONS[job.command])
     with tempfile.TemporaryDirectory() as scratch:
-        inputs = save_parts(parts, Path(scratch))
-        added = run_step(job, options, inputs, Path(scratch), scratch) if inputs else Part()
-    return Part(added.content, "".join(part.messages for part in (*parts, added)),
-                sum(part.lost for part in parts))
+        saved = save_parts(parts, Path(scratch))
+        try:
+            added = run_step(job, options, saved, Path(scratch), scratch) if saved else Part()
+        except Failure as failure:
+            raise Failure(name_parts(str(failure), parts, scratch)) from None
+    inputs, lost = sum(part.inputs for part in parts), sum(part.lost for part in parts)
+    # This step's loss is counted in parts, each of which stands for many inputs.
+    lost += (inputs - lost) * added.lost / max(1, len(saved))
+    messages = "".join(part.messages for part in parts) + name_parts(added.messages, parts, scratch)
+    return Part(added.content, messages, lost, inputs, parts[0].first)
 
 
 def remove_copies(token: str, dask_worker: Any) -> None:
@@ -286,15 +336,16 @@ def failure_mode(job: Job) -> str:
     return job.last("failure-mode", "all" if job.values("max-lost") else "any")
 
 
-def judge_merge(job: Job, whole: Part, count: int) -> None:
+def judge_merge(job: Job, whole: Part) -> None:
     """No step sees all inputs of a merge, so its losses are judged here."""
-    percent = 100 * whole.lost / count
-    summary = f"lost {whole.lost:g} of {count} inputs ({percent:.3g}%)"
+    lost, count = whole.lost + job.passed_over, whole.inputs + job.passed_over
+    percent = 100 * lost / count
+    summary = f"lost {round(lost, 2):g} of {count} inputs ({percent:.3g}%)"
     if whole.content is None:
         raise Failure("error: no profile can be merged: none of the inputs can be used")
     if percent > float(job.last("max-lost", "100")):
         raise Failure(f"error: {summary}, more than --max-lost={job.last('max-lost')} allows")
-    if whole.lost:
+    if lost:
         print(f"warning: {summary}", file=sys.stderr)
 
 
@@ -357,7 +408,7 @@ def run(words: list[str]) -> int:
         whole = add_on_cluster(stack.enter_context(distributed.Client(cluster)), job, inputs)
         sys.stderr.write(whole.messages)
         if command == "merge":
-            judge_merge(job, whole, len(inputs))
+            judge_merge(job, whole)
         status = finish(job, whole, Path(scratch))
     return status
 
@@ -366,6 +417,8 @@ def main() -> int:
     if len(sys.argv) == 1 or {"-h", "--help"} & set(sys.argv):
         print(__doc__, end="")
         return int(len(sys.argv) == 1)
+    # Closing a cluster may leave a timer behind, of which asyncio complains.
+    logging.getLogger("asyncio").addFilter(lambda record: "never retrieved" not in str(record.msg))
     try:
         return run(sys.argv[1:])
     except Failure as failure:

@@ -83,3 +83,20 @@ def test_merging(tmp_path):
     assert "raw/1.profraw" in done.err and "lost 1 of 21 inputs" in done.err
     assert (tmp_path / "cluster").read_bytes() == (tmp_path / "alone").read_bytes()
     assert "--max-lost=4 allows" in run(DASK, *options, 4, "-o", "no", cwd=tmp_path, status=1).err
+
+    kept = (tmp_path / "raw" / "3.profraw").read_bytes()
+    assert "replace" in run(DASK, *options, 9, "-o", "raw/3.profraw", cwd=tmp_path, status=1).err
+    assert (tmp_path / "raw" / "3.profraw").read_bytes() == kept
+
+
+def test_a_merge_loses_what_it_loses_alone(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name, checksum in [("a", 1), ("b", 1), ("c", 2), ("d.damaged", 1)]:
+        (tmp_path / "in" / name).write_text(f"main:9:1\n 1: 9\n !CFGChecksum: {checksum}\n")
+    (tmp_path / "in" / "link").symlink_to("nowhere")
+    options = ["merge", "in", "--max-lost=60", "-o"]
+    alone = profkit(*options, "alone", cwd=tmp_path)
+    done = run(DASK, *options, "cluster", "--batch=1", cwd=tmp_path)
+    assert "of 5 inputs (60%)" in alone.err and "of 5 inputs (60%)" in done.err
+    assert "in/c" in done.err and "part-" not in done.err
+    assert (tmp_path / "cluster").read_bytes() == (tmp_path / "alone").read_bytes()
