@@ -270,6 +270,16 @@ def test_a_line_that_is_put_in_is_noticed(tmp_path):
     assert "count.c (changed)" in cov(tmp_path, "build").out
 
 
+def test_lcov_keeps_apart_functions_of_one_name(tmp_path):
+    both = f"#ifdef OTHER\n{COUNTER}#else\n{COUNTER}#endif\n"
+    small_build(tmp_path, files={"count.c": both})
+    clang(tmp_path, "-DOTHER", "-shared", "-fPIC", "count.c", "-o", "build/other.so")
+    cov(tmp_path, "build", "-o", "all.info")
+    file = read_lcov((tmp_path / "all.info").read_text())[str(tmp_path / "count.c")]
+    assert file["FNDA"] == [["0", "count.2.18"], ["1", "count.6.18"]]
+    assert "(2 of 3 functions)" in run("genhtml", "all.info", "-o", "html", cwd=tmp_path).out
+
+
 def test_two_programs_with_the_same_functions(tmp_path):
     small_build(tmp_path, files={"twin.c": MAIN})
     clang(tmp_path, "twin.c", "count.c", "-o", "build/twin")
