@@ -280,6 +280,17 @@ def test_lcov_keeps_apart_functions_of_one_name(tmp_path):
     assert "(2 of 3 functions)" in run("genhtml", "all.info", "-o", "html", cwd=tmp_path).out
 
 
+@pytest.mark.parametrize("name, is_ours", [("%p-%m", False), ("a_%m_%p", False), ("%m", True)])
+def test_twins_that_cannot_share_counts_get_no_warning(tmp_path, name, is_ours):
+    flags = profkit("link-flags").out.split() if is_ours else []
+    small_build(tmp_path, *flags, files={"twin.c": MAIN}, runs=False)
+    clang(tmp_path, "twin.c", "count.c", *flags, "-o", "build/twin")
+    for program, twins_count in (("main", 0), ("twin", 1)):
+        execute(tmp_path, f"build/{program}", profile=f"build/{name}.profraw")
+        files = measured(tmp_path, "build")["files"]
+        assert (files["main.c"]["lines"][2], files["twin.c"]["lines"][2]) == (1, twins_count)
+
+
 def test_two_programs_with_the_same_functions(tmp_path):
     small_build(tmp_path, files={"twin.c": MAIN})
     clang(tmp_path, "twin.c", "count.c", "-o", "build/twin")

@@ -1,5 +1,6 @@
 #include "coverage/project/runs.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 
 #include "coverage/project/authors.h"
@@ -45,6 +46,16 @@ static struct pk_error *find_module(void *context, const struct pk_raw_part *par
     return pk_vector_push(&intake->of_parts, found);
 }
 
+/* `%m` becomes a long signature, an underscore and a slot. A third number is taken for `%p`. */
+static bool is_named_by_signature_alone(const char *path) {
+    const char *const slash = strrchr(path, '/');
+    const char *const name = slash ? slash + 1 : path;
+    unsigned numbers = 0;
+    for (const char *c = name; *c; c++)
+        numbers += isdigit((unsigned char)*c) && (c == name || !isalnum((unsigned char)c[-1]));
+    return numbers <= 2 && fnmatch("*[0-9][0-9][0-9]_[0-9]*", name, 0) == 0;
+}
+
 static struct pk_error *add_raw(struct raw_intake *intake, const struct pk_input *input) {
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
     PK_CLEANUP(pk_raw_file_deinit) struct pk_raw_file raw = {0};
@@ -65,16 +76,12 @@ static struct pk_error *add_raw(struct raw_intake *intake, const struct pk_input
                                 "the program may have overwritten its own counters; remove the "
                                 "profile, or pass --skip-invalid",
                                 "a counter has an impossible value");
+        /* Our runtime keeps programs apart by build ID, and twins without one are refused. */
+        found->may_hold_twins |= !part->is_segment && is_named_by_signature_alone(input->path);
         is_used |= found->binary != PK_NONE;
     }
     intake->runs->profile_count += is_used;
     return NULL;
-}
-
-/* `%m` becomes a long signature, an underscore and a slot. */
-static bool is_named_by_signature(const char *path) {
-    const char *const slash = strrchr(path, '/');
-    return fnmatch("*[0-9][0-9][0-9]_[0-9]*", slash ? slash + 1 : path, 0) == 0;
 }
 
 static void warn_of_twins(const struct pk_project_job *job, const struct pk_project_inputs *inputs,
@@ -83,8 +90,8 @@ static void warn_of_twins(const struct pk_project_job *job, const struct pk_proj
     PK_CLEANUP(pk_roll_deinit) struct pk_roll twins = {0};
     for (size_t i = 0; i < inputs->binaries.count; i++) {
         for (size_t j = 0; !runs->of_binaries[i] && j < inputs->binaries.count; j++) {
-            if (runs->of_binaries[j] && pk_are_twins(&binaries[i], &binaries[j]) &&
-                is_named_by_signature(runs->of_binaries[j]->input->path)) {
+            if (runs->of_binaries[j] && runs->of_binaries[j]->may_hold_twins &&
+                pk_are_twins(&binaries[i], &binaries[j])) {
                 pk_roll_add(&twins, pk_str_of(binaries[i].mapping.path));
                 break;
             }

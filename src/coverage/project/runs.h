@@ -17,6 +17,7 @@ struct pk_module_runs {
     struct pk_cov_count_table table; /* Over `sums`. Empty until pk_module_runs_index(). */
     const struct pk_input *input;    /* The first profile that holds it. */
     uint32_t binary;                 /* That wrote it, or PK_NONE. */
+    bool may_hold_twins;             /* Another program may have added its counts to these. */
     struct pk_module_runs *next;     /* Of the same binary. */
 };
 

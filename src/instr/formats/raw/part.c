@@ -82,12 +82,11 @@ static void align_counters(struct pk_raw_part *part) {
     }
 }
 
-static uint64_t owner_in(struct pk_bytes padding, bool swap) {
+static void read_pool_words(struct pk_bytes padding, bool swap, struct pk_raw_part *part) {
     const uint8_t *const end = padding.data + padding.size;
-    if (padding.size < PK_POOL_OWNER_AT ||
-        !pk_pool_has_tag(pk_load64(end - PK_POOL_MARK_AT, swap), PK_POOL_MARK_TAG))
-        return 0;
-    return pk_load64(end - PK_POOL_OWNER_AT, swap);
+    part->is_segment = padding.size >= PK_POOL_OWNER_AT &&
+                       pk_pool_has_tag(pk_load64(end - PK_POOL_MARK_AT, swap), PK_POOL_MARK_TAG);
+    part->owner = part->is_segment ? pk_load64(end - PK_POOL_OWNER_AT, swap) : 0;
 }
 
 struct pk_error *pk_raw_read_part(struct pk_cursor *file, struct pk_raw_part *part) {
@@ -105,7 +104,7 @@ struct pk_error *pk_raw_read_part(struct pk_cursor *file, struct pk_raw_part *pa
     records->bytes = pk_read_part(file, records->count * records->layout.size);
     PK_TRY(pk_cursor_check(file, "the function records"));
 
-    part->owner = owner_in(pk_read_bytes(file, header[PK_RAW_PADDING_BEFORE_COUNTERS]), file->swap);
+    read_pool_words(pk_read_bytes(file, header[PK_RAW_PADDING_BEFORE_COUNTERS]), file->swap, part);
     part->counters =
         pk_read_array(file, header[PK_RAW_COUNTER_COUNT], pk_raw_counter_size(part->variant));
     pk_read_bytes(file, header[PK_RAW_PADDING_AFTER_COUNTERS]);

@@ -29,6 +29,7 @@ struct pk_raw_part {
     struct pk_bytes counters, bitmap, vtables;
     struct pk_cursor build_ids, names, vtable_names;
     struct pk_cursor values; /* Set by pk_raw_module_find_values(), as it takes the records. */
+    bool is_segment;         /* Of a pool that profkit's runtime wrote. */
     uint64_t owner;          /* As in wire/pool_layout.h. Zero if another runtime wrote the part. */
     struct pk_bytes box;     /* Set by pk_raw_find_box(). */
 };
