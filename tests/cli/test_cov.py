@@ -291,6 +291,17 @@ def test_twins_that_cannot_share_counts_get_no_warning(tmp_path, name, is_ours):
         assert (files["main.c"]["lines"][2], files["twin.c"]["lines"][2]) == (1, twins_count)
 
 
+def test_own_folders_are_not_taken_for_a_toolchains(tmp_path):
+    own = ["include/c++/a.h", "lib/clang/a.h", "src/cargo/git/a.h", "src/cargo/registry/a.h"]
+    foreign = ["sdk/lib64/clang/22/include/a.h", "sdk/include/c++/v1/a.h", "sdk/include/c++/14/a.h",
+               "cache/registry/src/example.org-0123456789abcdef/a-1.0.0/a.h",
+               "cache/git/checkouts/a-0123456789abcdef/1234567/a.h"]
+    files = {name: f"int f{i}(void) {{ return 0; }}\n" for i, name in enumerate(own + foreign)}
+    includes = "".join(f'#include "{name}"\n' for name in files)
+    small_build(tmp_path, files={**files, "count.c": includes + COUNTER})
+    assert set(measured(tmp_path, "build")["files"]) == {"count.c", "main.c", *own}
+
+
 def test_two_programs_with_the_same_functions(tmp_path):
     small_build(tmp_path, files={"twin.c": MAIN})
     clang(tmp_path, "twin.c", "count.c", "-o", "build/twin")

@@ -53,12 +53,27 @@ struct pk_error *pk_remap_path(struct pk_texts remaps, bool *is_used, struct pk_
     return pk_path_join(arena, folder, way, path);
 }
 
+#define FOUR_DIGITS "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+#define CARGO_HASH FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS
+
 bool pk_is_foreign_path(const char *path) {
+    /* Versions and hashes tell these from a project's own folders. Cargo's home has any name. */
     static const char *const folders[] = {
-        "/usr/include",     "/usr/local/include",    "/usr/lib",
-        "*/lib/clang",      "*/include/c++",         "/rustc",
-        "/usr/src/rustc-*", "*/lib/rustlib",         "*cargo/registry",
-        "*cargo/git",       "*/CMakeFiles/[0-9]*.*", "*/share/cmake*/Modules",
+        "/usr/include",
+        "/usr/local/include",
+        "/usr/lib",
+        "*/lib/clang/[0-9]*",
+        "*/lib64/clang/[0-9]*",
+        "*/include/c++/[0-9]*",
+        "*/include/c++/v[0-9]",
+        "/rustc",
+        "/usr/src/rustc-*",
+        "*/lib/rustlib",
+        "/usr/share/cargo/registry",
+        "*/registry/src/*-" CARGO_HASH,
+        "*/git/checkouts/*-" CARGO_HASH,
+        "*/CMakeFiles/[0-9]*.*",
+        "*/share/cmake*/Modules",
         "*/meson-private",
     };
     for (size_t i = 0; i < PK_COUNT_OF(folders); i++)
