@@ -302,6 +302,13 @@ def test_own_folders_are_not_taken_for_a_toolchains(tmp_path):
     assert set(measured(tmp_path, "build")["files"]) == {"count.c", "main.c", *own}
 
 
+def test_a_file_included_in_a_function_has_no_line_past_its_end(tmp_path):
+    small_build(tmp_path, files={
+        "cases.def": "case 1: return 2;\ncase 2: return 3;\n",
+        "count.c": 'int count(int n) {\nswitch (n) {\n#include "cases.def"\n}\nreturn 0;\n}\n'})
+    assert measured(tmp_path, "build")["files"]["cases.def"]["lines"] == {1: 1, 2: 0}
+
+
 def test_two_programs_with_the_same_functions(tmp_path):
     small_build(tmp_path, files={"twin.c": MAIN})
     clang(tmp_path, "twin.c", "count.c", "-o", "build/twin")

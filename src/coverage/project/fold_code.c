@@ -191,7 +191,10 @@ static struct pk_error *fold_family(struct folder *folder, struct family family)
         family.end = pk_max(family.end, family.shapes[i]->end);
         family.has_body |= family.shapes[i]->is_body;
     }
+    /* A file that a function includes ends at the start of a line that is not there. */
     family.last_line = pk_cov_line(family.end);
+    if (family.last_line > family.first_line && family.end == pk_cov_position(family.last_line, 1))
+        family.last_line--;
     if (folder->lines.count <= family.last_line)
         PK_TRY(pk_vector_extend(&folder->lines, family.last_line + 1 - folder->lines.count));
     folder->family_lines.count = 0;
