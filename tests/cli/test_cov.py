@@ -309,6 +309,16 @@ def test_a_file_included_in_a_function_has_no_line_past_its_end(tmp_path):
     assert measured(tmp_path, "build")["files"]["cases.def"]["lines"] == {1: 1, 2: 0}
 
 
+def test_a_gate_keeps_the_stale_binary_that_the_diff_needs(tmp_path):
+    small_build(tmp_path, files={"tool.c": "int main(void) {\n    return 0;\n}\n"})
+    clang(tmp_path, "tool.c", "-o", "build/tool")
+    age(50, tmp_path / "build/tool")
+    write_files(tmp_path, {"tool.c": "int main(void) {\n    return 1;\n}\n"})
+    diff = b"--- a/tool.c\n+++ b/tool.c\n@@ -2 +2 @@\n-    return 0;\n+    return 1;\n"
+    done = cov(tmp_path, "build", "--diff=-", "--fail-under=80", stdin=diff, status=2)
+    assert "0 of 1 added lines" in done.err
+
+
 def test_two_programs_with_the_same_functions(tmp_path):
     small_build(tmp_path, files={"twin.c": MAIN})
     clang(tmp_path, "twin.c", "count.c", "-o", "build/twin")

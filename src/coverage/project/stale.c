@@ -31,6 +31,17 @@ static bool has_superseded_file(const struct pk_project_binary *binary, const ui
     return false;
 }
 
+/* Without this binary, a gate would take the diff's lines in that file for no code, and pass. */
+static bool is_newest_for_diff(const struct pk_project_binary *binary, const uint32_t *numbers,
+                               const struct pk_project_sources *sources) {
+    for (size_t i = 0; i < binary->mapping.files.count; i++) {
+        const struct pk_project_source *const source = &sources->files.items[numbers[i]];
+        if (source->change && source->is_wanted && source->newest_binary_time == binary->time)
+            return true;
+    }
+    return false;
+}
+
 /* A merged profile lists the build IDs of its runs, if its format and all the binaries had them. */
 static bool may_have_run(const struct pk_project_binary *binary,
                          const struct pk_instr_profile *merged) {
@@ -56,6 +67,7 @@ void pk_project_find_stale(const struct pk_project_job *job, const struct pk_pro
         const uint32_t *const numbers = sources->numbers.items[i];
         is_leftover[i] = is_any_current && binaries[i].is_from_folder && !runs->of_binaries[i] &&
                          !is_current(&binaries[i], numbers, sources) &&
+                         !is_newest_for_diff(&binaries[i], numbers, sources) &&
                          !may_have_run(&binaries[i], &runs->merged);
         if (is_leftover[i])
             pk_roll_add(&leftovers, pk_str_of(binaries[i].mapping.path));

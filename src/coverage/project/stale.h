@@ -18,7 +18,8 @@ static inline bool pk_is_superseded(const struct pk_project_binary *binary,
 
 /*
  * Sets `is_leftover` for each binary that nobody named, that never ran, and whose sources have
- * changed or gone. Warns of these, and of the binaries that have a superseded file.
+ * changed or gone, unless the diff needs it. Warns of these, and of the binaries that have a
+ * superseded file.
  */
 void pk_project_find_stale(const struct pk_project_job *job, const struct pk_project_inputs *inputs,
                            const struct pk_project_runs *runs,
