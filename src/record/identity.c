@@ -31,8 +31,13 @@ static struct mapped_file file_around(const struct pk_maps *maps, size_t index, 
         else if (regions[i - 1].inode)
             break;
     }
-    for (size_t i = index; i < maps->regions.count && is_same_file(&regions[i], code); i++)
-        file.last = &regions[i];
+    /* BOLT puts the program headers in a segment of their own, past the zeroed data. */
+    for (size_t i = index; i < maps->regions.count; i++) {
+        if (is_same_file(&regions[i], code))
+            file.last = &regions[i];
+        else if (regions[i].inode)
+            break;
+    }
     return file;
 }
 
