@@ -1,6 +1,7 @@
 #include "base/sort.h"
 
 #include "base/number.h"
+#include "base/parallel.h"
 #include "base/vector.h"
 #include "wire/endian.h"
 
@@ -53,7 +54,7 @@ struct pk_error *pk_sort_pairs(struct pk_pair *pairs, size_t count) {
     return NULL;
 }
 
-enum { BYTES_PER_KEY = 7 };
+enum { BYTES_PER_KEY = 7, STRINGS_PER_THREAD = 4096, TIES_PER_TASK = 4 };
 
 /* Seven bytes from `depth` on, then how many of them exist: 8 if the string goes on. */
 static uint64_t string_key(struct pk_str string, size_t depth) {
@@ -72,33 +73,94 @@ struct tie {
     size_t start, end, depth;
 };
 
-struct pk_error *pk_sort_by_string(uint32_t *numbers, size_t count, const struct pk_str *strings) {
-    PK_AUTO_FREE struct pk_pair *pairs = NULL;
-    PK_TRY(pk_allocate(&pairs, 2 * count));
-    struct pk_pair *const scratch = pairs + count;
-    for (size_t i = 0; i < count; i++)
-        pairs[i].value = numbers[i];
-
-    PK_AUTO_VECTOR(struct tie) ties = {0};
-    PK_TRY(pk_vector_push(&ties, (struct tie){0, count, 0}));
-    while (ties.count) {
-        const struct tie tie = ties.items[--ties.count];
-        for (size_t i = tie.start; i < tie.end; i++) {
-            if (i + 2 * lookahead < tie.end) {
-                __builtin_prefetch(&strings[pairs[i + 2 * lookahead].value]);
-                __builtin_prefetch(strings[pairs[i + lookahead].value].data + tie.depth);
-            }
-            pairs[i].key = string_key(strings[pairs[i].value], tie.depth);
-        }
-        radix_sort(pairs + tie.start, scratch, tie.end - tie.start);
-        for (size_t start = tie.start, end = start; start < tie.end; start = end) {
-            while (end < tie.end && pairs[end].key == pairs[start].key)
-                end++;
-            if (end - start > 1 && (pairs[start].key & 0xff) > BYTES_PER_KEY)
-                PK_TRY(pk_vector_push(&ties, (struct tie){start, end, tie.depth + BYTES_PER_KEY}));
-        }
+/* Mangled names often agree for hundreds of bytes, which need not be sorted seven at a time. */
+static size_t common_depth(const struct pk_pair *pairs, struct tie tie,
+                           const struct pk_str *strings) {
+    const struct pk_str first = strings[pairs[tie.start].value];
+    size_t common = first.size;
+    for (size_t i = tie.start + 1; i < tie.end && common > tie.depth; i++) {
+        const struct pk_str other = strings[pairs[i].value];
+        const size_t end = pk_min(common, other.size);
+        for (common = tie.depth; common + 8 <= end && pk_load_le64(first.data + common) ==
+                                                          pk_load_le64(other.data + common);)
+            common += 8;
     }
+    return common;
+}
+
+struct ties {
+    struct tie *items;
+    size_t count, capacity;
+};
+
+struct string_sort {
+    struct pk_pair *pairs, *scratch;
+    const struct pk_str *strings;
+    struct ties tasks;
+};
+
+/* Sorts a tie by its next bytes, and adds the ties that are left in it to `left`. */
+static struct pk_error *split_tie(const struct string_sort *sort, struct tie tie,
+                                  struct ties *left) {
+    struct pk_pair *const pairs = sort->pairs;
+    const struct pk_str *const strings = sort->strings;
+    if (tie.depth)
+        tie.depth = common_depth(pairs, tie, strings);
+    for (size_t i = tie.start; i < tie.end; i++) {
+        if (i + 2 * lookahead < tie.end) {
+            __builtin_prefetch(&strings[pairs[i + 2 * lookahead].value]);
+            __builtin_prefetch(strings[pairs[i + lookahead].value].data + tie.depth);
+        }
+        pairs[i].key = string_key(strings[pairs[i].value], tie.depth);
+    }
+    radix_sort(pairs + tie.start, sort->scratch + tie.start, tie.end - tie.start);
+    for (size_t start = tie.start, end = start; start < tie.end; start = end) {
+        while (end < tie.end && pairs[end].key == pairs[start].key)
+            end++;
+        if (end - start > 1 && (pairs[start].key & 0xff) > BYTES_PER_KEY)
+            PK_TRY(pk_vector_push(left, (struct tie){start, end, tie.depth + BYTES_PER_KEY}));
+    }
+    return NULL;
+}
+
+static struct pk_error *settle_ties(void *context, size_t task, unsigned worker) {
+    (void)worker;
+    const struct string_sort *const sort = context;
+    const size_t first = task * TIES_PER_TASK;
+    PK_AUTO_FREE struct ties ties = {0};
+    PK_TRY(pk_vector_append(&ties, sort->tasks.items + first,
+                            pk_min(TIES_PER_TASK, sort->tasks.count - first)));
+    while (ties.count)
+        PK_TRY(split_tie(sort, ties.items[--ties.count], &ties));
+    return NULL;
+}
+
+static void string_sort_deinit(struct string_sort *sort) {
+    free(sort->pairs);
+    pk_vector_deinit(&sort->tasks);
+}
+
+struct pk_error *pk_sort_by_string_on(uint64_t threads, uint32_t *numbers, size_t count,
+                                      const struct pk_str *strings) {
+    PK_CLEANUP(string_sort_deinit) struct string_sort sort = {.strings = strings};
+    PK_TRY(pk_allocate(&sort.pairs, 2 * count));
+    sort.scratch = sort.pairs + count;
     for (size_t i = 0; i < count; i++)
-        numbers[i] = (uint32_t)pairs[i].value;
+        sort.pairs[i].value = numbers[i];
+
+    /* Large ties are split here, until threads can share out the rest. */
+    threads = pk_thread_count(threads, count / STRINGS_PER_THREAD);
+    PK_AUTO_FREE struct ties large = {0};
+    PK_TRY(pk_vector_push(&large, (struct tie){0, count, 0}));
+    while (large.count) {
+        const struct tie tie = large.items[--large.count];
+        PK_TRY(threads == 1 || tie.end - tie.start > count / (2 * threads)
+                   ? split_tie(&sort, tie, &large)
+                   : pk_vector_push(&sort.tasks, tie));
+    }
+    PK_TRY(pk_parallel_for(threads, (sort.tasks.count + TIES_PER_TASK - 1) / TIES_PER_TASK,
+                           settle_ties, &sort));
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = (uint32_t)sort.pairs[i].value;
     return NULL;
 }

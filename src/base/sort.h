@@ -14,7 +14,12 @@ struct pk_pair {
 PK_NODISCARD struct pk_error *pk_sort_pairs(struct pk_pair *pairs, size_t count);
 
 /* Sorts `numbers`, which index `strings`, as pk_str_compare() orders those. */
-PK_NODISCARD struct pk_error *pk_sort_by_string(uint32_t *numbers, size_t count,
-                                                const struct pk_str *strings);
+PK_NODISCARD struct pk_error *pk_sort_by_string_on(uint64_t threads, uint32_t *numbers,
+                                                   size_t count, const struct pk_str *strings);
+
+PK_NODISCARD static inline struct pk_error *pk_sort_by_string(uint32_t *numbers, size_t count,
+                                                              const struct pk_str *strings) {
+    return pk_sort_by_string_on(1, numbers, count, strings);
+}
 
 #endif

@@ -105,7 +105,8 @@ static struct pk_error *check_outcome(const struct pk_recording *recording,
             request,
             pk_error_new(PK_ERROR_INCOMPATIBLE, place, "record for longer, or at a higher rate",
                          "%s", recording->is_empty ? "the file is empty" : "it holds no samples"));
-    if (totals->other_process == totals->samples && totals->samples != UINT64_MAX)
+    if (request->pid_count && totals->other_process == totals->samples &&
+        totals->samples != UINT64_MAX)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "perf script -F comm,pid lists them",
                             "none of its samples is from process %" PRIu32 "%s", request->pids[0],
                             request->pid_count > 1 ? " or the others that were named" : "");

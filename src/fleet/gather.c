@@ -101,9 +101,9 @@ static struct pk_error *count(const struct gathering *gathering, struct gatherin
 }
 
 static uint64_t time_of(const struct arrival *arrival) {
-    const time_t file_time = arrival->key.status.st_mtime;
-    return arrival->counted.start_time ? arrival->counted.start_time
-                                       : (uint64_t)(file_time > 0 ? file_time : 0);
+    const time_t changed = arrival->key.status.st_mtime;
+    const uint64_t file_time = changed > 0 ? (uint64_t)changed : 0;
+    return arrival->counted.start_time ? arrival->counted.start_time : file_time;
 }
 
 /* All others would fade from its time, so one wrong clock would decide the profile. */

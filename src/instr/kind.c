@@ -24,6 +24,7 @@ static struct pk_error *write_model(const struct pk_merge_request *request, cons
     struct pk_instr_write_options write =
         ((const struct pk_instr_options *)request->options)->write;
     write.is_text = request->encoding == PK_ENCODING_TEXT;
+    write.threads = request->job.threads;
     return pk_instr_write(model, &write, request->job.reporter, out);
 }
 

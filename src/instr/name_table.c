@@ -2,9 +2,9 @@
 
 #include "base/number.h"
 #include "base/parallel.h"
-#include "symbol/guid.h"
+#include "symbol/many_guids.h"
 
-enum { NAMES_PER_TASK = 2048 };
+enum { NAMES_PER_TASK = 2048, LOOKAHEAD = 8 };
 
 struct hashing {
     const struct pk_name_list *names;
@@ -14,10 +14,13 @@ struct hashing {
 static struct pk_error *hash_names(void *context, size_t task, unsigned worker) {
     (void)worker;
     const struct hashing *const hashing = context;
-    const struct pk_str *const names = hashing->names->items;
-    const size_t end = pk_min((task + 1) * NAMES_PER_TASK, hashing->names->count);
-    for (size_t i = task * NAMES_PER_TASK; i < end; i++)
-        hashing->rows[i] = (struct pk_hashed_name){pk_name_md5(names[i]), names[i]};
+    const size_t first = task * NAMES_PER_TASK;
+    const struct pk_str *const names = hashing->names->items + first;
+    const size_t count = pk_min(NAMES_PER_TASK, hashing->names->count - first);
+    uint64_t md5s[NAMES_PER_TASK];
+    pk_names_md5(names, count, md5s);
+    for (size_t i = 0; i < count; i++)
+        hashing->rows[first + i] = (struct pk_hashed_name){md5s[i], names[i]};
     return NULL;
 }
 
@@ -25,6 +28,8 @@ static struct pk_error *hash_names(void *context, size_t task, unsigned worker) 
 static struct pk_error *index_rows(struct pk_name_table *table, size_t count) {
     PK_TRY(pk_index_reserve(&table->index, count));
     for (; count; count--) {
+        if (count > LOOKAHEAD)
+            pk_index_prefetch(&table->index, table->rows.items[table->rows.count + LOOKAHEAD].md5);
         const uint64_t md5 = table->rows.items[table->rows.count].md5;
         if (!pk_name_table_find(table, md5).size)
             PK_TRY(pk_index_insert(&table->index, md5, table->rows.count));

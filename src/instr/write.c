@@ -21,7 +21,8 @@ struct pk_error *pk_instr_write(const struct pk_instr_profile *profile,
                                 const struct pk_reporter *reporter, struct pk_writer *out) {
     struct pk_indexed_write_options indexed = {.keep_vtable_names = options->keep_vtable_names,
                                                .mimic_llvm = options->llvm != 0,
-                                               .heap = options->heap};
+                                               .heap = options->heap,
+                                               .threads = options->threads};
     if (options->llvm)
         PK_TRY(pk_indexed_check_llvm(options->llvm));
     if (options->is_text && profile->heap.is_present)

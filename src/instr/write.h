@@ -11,6 +11,7 @@ struct pk_instr_write_options {
     uint64_t llvm; /* The release to write for, or zero for those that the profile came from. */
     bool keep_vtable_names;
     struct pk_memprof_write_options heap;
+    uint64_t threads;
 };
 
 /* Writes a merged profile, as text or indexed. */

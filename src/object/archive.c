@@ -112,9 +112,9 @@ static struct pk_error *read_member(struct pk_objects *objects, struct archive_r
 
 struct pk_error *pk_objects_open(struct pk_objects *objects, const char *path) {
     PK_TRY(pk_file_open(&objects->archive, path));
-    const struct pk_str start = pk_bytes_as_str(objects->archive.bytes);
-    struct archive_reader reader = {path, pk_cursor_over(path, objects->archive.bytes),
-                                    .is_thin = pk_str_starts_with(start, THIN_MAGIC)};
+    const struct pk_cursor whole = pk_cursor_over(path, objects->archive.bytes);
+    const struct pk_str start = {(const char *)whole.next, pk_cursor_left(&whole)};
+    struct archive_reader reader = {path, whole, .is_thin = pk_str_starts_with(start, THIN_MAGIC)};
     if (!pk_is_archive(pk_str_as_bytes(start))) {
         pk_file_close(&objects->archive);
         PK_CLEANUP(pk_object_close) struct pk_object object = {0};

@@ -1,5 +1,6 @@
 #include "profile/driver.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/number.h"
@@ -14,6 +15,11 @@ struct outcome {
     bool lacks_warning; /* There was no memory to hold one. */
 };
 
+/* Inputs that one worker will add, unless another takes some over. */
+struct stretch {
+    size_t next, end;
+};
+
 struct driver {
     const struct pk_merge_job *job;
     void *sum;
@@ -25,6 +31,8 @@ struct driver {
     bool has_leader;
     atomic_bool is_spoiled;
     atomic_size_t done;
+    struct stretch *stretches; /* By worker. */
+    pthread_mutex_t stretches_lock;
 
     /* One batch of inputs is added while the next is read, so the slots hold two. */
     const struct pk_ordered_steps *ordered;
@@ -49,6 +57,7 @@ static void driver_deinit(struct driver *driver) {
     for (size_t i = 0; driver->outcomes && i < driver->job->input_count; i++)
         outcome_clear(&driver->outcomes[i]);
     free(driver->outcomes);
+    free(driver->stretches);
     for (size_t i = 0; driver->slots && i < driver->slot_count; i++)
         driver->ordered->release(slot_of(driver, i));
     free(driver->slots);
@@ -137,9 +146,30 @@ static struct pk_error *add_unordered(struct driver *driver, size_t number, unsi
     return NULL;
 }
 
+/*
+ * Neighbours tend to come from one binary, and a worker adds those fastest together. So each keeps
+ * to a stretch of the inputs, and then takes the far half of the longest that is left.
+ */
+static size_t take_follower(struct driver *driver, unsigned worker) {
+    pthread_mutex_lock(&driver->stretches_lock);
+    struct stretch *const own = &driver->stretches[worker];
+    if (own->next == own->end) {
+        struct stretch *longest = own;
+        for (struct stretch *other = driver->stretches;
+             other < driver->stretches + driver->unordered->workers; other++)
+            if (other->end - other->next > longest->end - longest->next)
+                longest = other;
+        *own = (struct stretch){longest->next + ((longest->end - longest->next) / 2), longest->end};
+        longest->end = own->next;
+    }
+    const size_t number = own->next++;
+    pthread_mutex_unlock(&driver->stretches_lock);
+    return number;
+}
+
 static struct pk_error *add_follower(void *context, size_t task, unsigned worker) {
-    struct driver *const driver = context;
-    return add_unordered(driver, driver->first_follower + task, worker);
+    (void)task;
+    return add_unordered(context, take_follower(context, worker), worker);
 }
 
 static void clear_if_spoiled(struct driver *driver) {
@@ -156,6 +186,7 @@ static struct pk_error *add_all_unordered(struct driver *driver) {
         PK_TRY(add_unordered(driver, driver->first_follower++, 0));
         clear_if_spoiled(driver);
     }
+    driver->stretches[0] = (struct stretch){driver->first_follower, count};
     return pk_parallel_for(driver->unordered->workers, count - driver->first_follower, add_follower,
                            driver);
 }
@@ -163,8 +194,11 @@ static struct pk_error *add_all_unordered(struct driver *driver) {
 struct pk_error *pk_add_in_any_order(const struct pk_merge_job *job,
                                      const struct pk_unordered_steps *steps, void *sum,
                                      struct pk_losses *losses) {
-    PK_CLEANUP(driver_deinit) struct driver driver = {job, sum, losses, .unordered = steps};
+    PK_CLEANUP(driver_deinit)
+    struct driver driver = {job, sum, losses, .unordered = steps,
+                            .stretches_lock = PTHREAD_MUTEX_INITIALIZER};
     PK_TRY(driver_start(&driver));
+    PK_TRY(pk_allocate(&driver.stretches, steps->workers));
     /* Under a strict policy, the input that spoiled the sum fails the merge anyway. */
     do
         PK_TRY(add_all_unordered(&driver));

@@ -67,18 +67,18 @@ TEST(interned_strings_sort_as_they_compare) {
     PK_CLEANUP(pk_interner_deinit) struct pk_interner names = {0};
     PK_AUTO_VECTOR(uint32_t) numbers = {0};
     uint64_t seed = 3;
-    for (int i = 0; i < 5000; i++) {
-        char name[24];
+    for (int i = 0; i < 30000; i++) {
+        char name[48];
         const struct pk_str string = {name, pk_random_next(&seed) % sizeof name};
         for (size_t j = 0; j < sizeof name; j++)
-            name[j] = "\0\0\0\0\0a\xff"[pk_random_next(&seed) % 7];
+            name[j] = "\0\0\0\0\0a\xff"[j / 10 == 1 ? 0 : pk_random_next(&seed) % 7];
         uint32_t number;
         assert_ok(pk_intern(&names, string, &number));
         assert_int_equal(pk_interner_find(&names, string), number);
         if (number == numbers.count)
             assert_ok(pk_vector_push(&numbers, number));
     }
-    assert_ok(pk_sort_by_string(numbers.items, numbers.count, names.strings.items));
+    assert_ok(pk_sort_by_string_on(3, numbers.items, numbers.count, names.strings.items));
     for (size_t i = 1; i < numbers.count; i++)
         assert_true(pk_str_compare(names.strings.items[numbers.items[i - 1]],
                                    names.strings.items[numbers.items[i]]) < 0);

@@ -1,5 +1,7 @@
+#include "base/hash.h"
 #include "symbol/demangle.h"
 #include "symbol/guid.h"
+#include "symbol/many_guids.h"
 #include "symbol/suffixes.h"
 #include "unit.h"
 
@@ -9,6 +11,25 @@ static void assert_text(struct pk_str text, const char *expected) {
 }
 
 TEST(name_md5_is_llvms) { assert_int_equal(pk_name_md5(pk_str_of("main")), 0xdb956436e78dd5faU); }
+
+TEST(every_vector_unit_agrees_with_one_md5_at_a_time) {
+    enum { COUNT = 300 };
+    char text[2 * COUNT];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < sizeof text; i++)
+        text[i] = (char)pk_random_next(&seed);
+    struct pk_str names[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        names[i] = (struct pk_str){text + i, i * 77 % COUNT};
+    for (enum pk_vector_unit unit = PK_UNIT_PORTABLE; unit <= pk_widest_vector_unit(); unit++) {
+        for (size_t count = 0; count <= COUNT; count += 15) {
+            uint64_t md5s[COUNT] = {0};
+            pk_names_md5_on(unit, names, count, md5s);
+            for (size_t i = 0; i < COUNT; i++)
+                assert_int_equal(md5s[i], i < count ? pk_name_md5(names[i]) : 0);
+        }
+    }
+}
 
 TEST(each_rule_takes_off_its_own_suffixes) {
     /* The symbol; its name in profiles; in DWARF; what it was split from; cloned from. */
@@ -68,6 +89,7 @@ TEST(a_rust_name_that_explodes_stays_mangled) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(name_md5_is_llvms),
+        cmocka_unit_test(every_vector_unit_agrees_with_one_md5_at_a_time),
         cmocka_unit_test(each_rule_takes_off_its_own_suffixes),
         cmocka_unit_test(cpp_and_both_rust_manglings_are_demangled),
         cmocka_unit_test(a_rust_name_that_explodes_stays_mangled),

@@ -117,7 +117,7 @@ static void name_stubs(const struct pk_image *image, const struct pk_section *ta
     struct pk_cursor cursor = pk_object_cursor(image->object, table->bytes);
     for (struct relocation relocation; next_relocation(&cursor, &relocation);) {
         const uint64_t *const stub = pk_map_find(&stubs->by_slot, relocation.place);
-        if (stub)
+        if (stub && *stub < stubs->list.count)
             stubs->list.items[*stub].name = slot_name(image, table, relocation);
     }
 }

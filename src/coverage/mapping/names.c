@@ -7,7 +7,7 @@
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "instr/sections.h"
-#include "symbol/guid.h"
+#include "symbol/many_guids.h"
 
 struct search {
     struct pk_hashed_name *wanted;
@@ -60,8 +60,11 @@ static struct pk_error *search_chunk(void *context, size_t task, unsigned worker
     PK_AUTO_FREE struct pk_name_list names = {0};
     PK_AUTO_VECTOR(struct pk_pair) matches = {0};
     PK_TRY(pk_read_names(search->chunks.items[task], 1, &plain, &names));
+    PK_AUTO_FREE uint64_t *md5s = NULL;
+    PK_TRY(pk_allocate(&md5s, names.count));
+    pk_names_md5(names.items, names.count, md5s);
     for (size_t i = 0; i < names.count; i++) {
-        const uint64_t md5 = pk_name_md5(names.items[i]);
+        const uint64_t md5 = md5s[i];
         for (struct pk_lookup at = pk_index_lookup(&search->missing, md5); pk_lookup_next(&at);)
             if (search->wanted[at.row].md5 == md5)
                 PK_TRY(pk_vector_push(&matches, (struct pk_pair){at.row, i}));

@@ -5,7 +5,7 @@
 #include "instr/formats/indexed/version.h"
 #include "symbol/guid.h"
 
-enum { MOST_WARNINGS = 100 };
+enum { MOST_WARNINGS = 100, LOOKAHEAD = 8 };
 
 #define ONE_BINARY_REMEDY "make sure that all profile data to be merged comes from the same binary"
 
@@ -237,10 +237,16 @@ static struct pk_error *take_records(struct finisher *finisher, bool sparse) {
     PK_TRY(choose_rows(finisher, sparse, rows, &count));
     for (size_t row = 0; row < total; row++)
         names[row] = record_at(finisher, row)->name;
-    PK_TRY(pk_sort_by_string(rows, count, names));
+    PK_TRY(pk_sort_by_string_on(finisher->job->threads, rows, count, names));
 
+    pk_free_pointer((void *)&names);
     PK_TRY(pk_vector_reserve(&finisher->result->records, count));
     for (size_t first = 0, end = 0; first < count; first = end) {
+        if (first + LOOKAHEAD < count) {
+            __builtin_prefetch(&record_at(finisher, rows[first + LOOKAHEAD])->name);
+            __builtin_prefetch(record_at(finisher, rows[first + LOOKAHEAD])->site_counts);
+            __builtin_prefetch(&finisher->sum->notes.items[rows[first + LOOKAHEAD]]);
+        }
         do
             end++;
         while (end < count && pk_instr_same_name(record_at(finisher, rows[first]),

@@ -4,7 +4,7 @@
 #include "base/pages.h"
 #include "base/parallel.h"
 #include "instr/formats/indexed/format.h"
-#include "symbol/guid.h"
+#include "symbol/many_guids.h"
 
 enum { LOOKAHEAD = 8, NEARBY_ROWS = 4, NAMES_PER_TASK = 2048, FIRST_RAW_WITH_BITMAPS = 9 };
 
@@ -73,12 +73,15 @@ static void prefetch_name(const struct pk_instr_profile *profile, size_t number)
 /* Profiles of one program list its functions in much the same order, so this walks the sum too. */
 static void look_up(const struct pk_instr_sum *sum, struct sum_addition *addition) {
     const struct pk_instr_profile *const profile = addition->addend->profile;
-    size_t likely = 0, earlier_likely = 0;
+    size_t likely = 0, earlier_likely = 0, misses_in_a_row = 0;
     for (size_t i = 0; i < profile->records.count; i++) {
         const struct pk_instr_record *const record = &profile->records.items[i];
         prefetch_name(profile, i + LOOKAHEAD);
+        if (misses_in_a_row > 1 && i + LOOKAHEAD < profile->records.count)
+            pk_index_prefetch(&sum->index, hash_of(record + LOOKAHEAD));
         prefetch_name(&sum->profile, likely + LOOKAHEAD);
         uint32_t row = find_near(sum, likely, profile, record);
+        misses_in_a_row = row == PK_NONE ? misses_in_a_row + 1 : 0;
         if (row == PK_NONE) {
             /* Records that came with a later input lie further on, again in that order. */
             row = find_near(sum, earlier_likely, profile, record);
@@ -103,9 +106,17 @@ static struct pk_error *check_new_names(void *context, size_t task, unsigned wor
     const struct sum_addition *const addition = context;
     const struct pk_instr_profile *const profile = addition->addend->profile;
     const size_t end = pk_min((task + 1) * NAMES_PER_TASK, profile->records.count);
-    for (size_t i = task * NAMES_PER_TASK; i < end; i++) {
+    struct pk_str names[NAMES_PER_TASK];
+    uint64_t md5s[NAMES_PER_TASK];
+    size_t count = 0;
+    for (size_t i = task * NAMES_PER_TASK; i < end; i++)
+        if (addition->rows[i] == PK_NONE)
+            names[count++] = profile->records.items[i].name;
+    if (count)
+        pk_names_md5(names, count, md5s);
+    for (size_t i = task * NAMES_PER_TASK, next = 0; next < count; i++) {
         const struct pk_str name = profile->records.items[i].name;
-        if (addition->rows[i] == PK_NONE && pk_name_md5(name) != profile->records.items[i].md5) {
+        if (addition->rows[i] == PK_NONE && md5s[next++] != profile->records.items[i].md5) {
             const size_t offset = (size_t)((const uint8_t *)name.data - profile->file.bytes.data);
             return pk_error_damaged(pk_at_byte(addition->addend->path, offset),
                                     "the name '%.*s' does not match its stored MD5",

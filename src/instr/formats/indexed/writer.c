@@ -1,13 +1,18 @@
 #include "instr/formats/indexed/writer.h"
 
+#include "base/in_order.h"
+#include "base/number.h"
 #include "instr/formats/indexed/format.h"
 #include "instr/formats/indexed/order.h"
 #include "instr/sections.h"
+
+enum { NAMES_PER_TASK = 1024 };
 
 /* Every size is worked out before the first byte is written, so the output may be a pipe. */
 struct plan {
     const struct pk_instr_profile *profile;
     uint32_t version;
+    bool mimics_llvm;
     struct pk_indexed_order order;
     uint64_t *data_sizes;     /* By entry. */
     uint64_t *bucket_offsets; /* Zero for an empty bucket. */
@@ -219,10 +224,23 @@ static void prefetch_after(const struct plan *plan, size_t position) {
         __builtin_prefetch(record->name.data + offset);
 }
 
-static struct pk_error *write_buckets(const struct plan *plan, struct pk_writer *out) {
+/* The first position from `position` on at which a bucket starts, or the end. */
+static size_t bucket_start(const struct pk_indexed_order *order, size_t position) {
+    while (position && position < order->sequence.count &&
+           order->entries.items[order->sequence.items[position - 1]].next != PK_NONE)
+        position++;
+    return pk_min(position, order->sequence.count);
+}
+
+static struct pk_error *write_buckets(void *context, struct pk_turn *turn, unsigned worker) {
+    (void)worker;
+    const struct plan *const plan = context;
     const struct pk_indexed_order *const order = &plan->order;
-    size_t left_in_bucket = 0;
-    for (size_t position = 0; position < order->sequence.count; position++, left_in_bucket--) {
+    struct pk_writer *const out = &turn->out;
+    const size_t end = bucket_start(order, (turn->task + 1) * NAMES_PER_TASK);
+    for (size_t position = bucket_start(order, turn->task * NAMES_PER_TASK), left_in_bucket = 0;
+         position < end; position++, left_in_bucket--) {
+        pk_turn_relieve(turn);
         prefetch_after(plan, position);
         const uint32_t number = order->sequence.items[position];
         if (!left_in_bucket) {
@@ -245,6 +263,18 @@ static struct pk_error *write_buckets(const struct plan *plan, struct pk_writer 
     return NULL;
 }
 
+/* The two halves of the plan do not depend on each other. */
+static struct pk_error *plan_half(void *context, size_t task, unsigned worker) {
+    (void)worker;
+    struct plan *const plan = context;
+    if (task)
+        return pk_indexed_order_init(&plan->order, plan->profile, plan->mimics_llvm);
+    PK_TRY(plan_summary(plan, false, plan->mimics_llvm));
+    return plan->profile->variant & PK_VARIANT_CONTEXT_SENSITIVE
+               ? plan_summary(plan, true, plan->mimics_llvm)
+               : NULL;
+}
+
 struct pk_error *pk_indexed_write(const struct pk_instr_profile *profile,
                                   const struct pk_indexed_write_options *options,
                                   struct pk_writer *out) {
@@ -254,18 +284,18 @@ struct pk_error *pk_indexed_write(const struct pk_instr_profile *profile,
     PK_CLEANUP(plan_deinit)
     struct plan plan = {.profile = profile,
                         .version = options->version,
+                        .mimics_llvm = options->mimic_llvm,
                         .header = {PK_INDEXED_MAGIC, variant | options->version}};
-    PK_TRY(plan_summary(&plan, false, options->mimic_llvm));
-    if (variant & PK_VARIANT_CONTEXT_SENSITIVE)
-        PK_TRY(plan_summary(&plan, true, options->mimic_llvm));
-    PK_TRY(pk_indexed_order_init(&plan.order, profile, options->mimic_llvm));
+    const size_t tasks = (profile->records.count / NAMES_PER_TASK) + 1;
+    const unsigned threads = pk_thread_count(options->threads, tasks);
+    PK_TRY(pk_parallel_for(threads, 2, plan_half, &plan));
     PK_TRY(plan_table(&plan));
     PK_TRY(plan_tail(&plan, options));
 
     const uint64_t start = pk_writer_position(out);
     write_words(out, plan.header, pk_indexed_header_words(plan.version));
     pk_write(out, plan.summaries.data, plan.summaries.size);
-    PK_TRY(write_buckets(&plan, out));
+    PK_TRY(pk_write_in_order(out, threads, tasks, write_buckets, &plan));
     pk_write_repeated(out, 0, pk_padding_to_8(pk_writer_position(out) - start));
     pk_write_u64(out, plan.order.bucket_count);
     pk_write_u64(out, plan.order.entries.count);

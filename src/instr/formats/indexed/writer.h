@@ -10,6 +10,7 @@ struct pk_indexed_write_options {
     /* Order records of one name by input position as LLVM does, not by their hashes alone. */
     bool mimic_llvm;
     struct pk_memprof_write_options heap;
+    uint64_t threads;
 };
 
 /* `profile` must come from a merge. */

@@ -8,6 +8,7 @@
 
 /* Copies of a weak function share counters, but sharing must not multiply a small file. */
 enum { MOST_SHARING = 64 };
+enum { LOOKAHEAD = 8 };
 
 static uint64_t hash_section(const struct pk_cursor *section) {
     return pk_hash_bytes(section->next, pk_cursor_left(section));
@@ -67,6 +68,8 @@ static struct pk_error *add_records(struct pk_raw_module *module, const struct p
     PK_TRY(pk_vector_reserve(&module->shape.records, module->rows.count));
     for (size_t i = 0; i < module->rows.count; i++) {
         const struct pk_raw_row *const row = &module->rows.items[i];
+        if (i + LOOKAHEAD < module->rows.count)
+            pk_index_prefetch(&names.index, row[LOOKAHEAD].md5);
         struct pk_instr_record record = {
             .name = options->skips_names ? pk_str_of("?") : pk_name_table_find(&names, row->md5),
             .md5 = row->md5,
