@@ -16,7 +16,7 @@ struct outcome {
 };
 
 /* Inputs that one worker will add, unless another takes some over. */
-struct stretch {
+struct input_stretch {
     size_t next, end;
 };
 
@@ -31,7 +31,7 @@ struct driver {
     bool has_leader;
     atomic_bool is_spoiled;
     atomic_size_t done;
-    struct stretch *stretches; /* By worker. */
+    struct input_stretch *stretches; /* By worker. */
     pthread_mutex_t stretches_lock;
 
     /* One batch of inputs is added while the next is read, so the slots hold two. */
@@ -152,14 +152,15 @@ static struct pk_error *add_unordered(struct driver *driver, size_t number, unsi
  */
 static size_t take_follower(struct driver *driver, unsigned worker) {
     pthread_mutex_lock(&driver->stretches_lock);
-    struct stretch *const own = &driver->stretches[worker];
+    struct input_stretch *const own = &driver->stretches[worker];
     if (own->next == own->end) {
-        struct stretch *longest = own;
-        for (struct stretch *other = driver->stretches;
+        struct input_stretch *longest = own;
+        for (struct input_stretch *other = driver->stretches;
              other < driver->stretches + driver->unordered->workers; other++)
             if (other->end - other->next > longest->end - longest->next)
                 longest = other;
-        *own = (struct stretch){longest->next + ((longest->end - longest->next) / 2), longest->end};
+        *own = (struct input_stretch){longest->next + ((longest->end - longest->next) / 2),
+                                      longest->end};
         longest->end = own->next;
     }
     const size_t number = own->next++;
@@ -186,7 +187,7 @@ static struct pk_error *add_all_unordered(struct driver *driver) {
         PK_TRY(add_unordered(driver, driver->first_follower++, 0));
         clear_if_spoiled(driver);
     }
-    driver->stretches[0] = (struct stretch){driver->first_follower, count};
+    driver->stretches[0] = (struct input_stretch){driver->first_follower, count};
     return pk_parallel_for(driver->unordered->workers, count - driver->first_follower, add_follower,
                            driver);
 }
