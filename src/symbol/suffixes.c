@@ -9,6 +9,7 @@ enum {
     COLD = 8,            /* pk_is_cold_part() */
     SPLIT = 16,          /* pk_split_origin() */
     CLONE = 32,          /* pk_clone_origin() */
+    ANY_NUMBER = 64,     /* The number may have letters, as a hash does. */
 };
 
 /* In the order in which they come off: the last that a compiler adds is the first. */
@@ -23,7 +24,7 @@ static const struct suffix {
     {"warm", NOT_IN_DWARF | COLD | SPLIT},
     {"eh", SPLIT},
     {"__part", NUMBERED | SPLIT},
-    {"llvm", NUMBERED | NOT_IN_PROFILES | NOT_IN_DWARF | CLONE},
+    {"llvm", NUMBERED | ANY_NUMBER | NOT_IN_PROFILES | NOT_IN_DWARF | CLONE},
     {"part", NUMBERED | NOT_IN_PROFILES | NOT_IN_DWARF | CLONE},
     {"isra", NUMBERED | NOT_IN_DWARF | CLONE},
     {"constprop", NUMBERED | NOT_IN_DWARF | CLONE},
@@ -39,6 +40,9 @@ static struct pk_str without(struct pk_str name, const struct suffix *suffix) {
         return name;
     if (!(suffix->traits & NUMBERED))
         return pk_str_starts_with(word, suffix->word) ? stem : name;
+    /* Go's `pkg.part.String` is a method of the type `part`. */
+    if (!(suffix->traits & ANY_NUMBER) && !pk_str_is_digits(word))
+        return name;
     return pk_str_split_last(stem, '.', &stem, &word) && pk_str_is(word, suffix->word) ? stem
                                                                                        : name;
 }

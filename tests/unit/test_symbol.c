@@ -36,6 +36,8 @@ TEST(each_rule_takes_off_its_own_suffixes) {
     static const char *const rows[][5] = {
         {"f", "f", "f", "", "f"},
         {"f.part.0.llvm.12", "f", "f", "", "f"},
+        {"f.part.String", "f.part.String", "f.part.String", "", "f.part.String"},
+        {"f.llvm.9D1C", "f", "f", "", "f.llvm.9D1C"},
         {"f.isra.0", "f.isra.0", "f", "", "f"},
         {"f.llvm.12.cold", "f.llvm.12.cold", "f", "f.llvm.12", "f.llvm.12.cold"},
         {"f.__part.2", "f.__part.2", "f.__part.2", "f", "f.__part"},
