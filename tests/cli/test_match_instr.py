@@ -206,6 +206,18 @@ def test_code_that_was_not_captured_keeps_its_records(tmp_path):
     assert as_text(tmp_path / "out") == as_text(tmp_path / "both")
 
 
+def test_code_that_only_the_new_build_captured_keeps_records_that_fit(tmp_path):
+    (tmp_path / "main.c").write_text("volatile int n; void rare(int);\n"
+                                     "int main(void) { while (n < 9999) n++; rare(9); }\n")
+    (tmp_path / "rare.c").write_text("extern volatile int n;\n"
+                                     "void rare(int i) { while (i--) if (i % 4) n++; }\n")
+    capture("new/ir", llvm("clang"), *INSTRUMENT, "main.c", "rare.c", cwd=tmp_path)
+    run("./a.out", env={"LLVM_PROFILE_FILE": "old/profile"}, cwd=tmp_path)
+    capture("old/ir", llvm("clang"), *INSTRUMENT, "-c", "main.c", cwd=tmp_path)
+    repair(tmp_path / "old", tmp_path / "new", tmp_path / "out")
+    assert as_text(tmp_path / "out") == as_text(tmp_path / "old" / "profile")
+
+
 def test_a_heap_profile_is_left_out_with_a_warning(tmp_path):
     (tmp_path / "heap").write_text(
         "---\nHeapProfileRecords:\n  - GUID: 0x1\n    CallSites:\n      - Frames:\n"

@@ -12,13 +12,15 @@ struct instr_writer {
     const struct pk_instr_match *match;
     const struct pk_match_program *old, *new;
     struct pk_instr_profile *profile;
-    struct pk_map new_names; /* MD5s, by the old ones that are gone. */
-    struct pk_map hottest;   /* Old points, by look_key(). */
-    struct pk_map values;    /* Of one site. */
+    struct pk_map new_names;  /* MD5s, by the old ones that are gone. */
+    struct pk_map uncaptured; /* Stale records that the old IR has no code for, by GUID. */
+    struct pk_map hottest;    /* Old points, by look_key(). */
+    struct pk_map values;     /* Of one site. */
 };
 
 static void writer_deinit(struct instr_writer *writer) {
     pk_map_deinit(&writer->new_names);
+    pk_map_deinit(&writer->uncaptured);
     pk_map_deinit(&writer->hottest);
     pk_map_deinit(&writer->values);
 }
@@ -40,6 +42,30 @@ static const struct pk_instr_record *stale_record(const struct instr_writer *wri
     const uint32_t found =
         body == PK_NONE ? PK_NONE : writer->match->old->records.items[body].found;
     return found == PK_NONE ? NULL : &writer->match->stale->records.items[found];
+}
+
+static struct pk_error *list_uncaptured(struct instr_writer *writer) {
+    const struct pk_instr_profile *const stale = writer->match->stale;
+    for (size_t i = 0; i < stale->records.count; i++) {
+        const struct pk_instr_record *const record = &stale->records.items[i];
+        const uint64_t guid = pk_record_guid(record->md5, record->hash);
+        const uint64_t *const function = pk_map_find(&writer->old->function_by_guid, guid);
+        if (function && body_of(writer->old, (uint32_t)*function) == PK_NONE &&
+            !pk_map_find(&writer->uncaptured, guid))
+            PK_TRY(pk_map_insert(&writer->uncaptured, guid, i));
+    }
+    return NULL;
+}
+
+/* The record that the compiler would take for a new body, if the old IR lacks its code. Or null. */
+static const struct pk_instr_record *uncaptured_record(const struct instr_writer *writer,
+                                                       uint32_t body) {
+    const struct pk_match_record *const shape = &writer->match->new->records.items[body];
+    const uint64_t *const found =
+        pk_map_find(&writer->uncaptured, pk_record_guid(shape->md5, shape->hash));
+    const struct pk_instr_record *const record =
+        found ? &writer->match->stale->records.items[*found] : NULL;
+    return record && record->counter_count == shape->counter_count ? record : NULL;
 }
 
 static struct pk_error *list_new_names(struct instr_writer *writer) {
@@ -277,6 +303,9 @@ static bool has_same_points(const struct instr_writer *writer, uint32_t old_body
 
 static struct pk_error *add_record(struct instr_writer *writer, uint32_t body) {
     const struct pk_match_record *const shape = &writer->match->new->records.items[body];
+    const struct pk_instr_record *const uncaptured = uncaptured_record(writer, body);
+    if (uncaptured)
+        return copy_record(writer, shape, uncaptured);
     const struct pk_inference *const inference = writer->match->inference;
     const uint32_t old_body =
         inference->is_copied[body]
@@ -337,6 +366,7 @@ static struct pk_error *choose_names(const struct instr_writer *writer, struct p
     for (uint32_t i = 0; i < new->bodies.count; i++) {
         const uint32_t old = old_body_of(writer, i);
         if (new->instances.items[new->bodies.items[i].root].heat > 0 ||
+            uncaptured_record(writer, i) ||
             (old == PK_NONE ? !is_unknown[i] : stale_record(writer, old) != NULL))
             PK_TRY(pk_map_add(names, writer->match->new->records.items[i].md5, 1));
     }
@@ -389,6 +419,7 @@ struct pk_error *pk_program_to_instr(const struct pk_instr_match *match,
     profile->variant =
         (stale->variant & (PK_VARIANT_IR | PK_VARIANT_TEMPORAL)) | (word & PK_COUNTER_LAYOUT_FLAGS);
     profile->sources.raw_versions = 1U << (uint32_t)word;
+    PK_TRY(list_uncaptured(&writer));
     PK_TRY(list_new_names(&writer));
     PK_TRY(list_hottest(&writer));
     PK_CLEANUP(pk_map_deinit) struct pk_map names = {0};
