@@ -5,10 +5,13 @@
 #include "base/file.h"
 #include "base/hash.h"
 
+/* Far beyond real use. Files that name each other are the compiler's to report. */
+enum { MOST_RESPONSE_FILES = 256 };
+
 struct command_scan {
     struct pk_compile_command *command;
     struct pk_str previous;
-    size_t word_count;
+    size_t word_count, file_count;
 };
 
 /* Whether the word is `option` alone or with `=VALUE`. */
@@ -57,6 +60,8 @@ static void take_word(struct command_scan *scan, struct pk_str word) {
 static struct pk_error *take_file(struct command_scan *scan, const char *path,
                                   struct pk_arena *arena) {
     struct stat status;
+    if (++scan->file_count > MOST_RESPONSE_FILES)
+        return NULL;
     /* A pipe can be read only once, and the compiler reports a file that is missing. */
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;
@@ -67,7 +72,13 @@ static struct pk_error *take_file(struct command_scan *scan, const char *path,
     static const char separators[] = " \t\r\n\"'";
     for (const char *next = text.data; *(next += strspn(next, separators));) {
         const struct pk_str word = {next, strcspn(next, separators)};
-        take_word(scan, word);
+        if (word.data[0] == '@') {
+            struct pk_str inner;
+            PK_TRY(pk_arena_copy(arena, pk_str_skip(word, 1), &inner));
+            PK_TRY(take_file(scan, inner.data, arena));
+        } else {
+            take_word(scan, word);
+        }
         next += word.size;
     }
     return NULL;

@@ -125,3 +125,4 @@ def test_mistakes(tmp_path):
     assert "absent: cannot run" in error("--dir=ir", "absent")
     write(tmp_path / "a.c", "int f(void) { return 1; }\n")
     assert "a.c/ir: cannot make the folder" in error("--dir=a.c/ir", *CLANG, "-c", "a.c")
+    assert not (tmp_path / "a.o").exists()
