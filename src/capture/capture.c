@@ -219,5 +219,7 @@ struct pk_error *pk_capture(const struct pk_capture_job *job, int *exit_status) 
     PK_TRY(pk_read_compile_command(job->command, &capture.text, &capture.command));
     if (capture.command.compiler == PK_NOT_INSTRUMENTING)
         return run_with(&capture, job->command, 0);
+    /* Make would not compile again for the sake of a dump, once the object is there. */
+    PK_TRY(pk_dump_make_folder(job->folder));
     return capture.command.compiler == PK_CLANG ? capture_clang(&capture) : capture_rustc(&capture);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/number.h"
 #include "base/output.h"
@@ -24,6 +25,16 @@ static struct pk_error *make_parents(char *path) {
     return NULL;
 }
 
+struct pk_error *pk_dump_make_folder(const char *folder) {
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer path = {0};
+    pk_write_format(&path, "%s/%c", folder, '\0');
+    PK_TRY(pk_writer_flush(&path));
+    PK_TRY(make_parents((char *)path.data));
+    return access((const char *)path.data, W_OK | X_OK) == 0
+               ? NULL
+               : pk_error_system(errno, folder, "write in the folder");
+}
+
 struct pk_error *pk_dump_store(const char *folder, uint64_t key, struct pk_str source,
                                struct pk_str modules) {
     struct pk_str parent, stem, rest;
@@ -38,7 +49,6 @@ struct pk_error *pk_dump_store(const char *folder, uint64_t key, struct pk_str s
     pk_write_str(&text, modules);
     PK_TRY(pk_writer_flush(&path));
     PK_TRY(pk_writer_flush(&text));
-    PK_TRY(make_parents((char *)path.data));
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(pk_output_open(&output, (const char *)path.data));
     PK_TRY(pk_gzip(pk_writer_bytes(&text), COMPRESSION_LEVEL, &output.writer));

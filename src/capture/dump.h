@@ -21,7 +21,10 @@ static inline bool pk_is_dump_banner(struct pk_str line) {
                               "*** IR Dump After PGOInstrumentationGen");
 }
 
-/* Replaces the dump that has this key, at once or not at all. Makes `folder` if need be. */
+/* Makes `folder` if need be, and checks that dumps can be stored in it. */
+PK_NODISCARD struct pk_error *pk_dump_make_folder(const char *folder);
+
+/* Replaces the dump that has this key, at once or not at all. */
 PK_NODISCARD struct pk_error *pk_dump_store(const char *folder, uint64_t key, struct pk_str source,
                                             struct pk_str modules);
 

@@ -45,7 +45,18 @@ def test_other_commands_pass_through(tmp_path):
     assert capture("ir", "sh", "-c", "cat; exit 7", stdin="in", status=7, cwd=tmp_path).out == "in"
     write(tmp_path / "a.c", "nonsense\n")
     assert "error:" in capture("ir", *CLANG, "-c", "a.c", cwd=tmp_path, status=1).err
-    assert not (tmp_path / "ir").exists()
+    assert not dumps(tmp_path / "ir")
+
+
+def test_a_response_file_may_name_another(tmp_path):
+    write(tmp_path / "a.c", "int f(void) { return 1; }\n")
+    write(tmp_path / "outer", "-O2 @inner\n")
+    write(tmp_path / "inner", "-fprofile-generate\n")
+    command = [llvm("clang"), "@outer", "-c", "a.c"]
+    capture("ir", *command, cwd=tmp_path)
+    assert len(dumps(tmp_path / "ir")) == 1
+    write(tmp_path / "inner", "@outer @outer\n")
+    assert "recursive" in capture("ir", *command, cwd=tmp_path, status=1).err
 
 
 def test_namesakes_stay_apart_and_an_edit_replaces_its_dump(tmp_path):
