@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 DUKTAPE = Path("/usr/share/duktape")
-CLANG = ["clang-22", "-O2", "-w", f"-I{DUKTAPE}", str(DUKTAPE / "duktape.c"), "driver.c", "-lm"]
+COMPILER = ["clang-22", "-O2", "-w", f"-I{DUKTAPE}"]
+CLANG = [*COMPILER, str(DUKTAPE / "duktape.c"), "driver.c", "-lm"]
 # What a sample profile is made from, and then applied to. It does not change the code.
 PROBES = ["-gline-tables-only", "-fpseudo-probe-for-profiling"]
 COVERAGE = ["-O0", "-fprofile-instr-generate", "-fcoverage-mapping", "-fcoverage-mcdc"]
@@ -27,8 +28,11 @@ def run(*command: str, quiet: bool = False) -> None:
 
 
 def build(programs: dict[str, list[str]]) -> None:
+    def compile_one(name: str) -> None:
+        capture = ["profkit", "capture", "--dir=ir", "--"] if name == "instrumented" else []
+        run(*capture, *CLANG, *programs[name], "-o", name)
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda name: run(*CLANG, *programs[name], "-o", name), programs))
+        list(pool.map(compile_one, programs))
 
 
 def processor_seconds() -> float:
@@ -62,11 +66,23 @@ def sample() -> bool:
     return True
 
 
+def repair() -> None:
+    """The next release lies in another folder, and has turned some assertions into checks."""
+    source = (DUKTAPE / "duktape.c").read_text()
+    Path("next").mkdir(exist_ok=True)
+    Path("next/duktape.c").write_text(
+        source.replace("\tDUK_ASSERT(thr != NULL);\n", "\tif (thr == NULL) { abort(); }\n"))
+    run("profkit", "capture", "--dir=next-ir", "--", *COMPILER, "-fprofile-generate", "-c",
+        "next/duktape.c", "driver.c")
+    run("profkit", "match", "--old-ir=ir", "--ir=next-ir", "--topn=3", "-o", "next.profdata",
+        "duktape.profdata")
+
+
 def main() -> None:
     profkit, directory = (Path(argument).resolve() for argument in sys.argv[1:])
     os.environ["PATH"] = f"{profkit.parent}{os.pathsep}{os.environ['PATH']}"
     os.environ.pop("LLVM_PROFILE_FILE", None)
-    for name in ("raw", "covered"):
+    for name in ("raw", "covered", "ir", "next-ir"):
         shutil.rmtree(directory / name, ignore_errors=True)
     (directory / "covered").mkdir(parents=True)
     for name in ("driver.c", "work.js"):
@@ -102,6 +118,9 @@ def main() -> None:
     times = best_times(["plain", *optimized])
     for name, seconds in times.items():
         print(f"{name:<12}{seconds:6.3f} s   speed-up {times['plain'] / seconds:.2f}x")
+
+    say("Repairing: carry the counts to the next release, which is compiled but never run")
+    repair()
     print(f"\nTo see the profile, open {directory / 'report.html'}")
     print(f"To see the coverage, open {directory / 'coverage' / 'index.html'}")
 
