@@ -94,14 +94,15 @@ def test_duktape_runs_cold_fragments_and_code_that_was_left(perf2bolt, tmp_path)
     assert done.out == (tmp_path / "ours").read_text() and not (tmp_path / "yaml").exists()
 
 
-def test_yaml_leaves_out_the_steps_of_a_promoted_call(perf2bolt, tmp_path):
+def test_the_steps_of_a_promoted_call_are_left_out(perf2bolt, tmp_path):
     source = saved("int one(int x) { return x + 1; }\nint (*volatile call)(int) = one;\n"
                    "int main(void) { volatile int x = 0;\n"
                    "for (int i = 0; i < 60000000; i++) x = call(i); }\n", "promoted.c")
     original = compiled("-O2", *FIXED, source)
     binary = rewritten(original, (), "--enable-bat", "-lite=0", "-indirect-call-promotion=all")
     assert re.search(r"call\w* +\w+ <one>", run("objdump", "-d", binary).out)
-    perf2bolt(binary, "-p", recording(binary), "--profile-format=yaml", "-o", tmp_path / "yaml")
+    perf2bolt(binary, "-p", recording(binary), "-o", tmp_path / "fdata", "-w", tmp_path / "yaml")
+    bolt(original, tmp_path / "fdata")
     # The loop is one block, which goes round once for each call.
     text = (tmp_path / "yaml").read_text()
     calls, rounds = (sum(map(int, re.findall(rf"{key}, cnt: (\d+)", text)))

@@ -1,6 +1,7 @@
 #include "gen/bolt/origins.h"
 
 #include "base/number.h"
+#include "base/search.h"
 #include "gen/bolt/places.h"
 
 struct file_namer {
@@ -68,6 +69,39 @@ static struct pk_error *name_fragments(struct pk_origins *origins) {
     return NULL;
 }
 
+static uint64_t block_key(const struct pk_translated_part *part, uint64_t origin) {
+    return (uint64_t)part->function << 32 | (uint32_t)origin;
+}
+
+static struct pk_error *list_original_blocks(struct pk_origins *origins) {
+    const struct pk_translation *const table = &origins->table;
+    for (size_t i = 0; i < table->parts.count; i++) {
+        const struct pk_translated_part *const part = &table->parts.items[i];
+        for (uint32_t j = part->first_block; j < part->first_block + part->block_count; j++)
+            if (table->blocks.items[j].hash)
+                PK_TRY(pk_vector_push(
+                    &origins->original_blocks,
+                    (struct pk_pair){block_key(part, table->blocks.items[j].origin), j}));
+    }
+    return pk_sort_pairs(origins->original_blocks.items, origins->original_blocks.count);
+}
+
+/*
+ * BOLT cuts a block into pieces to promote or inline a call. A step between them is no edge of the
+ * original, and would cost the function its whole profile. A real loop leads backwards.
+ */
+static bool is_step_within_block(const struct pk_origins *origins,
+                                 const struct pk_translated_part *part,
+                                 const struct pk_fdata_record *record) {
+    if (!part || !part->block_count || !pk_fdata_is_local(record) ||
+        record->to.offset < record->from.offset)
+        return false;
+    const struct pk_pair *const blocks = origins->original_blocks.items;
+    const size_t count = origins->original_blocks.count;
+    return pk_pairs_upper_bound(blocks, count, block_key(part, record->from.offset)) ==
+           pk_pairs_upper_bound(blocks, count, block_key(part, record->to.offset));
+}
+
 struct pk_error *pk_origins_init(struct pk_origins *origins, const struct pk_image *image) {
     origins->image = image;
     const struct pk_object *const holder =
@@ -80,6 +114,7 @@ struct pk_error *pk_origins_init(struct pk_origins *origins, const struct pk_ima
                             "BOLT has already rewritten this binary, and left no table that "
                             "translates its addresses back");
     PK_TRY(pk_translation_decode(&origins->table, pk_object_cursor(holder, note->bytes)));
+    PK_TRY(list_original_blocks(origins));
     return name_fragments(origins);
 }
 
@@ -131,7 +166,8 @@ static struct pk_error *add_fall_throughs(const struct pk_origins *origins,
                               origins->names[pk_image_fragment_at(origins->image, part->address)],
                               blocks[i].origin, &record.from));
         record.to = (struct pk_fdata_place){blocks[i + 1].origin, record.from.name, true};
-        PK_TRY(pk_fdata_add(&profile->code, &record));
+        if (!is_step_within_block(origins, part, &record))
+            PK_TRY(pk_fdata_add(&profile->code, &record));
     }
     return NULL;
 }
@@ -150,15 +186,16 @@ struct pk_error *pk_origins_take_runs(const struct pk_origins *origins, struct p
 
 static struct pk_error *translate_place(const struct pk_origins *origins,
                                         const struct pk_fdata *recorded, bool is_source,
-                                        struct pk_fdata *profile, struct pk_fdata_place *place) {
+                                        struct pk_fdata *profile, struct pk_fdata_place *place,
+                                        const struct pk_translated_part **part) {
     uint64_t address;
+    *part = NULL;
     if (!pk_bolt_address(recorded, origins->image, *place, &address))
         return pk_fdata_place(profile, (struct pk_str){0}, 0, place);
-    const struct pk_translated_part *const part =
-        pk_translation_part(&origins->table, address - place->offset);
+    *part = pk_translation_part(&origins->table, address - place->offset);
     return pk_fdata_place(profile, origins->names[pk_image_fragment_at(origins->image, address)],
-                          part ? pk_translate(&origins->table, part, place->offset, is_source)
-                               : place->offset,
+                          *part ? pk_translate(&origins->table, *part, place->offset, is_source)
+                                : place->offset,
                           place);
 }
 
@@ -168,16 +205,19 @@ struct pk_error *pk_origins_translate(const struct pk_origins *origins,
     profile->has_plain_samples = recorded->has_plain_samples;
     for (size_t i = 0; i < recorded->code.records.count; i++) {
         struct pk_fdata_record record = recorded->code.records.items[i];
+        const struct pk_translated_part *part;
         PK_TRY(translate_place(origins, recorded, !recorded->has_plain_samples, profile,
-                               &record.from));
-        PK_TRY(translate_place(origins, recorded, false, profile, &record.to));
-        PK_TRY(pk_fdata_add(&profile->code, &record));
+                               &record.from, &part));
+        PK_TRY(translate_place(origins, recorded, false, profile, &record.to, &part));
+        if (recorded->has_plain_samples || !is_step_within_block(origins, part, &record))
+            PK_TRY(pk_fdata_add(&profile->code, &record));
     }
     return NULL;
 }
 
 void pk_origins_deinit(struct pk_origins *origins) {
     pk_translation_deinit(&origins->table);
+    pk_vector_deinit(&origins->original_blocks);
     pk_free_pointer(&origins->names);
     pk_interner_deinit(&origins->made_names);
 }

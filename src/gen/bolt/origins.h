@@ -16,6 +16,7 @@ struct pk_origins {
     struct pk_translation table;
     struct pk_str *names; /* By fragment: what BOLT calls it in the original. */
     struct pk_interner made_names;
+    PK_VECTOR(struct pk_pair) original_blocks; /* Sorted keys: function above, origin below. */
 };
 
 /* Fails if the binary has no table. Release the zeroed `origins` even on failure. */

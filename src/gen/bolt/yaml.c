@@ -126,17 +126,6 @@ static uint32_t entry_number(const struct yaml_builder *builder,
     return 0;
 }
 
-/*
- * BOLT cuts a block into pieces to promote or inline a call. A step between them is no edge of the
- * original, and would cost the function its whole profile. A real loop goes back to the start.
- */
-static bool is_step_within_block(const struct named_function *function,
-                                 const struct pk_fdata_record *record, uint64_t block_start) {
-    const bool is_loop = record->to.offset == block_start && record->from.offset > block_start;
-    return !is_loop &&
-           block_at(function, record->to.offset) == block_at(function, record->from.offset);
-}
-
 static struct pk_error *add_exit(const struct yaml_builder *builder,
                                  const struct named_function *function,
                                  const struct pk_fdata_record *record, uint64_t block_start,
@@ -146,8 +135,6 @@ static struct pk_error *add_exit(const struct yaml_builder *builder,
         return NULL;
     }
     if (pk_fdata_is_local(record)) {
-        if (is_step_within_block(function, record, block_start))
-            return NULL;
         block->successors.count++;
         return pk_vector_push(
             &out->successors,
