@@ -109,12 +109,13 @@ def bench_accuracy() -> None:
         edge_overlap.exact(release(2), exact, SCRIPT)
     wanted = edge_overlap.edges(release(2), exact)
     print("\nEdge overlap with the exact profile of release 2")
-    for title, numbers in [("Releases 0 and 1", [0, 1]), ("Release 2 itself", [2, 2])]:
+    for title, numbers, each in [("releases 0 and 1", [0, 1], 3), ("releases 0 and 1", [0, 1], 25),
+                                 ("release 2 itself", [2, 2], 3)]:
         inputs = [recording(number, f"{number}-{i}-{seed}", 200, 50, seed)
-                  for i, number in enumerate(numbers) for seed in range(1, 4)]
+                  for i, number in enumerate(numbers) for seed in range(1, each + 1)]
         run(fleet(2, *inputs))
-        found = edge_overlap.edges(release(2), WORK / "out.fdata")
-        print(f"{title + ', six recordings':<44}{edge_overlap.overlap(wanted, found):>8.1%}")
+        score = edge_overlap.overlap(wanted, edge_overlap.edges(release(2), WORK / "out.fdata"))
+        print(f"{f'{len(inputs)} recordings of {title}':<44}{score:>8.1%}")
         measure("  The whole job", fleet(2, *inputs))
 
 

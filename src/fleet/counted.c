@@ -1,5 +1,7 @@
 #include "fleet/counted.h"
 
+#include <limits.h>
+
 static struct pk_str name_of(const struct pk_recorded_file *file) {
     return pk_mapped_file_name(file->path);
 }
@@ -46,20 +48,35 @@ static struct pk_error *want_busiest(struct pk_store *store, const struct pk_cen
     return busiest == PK_NONE ? NULL : want(store, census, busiest, wanted);
 }
 
+/* The name without its digits, so that app-39 and app-40 are of one family. */
+static struct pk_error *family_of(const struct pk_recorded_file *file, struct pk_interner *families,
+                                  uint32_t *family) {
+    char letters[NAME_MAX];
+    size_t size = 0;
+    const struct pk_str name = name_of(file);
+    for (size_t i = 0; i < name.size && size < sizeof letters; i++)
+        if (!pk_is_digit(name.data[i]))
+            letters[size++] = name.data[i];
+    return pk_intern(families, (struct pk_str){letters, size}, family);
+}
+
 struct pk_error *pk_choose_files(struct pk_store *store, const struct pk_counted_recording *counted,
                                  struct pk_wanted_files *wanted) {
     const struct pk_census *const census = &counted->census;
     wanted->count = 0;
     wanted->needs_census_samples = false;
-    PK_CLEANUP(pk_interner_deinit) struct pk_interner names = {0};
-    uint32_t name;
+    PK_CLEANUP(pk_interner_deinit) struct pk_interner families = {0};
+    uint32_t family;
     for (uint32_t i = 0; i < census->files.count; i++)
         if (is_known_build(store, &census->files.items[i]))
-            PK_TRY(pk_intern(&names, name_of(&census->files.items[i]), &name));
-    /* After a deploy, a build that the store lacks may run under the name of one that it has. */
-    for (uint32_t i = 0; i < census->files.count; i++)
-        if (pk_interner_find(&names, name_of(&census->files.items[i])) != PK_NONE)
+            PK_TRY(family_of(&census->files.items[i], &families, &family));
+    /* After a deploy, a build that the store lacks may run beside one that it has. */
+    const size_t known_families = families.strings.count;
+    for (uint32_t i = 0; i < census->files.count; i++) {
+        PK_TRY(family_of(&census->files.items[i], &families, &family));
+        if (family < known_families)
             PK_TRY(want(store, census, i, wanted));
+    }
     return wanted->count ? NULL : want_busiest(store, census, wanted);
 }
 

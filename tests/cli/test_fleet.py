@@ -178,6 +178,15 @@ def test_a_deploy_during_a_recording_counts_for_both_builds(tmp_path):
     assert 0 < done.table["lost"][0]["share"] < 1 and "build that cannot be used" in done.err
 
 
+def test_a_missing_build_is_known_by_a_name_that_differs_in_its_number(tmp_path):
+    options = lay_out(tmp_path, 0)
+    (tmp_path / "store" / "first.bin").rename(tmp_path / "app-9")
+    shutil.copy(release("second"), tmp_path / "app-10")
+    record(tmp_path, "-o", "both", "sh", "-c", "for i in 1 2 3 4; do ./app-9; ./app-10; done")
+    table = fleet(tmp_path, *options, "-o", "out.fdata", "both", status=1).table
+    assert [row["build_id"] for row in table["lost"]] == [build_id(release("first"))]
+
+
 def test_one_host_cannot_swamp_the_rest_unnoticed(tmp_path):
     options = [*lay_out(tmp_path), "-o", "out", "day"]
     restamp(recording_of(release("first")), tmp_path / "day" / "late", START + 90 * DAY, "late")
