@@ -60,7 +60,7 @@ static struct pk_error *visit_details(const struct pk_instr_profile *profile, si
     for (uint32_t i = 0; i < counter_count; i++)
         PK_TRY(visitor->line(visitor->context, function, site_of(record, PK_VALUE_CALL_TARGET, i),
                              pk_instr_counters(profile, record)[i]));
-    for (enum pk_value_kind kind = 0; kind < PK_VALUE_KINDS; kind++) {
+    for (enum pk_value_kind kind = 0; visitor->target && kind < PK_VALUE_KINDS; kind++) {
         for (uint32_t number = 0; number < record->site_counts[kind]; number++) {
             const struct pk_site site = pk_instr_site(profile, record, kind, number);
             struct instr_label label;
