@@ -101,6 +101,14 @@ static struct pk_error *print_table(const void *context, const struct pk_fleet_s
     return pk_writer_flush(&out);
 }
 
+/* A partial sum's recordings were listed elsewhere, and one that has gone since is only lost. */
+static struct pk_error *add_argument(struct pk_input_list *list, const char *path,
+                                     bool is_partial) {
+    if (is_partial && strcmp(path, "-") != 0 && access(path, F_OK) != 0)
+        return pk_vector_push(&list->inputs, (struct pk_input){path, 1});
+    return pk_inputs_add_path(list, path, 1);
+}
+
 static struct pk_error *run(struct invocation *invocation) {
     const struct parsed_options *const parsed = &invocation->options;
     const struct fleet_options *const given = options_values(parsed, &group);
@@ -110,7 +118,7 @@ static struct pk_error *run(struct invocation *invocation) {
     PK_TRY(pk_refuse_to_replace(job.output, given->input_lists.items, given->input_lists.count));
     PK_CLEANUP(pk_inputs_deinit) struct pk_input_list list = {.output = job.output};
     for (size_t i = 0; i < parsed->arguments.count; i++)
-        PK_TRY(pk_inputs_add_path(&list, parsed->arguments.items[i], 1));
+        PK_TRY(add_argument(&list, parsed->arguments.items[i], job.is_partial));
     for (size_t i = 0; i < given->weighted_inputs.count; i++)
         PK_TRY(pk_inputs_add_weighted(&list, given->weighted_inputs.items[i]));
     for (size_t i = 0; i < given->input_lists.count; i++)

@@ -386,10 +386,15 @@ def parse(job: Job, words: list[str]) -> list[str]:
                 raise Failure(f"error: unknown option '{word}'")
             name, takes_value = known[spelled]
             job.options.append((name, value if equals else next(rest, "") if takes_value else None))
+    # So that a mistake in the last step's options does not wait for all the counting.
+    given = [name if value is None else f"{name}={value}" for name, value in job.options
+             if name not in OWN_OPTIONS]
+    tried = subprocess.run([job.profkit, job.command, *[f"--{word}" for word in given], "--help"],
+                           capture_output=True, text=True, errors="replace")
+    if tried.returncode:
+        raise Failure(tried.stderr.rstrip())
     if not re.fullmatch(r"[1-9]\d*", job.last("batch", "1")):
         raise Failure("error: --batch takes a number above zero")
-    if not re.fullmatch(r"\d+\.?\d*|\.\d+", job.last("max-lost", "0")):
-        raise Failure("error: --max-lost takes a percentage")
     if job.command == "fleet" and not (job.last("binary") and job.last("output")):
         raise Failure("error: fleet needs --binary FILE and -o FILE")
     return arguments

@@ -21,6 +21,7 @@ def test_a_worker_is_killed_in_mid_run(tmp_path):
     options = [*lay_out(tmp_path, 10), "--max-lost=10", "day"]
     (tmp_path / "day" / "first-0.data").rename(tmp_path / "day" / AWKWARD)
     (tmp_path / "day" / "notes").write_text("hello\n")
+    (tmp_path / "day" / "dangling").symlink_to("nowhere")
     alone = fleet(tmp_path, *options, "-o", "alone")
     # The workers' profkit holds up its fifth step, so that the kill is sure to meet one.
     tools = tmp_path / "tools"
@@ -70,6 +71,10 @@ def test_urls_on_a_local_cluster(tmp_path):
                f"{url}/day", "-o", f"{url}/cluster.fdata", cwd=tmp_path)
     assert f"{url}/day/notes: neither perf.data" in done.out
     assert (tmp_path / "cluster.fdata").read_bytes() == (tmp_path / "alone.fdata").read_bytes()
+
+
+def test_a_bad_option_of_the_last_step_is_refused_at_once(tmp_path):
+    assert "--format" in run(DASK, "--binary=a", "-o", "b", "--format=pdf", "absent", status=1).err
 
 
 def test_merging(tmp_path):
