@@ -39,6 +39,7 @@ def convert(converter, directory, name, binary, *arguments):
     whole = profkit("merge", yaml, "-o", "-").out
     names = {number: name for name, number in re.findall(r"name: +(\S+)\s+fid: +(\d+)", whole)}
     whole = re.sub(r"fid: +(\d+)", lambda found: f"fid: {names.get(found[1])}", whole)
+    whole = re.sub(r"extern: +\d+", "", whole)  # LLVM leaves out entries from outside.
     functions = whole.split("\n  - name:")[1:]
     return fdata_counts(text), {function.split()[0]: sorted(re.findall(r"\w+: +[^\s,]+", function))
                                 for function in functions}

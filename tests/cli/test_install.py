@@ -34,7 +34,7 @@ def prefix(tmp_path_factory):
 @pytest.mark.parametrize("make", [install, unpack_package])
 def test_the_main_job(tmp_path, make):
     prefix = make(tmp_path.resolve())
-    assert os.listdir(prefix / "bin") == ["profkit"]
+    assert sorted(os.listdir(prefix / "bin")) == ["profkit", "profkit-dask"]
     for path in prefix.rglob("*"):
         assert prefix in path.resolve(strict=True).parents
         if path.suffix in (".pc", ".cmake"):
