@@ -23,8 +23,8 @@ def recording_of(binary):
     """Long enough for hundreds of samples, however fast the machine."""
     def make(directory):
         record(directory, "-F", 2000, "--burst=256", "-o", "perf.data", "sh", "-c",
-               'for i in 1 2 3 4 5 6 7 8 9 10 11 12; do "$0"; done >/dev/null', binary)
-    return cached(["fleet recording", binary], make) / "perf.data"
+               'for i in $(seq 60); do "$0"; done >/dev/null', binary)
+    return cached(["recording for a fleet", binary], make) / "perf.data"
 
 
 def restamp(source, target, time=START, host="h"):

@@ -170,7 +170,7 @@ def test_a_deploy_during_a_recording_counts_for_both_builds(tmp_path):
     options = lay_out(tmp_path, 0)
     shutil.copy(inlining("noinline", (*PROBES, "-Wl,--build-id")), tmp_path / "store" / "other")
     record(tmp_path, "-o", "both", "sh", "-c", "for b in first second; do rm -f app; "
-           "cp store/$b.bin app; for i in 1 2 3 4 5 6 7 8; do ./app; store/other; done; done")
+           "cp store/$b.bin app; for i in $(seq 60); do ./app; store/other; done; done")
     table = fleet(tmp_path, *options, "-o", "out.fdata", "both").table
     assert sorted(build["state"] for build in table["builds"]) == ["foreign", "used", "used"]
     (tmp_path / "store" / "first.bin").unlink()
@@ -182,7 +182,7 @@ def test_a_missing_build_is_known_by_a_name_that_differs_in_its_number(tmp_path)
     options = lay_out(tmp_path, 0)
     (tmp_path / "store" / "first.bin").rename(tmp_path / "app-9")
     shutil.copy(release("second"), tmp_path / "app-10")
-    record(tmp_path, "-o", "both", "sh", "-c", "for i in 1 2 3 4; do ./app-9; ./app-10; done")
+    record(tmp_path, "-o", "both", "sh", "-c", "for i in $(seq 60); do ./app-9; ./app-10; done")
     table = fleet(tmp_path, *options, "-o", "out.fdata", "both", status=1).table
     assert [row["build_id"] for row in table["lost"]] == [build_id(release("first"))]
 
@@ -305,7 +305,8 @@ def test_show_lists_a_recordings_binaries(tmp_path):
 @pytest.mark.parametrize("flags", [["-z"], ["-o", "-"], ["-z", "-o", "-"]], ids=" ".join)
 def test_perf_reads_recordings_that_are_compressed_or_piped(flags, tmp_path):
     before = int(time.time())
-    done = record(tmp_path, *flags, "sh", "-c", 'echo noise; "$0"; "$0"; "$0"', release("first"))
+    done = record(tmp_path, *flags, "sh", "-c", 'echo noise; for i in $(seq 60); do "$0"; done',
+                  release("first"))
     if "-" in flags:
         (tmp_path / "perf.data").write_bytes(done.stdout)
         assert "noise" in done.err
