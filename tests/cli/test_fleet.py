@@ -221,7 +221,7 @@ def test_two_rewrites_with_one_build_id_are_not_mixed_up(tmp_path):
     for name, order in [("a", "none"), ("b", "reverse")]:
         run(llvm("llvm-bolt"), release("first"), "--enable-bat", f"-reorder-blocks={order}",
             "-o", tmp_path / name)
-    record(tmp_path, "-F", 2000, "-o", "a.data", "sh", "-c", "for i in 1 2 3 4 5 6; do ./a; done")
+    record(tmp_path, "-F", 2000, "-o", "a.data", "sh", "-c", "for i in $(seq 60); do ./a; done")
     for copy in ["b-copy", "c-copy"]:
         shutil.copy(tmp_path / "a", tmp_path / "store" / copy)
     assert fleet(tmp_path, *options).table["used"] == 1
