@@ -8,6 +8,9 @@ SANITIZE_FLAGS = -DPROFKIT_SANITIZE=ON -DCMAKE_C_COMPILER=clang-22
 RACE_FLAGS = -DPROFKIT_SANITIZE_THREADS=ON -DCMAKE_C_COMPILER=clang-22
 # A test joins by having "thread" in its name, unless those are a profiled program's threads.
 THREADED_TESTS = thread and not test_runtime and not test_record or fdata_is_merged or blocked_reader
+# These start thousands of programs, or test the runtime and the pages, which no sanitizer sees.
+UNSANITIZED_TESTS = equally_likely or death_at_every or test_runtime_forks or test_runtime_life or \
+	test_runtime_linking or test_report_page or test_text_round_trips and not 0
 COVERAGE_FLAGS = -DPROFKIT_COVERAGE=ON -DCMAKE_C_COMPILER=clang-22
 
 .PHONY: all install package demo test test-sanitized test-races coverage bench lint format clean
@@ -29,20 +32,20 @@ demo: all
 	@scripts/need-packages demo
 	@$(PYTHON) demo/demo.py build/profkit build/demo
 
-# $(call run_tests,DIRECTORY,CMAKE_FLAGS)
+# $(call run_tests,DIRECTORY,CMAKE_FLAGS,PYTEST_FLAGS)
 define run_tests
 	@scripts/need-packages build package demo test
 	@cmake -S . -B $(1) -G Ninja -DPROFKIT_TESTS=ON $(2) $(CMAKE_FLAGS) --log-level=NOTICE
 	@cmake --build $(1)
 	@ctest --test-dir $(1) --output-on-failure -j 2
-	@PROFKIT_BUILD=$(1) $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
+	@PROFKIT_BUILD=$(1) $(PYTHON) -m pytest -q $(3) $(PYTEST_FLAGS)
 endef
 
 test:
 	$(call run_tests,build)
 
 test-sanitized:
-	$(call run_tests,build/sanitized,$(SANITIZE_FLAGS))
+	$(call run_tests,build/sanitized,$(SANITIZE_FLAGS),-k 'not ($(UNSANITIZED_TESTS))')
 
 # The threaded tests under ThreadSanitizer.
 test-races:
