@@ -114,7 +114,7 @@ def milliseconds(command: Command, pattern: Path) -> float:
     words = [str(word) for word in command]
     start = time.perf_counter()
     subprocess.run(words, env={"LLVM_PROFILE_FILE": str(pattern)}, stdout=subprocess.DEVNULL,
-                   check=True)
+                   stderr=subprocess.DEVNULL, check=True)
     return 1000 * (time.perf_counter() - start)
 
 
