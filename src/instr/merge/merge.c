@@ -212,12 +212,6 @@ static struct pk_error *take_input(void *sum, struct pk_intake *intake) {
     return error;
 }
 
-static struct pk_error *flush_cache(void *context, size_t task, unsigned worker) {
-    (void)worker;
-    const struct merger *const merger = context;
-    return pk_tally_cache_flush(&merger->caches.items[task]);
-}
-
 /* Raw heap profiles have no counters to agree on, so they need not wait for an input that has. */
 static struct pk_error *find_only_heaps(struct merger *merger) {
     const struct pk_format *format;
@@ -255,7 +249,9 @@ struct pk_error *pk_instr_merge(const struct pk_merge_job *job,
     PK_TRY(find_only_heaps(&merger));
     struct pk_losses losses;
     PK_TRY(pk_add_in_any_order(job, &steps, &merger, &losses));
-    PK_TRY(pk_parallel_for(steps.workers, steps.workers, flush_cache, &merger));
+    /* One at a time, since each needs a copy of its sums. */
+    for (unsigned i = 0; i < steps.workers; i++)
+        PK_TRY(pk_tally_cache_flush(&merger.caches.items[i]));
     pk_return_free_memory();
     for (size_t i = 0; i < job->input_count; i++) {
         if (!merger.heaps[i])
