@@ -67,9 +67,10 @@ static long microseconds(void) {
 static void ask(const struct sockaddr_in *server, int workers, unsigned queries) {
     enum { LONGEST = 100000 };
     static unsigned waits[LONGEST + 1];
-    int fds[MOST_WORKERS];
+    int fds[MOST_WORKERS] = {0};
     for (int i = 0; i < workers; i++) {
         fds[i] = socket(AF_INET, SOCK_STREAM, 0);
+        assert(fds[i] >= 0);
         assert(connect(fds[i], (const struct sockaddr *)server, sizeof *server) == 0);
     }
     for (unsigned key = 0; key < queries; key++) {
@@ -89,6 +90,7 @@ static void ask(const struct sockaddr_in *server, int workers, unsigned queries)
 static void serve_client(int workers, unsigned queries) {
     struct sockaddr_in address = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     const int listener = socket(AF_INET, SOCK_STREAM, 0);
+    assert(listener >= 0);
     assert(bind(listener, (struct sockaddr *)&address, sizeof address) == 0);
     assert(getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0);
     assert(listen(listener, MOST_WORKERS) == 0);

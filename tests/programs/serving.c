@@ -58,6 +58,7 @@ static void connect_pair(int ends[2]) {
     struct sockaddr_in address = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     const int listener = socket(AF_INET, SOCK_STREAM, 0), room = 1 << 17;
     ends[1] = socket(AF_INET, SOCK_STREAM, 0);
+    assert(listener >= 0 && ends[1] >= 0);
     setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
     assert(bind(listener, (struct sockaddr *)&address, sizeof address) == 0);
     assert(getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0);
