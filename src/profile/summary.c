@@ -92,3 +92,15 @@ void pk_summary_deinit(struct pk_summary *summary) {
     pk_vector_deinit(&summary->entries);
     pk_map_deinit(&summary->large_frequencies);
 }
+
+void pk_summary_write_cutoffs_json(const struct pk_summary *summary, struct pk_json *json) {
+    pk_json_begin_array(json, "cutoffs");
+    for (size_t i = 0; i < summary->entries.count; i++) {
+        pk_json_begin_object(json, NULL);
+        pk_json_number(json, "cutoff", summary->entries.items[i].cutoff);
+        pk_json_number(json, "min_count", summary->entries.items[i].min_count);
+        pk_json_number(json, "blocks", summary->entries.items[i].count_of_counts);
+        pk_json_end_object(json);
+    }
+    pk_json_end_array(json);
+}

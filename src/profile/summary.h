@@ -5,6 +5,7 @@
 #ifndef PK_PROFILE_SUMMARY_H
 #define PK_PROFILE_SUMMARY_H
 
+#include "base/json.h"
 #include "base/map.h"
 #include "base/writer.h"
 
@@ -57,5 +58,8 @@ void pk_summary_print_totals(const struct pk_summary *summary, struct pk_writer 
 void pk_summary_print_entries(const struct pk_summary *summary, struct pk_writer *out);
 
 void pk_summary_deinit(struct pk_summary *summary);
+
+/* The member "cutoffs" of the open object. */
+void pk_summary_write_cutoffs_json(const struct pk_summary *summary, struct pk_json *json);
 
 #endif

@@ -96,17 +96,8 @@ static void put_summary(const struct pk_survey *survey, struct pk_json *json) {
     pk_json_number(json, "total_count", summary->total);
     pk_json_number(json, "max_function_count", summary->max_function_count);
     pk_json_number(json, "max_internal_block_count", summary->max_internal_count);
-    if (survey->options->detailed_summary) {
-        pk_json_begin_array(json, "cutoffs");
-        for (size_t i = 0; i < summary->entries.count; i++) {
-            pk_json_begin_object(json, NULL);
-            pk_json_number(json, "cutoff", summary->entries.items[i].cutoff);
-            pk_json_number(json, "min_count", summary->entries.items[i].min_count);
-            pk_json_number(json, "blocks", summary->entries.items[i].count_of_counts);
-            pk_json_end_object(json);
-        }
-        pk_json_end_array(json);
-    }
+    if (survey->options->detailed_summary)
+        pk_summary_write_cutoffs_json(summary, json);
     pk_json_end_object(json);
 }
 

@@ -123,15 +123,7 @@ static void json_summary(const struct pk_summary *summary, struct pk_json *json)
     pk_json_number(json, "max_block_count", summary->max_count);
     pk_json_number(json, "blocks", summary->counts);
     pk_json_number(json, "total_count", summary->total);
-    pk_json_begin_array(json, "cutoffs");
-    for (size_t i = 0; i < summary->entries.count; i++) {
-        pk_json_begin_object(json, NULL);
-        pk_json_number(json, "cutoff", summary->entries.items[i].cutoff);
-        pk_json_number(json, "min_count", summary->entries.items[i].min_count);
-        pk_json_number(json, "blocks", summary->entries.items[i].count_of_counts);
-        pk_json_end_object(json);
-    }
-    pk_json_end_array(json);
+    pk_summary_write_cutoffs_json(summary, json);
     pk_json_end_object(json);
 }
 
