@@ -51,12 +51,13 @@ struct pk_system_call {
     long number;
     uint64_t arguments[6];
     int64_t result; /* Minus errno on failure. */
+    uint64_t return_address;
 };
 
 /* False if the thread is in none. */
 bool pk_system_call_get(pid_t thread, struct pk_system_call *call);
 
-/* Replaces the arguments and the result of the call that the thread is leaving. */
+/* Leaves the thread at the end of `call`, even if it had been stepped back to restart another. */
 void pk_system_call_set(pid_t thread, const struct pk_system_call *call);
 
 #endif

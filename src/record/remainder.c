@@ -52,8 +52,9 @@ static struct rest rest_of_message(pid_t thread, const struct msghdr *message, u
 }
 
 static bool transfer(const struct cut *cut, long number, struct rest rest, uint64_t flags) {
-    *cut->remainder =
-        (struct pk_system_call){number, {cut->given[0], rest.address, rest.size, flags}};
+    *cut->remainder = (struct pk_system_call){number,
+                                              {cut->given[0], rest.address, rest.size, flags},
+                                              .return_address = cut->remainder->return_address};
     return rest.size > 0;
 }
 

@@ -273,7 +273,7 @@ static bool handle_stop(struct pk_tracer *tracer, struct pk_hold *hold, int stat
         hold = find_hold(tracer, thread);
         return hold && hold->state == PK_HOLD_RETURNED;
     }
-    if (hold->state == PK_HOLD_ENTERING)
+    if (hold->state == PK_HOLD_ENTERING) /* A signal has come before the remainder could begin. */
         pk_system_call_set(thread, &hold->call);
     /* Here the last call is over and whole, or has been set to restart. */
     const bool is_settled = hold->state == PK_HOLD_LEAVING || hold->state == PK_HOLD_APPROACHING;

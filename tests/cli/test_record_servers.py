@@ -68,11 +68,9 @@ def test_a_thread_that_sleeps_between_requests_is_sampled(tmp_path, sandbox):
 
 
 @BOTH_PATHS
-@pytest.mark.parametrize("case", ["files", "sockets", "batches", "masks", "timeouts"])
-def test_calls_and_signals_are_undisturbed(request, tmp_path, sandbox, case):
-    if request.node.callspec.id.endswith("-no-perf"):
-        request.applymarker(pytest.mark.xfail(
-            reason="a known fault, in docs/record.md: the target may die of SIGSEGV"))
+@pytest.mark.parametrize(
+    "case", ["files", "sockets", "batches", "masks", "timeouts", "storm", "restarts"])
+def test_calls_and_signals_are_undisturbed(tmp_path, sandbox, case):
     for options in (["-F", 30000, "--burst=32"], ["-F", 3000]):
         watch(tmp_path, sandbox, case, *options, "-o", "/dev/null")
 

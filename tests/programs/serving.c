@@ -230,7 +230,46 @@ static void batches(void) {
     assert(waitpid(child, &status, 0) == child && status == 0);
 }
 
+/* Ignored signals reach a traced thread at every step of a restart. */
+static void storm(void) {
+    const pid_t parent = getpid(), child = fork();
+    while (!child && getppid() == parent) {
+        kill(parent, SIGWINCH);
+        stage1(rand() % 8000);
+    }
+    if (!child)
+        _exit(0);
+    const int zero = open("/dev/zero", O_RDONLY);
+    while (has_time_left(150))
+        WHOLE(pread(zero, received, PART, 0), PART);
+    kill(child, SIGKILL);
+    wait(NULL);
+}
+
 static void note(int number) { sink = (unsigned)number; }
+
+/* Handled signals may shorten a write, but it must report exactly the bytes that it has moved. */
+static void restarts(void) {
+    enum { TOTAL = 24 * SIZE, PIECE = 20000 };
+    int ends[2], status;
+    file_of_sent_bytes();
+    assert(pipe(ends) == 0);
+    signal(SIGUSR1, note);
+    const pid_t parent = getpid(), child = fork();
+    for (size_t done = 0; done < TOTAL;) {
+        const size_t at = done % SIZE, size = SIZE - at < PIECE ? SIZE - at : PIECE;
+        const ssize_t moved =
+            child ? write(ends[1], sent + at, size) : read(ends[0], received, 1 + (size / 4));
+        assert(moved > 0 && (child || memcmp(received, sent + at, (size_t)moved) == 0));
+        done += (size_t)moved;
+        if (!child)
+            kill(parent, rand() % 4 ? SIGWINCH : SIGUSR1);
+        handle(child ? 3000 : rand() % 2000);
+    }
+    if (!child)
+        _exit(0);
+    assert(waitpid(child, &status, 0) == child && status == 0);
+}
 
 /* A wait ends by its timeout though ignored signals keep coming, and by one that is handled. */
 static void timeouts(void) {
@@ -310,7 +349,8 @@ int main(int argc, char **argv) {
         {"short", short_requests}, {"long", long_requests}, {"wakeups", wakeups},
         {"masks", masks},          {"files", files},        {"sockets", sockets},
         {"batches", batches},      {"sleepers", sleepers},  {"children", children},
-        {"flood", flood},          {"timeouts", timeouts},
+        {"flood", flood},          {"timeouts", timeouts},  {"storm", storm},
+        {"restarts", restarts},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         if (strcmp(argv[1], cases[i].name) == 0)
