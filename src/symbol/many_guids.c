@@ -26,7 +26,7 @@ static const uint32_t sines[STEPS] = {
     0xf4292244, 0x432aff97, 0xab9423a7, 0xfc93a039, 0x655b59c3, 0x8f0ccc92, 0xffeff47d, 0x85845dd1,
     0x6fa87e4f, 0xfe2ce6e0, 0xa3014314, 0x4e0811a1, 0xf7537e82, 0xbd3af235, 0x2ad7d2bb, 0xeb86d391};
 
-static inline __attribute__((always_inline)) void mix_portably(struct lanes *lanes) {
+static PK_FOR_ANY_UNIT void mix_portably(struct lanes *lanes) {
     static const uint8_t rotations[4][4] = {
         {7, 12, 17, 22}, {5, 9, 14, 20}, {4, 11, 16, 23}, {6, 10, 15, 21}};
     static const uint8_t first_words[4] = {0, 1, 5, 0}, word_strides[4] = {1, 5, 3, 7};
@@ -48,18 +48,9 @@ static inline __attribute__((always_inline)) void mix_portably(struct lanes *lan
     lanes->state[3] += d;
 }
 
-#ifdef __x86_64__
-__attribute__((target("avx2"))) static void mix_avx2(struct lanes *lanes) { mix_portably(lanes); }
+PK_FOR_AVX2 static void mix_avx2(struct lanes *lanes) { mix_portably(lanes); }
 
-__attribute__((target("avx512f"))) static void mix_avx512(struct lanes *lanes) {
-    mix_portably(lanes);
-}
-
-enum pk_vector_unit pk_widest_vector_unit(void) {
-    if (__builtin_cpu_supports("avx512f"))
-        return PK_UNIT_AVX512;
-    return __builtin_cpu_supports("avx2") ? PK_UNIT_AVX2 : PK_UNIT_PORTABLE;
-}
+PK_FOR_AVX512 static void mix_avx512(struct lanes *lanes) { mix_portably(lanes); }
 
 static void mix(enum pk_vector_unit unit, struct lanes *lanes) {
     if (unit == PK_UNIT_AVX512)
@@ -69,14 +60,6 @@ static void mix(enum pk_vector_unit unit, struct lanes *lanes) {
     else
         mix_portably(lanes);
 }
-#else
-enum pk_vector_unit pk_widest_vector_unit(void) { return PK_UNIT_PORTABLE; }
-
-static void mix(enum pk_vector_unit unit, struct lanes *lanes) {
-    (void)unit;
-    mix_portably(lanes);
-}
-#endif
 
 /* Gives the lane the block of the padded name that starts at `offset`. True if it is the last. */
 static bool load_block(struct lanes *lanes, unsigned lane, struct pk_str name, size_t offset) {

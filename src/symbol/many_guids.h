@@ -6,11 +6,7 @@
 #define PK_SYMBOL_MANY_GUIDS_H
 
 #include "base/span.h"
-
-enum pk_vector_unit { PK_UNIT_PORTABLE, PK_UNIT_AVX2, PK_UNIT_AVX512 };
-
-/* The widest that this processor has. It has all those before it too. */
-enum pk_vector_unit pk_widest_vector_unit(void);
+#include "base/vector_unit.h"
 
 void pk_names_md5_on(enum pk_vector_unit unit, const struct pk_str *names, size_t count,
                      uint64_t *md5s);
