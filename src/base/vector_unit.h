@@ -27,4 +27,11 @@ static inline enum pk_vector_unit pk_widest_vector_unit(void) {
 /* For what such a function calls, which must be compiled along with it. */
 #define PK_FOR_ANY_UNIT inline __attribute__((always_inline))
 
+/* Before a loop: no turn of it reads what another writes, so they may run in lanes. */
+#ifdef __clang__
+#define PK_INDEPENDENT_TURNS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define PK_INDEPENDENT_TURNS _Pragma("GCC ivdep")
+#endif
+
 #endif

@@ -42,6 +42,7 @@ struct pk_error *pk_code_init(struct pk_code *code, const struct pk_object *obje
 }
 
 void pk_code_deinit(struct pk_code *code) {
+    pk_decoder_deinit(&code->decoder);
     pk_vector_deinit(&code->starts);
     pk_vector_deinit(&code->regions);
     pk_vector_deinit(&code->instructions);

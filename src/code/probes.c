@@ -179,10 +179,56 @@ static struct pk_error *decode_tree(struct decoding *decoding, const struct pk_m
         node->descriptor = descriptor ? (uint32_t)*descriptor : PK_NONE;
     }
     for (size_t i = first_probe; tree.is_placed && i < probes->probes.count; i++)
-        if (!pk_probe_is_dangling(&probes->probes.items[i]))
-            PK_TRY(pk_vector_push(&probes->by_address,
-                                  (struct pk_pair){probes->probes.items[i].address, i}));
+        probes->probes.items[i].is_placed = !pk_probe_is_dangling(&probes->probes.items[i]);
     return pk_vector_push(&probes->trees, tree);
+}
+
+/* Addresses are cut into `count` equal stretches, from `lowest` on. */
+struct stretches {
+    uint64_t lowest;
+    unsigned shift;
+    size_t count;
+};
+
+/* No more stretches than probes, so that counting them is cheap. */
+static struct stretches cut_addresses(const struct pk_probes *probes) {
+    uint64_t lowest = UINT64_MAX, highest = 0;
+    for (size_t i = 0; i < probes->probes.count; i++) {
+        if (probes->probes.items[i].is_placed) {
+            lowest = pk_min(lowest, probes->probes.items[i].address);
+            highest = pk_max(highest, probes->probes.items[i].address);
+        }
+    }
+    const uint64_t span = highest - pk_min(lowest, highest);
+    unsigned shift = 0;
+    while (span >> shift > probes->probes.count)
+        shift++;
+    return (struct stretches){lowest, shift, (span >> shift) + 1};
+}
+
+/* Probes lie thick, so sorting them by stretch leaves little to do, and needs no second array. */
+static struct pk_error *sort_by_address(struct pk_probes *probes) {
+    const struct pk_probe *const all = probes->probes.items;
+    const struct stretches cut = cut_addresses(probes);
+    PK_AUTO_FREE uint32_t *next = NULL;
+    PK_TRY(pk_allocate(&next, cut.count + 1));
+    for (size_t i = 0; i < probes->probes.count; i++)
+        if (all[i].is_placed)
+            next[((all[i].address - cut.lowest) >> cut.shift) + 1]++;
+    uint32_t placed = 0;
+    for (size_t i = 1; i <= cut.count; i++)
+        next[i] = placed += next[i];
+    PK_TRY(pk_vector_reserve(&probes->by_address, placed));
+    probes->by_address.count = placed;
+    struct pk_pair *const sorted = probes->by_address.items;
+    for (size_t i = 0; i < probes->probes.count; i++)
+        if (all[i].is_placed)
+            sorted[next[(all[i].address - cut.lowest) >> cut.shift]++] =
+                (struct pk_pair){all[i].address, i};
+    for (size_t i = 0, start = 0; i < cut.count; start = next[i++])
+        if (next[i] - start > 1)
+            PK_TRY(pk_sort_pairs(sorted + start, next[i] - start));
+    return NULL;
 }
 
 struct pk_error *pk_probes_decode(struct pk_probes *probes, struct pk_cursor descriptors,
@@ -194,9 +240,11 @@ struct pk_error *pk_probes_decode(struct pk_probes *probes, struct pk_cursor des
     PK_TRY(decode_descriptors(probes, descriptors));
     PK_CLEANUP(decoding_deinit) struct decoding decoding = {.probes = probes, .in = forest};
     PK_TRY(hash_symbols(&decoding, symbols));
+    if (!guids)
+        PK_TRY(pk_vector_reserve(&probes->probes, pk_cursor_left(&forest) / SMALLEST_PROBE_SIZE));
     while (pk_cursor_left(&decoding.in))
         PK_TRY(decode_tree(&decoding, guids));
-    return pk_sort_pairs(probes->by_address.items, probes->by_address.count);
+    return sort_by_address(probes);
 }
 
 bool pk_probe_is_dangling(const struct pk_probe *probe) { return probe->attributes & IS_SENTINEL; }

@@ -54,6 +54,7 @@ struct pk_probe {
     uint8_t type;       /* enum pk_probe_type */
     uint8_t attributes; /* As stored. */
     uint8_t delta_size; /* Assemblers may pad a delta. Zero for an absolute address. */
+    bool is_placed;     /* Its tree is, and it does not dangle. */
 };
 
 /* A zeroed set is empty. All but `by_address` are in the order of the sections. */

@@ -82,7 +82,8 @@ static const char *new_build(const struct pk_match_job *job) {
 static struct pk_error *carry(const struct pk_match_job *job, struct pk_match_result *result) {
     PK_CLEANUP(matcher_deinit) struct matcher matcher = {0};
     PK_TRY(pk_sides_read(&matcher.sides, job));
-    matcher.aligner = (struct pk_aligner){&matcher.sides.old.program, &matcher.sides.new.program};
+    matcher.aligner =
+        (struct pk_aligner){&matcher.sides.old.program, &matcher.sides.new.program, job->threads};
     PK_TRY(pk_counterparts_init(&matcher.counterparts, &matcher.aligner));
     PK_TRY(pk_plan_init(&matcher.plan, &matcher.aligner, &matcher.counterparts));
     result->format = job->new_ir ? job->format : choose_format(job->format, matcher.sides.format);

@@ -1,6 +1,7 @@
 /* The alignment of two versions of a function, each given as the sequence of its callees. */
 #include "base/hash.h"
 #include "match/align/align.h"
+#include "match/align/table.h"
 #include "unit.h"
 
 /* A site that calls nothing. Any other number names a callee. */
@@ -31,7 +32,7 @@ static void build(struct pk_match_program *program, const uint64_t *callees, siz
         assert_ok(pk_program_function(program, callees[i], (struct pk_str){0}, &callee));
         assert_ok(pk_program_call_site(program, root, i + 1, callee, &site));
     }
-    assert_ok(pk_program_index(program));
+    assert_ok(pk_program_index(program, 1));
     assert_ok(pk_program_sum(program));
 }
 
@@ -107,6 +108,51 @@ TEST(a_long_function_is_aligned_through_scattered_edits) {
     assert_in_range(wrong, 0, LONG_FUNCTION / 200);
 }
 
+static struct pk_slot random_slot(uint64_t *seed, uint32_t id) {
+    const uint64_t dice = pk_random_next(seed);
+    struct pk_slot slot = {.callee = dice % 4 ? 0 : (dice >> 8) % 3 << 31,
+                           .id = id,
+                           .is_present = dice & 0x70,
+                           .is_call = dice % 2 == 0,
+                           .has_code = dice & 0x300};
+    for (uint64_t i = 0; i < (dice >> 16) % 5; i++) {
+        pk_sketch_add(&slot.code, pk_random_next(seed) % 8 * 17);
+        pk_sketch_add(&slot.company, pk_random_next(seed) % 8 * 17);
+    }
+    slot.code_size = (uint8_t)pk_sketch_size(slot.code);
+    slot.company_size = (uint8_t)pk_sketch_size(slot.company);
+    return slot;
+}
+
+TEST(every_vector_unit_finds_the_same_alignment) {
+    enum { LONGEST = 70, ROUNDS = 200 };
+    uint64_t seed = 1;
+    size_t paired = 0;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        struct pk_slot old[LONGEST], new[LONGEST];
+        for (uint32_t i = 0; i < LONGEST; i++) {
+            old[i] = random_slot(&seed, i);
+            new[i] =
+                i > 2 && pk_random_next(&seed) % 4 ? old[i - round % 3] : random_slot(&seed, i);
+        }
+        struct pk_slot_table table = {old,
+                                      new,
+                                      1 + pk_random_next(&seed) % LONGEST,
+                                      1 + pk_random_next(&seed) % LONGEST,
+                                      3,
+                                      PK_UNIT_PORTABLE};
+        uint32_t expected[LONGEST], found[LONGEST];
+        assert_ok(pk_slot_table_solve(&table, expected));
+        while (++table.unit <= pk_widest_vector_unit()) {
+            assert_ok(pk_slot_table_solve(&table, found));
+            assert_memory_equal(found, expected, table.height * sizeof *found);
+        }
+        for (size_t i = 0; i < table.height; i++)
+            paired += expected[i] != PK_NONE;
+    }
+    assert_true(paired > ROUNDS * LONGEST / 4);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_unchanged_function_keeps_its_ids),
@@ -115,6 +161,7 @@ int main(void) {
         cmocka_unit_test(moved_code_is_followed),
         cmocka_unit_test(other_callees_make_another_function),
         cmocka_unit_test(a_long_function_is_aligned_through_scattered_edits),
+        cmocka_unit_test(every_vector_unit_finds_the_same_alignment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,12 +19,12 @@ struct pk_instruction_print {
 };
 
 struct pk_fingerprinter {
-    ZydisDecoder x86;
-    enum pk_machine machine;
+    const struct pk_decoder *decoder;
     uint64_t lowest_address, highest_address; /* A constant between these is an address. */
 };
 
-void pk_fingerprinter_init(struct pk_fingerprinter *printer, const struct pk_object *object);
+void pk_fingerprinter_init(struct pk_fingerprinter *printer, const struct pk_decoder *decoder,
+                           const struct pk_object *object);
 
 /* Of the instruction at the start of `code`, which is not empty. */
 struct pk_instruction_print pk_fingerprint(const struct pk_fingerprinter *printer,

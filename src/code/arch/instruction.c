@@ -2,6 +2,7 @@
 
 #include <Zydis/Zydis.h>
 
+#include "base/memory.h"
 #include "code/arch/aarch64.h"
 
 struct pk_error *pk_decoder_init(struct pk_decoder *decoder, const struct pk_object *object) {
@@ -10,13 +11,13 @@ struct pk_error *pk_decoder_init(struct pk_decoder *decoder, const struct pk_obj
                             "only x86-64 and AArch64 code can be decoded",
                             "unsupported ELF machine %u", object->machine);
     decoder->machine = object->machine;
-    ZydisDecoderInit(&decoder->x86, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecoderEnableMode(&decoder->x86, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-    return NULL;
+    return object->machine == PK_MACHINE_X86_64 ? pk_x86_forms_new(&decoder->x86) : NULL;
 }
 
-static enum pk_flow x86_flow(const ZydisDecodedInstruction *decoded) {
-    switch (decoded->mnemonic) {
+void pk_decoder_deinit(struct pk_decoder *decoder) { pk_free_pointer(&decoder->x86); }
+
+static enum pk_flow x86_flow(const struct pk_x86_form *form) {
+    switch (form->mnemonic) {
     case ZYDIS_MNEMONIC_UD0:
     case ZYDIS_MNEMONIC_UD1:
     case ZYDIS_MNEMONIC_UD2:
@@ -28,25 +29,26 @@ static enum pk_flow x86_flow(const ZydisDecodedInstruction *decoded) {
     case ZYDIS_MNEMONIC_CALL:
         return PK_FLOW_CALL;
     default:
-        if (decoded->meta.category == ZYDIS_CATEGORY_RET)
+        if (form->category == ZYDIS_CATEGORY_RET)
             return PK_FLOW_RETURN;
         /* This leaves out xend, which Zydis files with the conditional branches. */
-        return decoded->raw.imm[0].is_relative ? PK_FLOW_CONDITIONAL : PK_FLOW_NEXT;
+        return form->is_branch ? PK_FLOW_CONDITIONAL : PK_FLOW_NEXT;
     }
 }
 
-static struct pk_instruction decode_x86(const ZydisDecoder *decoder, struct pk_bytes code,
+static struct pk_instruction decode_x86(struct pk_x86_forms *forms, struct pk_bytes code,
                                         uint64_t address) {
-    ZydisDecodedInstruction decoded;
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder, NULL, code.data, code.size, &decoded)))
+    struct pk_x86_form room;
+    const struct pk_x86_form *const form = pk_x86_form_of(forms, code, &room);
+    if (!form)
         return (struct pk_instruction){.flow = PK_FLOW_INVALID, .size = 1};
     struct pk_instruction instruction = {
-        .flow = x86_flow(&decoded),
-        .size = decoded.length,
-        .is_nop = decoded.mnemonic == ZYDIS_MNEMONIC_NOP,
+        .flow = x86_flow(form),
+        .size = form->size,
+        .is_nop = form->mnemonic == ZYDIS_MNEMONIC_NOP,
     };
-    if (decoded.raw.imm[0].is_relative)
-        instruction.target = address + decoded.length + decoded.raw.imm[0].value.u;
+    if (form->is_branch)
+        instruction.target = address + form->size + pk_x86_read(code, form->immediate);
     else
         instruction.is_indirect =
             instruction.flow == PK_FLOW_JUMP || instruction.flow == PK_FLOW_CALL;
@@ -55,7 +57,7 @@ static struct pk_instruction decode_x86(const ZydisDecoder *decoder, struct pk_b
 
 struct pk_instruction pk_decode(const struct pk_decoder *decoder, struct pk_bytes code,
                                 uint64_t address) {
-    return decoder->machine == PK_MACHINE_X86_64 ? decode_x86(&decoder->x86, code, address)
+    return decoder->machine == PK_MACHINE_X86_64 ? decode_x86(decoder->x86, code, address)
                                                  : pk_a64_decode(code, address);
 }
 

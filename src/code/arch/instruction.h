@@ -2,21 +2,22 @@
 #ifndef PK_CODE_ARCH_INSTRUCTION_H
 #define PK_CODE_ARCH_INSTRUCTION_H
 
-#include <Zydis/Decoder.h>
-
 #include "base/writer.h"
 #include "code/arch/flow.h"
+#include "code/arch/x86.h"
 #include "object/object.h"
 
-/* Never changes once made, so threads may share one. */
+/* Threads may share one. */
 struct pk_decoder {
     enum pk_machine machine;
-    ZydisDecoder x86;
+    struct pk_x86_forms *x86;
 };
 
 /* Fails, naming the file, unless its code is x86-64 or AArch64. */
 PK_NODISCARD struct pk_error *pk_decoder_init(struct pk_decoder *decoder,
                                               const struct pk_object *object);
+
+void pk_decoder_deinit(struct pk_decoder *decoder);
 
 /* The instruction at the start of `code`, which lies at `address` and is not empty. */
 struct pk_instruction pk_decode(const struct pk_decoder *decoder, struct pk_bytes code,

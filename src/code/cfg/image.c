@@ -27,6 +27,7 @@ uint32_t pk_image_fragment_at(const struct pk_image *image, uint64_t address) {
 
 void pk_image_deinit(struct pk_image *image) {
     pk_symbols_deinit(&image->symbols);
+    pk_decoder_deinit(&image->decoder);
     pk_vector_deinit(&image->fragments);
     pk_vector_deinit(&image->marks);
     pk_map_deinit(&image->addresses);

@@ -1,14 +1,15 @@
 /*
  * Anchors, which are runs of slots that occur once on each side, cut a long function into pieces.
- * Each piece is aligned in full, with a cost for opening a gap, so that sites which have no
- * features of their own move with their neighbours. Last, anchors that the alignment crossed are
- * taken for code that has moved.
+ * Each piece is aligned in full. Last, anchors that the alignment crossed are taken for code that
+ * has moved.
  */
 #include "match/align/align.h"
 
 #include <math.h>
 
 #include "base/number.h"
+#include "base/parallel.h"
+#include "match/align/table.h"
 #include "match/model/weights.h"
 
 /* A longer function is cut into smaller pieces, so that its tables have about this many cells. */
@@ -47,56 +48,16 @@ static void join(struct job *job, size_t old, size_t new) {
     job->old_of[new] = (uint32_t)old;
 }
 
-/* How the best path came to a cell, and whether each kind of gap was already open before it. */
-enum { PAIRED, SKIPPED_OLD, SKIPPED_NEW };
-enum { STEP_MASK = 3, OLD_GAP_WAS_OPEN = 4, NEW_GAP_WAS_OPEN = 8 };
-
-static void trace_back(struct job *job, struct piece piece, const uint8_t *steps) {
-    const size_t width = piece.new_end - piece.new;
-    unsigned gap = PAIRED;
-    for (size_t i = piece.old_end - piece.old, j = width; i && j;) {
-        const unsigned cell = steps[(i - 1) * width + j - 1], step = gap ? gap : cell & STEP_MASK;
-        i -= step != SKIPPED_NEW;
-        j -= step != SKIPPED_OLD;
-        if (step == PAIRED)
-            join(job, piece.old + i, piece.new + j);
-        else
-            gap =
-                cell & (step == SKIPPED_OLD ? OLD_GAP_WAS_OPEN : NEW_GAP_WAS_OPEN) ? step : PAIRED;
-    }
-}
-
-/* Gotoh's algorithm. */
 static struct pk_error *align_fully(struct job *job, struct piece piece) {
-    const size_t height = piece.old_end - piece.old, width = piece.new_end - piece.new;
-    PK_AUTO_FREE uint8_t *steps = NULL;
-    PK_AUTO_FREE float *best = NULL, *old_gaps = NULL;
-    PK_TRY(pk_allocate(&steps, height * width));
-    PK_TRY(pk_allocate(&best, width + 1));
-    PK_TRY(pk_allocate(&old_gaps, width + 1));
-    for (size_t j = 1; j <= width; j++) {
-        best[j] = -job->gap_opening - gap_extension * (float)j;
-        old_gaps[j] = -INFINITY;
-    }
-    for (size_t i = 1; i <= height; i++) {
-        float diagonal = best[0], new_gap = -INFINITY;
-        best[0] = -job->gap_opening - gap_extension * (float)i;
-        for (size_t j = 1; j <= width; j++) {
-            const bool old_open = old_gaps[j] > best[j] - job->gap_opening;
-            const bool new_open = new_gap > best[j - 1] - job->gap_opening;
-            old_gaps[j] = (old_open ? old_gaps[j] : best[j] - job->gap_opening) - gap_extension;
-            new_gap = (new_open ? new_gap : best[j - 1] - job->gap_opening) - gap_extension;
-            const float paired = diagonal + score_at(job, piece.old + i - 1, piece.new + j - 1);
-            const float skipped = old_gaps[j] >= new_gap ? old_gaps[j] : new_gap;
-            const int gap = old_gaps[j] >= new_gap ? SKIPPED_OLD : SKIPPED_NEW;
-            diagonal = best[j];
-            best[j] = paired > skipped ? paired : skipped;
-            steps[(i - 1) * width + j - 1] =
-                (uint8_t)((paired > skipped ? PAIRED : gap) | old_open * OLD_GAP_WAS_OPEN |
-                          new_open * NEW_GAP_WAS_OPEN);
-        }
-    }
-    trace_back(job, piece, steps);
+    const struct pk_slot_table table = {job->old.items + piece.old, job->new.items + piece.new,
+                                        piece.old_end - piece.old,  piece.new_end - piece.new,
+                                        job->gap_opening,           pk_widest_vector_unit()};
+    PK_AUTO_FREE uint32_t *partners = NULL;
+    PK_TRY(pk_allocate(&partners, table.height));
+    PK_TRY(pk_slot_table_solve(&table, partners));
+    for (size_t i = 0; i < table.height; i++)
+        if (partners[i] != PK_NONE)
+            join(job, piece.old + i, piece.new + partners[i]);
     return NULL;
 }
 
@@ -271,15 +232,14 @@ static float trust_at(const struct job *job, size_t old) {
 
 static uint64_t pack(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
 
-static struct pk_error *keep_pair(struct pk_aligner *aligner, uint32_t number, uint32_t old,
-                                  uint32_t new, float trust) {
+static struct pk_error *keep_pair(struct pk_aligned_functions *result, uint32_t old, uint32_t new,
+                                  float trust) {
     const uint32_t steps = (uint32_t)(trust * trust_steps);
-    PK_TRY(pk_map_insert(&aligner->old_ids, pack(number, new), pack(steps, old)));
-    return pk_map_insert(&aligner->new_ids, pack(number, old), pack(steps, new));
+    PK_TRY(pk_map_insert(&result->old_ids, new, pack(steps, old)));
+    return pk_map_insert(&result->new_ids, old, pack(steps, new));
 }
 
-static struct pk_error *keep_pairs(struct pk_aligner *aligner, const struct job *job,
-                                   struct pk_alignment *alignment) {
+static struct pk_error *keep_pairs(struct pk_aligned_functions *result, const struct job *job) {
     float sum = 0;
     size_t present = 0;
     for (size_t i = 0; i < job->old.count; i++) {
@@ -290,12 +250,12 @@ static struct pk_error *keep_pairs(struct pk_aligner *aligner, const struct job 
         if (score < least_kept_score)
             continue;
         sum += job->old.items[i].is_present ? fminf(fmaxf(score / fully_similar_score, 0), 1) : 0;
-        PK_TRY(keep_pair(aligner, alignment->number, job->old.items[i].id,
-                         job->new.items[job->new_of[i]].id, trust_at(job, i)));
+        PK_TRY(keep_pair(result, job->old.items[i].id, job->new.items[job->new_of[i]].id,
+                         trust_at(job, i)));
     }
     for (size_t i = 0; i < job->new.count; i++)
         present += job->new.items[i].is_present;
-    alignment->similarity = present ? 2 * sum / (float)present : 0;
+    result->similarity = present ? 2 * sum / (float)present : 0;
     return NULL;
 }
 
@@ -303,11 +263,9 @@ static struct pk_error *keep_pairs(struct pk_aligner *aligner, const struct job 
  * A line may lack code in one build only because of how it was optimized. If the lines around it
  * have all moved by the same distance, so has it.
  */
-static struct pk_error *fill_line_gaps(struct pk_aligner *aligner, const struct job *job,
-                                       uint32_t number) {
+static struct pk_error *fill_line_gaps(struct pk_aligned_functions *result, const struct job *job) {
     for (size_t i = 0, paired = SIZE_MAX; i < job->old.count; i++) {
-        const uint64_t *const found =
-            pk_map_find(&aligner->new_ids, pack(number, job->old.items[i].id));
+        const uint64_t *const found = pk_map_find(&result->new_ids, job->old.items[i].id);
         if (!found)
             continue;
         const uint32_t shift = (uint32_t)*found - job->old.items[i].id;
@@ -316,29 +274,21 @@ static struct pk_error *fill_line_gaps(struct pk_aligner *aligner, const struct 
                                : job->new.items[job->new_of[paired]].id - job->old.items[paired].id;
         for (size_t j = paired + 1; j < i && shift == earlier_shift; j++) {
             const uint32_t old = job->old.items[j].id;
-            if (!pk_map_find(&aligner->old_ids, pack(number, old + shift)))
-                PK_TRY(keep_pair(aligner, number, old, old + shift, least_aligned_trust));
+            if (!pk_map_find(&result->old_ids, old + shift))
+                PK_TRY(keep_pair(result, old, old + shift, least_aligned_trust));
         }
         paired = i;
     }
     return NULL;
 }
 
-struct pk_error *pk_align(struct pk_aligner *aligner, uint32_t old_function, uint32_t new_function,
-                          struct pk_alignment *alignment) {
-    const uint64_t checksum = aligner->old->functions.items[old_function].checksum;
-    *alignment = (struct pk_alignment){PK_NONE, 1};
-    if (checksum && checksum == aligner->new->functions.items[new_function].checksum)
-        return NULL;
-    const uint64_t *const known =
-        pk_map_find(&aligner->by_functions, pack(old_function, new_function));
-    if (known) {
-        *alignment = aligner->alignments.items[*known];
-        return NULL;
-    }
+static struct pk_error *align_functions(void *context, size_t task, unsigned worker) {
+    (void)worker;
+    const struct pk_aligner *const aligner = context;
+    struct pk_aligned_functions *const result = &aligner->alignments.items[aligner->made + task];
     PK_CLEANUP(job_deinit) struct job job = {0};
-    PK_TRY(pk_outline_init(&job.old, aligner->old, old_function));
-    PK_TRY(pk_outline_init(&job.new, aligner->new, new_function));
+    PK_TRY(pk_outline_init(&job.old, aligner->old, result->old));
+    PK_TRY(pk_outline_init(&job.new, aligner->new, result->new));
     PK_TRY(pk_allocate_rows(&job.new_of, job.old.count));
     PK_TRY(pk_allocate_rows(&job.old_of, job.new.count));
     job.gap_opening = aligner->old->has_offsets ? line_gap_opening : gap_opening;
@@ -347,37 +297,65 @@ struct pk_error *pk_align(struct pk_aligner *aligner, uint32_t old_function, uin
     const struct piece whole = {0, job.old.count, 0, job.new.count};
     PK_TRY(align_piece(&job, whole));
     PK_TRY(follow_moves(&job, whole));
-    alignment->number = (uint32_t)aligner->alignments.count;
-    PK_TRY(keep_pairs(aligner, &job, alignment));
-    if (aligner->old->has_offsets)
-        PK_TRY(fill_line_gaps(aligner, &job, alignment->number));
-    PK_TRY(
-        pk_map_insert(&aligner->by_functions, pack(old_function, new_function), alignment->number));
-    return pk_vector_push(&aligner->alignments, *alignment);
+    PK_TRY(keep_pairs(result, &job));
+    return aligner->old->has_offsets ? fill_line_gaps(result, &job) : NULL;
 }
 
-static struct pk_aligned_id look_up(const struct pk_map *ids, struct pk_alignment alignment,
-                                    uint32_t id) {
-    if (alignment.number == PK_NONE)
-        return (struct pk_aligned_id){id, 1};
-    const uint64_t *const found = pk_map_find(ids, pack(alignment.number, id));
+struct pk_error *pk_align_soon(struct pk_aligner *aligner, uint32_t old_function,
+                               uint32_t new_function) {
+    const uint64_t checksum = aligner->old->functions.items[old_function].checksum;
+    const uint64_t key = pack(old_function, new_function);
+    if ((checksum && checksum == aligner->new->functions.items[new_function].checksum) ||
+        pk_map_find(&aligner->by_functions, key))
+        return NULL;
+    PK_TRY(pk_map_insert(&aligner->by_functions, key, aligner->alignments.count));
+    return pk_vector_push(&aligner->alignments,
+                          (struct pk_aligned_functions){old_function, new_function});
+}
+
+struct pk_error *pk_align(struct pk_aligner *aligner, uint32_t old_function, uint32_t new_function,
+                          struct pk_alignment *alignment) {
+    PK_TRY(pk_align_soon(aligner, old_function, new_function));
+    *alignment = (struct pk_alignment){PK_NONE, 1};
+    const uint64_t *const number =
+        pk_map_find(&aligner->by_functions, pack(old_function, new_function));
+    if (!number)
+        return NULL;
+    if (*number >= aligner->made) {
+        PK_TRY(pk_parallel_for(aligner->threads, aligner->alignments.count - aligner->made,
+                               align_functions, aligner));
+        aligner->made = aligner->alignments.count;
+    }
+    *alignment =
+        (struct pk_alignment){(uint32_t)*number, aligner->alignments.items[*number].similarity};
+    return NULL;
+}
+
+static struct pk_aligned_id look_up(const struct pk_map *ids, uint32_t id) {
+    const uint64_t *const found = pk_map_find(ids, id);
     return found ? (struct pk_aligned_id){(uint32_t)*found, (float)(*found >> 32) / trust_steps}
                  : (struct pk_aligned_id){PK_NONE, 0};
 }
 
 struct pk_aligned_id pk_old_id(const struct pk_aligner *aligner, struct pk_alignment alignment,
                                uint32_t new_id) {
-    return look_up(&aligner->old_ids, alignment, new_id);
+    return alignment.number == PK_NONE
+               ? (struct pk_aligned_id){new_id, 1}
+               : look_up(&aligner->alignments.items[alignment.number].old_ids, new_id);
 }
 
 struct pk_aligned_id pk_new_id(const struct pk_aligner *aligner, struct pk_alignment alignment,
                                uint32_t old_id) {
-    return look_up(&aligner->new_ids, alignment, old_id);
+    return alignment.number == PK_NONE
+               ? (struct pk_aligned_id){old_id, 1}
+               : look_up(&aligner->alignments.items[alignment.number].new_ids, old_id);
 }
 
 void pk_aligner_deinit(struct pk_aligner *aligner) {
-    pk_map_deinit(&aligner->by_functions);
+    for (size_t i = 0; i < aligner->alignments.count; i++) {
+        pk_map_deinit(&aligner->alignments.items[i].old_ids);
+        pk_map_deinit(&aligner->alignments.items[i].new_ids);
+    }
     pk_vector_deinit(&aligner->alignments);
-    pk_map_deinit(&aligner->old_ids);
-    pk_map_deinit(&aligner->new_ids);
+    pk_map_deinit(&aligner->by_functions);
 }

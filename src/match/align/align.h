@@ -12,18 +12,29 @@ struct pk_alignment {
     float similarity; /* From 0 to 1. */
 };
 
-/* Set the two programs, and zero the rest. It keeps each alignment that it has made. */
+struct pk_aligned_functions {
+    uint32_t old, new;
+    float similarity;
+    struct pk_map old_ids, new_ids; /* Each by the other. */
+};
+
+/* Set the first three fields, and zero the rest. It keeps each alignment that it has made. */
 struct pk_aligner {
     const struct pk_match_program *old, *new;
+    uint64_t threads;
     struct pk_map by_functions;
-    PK_VECTOR(struct pk_alignment) alignments;
-    struct pk_map old_ids, new_ids; /* By alignment and the other ID. */
+    PK_VECTOR(struct pk_aligned_functions) alignments;
+    size_t made; /* The alignments after these have only been announced. */
 };
 
 struct pk_aligned_id {
     uint32_t id; /* PK_NONE if there is none. */
     float trust; /* One in an unchanged function, and less in any other. */
 };
+
+/* Announces a call of pk_align(), so that threads can make several alignments at once. */
+PK_NODISCARD struct pk_error *pk_align_soon(struct pk_aligner *aligner, uint32_t old_function,
+                                            uint32_t new_function);
 
 PK_NODISCARD struct pk_error *pk_align(struct pk_aligner *aligner, uint32_t old_function,
                                        uint32_t new_function, struct pk_alignment *alignment);

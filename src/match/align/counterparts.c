@@ -164,6 +164,37 @@ static struct pk_error *pair_by_calls(struct counterpart_search *search) {
     return NULL;
 }
 
+/* Flags the functions that call one which is not paired yet. */
+static void find_hopeful_callers(const struct pk_match_program *program, const uint32_t *partners,
+                                 bool *is_hopeful) {
+    for (size_t i = 0; i < program->sites.count; i++) {
+        const struct pk_match_site *const site = &program->sites.items[i];
+        if (site->callee != PK_NONE && partners[site->callee] == PK_NONE)
+            is_hopeful[program->instances.items[site->instance].function] = true;
+    }
+}
+
+/* Most functions have been paired by name. Only a few of them can lead to more pairs. */
+static struct pk_error *narrow_unvisited(struct counterpart_search *search) {
+    struct pk_aligner *const aligner = search->aligner;
+    const struct pk_counterparts *const found = search->found;
+    PK_AUTO_FREE bool *old_hopes = NULL, *new_hopes = NULL;
+    PK_TRY(pk_allocate(&old_hopes, aligner->old->functions.count));
+    PK_TRY(pk_allocate(&new_hopes, aligner->new->functions.count));
+    find_hopeful_callers(aligner->old, found->new_functions, old_hopes);
+    find_hopeful_callers(aligner->new, found->old_functions, new_hopes);
+    size_t kept = 0;
+    for (size_t i = 0; i < search->unvisited.count; i++) {
+        const uint32_t old = search->unvisited.items[i], new = found->new_functions[old];
+        if (!old_hopes[old] || !new_hopes[new])
+            continue;
+        search->unvisited.items[kept++] = old;
+        PK_TRY(pk_align_soon(aligner, old, new));
+    }
+    search->unvisited.count = kept;
+    return NULL;
+}
+
 struct features {
     struct pk_pair
         *items; /* A key, such as a callee or a piece of code, and a function that has it. */
@@ -364,6 +395,8 @@ struct pk_error *pk_counterparts_init(struct pk_counterparts *counterparts,
     PK_CLEANUP(search_deinit) struct counterpart_search search = {counterparts, aligner};
     for (enum key_kind kind = GUID; kind <= CHECKSUM; kind++) {
         PK_TRY(pair_by_key(&search, kind));
+        if (kind == BASE)
+            PK_TRY(narrow_unvisited(&search));
         if (kind >= BASE)
             PK_TRY(pair_by_calls(&search));
     }
@@ -372,6 +405,10 @@ struct pk_error *pk_counterparts_init(struct pk_counterparts *counterparts,
         PK_TRY(pair_namesakes(&search));
     }
     PK_TRY(pair_by_features(&search));
+    /* Whatever has run is about to be aligned with its partner. */
+    for (uint32_t i = 0; i < aligner->old->functions.count; i++)
+        if (counterparts->new_functions[i] != PK_NONE && pk_function_has_run(aligner->old, i))
+            PK_TRY(pk_align_soon(aligner, i, counterparts->new_functions[i]));
     return pair_roots(&search);
 }
 

@@ -1,7 +1,6 @@
 #include "match/align/outline.h"
 
 #include "base/number.h"
-#include "match/model/weights.h"
 
 /* Bounds on the work for one site: missing IDs before it, and the blocks and marks around it. */
 enum { LONGEST_HOLE = 32, MOST_NEIGHBOURS = 4, MOST_MARKS = 64 };
@@ -44,6 +43,8 @@ static void fill_slot(struct pk_slot *slot, const struct pk_match_program *progr
     if (!slot->has_code && (site->has_code || pk_sketch_is_empty(slot->company))) {
         slot->code = site->sketch;
         slot->company = find_company(program, number);
+        slot->code_size = (uint8_t)pk_sketch_size(slot->code);
+        slot->company_size = (uint8_t)pk_sketch_size(slot->company);
         slot->has_code = site->has_code;
     }
     slot->is_present = true;
@@ -71,30 +72,6 @@ struct pk_error *pk_outline_init(struct pk_outline *outline, const struct pk_mat
     return NULL;
 }
 
-static float likeness(struct pk_sketch a, struct pk_sketch b) {
-    return pk_sketch_is_empty(a) && pk_sketch_is_empty(b) ? slot_blank_likeness
-                                                          : pk_sketch_similarity(a, b);
-}
-
-float pk_slot_score(const struct pk_slot *old, const struct pk_slot *new) {
-    float score = old->id == new->id ? slot_same_id : 0;
-    if (!old->is_present || !new->is_present)
-        return score + (old->is_present == new->is_present ? slot_both_absent : slot_one_absent);
-    if (old->callee && new->callee)
-        return score + (old->callee == new->callee ? slot_same_callee : slot_other_callee);
-    /* A profile alone does not show a call that never ran. */
-    if (old->is_call != new->is_call)
-        score += old->is_call || old->has_code ? slot_one_call : slot_maybe_one_call;
-    else
-        score += old->is_call ? slot_both_calls : slot_both_blocks;
-    if (old->has_code && new->has_code)
-        score += slot_code_weight * likeness(old->code, new->code) - slot_code_chance;
-    if (!pk_sketch_is_empty(old->company) && !pk_sketch_is_empty(new->company))
-        score += slot_company_weight * pk_sketch_similarity(old->company, new->company) -
-                 slot_company_chance;
-    return score;
-}
-
 uint64_t pk_slot_hash(const struct pk_slot *slot) {
-    return slot->callee ? slot->callee : pk_hash_pair(slot->code.bits[0], slot->code.bits[1]);
+    return slot->callee ? slot->callee : pk_sketch_hash(slot->code);
 }

@@ -9,6 +9,7 @@ struct pk_slot {
     struct pk_sketch company; /* How far off the IDs of the sites next to it in the graph are. */
     uint64_t callee;          /* The leaf of its name; zero if there is none or it is unknown. */
     uint32_t id;
+    uint8_t code_size, company_size;
     bool is_present; /* An ID that was optimized away keeps its place, so that distances hold. */
     bool is_call;
     bool has_code;
@@ -23,9 +24,6 @@ struct pk_outline {
 PK_NODISCARD struct pk_error *pk_outline_init(struct pk_outline *outline,
                                               const struct pk_match_program *program,
                                               uint32_t function);
-
-/* Positive if the two are probably the same piece of source; about 4 at most. */
-float pk_slot_score(const struct pk_slot *old, const struct pk_slot *new);
 
 /* Equal for slots that look the same. */
 uint64_t pk_slot_hash(const struct pk_slot *slot);

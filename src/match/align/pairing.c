@@ -24,23 +24,24 @@ struct pairing_search {
     const struct pk_match_program *old, *new;
     const struct pk_plan *plan;
     struct pk_pairing *pairing;
-    struct pk_map new_sites, old_sites; /* Each by the other. */
     struct pk_heap queue;
     bool may_share;
     struct blocks old_side, new_side;
 };
 
 static void search_deinit(struct pairing_search *search) {
-    pk_map_deinit(&search->new_sites);
-    pk_map_deinit(&search->old_sites);
     pk_vector_deinit(&search->queue);
     pk_vector_deinit(&search->old_side);
     pk_vector_deinit(&search->new_side);
 }
 
-static uint32_t partner(const struct pk_map *partners, uint32_t row) {
-    const uint64_t *const found = pk_map_find(partners, row);
-    return found ? (uint32_t)*found : PK_NONE;
+static struct pk_block_partner *partner_of(const struct pk_pairing_side *side, uint32_t block) {
+    return &side->blocks.items[block - side->first_block];
+}
+
+/* The block's first partner, or PK_NONE. */
+static uint32_t partner(const struct pk_pairing_side *side, uint32_t block) {
+    return partner_of(side, block)->count ? partner_of(side, block)->block : PK_NONE;
 }
 
 static bool has_site(const struct pk_match_program *program, uint32_t block, uint32_t site) {
@@ -57,28 +58,28 @@ static bool has_site(const struct pk_match_program *program, uint32_t block, uin
 }
 
 struct overlap {
-    unsigned shared, missed;
+    unsigned shared, tied;
 };
 
-static void compare_marks(const struct pk_match_program *own, uint32_t block,
-                          const struct pk_map *sites, const struct pk_match_program *other,
-                          uint32_t other_block, struct overlap *overlap) {
-    const struct pk_group marks = pk_group(&own->block_marks, block);
+static void compare_marks(const struct pk_pairing_side *own, uint32_t block,
+                          const struct pk_match_program *other, uint32_t other_block,
+                          struct overlap *overlap) {
+    const struct pk_group marks = pk_group(&own->program->block_marks, block);
     for (size_t i = 0; i < marks.count; i += 1 + marks.count / SAMPLED_MARKS) {
-        const uint32_t site = partner(sites, own->marks.items[marks.items[i]].site);
-        if (site != PK_NONE)
-            ++*(has_site(other, other_block, site) ? &overlap->shared : &overlap->missed);
+        const struct pk_mark_partner tied = own->marks.items[marks.items[i] - own->first_mark];
+        overlap->tied += tied.copies > 0;
+        overlap->shared += tied.copies > 1 ? has_site(other, other_block, tied.site)
+                                           : tied.copies & (tied.block == other_block);
     }
 }
 
 static float score_marks(const struct pairing_search *search, uint32_t old, uint32_t new) {
     struct overlap overlap = {0};
-    compare_marks(search->old, old, &search->new_sites, search->new, new, &overlap);
-    compare_marks(search->new, new, &search->old_sites, search->old, old, &overlap);
+    compare_marks(&search->pairing->old, old, search->new, new, &overlap);
+    compare_marks(&search->pairing->new, new, search->old, old, &overlap);
     if (!overlap.shared)
-        return overlap.missed ? block_other_sites : 0;
-    return block_some_site +
-           block_all_sites * (float)overlap.shared / (float)(overlap.shared + overlap.missed);
+        return overlap.tied ? block_other_sites : 0;
+    return block_some_site + block_all_sites * (float)overlap.shared / (float)overlap.tied;
 }
 
 static float score_code(const struct pairing_search *search, uint32_t old, uint32_t new) {
@@ -86,9 +87,9 @@ static float score_code(const struct pairing_search *search, uint32_t old, uint3
     const struct pk_match_block *const b = &search->new->blocks.items[new];
     if (!search->old->has_prints)
         return a->instructions == b->instructions ? block_same_length : block_other_length;
-    const float likeness = pk_sketch_is_empty(a->sketch) && pk_sketch_is_empty(b->sketch)
-                               ? block_blank_likeness
-                               : pk_sketch_similarity(a->sketch, b->sketch);
+    const int32_t sizes = pk_sketch_size(a->sketch) + pk_sketch_size(b->sketch);
+    const float likeness =
+        sizes ? pk_sketch_similarity(a->sketch, b->sketch, sizes) : block_blank_likeness;
     return block_code_weight * likeness + (a->hash == b->hash ? block_same_code : 0) +
            (a->condition && a->condition == b->condition ? block_same_condition : 0) +
            (!a->condition != !b->condition ? block_one_condition : 0);
@@ -102,7 +103,7 @@ static float score_side(const struct pairing_search *search, uint32_t old, uint3
     float sum = 0, paired = 0;
     for (size_t i = 0; i < edges.count && i < MOST_NEIGHBOURS; i++) {
         const struct pk_match_edge *const edge = &search->new->edges.items[edges.items[i]];
-        const uint32_t other = partner(&search->pairing->old_of, is_before ? edge->from : edge->to);
+        const uint32_t other = partner(&search->pairing->new, is_before ? edge->from : edge->to);
         if (other == PK_NONE)
             continue;
         paired++;
@@ -127,8 +128,8 @@ static float score(const struct pairing_search *search, uint32_t old, uint32_t n
 }
 
 static bool are_free(const struct pairing_search *search, uint32_t old, uint32_t new) {
-    const bool is_new_free = partner(&search->pairing->old_of, new) == PK_NONE;
-    const bool is_old_free = partner(&search->pairing->new_of, old) == PK_NONE;
+    const bool is_new_free = partner(&search->pairing->new, new) == PK_NONE;
+    const bool is_old_free = partner(&search->pairing->old, old) == PK_NONE;
     if (search->may_share)
         return is_new_free || (is_old_free && search->old->blocks.items[old].count > 0);
     return is_new_free && is_old_free;
@@ -185,20 +186,36 @@ static struct pk_error *list_copies(const struct pk_match_program *program, uint
     return NULL;
 }
 
+/* Whether the site has code, and no partner yet. */
+static bool may_be_tied(const struct pk_pairing_side *side, uint32_t site) {
+    const struct pk_group marks = pk_group(&side->program->site_marks, site);
+    return marks.count && !side->marks.items[marks.items[0] - side->first_mark].copies;
+}
+
+static struct pk_error *tie_marks(struct pk_pairing_side *side, uint32_t site,
+                                  const struct pk_match_program *other, uint32_t other_site) {
+    const struct pk_group copies = pk_group(&other->site_marks, other_site);
+    PK_FOR_GROUP (mark, &side->program->site_marks, site) {
+        PK_TRY(pk_vector_push(&side->tied_marks, mark - side->first_mark));
+        side->marks.items[mark - side->first_mark] = (struct pk_mark_partner){
+            other_site, (uint32_t)copies.count, other->marks.items[copies.items[0]].block};
+    }
+    return NULL;
+}
+
 /* Many sites lie in the very same blocks, and one of them is enough. */
 static struct pk_error *propose_by_sites(struct pairing_search *search,
                                          const struct pk_spec *spec) {
+    struct pk_pairing *const pairing = search->pairing;
     PK_AUTO_FREE struct blocks old = {0}, new = {0};
     PK_CLEANUP(pk_map_deinit) struct pk_map seen = {0};
     for (uint32_t i = 0; i < spec->tie_count; i++) {
         const struct pk_tie *const tie = &search->plan->ties.items[spec->first_tie + i];
-        if (tie->old == PK_NONE || !pk_group(&search->old->site_marks, tie->old).count ||
-            !pk_group(&search->new->site_marks, tie->new).count ||
-            partner(&search->new_sites, tie->old) != PK_NONE ||
-            partner(&search->old_sites, tie->new) != PK_NONE)
+        if (tie->old == PK_NONE || !may_be_tied(&pairing->old, tie->old) ||
+            !may_be_tied(&pairing->new, tie->new))
             continue;
-        PK_TRY(pk_map_insert(&search->new_sites, tie->old, tie->new));
-        PK_TRY(pk_map_insert(&search->old_sites, tie->new, tie->old));
+        PK_TRY(tie_marks(&pairing->old, tie->old, search->new, tie->new));
+        PK_TRY(tie_marks(&pairing->new, tie->new, search->old, tie->old));
         const uint64_t blocks = pk_hash_pair(pk_program_hash_copies(search->old, tie->old),
                                              pk_program_hash_copies(search->new, tie->new));
         if (pk_map_find(&seen, blocks))
@@ -246,17 +263,18 @@ static struct pk_error *propose_by_code(struct pairing_search *search,
     return propose_equal_keys(search, &old, &new, block_same_callee);
 }
 
-/* The blocks on one side of `block`, by their code. If `partners` is given, only the free ones. */
-static struct pk_error *list_side(const struct pk_match_program *program,
-                                  const struct pk_map *partners, uint32_t block, bool is_before,
-                                  struct blocks *blocks) {
+/* The blocks on one side of `block`, by their code. Unless they may be shared, only the free ones.
+ */
+static struct pk_error *list_side(const struct pk_pairing_side *side, bool may_share,
+                                  uint32_t block, bool is_before, struct blocks *blocks) {
+    const struct pk_match_program *const program = side->program;
     blocks->count = 0;
     PK_FOR_GROUP (i, is_before ? &program->predecessors : &program->successors, block) {
         const struct pk_match_edge *const edge = &program->edges.items[i];
         const uint32_t other = is_before ? edge->from : edge->to;
-        if (!partners && blocks->count > MOST_COMBINATIONS)
+        if (may_share && blocks->count > MOST_COMBINATIONS)
             break;
-        if (!edge->is_dead && (!partners || partner(partners, other) == PK_NONE))
+        if (!edge->is_dead && (may_share || partner(side, other) == PK_NONE))
             PK_TRY(
                 pk_vector_push(blocks, (struct pk_pair){program->blocks.items[other].hash, other}));
     }
@@ -269,10 +287,8 @@ static struct pk_error *propose_neighbours(struct pairing_search *search,
     struct blocks *const old = &search->old_side, *const new = &search->new_side;
     const bool may_share = search->may_share;
     for (int is_before = 0; is_before < 2; is_before++) {
-        PK_TRY(list_side(search->old, may_share ? NULL : &search->pairing->new_of, pair.old,
-                         is_before, old));
-        PK_TRY(list_side(search->new, may_share ? NULL : &search->pairing->old_of, pair.new,
-                         is_before, new));
+        PK_TRY(list_side(&search->pairing->old, may_share, pair.old, is_before, old));
+        PK_TRY(list_side(&search->pairing->new, may_share, pair.new, is_before, new));
         const size_t combinations = old->count * new->count;
         if (combinations <= MOST_COMBINATIONS)
             PK_TRY(propose_lists(search, old->items, old->count, new->items, new->count,
@@ -283,11 +299,14 @@ static struct pk_error *propose_neighbours(struct pairing_search *search,
     return NULL;
 }
 
+static void add_partner(struct pk_block_partner *known, uint32_t block) {
+    if (!known->count++)
+        known->block = block;
+}
+
 static struct pk_error *add_pair(struct pk_pairing *pairing, struct pk_block_pair pair) {
-    if (partner(&pairing->old_of, pair.new) == PK_NONE)
-        PK_TRY(pk_map_insert(&pairing->old_of, pair.new, pair.old));
-    if (partner(&pairing->new_of, pair.old) == PK_NONE)
-        PK_TRY(pk_map_insert(&pairing->new_of, pair.old, pair.new));
+    add_partner(partner_of(&pairing->old, pair.old), pair.new);
+    add_partner(partner_of(&pairing->new, pair.new), pair.old);
     return pk_vector_push(&pairing->pairs, pair);
 }
 
@@ -310,16 +329,13 @@ static struct pk_error *search_pairs(struct pairing_search *search) {
     for (size_t i = 0; i < pairing->pairs.count; i++)
         PK_TRY(propose_neighbours(search, pairing->pairs.items[i]));
     PK_TRY(spread(search));
-    PK_CLEANUP(pk_map_deinit) struct pk_map uses = {0};
-    for (size_t i = 0; i < pairing->pairs.count; i++)
-        PK_TRY(pk_map_add(&uses, pairing->pairs.items[i].old, 1));
     for (size_t i = 0; i < pairing->pairs.count; i++) {
         struct pk_block_pair *const pair = &pairing->pairs.items[i];
         pair->trust = fminf(fmaxf((score(search, pair->old, pair->new) - untrusted_block_score) /
                                       (trusted_block_score - untrusted_block_score),
                                   least_block_trust),
                             1);
-        pair->is_copy = partner(&uses, pair->old) > 1;
+        pair->is_copy = partner_of(&pairing->old, pair->old)->count > 1;
     }
     return NULL;
 }
@@ -353,10 +369,32 @@ bool pk_is_same_code(const struct pk_plan *plan, const struct pk_spec *spec) {
     return true;
 }
 
-struct pk_error *pk_pairing_init(struct pk_pairing *pairing, const struct pk_plan *plan,
-                                 const struct pk_spec *spec) {
+/* Moves a side that has no pairs to the body that holds `instance`. */
+static struct pk_error *move_side(struct pk_pairing_side *side,
+                                  const struct pk_match_program *program, uint32_t instance) {
+    while (side->tied_marks.count)
+        side->marks.items[side->tied_marks.items[--side->tied_marks.count]].copies = 0;
+    const uint32_t body = program->instances.items[instance].body;
+    const struct pk_mark_range marks = pk_body_marks(program, body);
+    side->program = program;
+    side->first_block = program->bodies.items[body].first_block;
+    side->first_mark = marks.first;
+    const size_t block_count = program->bodies.items[body].block_count,
+                 mark_count = marks.end - marks.first;
+    PK_TRY(pk_vector_extend(&side->blocks, block_count - pk_min(block_count, side->blocks.count)));
+    return pk_vector_extend(&side->marks, mark_count - pk_min(mark_count, side->marks.count));
+}
+
+struct pk_error *pk_pair_blocks(struct pk_pairing *pairing, const struct pk_plan *plan,
+                                const struct pk_spec *spec) {
+    while (pairing->pairs.count) {
+        const struct pk_block_pair pair = pairing->pairs.items[--pairing->pairs.count];
+        partner_of(&pairing->old, pair.old)->count = partner_of(&pairing->new, pair.new)->count = 0;
+    }
     if (plan->old->instances.items[spec->old].body == PK_NONE)
         return NULL;
+    PK_TRY(move_side(&pairing->old, plan->old, spec->old));
+    PK_TRY(move_side(&pairing->new, plan->new, spec->new));
     const struct pk_match_body *const old = own_body(plan->old, spec->old);
     const struct pk_match_body *const new = own_body(plan->new, spec->new);
     if (old && new && pk_is_same_code(plan, spec)) {
@@ -383,17 +421,17 @@ static uint32_t find_old_edge(const struct pk_pairing *pairing, const struct pk_
                               uint32_t old_from, uint32_t new_to) {
     const struct pk_group edges = pk_group(&plan->old->successors, old_from);
     for (size_t i = 0; edges.count <= 2 && i < edges.count; i++)
-        if (partner(&pairing->new_of, plan->old->edges.items[edges.items[i]].to) == new_to)
+        if (partner(&pairing->old, plan->old->edges.items[edges.items[i]].to) == new_to)
             return edges.items[i];
-    uint32_t old_to = partner(&pairing->old_of, new_to);
+    uint32_t old_to = partner(&pairing->new, new_to);
     if (old_to == PK_NONE && only_successor(plan->new, new_to) != PK_NONE)
-        old_to = partner(&pairing->old_of, only_successor(plan->new, new_to));
+        old_to = partner(&pairing->new, only_successor(plan->new, new_to));
     if (old_to == PK_NONE)
         return PK_NONE;
     const uint32_t direct = pk_program_edge_between(plan->old, old_from, old_to);
     for (size_t i = 0; direct == PK_NONE && edges.count <= 2 && i < edges.count; i++) {
         const uint32_t between = plan->old->edges.items[edges.items[i]].to;
-        if (partner(&pairing->new_of, between) == PK_NONE &&
+        if (partner(&pairing->old, between) == PK_NONE &&
             only_successor(plan->old, between) == old_to)
             return edges.items[i];
     }
@@ -428,8 +466,14 @@ size_t pk_pair_edges(const struct pk_pairing *pairing, const struct pk_plan *pla
     return 2;
 }
 
+static void side_deinit(struct pk_pairing_side *side) {
+    pk_vector_deinit(&side->blocks);
+    pk_vector_deinit(&side->marks);
+    pk_vector_deinit(&side->tied_marks);
+}
+
 void pk_pairing_deinit(struct pk_pairing *pairing) {
     pk_vector_deinit(&pairing->pairs);
-    pk_map_deinit(&pairing->old_of);
-    pk_map_deinit(&pairing->new_of);
+    side_deinit(&pairing->old);
+    side_deinit(&pairing->new);
 }

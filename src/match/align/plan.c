@@ -98,6 +98,8 @@ static struct pk_error *release(struct planner *planner, uint32_t old, uint32_t 
 
 static struct pk_error *list_callees(const struct pk_match_program *program, uint32_t site,
                                      struct callees *callees) {
+    if (program->sites.items[site].kind != PK_SITE_CALL)
+        return NULL;
     PK_FOR_GROUP (child, &program->site_children, site)
         PK_TRY(pk_vector_push(callees, (struct callee){1, child, true}));
     const size_t first = callees->count;

@@ -2,7 +2,7 @@
 #ifndef PK_MATCH_INFER_EVIDENCE_H
 #define PK_MATCH_INFER_EVIDENCE_H
 
-#include "match/align/plan.h"
+#include "match/align/pairing.h"
 #include "match/infer/fit.h"
 
 struct pk_evidence_edge {
@@ -10,10 +10,12 @@ struct pk_evidence_edge {
     float mispredicted_share;
 };
 
-/* Set the first two fields, and zero the rest. The problem's block i + 1 is the body's block i. */
+/* Set the first three fields, and zero the rest. The problem's block i + 1 is the body's block i.
+ */
 struct pk_evidence {
     const struct pk_plan *plan;
     uint32_t body;
+    struct pk_pairing *pairing; /* Room to work in, which a thread keeps from body to body. */
     struct pk_fit fit;
     PK_VECTOR(struct pk_evidence_edge) edges; /* One for each of the problem's. */
     PK_VECTOR(struct pk_pair) call_origins;   /* New calls, each with the old call that it was. */

@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "match/align/pairing.h"
 #include "match/infer/evidence.h"
 #include "match/model/weights.h"
 
@@ -77,14 +76,14 @@ static struct pk_error *note_origins(struct poll *poll, struct pk_block_pair pai
 /* `weight` is the specification's share of all that feeds its new instance. */
 static struct pk_error *vote_on_blocks(struct poll *poll, const struct pk_spec *spec,
                                        double weight) {
-    PK_CLEANUP(pk_pairing_deinit) struct pk_pairing pairing = {0};
-    PK_TRY(pk_pairing_init(&pairing, poll->evidence->plan, spec));
+    struct pk_pairing *const pairing = poll->evidence->pairing;
+    PK_TRY(pk_pair_blocks(pairing, poll->evidence->plan, spec));
     const bool is_borrowed = weight == 0;
-    for (size_t i = 0; i < pairing.pairs.count; i++) {
-        const struct pk_block_pair pair = pairing.pairs.items[i];
+    for (size_t i = 0; i < pairing->pairs.count; i++) {
+        const struct pk_block_pair pair = pairing->pairs.items[i];
         const float trust =
             pair.trust * (is_borrowed ? borrowed_trust : sqrtf(pk_spec_trust(spec)));
-        vote_on_edges(poll, &pairing, pair, is_borrowed ? borrowed_scale : spec->scale, trust);
+        vote_on_edges(poll, pairing, pair, is_borrowed ? borrowed_scale : spec->scale, trust);
         PK_TRY(note_origins(poll, pair));
         if (is_borrowed || pair.is_copy)
             continue;

@@ -80,17 +80,29 @@ static struct pk_fit_goal sum_ties(const struct pk_plan *plan, uint32_t number) 
 
 struct site_candidate {
     struct pk_fit_goal goal;
-    uint64_t blocks; /* A hash of its members. */
     uint32_t site;
+};
+
+struct site_candidates {
+    struct site_candidate *items;
+    size_t count, capacity;
 };
 
 static int compare_candidates(const void *first, const void *second) {
     const struct site_candidate *const a = first, *const b = second;
-    if (a->blocks != b->blocks)
-        return a->blocks < b->blocks ? -1 : 1;
     if (a->goal.count != b->goal.count)
         return a->goal.count < b->goal.count ? -1 : 1;
-    return (a->site > b->site) - (a->site < b->site);
+    return pk_compare(a->site, b->site);
+}
+
+/* They mostly agree, and so come in order. */
+static void sort_candidates(struct site_candidates *candidates) {
+    size_t rising = 1;
+    while (rising < candidates->count &&
+           compare_candidates(&candidates->items[rising - 1], &candidates->items[rising]) < 0)
+        rising++;
+    if (rising < candidates->count)
+        qsort(candidates->items, candidates->count, sizeof *candidates->items, compare_candidates);
 }
 
 /* Sites in the same blocks vote: the weighted median wins, and dissent lowers its trust. */
@@ -166,33 +178,40 @@ static struct pk_error *add_entry_goal(struct pk_evidence *evidence, double arri
     return is_known ? pk_evidence_add_goal(evidence, 0, entries, entry_trust) : NULL;
 }
 
+/* `sites` lie in the same blocks. */
+static struct pk_error *add_common_goal(struct pk_evidence *evidence, const struct pk_pair *sites,
+                                        size_t count, struct site_candidates *candidates) {
+    candidates->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t site = (uint32_t)sites[i].value;
+        const struct pk_fit_goal goal = sum_ties(evidence->plan, site);
+        if (goal.trust > 0)
+            PK_TRY(pk_vector_push(candidates, (struct site_candidate){goal, site}));
+    }
+    if (!candidates->count)
+        return NULL;
+    sort_candidates(candidates);
+    return add_site_goal(evidence, vote(candidates->items, candidates->count),
+                         candidates->items[0].site);
+}
+
 struct pk_error *pk_evidence_from_sites(struct pk_evidence *evidence, double arrivals) {
     const struct pk_match_program *const new = evidence->plan->new;
-    const struct pk_match_body *const body = &new->bodies.items[evidence->body];
-    PK_AUTO_VECTOR(struct site_candidate) candidates = {0};
-    PK_TRY(pk_vector_reserve(&candidates, body->block_count));
-    for (uint32_t block = body->first_block; block < body->first_block + body->block_count;
-         block++) {
-        PK_FOR_GROUP (mark, &new->block_marks, block) {
-            const uint32_t site = new->marks.items[mark].site;
-            const bool is_partly_inlined =
-                !new->has_lines && pk_group(&new->site_children, site).count;
-            if (pk_group(&new->site_marks, site).items[0] != mark || is_partly_inlined)
-                continue;
-            const struct pk_fit_goal goal = sum_ties(evidence->plan, site);
-            if (goal.trust > 0)
-                PK_TRY(pk_vector_push(
-                    &candidates,
-                    (struct site_candidate){goal, pk_program_hash_copies(new, site), site}));
-        }
+    PK_AUTO_VECTOR(struct pk_pair) sites = {0}; /* By a hash of their blocks. */
+    const struct pk_mark_range marks = pk_body_marks(new, evidence->body);
+    for (uint32_t mark = marks.first; mark < marks.end; mark++) {
+        const uint32_t site = new->marks.items[mark].site;
+        const bool is_partly_inlined = !new->has_lines && pk_group(&new->site_children, site).count;
+        if (pk_group(&new->site_marks, site).items[0] == mark && !is_partly_inlined)
+            PK_TRY(
+                pk_vector_push(&sites, (struct pk_pair){pk_program_hash_copies(new, site), site}));
     }
-    qsort(candidates.items, candidates.count, sizeof *candidates.items, compare_candidates);
-    for (size_t first = 0, end = 0; first < candidates.count; first = end) {
-        while (end < candidates.count &&
-               candidates.items[end].blocks == candidates.items[first].blocks)
+    PK_TRY(pk_sort_pairs(sites.items, sites.count));
+    PK_AUTO_FREE struct site_candidates candidates = {0};
+    for (size_t first = 0, end = 0; first < sites.count; first = end) {
+        while (end < sites.count && sites.items[end].key == sites.items[first].key)
             end++;
-        PK_TRY(add_site_goal(evidence, vote(candidates.items + first, end - first),
-                             candidates.items[first].site));
+        PK_TRY(add_common_goal(evidence, sites.items + first, end - first, &candidates));
     }
     return add_entry_goal(evidence, arrivals);
 }

@@ -13,19 +13,30 @@
 /* How long a chain of new functions, each known only from its callers, is followed. */
 enum { DEEPEST_NEW_CALLS = 8 };
 
+struct infer_worker {
+    struct pk_pairing pairing;
+    char apart[64]; /* Keeps the next worker off these cache lines. */
+};
+
 struct work {
     struct pk_inference *inference;
     const struct pk_plan *plan;
     struct pk_match_program *new;
-    PK_VECTOR(uint32_t) bodies; /* Those of this round. */
-    double *arrivals;           /* By body that has no counts yet. */
-    double *old_calls;          /* By old root, in IR. */
-    double *factors;            /* By body, once their counts are resized. */
+    PK_VECTOR(uint32_t) bodies;      /* Those of this round. */
+    PK_VECTOR(struct pk_pair) queue; /* The same, largest first, so that threads end together. */
+    PK_VECTOR(struct infer_worker) workers;
+    double *arrivals;  /* By body that has no counts yet. */
+    double *old_calls; /* By old root, in IR. */
+    double *factors;   /* By body, once their counts are resized. */
     bool *is_done;
 };
 
 static void work_deinit(struct work *work) {
     pk_vector_deinit(&work->bodies);
+    pk_vector_deinit(&work->queue);
+    for (size_t i = 0; i < work->workers.count; i++)
+        pk_pairing_deinit(&work->workers.items[i].pairing);
+    pk_vector_deinit(&work->workers);
     free(work->arrivals);
     free(work->old_calls);
     free(work->factors);
@@ -152,16 +163,16 @@ static bool has_counts(const struct pk_plan *plan, uint32_t body, enum pk_spec_k
 }
 
 static struct pk_error *infer_body(void *context, size_t task, unsigned worker) {
-    (void)worker;
     struct work *const work = context;
-    const uint32_t body = work->bodies.items[task];
+    const uint32_t body = (uint32_t)work->queue.items[task].value;
     const struct pk_spec *const only = only_source(work->plan, body);
     if (!work->factors && only && only->scale == 1 && only->kind == PK_SPEC_KEPT &&
         work->plan->old->has_edge_counts && pk_is_same_code(work->plan, only)) {
         copy_counts(work, body, only);
         return NULL;
     }
-    PK_CLEANUP(pk_evidence_deinit) struct pk_evidence evidence = {work->plan, body};
+    PK_CLEANUP(pk_evidence_deinit)
+    struct pk_evidence evidence = {work->plan, body, &work->workers.items[worker].pairing};
     PK_TRY(pk_evidence_from_sites(&evidence, work->arrivals[body]));
     PK_TRY(pk_evidence_from_blocks(&evidence));
     PK_TRY(pk_fit_estimate(&evidence.fit));
@@ -170,6 +181,17 @@ static struct pk_error *infer_body(void *context, size_t task, unsigned worker) 
     PK_TRY(pk_fit_repair(&evidence.fit));
     keep_results(work, &evidence);
     return grade(&evidence, &work->inference->grades[body]);
+}
+
+static struct pk_error *infer_bodies(struct work *work) {
+    work->queue.count = 0;
+    for (size_t i = 0; i < work->bodies.count; i++) {
+        const uint32_t body = work->bodies.items[i];
+        PK_TRY(pk_vector_push(&work->queue,
+                              (struct pk_pair){~work->new->bodies.items[body].block_count, body}));
+    }
+    PK_TRY(pk_sort_pairs(work->queue.items, work->queue.count));
+    return pk_parallel_for(work->workers.count, work->queue.count, infer_body, work);
 }
 
 /*
@@ -220,7 +242,7 @@ static struct pk_error *follow_calls(struct work *work) {
 }
 
 /* Infers once more the bodies that are now called more often. Their targets stay as they are. */
-static struct pk_error *resize_bodies(struct work *work, uint64_t threads) {
+static struct pk_error *resize_bodies(struct work *work) {
     struct pk_grades *const grades = work->inference->grades;
     const size_t count = work->new->bodies.count;
     PK_TRY(pk_allocate(&work->factors, count));
@@ -233,7 +255,7 @@ static struct pk_error *resize_bodies(struct work *work, uint64_t threads) {
         work->inference->is_copied[i] = false;
         PK_TRY(pk_vector_push(&work->bodies, i));
     }
-    PK_TRY(pk_parallel_for(threads, work->bodies.count, infer_body, work));
+    PK_TRY(infer_bodies(work));
     for (size_t i = 0; i < work->bodies.count; i++) {
         struct pk_grades *const grade = &grades[work->bodies.items[i]];
         const double factor = work->factors[work->bodies.items[i]];
@@ -251,8 +273,8 @@ struct pk_error *pk_infer(struct pk_inference *inference, const struct pk_plan *
     PK_TRY(pk_allocate_rows(&inference->block_origins, new->blocks.count));
     PK_TRY(pk_allocate(&inference->is_used, plan->old->blocks.count));
     PK_CLEANUP(work_deinit) struct work work = {inference, plan, new};
+    PK_TRY(pk_vector_extend(&work.workers, pk_thread_count(threads, new->bodies.count)));
     PK_TRY(pk_allocate(&work.arrivals, new->bodies.count));
-
     PK_TRY(pk_allocate(&work.is_done, new->bodies.count));
     if (new->is_ir) {
         PK_TRY(pk_mark_loop_exits(new));
@@ -262,10 +284,10 @@ struct pk_error *pk_infer(struct pk_inference *inference, const struct pk_plan *
     }
     for (unsigned depth = 0; depth <= DEEPEST_NEW_CALLS; depth++) {
         PK_TRY(choose_bodies(&work, !depth));
-        PK_TRY(pk_parallel_for(threads, work.bodies.count, infer_body, &work));
+        PK_TRY(infer_bodies(&work));
         PK_TRY(follow_calls(&work));
     }
-    return new->is_ir ? resize_bodies(&work, threads) : NULL;
+    return new->is_ir ? resize_bodies(&work) : NULL;
 }
 
 void pk_inference_deinit(struct pk_inference *inference) {

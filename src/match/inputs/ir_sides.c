@@ -79,5 +79,5 @@ struct pk_error *pk_sides_read_ir(struct pk_sides *sides, const struct pk_match_
     PK_TRY(pk_parallel_for(job->threads, 2, read_program, &reading));
     PK_TRY(pk_program_read_instr(&sides->old.program, &sides->old.instrumentation, &sides->instr));
     PK_TRY(pk_program_sum(&sides->old.program));
-    return pk_program_sum(&sides->new.program);
+    return pk_program_finish(&sides->new.program);
 }

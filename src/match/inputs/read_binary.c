@@ -1,31 +1,37 @@
-#include "code/cfg/cfg.h"
+#include "base/pipeline.h"
 #include "code/dwarf/dwarf.h"
+#include "code/probes.h"
 #include "match/inputs/readers.h"
+#include "match/inputs/scan.h"
 #include "symbol/guid.h"
 #include "symbol/suffixes.h"
 
 struct binary_reader {
     struct pk_match_program *program;
     const struct pk_image *image;
-    struct pk_fingerprinter printer;
+    struct pk_scanner scanner;
+    PK_VECTOR(struct pk_scan) scans; /* By body, until it has been added. */
     struct pk_probes probes;
+    uint32_t *described;      /* The function of each descriptor. */
     uint32_t *node_instances; /* PK_NONE for a tree in the code of another function. */
     struct pk_dwarf dwarf;
     struct pk_map scope_instances; /* By body and scope. */
 };
 
 static void reader_deinit(struct binary_reader *reader) {
+    free(reader->scanner.callees);
+    for (size_t i = 0; i < reader->scans.count; i++)
+        pk_scan_deinit(&reader->scans.items[i]);
+    pk_vector_deinit(&reader->scans);
     pk_probes_deinit(&reader->probes);
+    free(reader->described);
     free(reader->node_instances);
     pk_dwarf_close(&reader->dwarf);
     pk_map_deinit(&reader->scope_instances);
 }
 
-uint32_t pk_program_body_at(const struct pk_match_program *program, const struct pk_image *image,
-                            uint64_t address) {
-    const uint32_t fragment = pk_image_fragment_at(image, address);
-    if (fragment == PK_NONE)
-        return PK_NONE;
+static uint32_t body_of(const struct pk_match_program *program, const struct pk_image *image,
+                        size_t fragment) {
     const uint64_t start =
         image->fragments.items[image->fragments.items[fragment].function].address;
     size_t low = 0, high = program->bodies.count;
@@ -39,20 +45,30 @@ uint32_t pk_program_body_at(const struct pk_match_program *program, const struct
     return (uint32_t)low;
 }
 
+uint32_t pk_program_body_at(const struct pk_match_program *program, const struct pk_image *image,
+                            uint64_t address) {
+    const uint32_t fragment = pk_image_fragment_at(image, address);
+    return fragment == PK_NONE ? PK_NONE : body_of(program, image, fragment);
+}
+
 static struct pk_error *add_described_functions(struct binary_reader *reader) {
+    PK_TRY(pk_allocate(&reader->described, reader->probes.descriptors.count));
     for (size_t i = 0; i < reader->probes.descriptors.count; i++) {
-        const struct pk_probe_descriptor *const described = &reader->probes.descriptors.items[i];
-        uint32_t function;
-        PK_TRY(pk_program_function(reader->program, described->guid, described->name, &function));
-        pk_program_accept_checksum(reader->program, function, described->checksum);
+        const struct pk_probe_descriptor *const descriptor = &reader->probes.descriptors.items[i];
+        PK_TRY(pk_program_function(reader->program, descriptor->guid, descriptor->name,
+                                   &reader->described[i]));
+        pk_program_accept_checksum(reader->program, reader->described[i], descriptor->checksum);
     }
     return NULL;
 }
 
-static struct pk_error *add_probed_function(struct binary_reader *reader, uint32_t node,
+static struct pk_error *add_probed_function(struct binary_reader *reader, uint32_t number,
                                             uint32_t *function) {
-    return pk_program_function(reader->program, reader->probes.nodes.items[node].guid,
-                               (struct pk_str){0}, function);
+    const struct pk_probe_node *const node = &reader->probes.nodes.items[number];
+    if (node->descriptor == PK_NONE)
+        return pk_program_function(reader->program, node->guid, (struct pk_str){0}, function);
+    *function = reader->described[node->descriptor];
+    return NULL;
 }
 
 /* Probes that lost their inline stack form small trees of their own, in another function's code. */
@@ -113,27 +129,30 @@ static uint32_t root_at(const struct binary_reader *reader, uint64_t address) {
 }
 
 /* The trees of a function's fragments merge. */
-static struct pk_error *add_inline_trees(struct binary_reader *reader) {
+static uint32_t place_tree(struct binary_reader *reader, const struct pk_probe_tree *tree,
+                           uint32_t function) {
     struct pk_match_program *const program = reader->program;
-    PK_TRY(pk_allocate(&reader->node_instances, reader->probes.nodes.count));
+    const uint32_t root = tree->is_placed ? root_at(reader, tree->address) : PK_NONE;
+    /* The linker may have folded it into an identical function. */
+    if (program->functions.items[function].root == PK_NONE && !tree->has_sentinel)
+        program->functions.items[function].root = root;
+    return root != PK_NONE && program->instances.items[root].function == function ? root : PK_NONE;
+}
+
+static struct pk_error *add_inline_trees(struct binary_reader *reader) {
+    PK_TRY(pk_allocate_rows(&reader->node_instances, reader->probes.nodes.count));
     for (uint32_t i = 0; i < reader->probes.nodes.count; i++) {
         const struct pk_probe_node *const node = &reader->probes.nodes.items[i];
-        const struct pk_probe_tree *const tree = &reader->probes.trees.items[node->tree];
         uint32_t function, *const instance = &reader->node_instances[i];
         PK_TRY(add_probed_function(reader, i, &function));
-        *instance = PK_NONE;
-        if (node->parent != PK_NONE) {
-            if (reader->node_instances[node->parent] != PK_NONE)
-                PK_TRY(pk_program_child(program, reader->node_instances[node->parent],
-                                        node->call_site, function, instance));
-            continue;
-        }
-        const uint32_t root = tree->is_placed ? root_at(reader, tree->address) : PK_NONE;
-        if (root != PK_NONE && program->instances.items[root].function == function)
-            *instance = root;
-        /* The linker may have folded it into an identical function. */
-        if (program->functions.items[function].root == PK_NONE && !tree->has_sentinel)
-            program->functions.items[function].root = root;
+        if (node->parent == PK_NONE)
+            *instance = place_tree(reader, &reader->probes.trees.items[node->tree], function);
+        else if (reader->node_instances[node->parent] != PK_NONE)
+            PK_TRY(pk_program_child(reader->program, reader->node_instances[node->parent],
+                                    node->call_site, function, instance));
+        if (*instance != PK_NONE)
+            PK_TRY(pk_program_expect_sites(reader->program, *instance,
+                                           (size_t)node->probe_count + node->child_count + 1));
     }
     return NULL;
 }
@@ -168,27 +187,48 @@ static struct pk_error *find_scope(struct binary_reader *reader, uint32_t body, 
     return pk_map_insert(&reader->scope_instances, key, *instance);
 }
 
-/* One block, as it is being read. */
-struct scan {
-    struct pk_match_block block;
-    uint32_t next_probe, probe_end; /* In `by_address`. */
-    size_t first_open_mark;         /* The marks from here on take in the next instruction. */
-    struct pk_sketch stretch;       /* What they have taken in. */
-    uint64_t comparison;
-    uint64_t branch; /* The address of its conditional branch. */
-    bool is_negated;
+static struct pk_error *prepare_scanner(struct binary_reader *reader) {
+    const struct pk_match_program *const program = reader->program;
+    const struct pk_image *const image = reader->image;
+    struct pk_scanner *const scanner = &reader->scanner;
+    scanner->image = image;
+    pk_fingerprinter_init(&scanner->printer, &image->decoder, image->object);
+    PK_TRY(pk_allocate(&scanner->callees, image->fragments.count));
+    for (size_t i = 0; i < image->fragments.count; i++) {
+        const uint32_t root = program->bodies.items[body_of(program, image, i)].root;
+        scanner->callees[i] =
+            (struct pk_scan_callee){pk_function_of(program, root)->keys.leaf, root};
+    }
+    return pk_vector_extend(&reader->scans, program->bodies.count);
+}
+
+static struct pk_error *scan_body(void *context, size_t body, unsigned worker) {
+    (void)worker;
+    const struct binary_reader *const reader = context;
+    return pk_scan_init(&reader->scans.items[body], &reader->scanner,
+                        reader->program->bodies.items[body].address);
+}
+
+/* A walk through the instructions of a scan, which gives them their sites. */
+struct marker {
+    uint32_t body;
+    const struct pk_scan_instruction *instruction;
+    const struct pk_match_call *call;
+    size_t probe;             /* In `by_address`. */
+    size_t first_open_mark;   /* The marks from here on take in the next instruction. */
+    struct pk_sketch stretch; /* What they have taken in. */
 };
 
 /* A site looks like the code of its first copy; or, for a line, like all of its code. */
-static void close_marks(struct pk_match_program *program, struct scan *scan) {
-    for (; scan->first_open_mark < program->marks.count; scan->first_open_mark++) {
-        struct pk_match_site *const site =
-            &program->sites.items[program->marks.items[scan->first_open_mark].site];
+static void close_marks(struct pk_match_program *program, struct marker *marker) {
+    for (size_t i = marker->first_open_mark; i < program->marks.count; i++) {
+        struct pk_match_site *const site = &program->sites.items[program->marks.items[i].site];
         if (program->has_lines || !site->has_code)
-            pk_sketch_merge(&site->sketch, scan->stretch);
+            pk_sketch_merge(&site->sketch, marker->stretch);
         site->has_code = true;
     }
-    scan->stretch = (struct pk_sketch){0};
+    marker->first_open_mark = program->marks.count;
+    marker->stretch = (struct pk_sketch){0};
 }
 
 static struct pk_error *add_mark(struct pk_match_program *program, uint32_t instance, uint32_t id,
@@ -198,19 +238,21 @@ static struct pk_error *add_mark(struct pk_match_program *program, uint32_t inst
                                                                   *site, discriminator, 1});
 }
 
+static bool has_probe_by(const struct pk_probes *probes, size_t next, uint64_t address) {
+    return next < probes->by_address.count && probes->by_address.items[next].key <= address;
+}
+
 /* Marks the instruction at `address`, and gives the site that it has if it is a call. */
-static struct pk_error *mark_probes(struct binary_reader *reader, struct scan *scan,
+static struct pk_error *mark_probes(struct binary_reader *reader, struct marker *marker,
                                     uint64_t address, uint32_t *call_site) {
-    const struct pk_pair *const placed = reader->probes.by_address.items;
-    if (scan->next_probe < scan->probe_end && placed[scan->next_probe].key <= address)
-        close_marks(reader->program, scan);
-    for (; scan->next_probe < scan->probe_end && placed[scan->next_probe].key <= address;
-         scan->next_probe++) {
+    const struct pk_probes *const probes = &reader->probes;
+    if (has_probe_by(probes, marker->probe, address))
+        close_marks(reader->program, marker);
+    for (; has_probe_by(probes, marker->probe, address); marker->probe++) {
         const struct pk_probe *const probe =
-            &reader->probes.probes.items[placed[scan->next_probe].value];
+            &probes->probes.items[probes->by_address.items[marker->probe].value];
         const uint32_t instance = reader->node_instances[probe->node];
-        if (instance == PK_NONE ||
-            reader->program->instances.items[instance].body != scan->block.body)
+        if (instance == PK_NONE || reader->program->instances.items[instance].body != marker->body)
             continue;
         uint32_t site;
         PK_TRY(add_mark(reader->program, instance, probe->id, probe->discriminator, &site));
@@ -220,145 +262,75 @@ static struct pk_error *mark_probes(struct binary_reader *reader, struct scan *s
     return NULL;
 }
 
-static struct pk_error *mark_line(struct binary_reader *reader, struct scan *scan, uint64_t address,
-                                  uint32_t *call_site) {
-    close_marks(reader->program, scan);
+static struct pk_error *mark_line(struct binary_reader *reader, struct marker *marker,
+                                  uint64_t address, uint32_t *call_site) {
+    close_marks(reader->program, marker);
     struct pk_source_location location;
     PK_TRY(pk_dwarf_locate(&reader->dwarf, address, &location));
     if (reader->program->has_offsets ? location.scope == PK_NONE : !location.line)
         return NULL;
     uint32_t instance;
-    PK_TRY(find_scope(reader, scan->block.body, location.scope, &instance));
+    PK_TRY(find_scope(reader, marker->body, location.scope, &instance));
     return add_mark(reader->program, instance, id_of_line(reader, location.scope, location.line), 0,
                     call_site);
 }
 
-/* A shared library calls its own functions through its PLT. */
-static uint32_t find_callee(const struct binary_reader *reader, uint64_t target) {
-    const uint32_t fragment = pk_image_fragment_at(reader->image, target);
-    struct pk_str name, suffix;
-    uint64_t definition;
-    if (fragment != PK_NONE && reader->image->fragments.items[fragment].is_stub &&
-        pk_str_split_last(reader->image->fragments.items[fragment].name, '@', &name, &suffix) &&
-        pk_image_find(reader->image, name, &definition))
-        return root_at(reader, definition);
-    return root_at(reader, target);
-}
-
-static struct pk_error *add_call(struct binary_reader *reader, struct scan *scan,
-                                 const struct pk_cfg_call *call, uint32_t site) {
-    struct pk_match_program *const program = reader->program;
-    const uint32_t callee = call->target ? find_callee(reader, call->target) : PK_NONE;
-    const uint32_t function =
-        callee == PK_NONE ? PK_NONE : program->instances.items[callee].function;
+static struct pk_error *add_call(struct pk_match_program *program, struct marker *marker,
+                                 uint32_t site) {
+    struct pk_match_call call = *marker->call++;
+    call.block = (uint32_t)program->blocks.count;
     const bool is_known = site != PK_NONE;
-    PK_TRY(pk_program_call_site(program,
-                                is_known ? program->sites.items[site].instance
-                                         : program->bodies.items[scan->block.body].root,
-                                is_known ? program->sites.items[site].id : PK_UNKNOWN_SITE,
-                                function, &site));
-    if (function != PK_NONE) {
-        const uint64_t leaf = program->functions.items[function].keys.leaf;
-        scan->block.hash = pk_hash_pair(scan->block.hash, leaf);
-        pk_sketch_add(&scan->block.sketch, leaf);
-        pk_sketch_add(&scan->block.sketch, leaf >> 8);
-    }
-    scan->block.is_sink |= call->is_tail;
-    scan->block.is_doomed |=
-        call->target && !call->is_conditional && !pk_image_may_return(reader->image, call->target);
-    return pk_vector_push(&program->calls,
-                          (struct pk_match_call){call->address, call->target,
-                                                 (uint32_t)program->blocks.count, site, callee,
-                                                 call->is_conditional});
+    PK_TRY(pk_program_call_site(
+        program,
+        is_known ? program->sites.items[site].instance : program->bodies.items[marker->body].root,
+        is_known ? program->sites.items[site].id : PK_UNKNOWN_SITE,
+        call.callee == PK_NONE ? PK_NONE : program->instances.items[call.callee].function,
+        &call.site));
+    return pk_vector_push(&program->calls, call);
 }
 
-static void take_in(struct scan *scan, const struct pk_instruction_print *print, uint64_t address) {
-    scan->block.hash = pk_hash_pair(scan->block.hash, print->detail + print->is_negated);
-    pk_sketch_add_instruction(&scan->block.sketch, print);
-    pk_sketch_add_instruction(&scan->stretch, print);
-    if (print->is_comparison)
-        scan->comparison = print->detail;
-    if (print->is_conditional) {
-        scan->block.condition = pk_hash_pair(scan->comparison, print->detail);
-        scan->branch = address;
-        scan->is_negated = print->is_negated;
-    }
-}
-
-static struct pk_error *scan_code(struct binary_reader *reader, const struct pk_cfg *graph,
-                                  const struct pk_cfg_block *block, struct scan *scan) {
-    const struct pk_bytes code = pk_object_bytes_at(reader->image->object, block->address);
-    uint32_t call = block->first_call;
-    for (size_t at = 0; at < block->size && at < code.size;) {
-        const uint64_t address = block->address + at;
-        const struct pk_instruction_print print =
-            pk_fingerprint(&reader->printer, (struct pk_bytes){code.data + at, code.size - at});
-        at += print.size;
-        const bool is_call = call < block->first_call + block->call_count &&
-                             graph->calls.items[call].address <= address;
-        uint32_t site = PK_NONE;
-        if (!reader->program->has_lines)
-            PK_TRY(mark_probes(reader, scan, address, &site));
-        else if (is_call || !print.is_incidental || reader->program->has_offsets)
-            PK_TRY(mark_line(reader, scan, address, &site));
-        if (is_call)
-            PK_TRY(add_call(reader, scan, &graph->calls.items[call++], site));
-        if (!print.is_nop)
-            take_in(scan, &print, address);
-    }
-    close_marks(reader->program, scan);
-    return NULL;
-}
-
-static struct pk_error *add_block(struct binary_reader *reader, uint32_t body,
-                                  const struct pk_cfg *graph, const struct pk_cfg_block *block) {
+static struct pk_error *add_block(struct binary_reader *reader, struct marker *marker,
+                                  struct pk_match_block block) {
     struct pk_match_program *const program = reader->program;
-    const size_t first_mark = program->marks.count;
-    struct scan scan = {.block = {.address = block->address,
-                                  .size = block->size,
-                                  .instructions = block->instructions,
-                                  .body = body,
-                                  .is_source = block->is_landing_pad ||
-                                               (!block->predecessors && !block->is_padding)},
-                        .next_probe = block->first_probe,
-                        .probe_end = block->first_probe + block->probe_count,
-                        .first_open_mark = first_mark};
-    PK_TRY(scan_code(reader, graph, block, &scan));
-    pk_program_sort_marks(program, first_mark);
-    const uint32_t first = program->bodies.items[body].first_block;
-    bool continues = false;
-    for (uint32_t i = 0; i < block->edge_count; i++) {
-        const struct pk_cfg_edge *const edge = &graph->edges.items[block->first_edge + i];
-        const bool is_taken = edge->kind == PK_EDGE_TAKEN && edge->source == scan.branch;
-        continues |= !edge->is_dead;
-        PK_TRY(pk_vector_push(&program->edges,
-                              (struct pk_match_edge){.source = edge->source,
-                                                     .from = first + edge->from,
-                                                     .to = first + edge->to,
-                                                     .is_if_true = is_taken != scan.is_negated,
-                                                     .is_dead = edge->is_dead,
-                                                     .is_hidden = edge->is_hidden}));
+    const size_t first_mark = marker->first_open_mark = program->marks.count;
+    if (has_probe_by(&reader->probes, marker->probe, block.address - 1))
+        marker->probe = pk_probes_lower_bound(&reader->probes, block.address);
+    struct pk_scan_instruction instruction = {0};
+    for (uint64_t address = block.address; !instruction.is_last; address += instruction.size) {
+        instruction = *marker->instruction++;
+        uint32_t site = PK_NONE;
+        if (!program->has_lines)
+            PK_TRY(mark_probes(reader, marker, address, &site));
+        else if (instruction.is_call || !instruction.is_incidental || program->has_offsets)
+            PK_TRY(mark_line(reader, marker, address, &site));
+        if (instruction.is_call)
+            PK_TRY(add_call(program, marker, site));
+        for (size_t i = 0; !instruction.is_incidental && i < PK_COUNT_OF(instruction.features); i++)
+            pk_sketch_add(&marker->stretch, instruction.features[i]);
     }
-    scan.block.is_doomed |= !continues && !block->returns && !scan.block.is_sink;
-    scan.block.is_sink |= !continues;
-    return pk_vector_push(&program->blocks, scan.block);
+    close_marks(program, marker);
+    pk_program_sort_marks(program, first_mark);
+    block.body = marker->body;
+    return pk_vector_push(&program->blocks, block);
 }
 
-static struct pk_error *add_code(struct binary_reader *reader, uint32_t number) {
-    struct pk_match_body *const body = &reader->program->bodies.items[number];
-    const uint32_t fragment = pk_image_fragment_at(reader->image, body->address);
-    body->first_block = (uint32_t)reader->program->blocks.count;
-    if (fragment == PK_NONE || !pk_image_is_function(reader->image, fragment))
-        return NULL;
-    PK_CLEANUP(pk_cfg_deinit) struct pk_cfg graph = {0};
-    PK_TRY(pk_cfg_init(&graph, reader->image, fragment));
-    if (graph.entry == PK_NONE)
-        return NULL;
-    pk_cfg_attach_probes(&graph, &reader->probes);
-    body->block_count = (uint32_t)graph.blocks.count;
-    body->entry = body->first_block + graph.entry;
-    for (size_t i = 0; i < graph.blocks.count; i++)
-        PK_TRY(add_block(reader, number, &graph, &graph.blocks.items[i]));
+static struct pk_error *add_scan(void *context, size_t number) {
+    struct binary_reader *const reader = context;
+    struct pk_match_program *const program = reader->program;
+    struct pk_scan *const scan = &reader->scans.items[number];
+    struct pk_match_body *const body = &program->bodies.items[number];
+    body->first_block = (uint32_t)program->blocks.count;
+    body->block_count = (uint32_t)scan->blocks.count;
+    body->entry = body->block_count ? body->first_block + scan->entry : PK_NONE;
+    struct marker marker = {(uint32_t)number, scan->instructions.items, scan->calls.items};
+    for (size_t i = 0; i < scan->blocks.count; i++)
+        PK_TRY(add_block(reader, &marker, scan->blocks.items[i]));
+    for (size_t i = 0; i < scan->edges.count; i++) {
+        scan->edges.items[i].from += body->first_block;
+        scan->edges.items[i].to += body->first_block;
+    }
+    PK_TRY(pk_vector_append(&program->edges, scan->edges.items, scan->edges.count));
+    pk_scan_deinit(scan);
     return NULL;
 }
 
@@ -366,7 +338,7 @@ static struct pk_error *add_code(struct binary_reader *reader, uint32_t number) 
 static void make_checksums(struct pk_match_program *program) {
     for (size_t i = 0; i < program->sites.count; i++) {
         const struct pk_match_site *const site = &program->sites.items[i];
-        const uint64_t code = pk_hash_pair(site->sketch.bits[0], site->sketch.bits[1]);
+        const uint64_t code = pk_sketch_hash(site->sketch);
         if (site->id != PK_UNKNOWN_SITE)
             program->functions.items[program->instances.items[site->instance].function].checksum +=
                 pk_hash_pair(code, site->id);
@@ -378,21 +350,32 @@ static void make_checksums(struct pk_match_program *program) {
     }
 }
 
+/* Probes tell how large the largest tables will be, so that those need not be moved. */
+static struct pk_error *make_room(const struct binary_reader *reader) {
+    struct pk_match_program *const program = reader->program;
+    const struct pk_probes *const probes = &reader->probes;
+    const size_t sites = probes->probes.count + 2 * probes->nodes.count;
+    PK_TRY(pk_vector_reserve(&program->instances,
+                             probes->nodes.count + reader->image->fragments.count));
+    PK_TRY(pk_vector_reserve(&program->sites, sites));
+    PK_TRY(pk_vector_reserve(&program->site_slots, 3 * sites));
+    return pk_vector_reserve(&program->marks, probes->probes.count);
+}
+
 struct pk_error *pk_program_read_binary(struct pk_match_program *program,
-                                        const struct pk_image *image) {
+                                        const struct pk_image *image, uint64_t threads) {
     PK_CLEANUP(reader_deinit) struct binary_reader reader = {program, image};
-    pk_fingerprinter_init(&reader.printer, image->object);
     PK_TRY(program->has_lines
                ? pk_dwarf_open(&reader.dwarf, image->object)
                : pk_probes_read(&reader.probes, image->object, &image->symbols, NULL));
 
-    PK_TRY(pk_index_reserve(&program->site_index, reader.probes.probes.count));
+    PK_TRY(make_room(&reader));
     PK_TRY(add_described_functions(&reader));
     program->has_binary = program->has_prints = true;
     PK_TRY(add_roots(&reader));
     PK_TRY(add_inline_trees(&reader));
-    for (uint32_t i = 0; i < program->bodies.count; i++)
-        PK_TRY(add_code(&reader, i));
+    PK_TRY(prepare_scanner(&reader));
+    PK_TRY(pk_pipeline(threads, program->bodies.count, scan_body, add_scan, &reader));
     if (program->has_offsets)
         make_checksums(program);
     return NULL;

@@ -1,21 +1,28 @@
 #include <math.h>
 
-#include "gen/bolt/places.h"
 #include "match/inputs/readers.h"
 #include "symbol/guid.h"
 
 /* Hardware gets a few records wrong. Beyond this share, a function's profile is of other code. */
 static const double most_misfit = 0.2;
 
+/* What a name in the profile stands for. */
+struct named_code {
+    uint64_t start;
+    uint32_t fragment, body; /* PK_NONE if nothing. */
+};
+
 struct fdata_reader {
     struct pk_match_program *program;
     const struct pk_image *image;
     const struct pk_fdata *profile;
+    struct named_code *names;
     double *arrivals, *calls; /* By block; of its first call. */
     double *fitting, *misfit; /* By body. */
 };
 
 static void reader_deinit(struct fdata_reader *reader) {
+    free(reader->names);
     free(reader->arrivals);
     free(reader->calls);
     free(reader->fitting);
@@ -27,16 +34,29 @@ struct location {
     uint32_t body, block;
 };
 
+static struct pk_error *find_names(struct fdata_reader *reader) {
+    const struct pk_interner *const names = &reader->profile->names;
+    PK_TRY(pk_allocate(&reader->names, names->strings.count));
+    for (size_t i = 0; i < names->strings.count; i++) {
+        uint64_t start;
+        reader->names[i] =
+            pk_image_find(reader->image, names->strings.items[i], &start)
+                ? (struct named_code){start, pk_image_fragment_at(reader->image, start),
+                                      pk_program_body_at(reader->program, reader->image, start)}
+                : (struct named_code){0, PK_NONE, PK_NONE};
+    }
+    return NULL;
+}
+
 static struct location locate(const struct fdata_reader *reader, struct pk_fdata_place place) {
-    struct location at = {0, PK_NONE, PK_NONE};
-    uint64_t start;
-    if (!place.is_symbol ||
-        !pk_image_find(reader->image, pk_fdata_name(reader->profile, place), &start))
-        return at;
-    at.body = pk_program_body_at(reader->program, reader->image, start);
-    if (at.body != PK_NONE && pk_bolt_address(reader->profile, reader->image, place, &at.address))
-        at.block = pk_program_block_at(reader->program, at.body, at.address);
-    return at;
+    if (!place.is_symbol || reader->names[place.name].body == PK_NONE)
+        return (struct location){0, PK_NONE, PK_NONE};
+    const struct named_code named = reader->names[place.name];
+    const uint64_t address = named.start + place.offset;
+    return (struct location){address, named.body,
+                             pk_image_fragment_at(reader->image, address) == named.fragment
+                                 ? pk_program_block_at(reader->program, named.body, address)
+                                 : PK_NONE};
 }
 
 static bool starts_block(const struct pk_match_program *program, struct location at) {
@@ -206,6 +226,7 @@ struct pk_error *pk_program_read_fdata(struct pk_match_program *program,
                                        const struct pk_image *image,
                                        const struct pk_fdata *profile) {
     PK_CLEANUP(reader_deinit) struct fdata_reader reader = {program, image, profile};
+    PK_TRY(find_names(&reader));
     PK_TRY(pk_allocate(&reader.arrivals, program->blocks.count));
     PK_TRY(pk_allocate(&reader.calls, program->blocks.count));
     PK_TRY(pk_allocate(&reader.fitting, program->bodies.count));

@@ -327,5 +327,5 @@ struct pk_error *pk_program_read_ir(struct pk_match_program *program,
     }
     PK_TRY(pk_group_by(&instrumentation->block_points, program->blocks.count,
                        &instrumentation->points, block));
-    return pk_program_index(program);
+    return pk_program_index(program, 1);
 }

@@ -16,7 +16,8 @@
 
 /* Sites are probes or, if `program->has_lines`, lines. `image` must outlive the program. */
 PK_NODISCARD struct pk_error *pk_program_read_binary(struct pk_match_program *program,
-                                                     const struct pk_image *image);
+                                                     const struct pk_image *image,
+                                                     uint64_t threads);
 
 /* The body that holds `address`, in a program that was read from `image`; or PK_NONE. */
 uint32_t pk_program_body_at(const struct pk_match_program *program, const struct pk_image *image,

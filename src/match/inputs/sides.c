@@ -83,7 +83,7 @@ static struct pk_error *read_addresses(struct pk_sides *sides, const struct pk_m
         pk_warn(job->reporter, pk_error_new(PK_ERROR_UNSUPPORTED, pk_in_file(job->profile.path),
                                             "for BOLT's --reorder-data, profile the new binary",
                                             "its records of loads are left out"));
-    PK_TRY(pk_program_index(&sides->old.program));
+    PK_TRY(pk_program_index(&sides->old.program, job->threads));
     return pk_program_read_fdata(&sides->old.program, &sides->old.image, &profile);
 }
 
@@ -96,7 +96,7 @@ static struct pk_error *read_yaml(struct pk_sides *sides, const struct pk_match_
                             "pass fdata with --old-binary, or have llvm-bolt write the YAML with "
                             "--profile-write-pseudo-probes",
                             "it carries no pseudo probes");
-    return pk_program_index(&sides->old.program);
+    return pk_program_index(&sides->old.program, job->threads);
 }
 
 static struct pk_error *open_sample(struct pk_sides *sides, const struct pk_match_job *job) {
@@ -116,8 +116,8 @@ static struct pk_error *open_sample(struct pk_sides *sides, const struct pk_matc
     return NULL;
 }
 
-static struct pk_error *read_binary(struct pk_side *side, const char *path) {
-    PK_TRY(pk_program_read_binary(&side->program, &side->image));
+static struct pk_error *read_binary(struct pk_side *side, const char *path, uint64_t threads) {
+    PK_TRY(pk_program_read_binary(&side->program, &side->image, threads));
     if (side->program.has_offsets && !side->program.marks.count)
         return pk_error_new(
             PK_ERROR_INCOMPATIBLE, pk_in_file(path),
@@ -126,10 +126,10 @@ static struct pk_error *read_binary(struct pk_side *side, const char *path) {
     return NULL;
 }
 
-static struct pk_error *read_sample(struct pk_sides *sides) {
+static struct pk_error *read_sample(struct pk_sides *sides, const struct pk_match_job *job) {
     PK_TRY(pk_allocate(&sides->sample_instances, sides->sample.nodes.count));
     PK_TRY(pk_program_read_sample(&sides->old.program, &sides->sample, sides->sample_instances));
-    return pk_program_index(&sides->old.program);
+    return pk_program_index(&sides->old.program, job->threads);
 }
 
 static struct pk_error *judge_fit(const struct pk_match_program *old,
@@ -152,22 +152,23 @@ static struct pk_error *judge_fit(const struct pk_match_program *old,
     return pk_judge_misfit(misfit, error, job->reporter);
 }
 
+/* Each side may use all the threads, since one is often much the larger. */
 static struct pk_error *read_side(void *context, size_t task, unsigned worker) {
     (void)worker;
     const struct reading *const reading = context;
     struct pk_sides *const sides = reading->sides;
     const struct pk_match_job *const job = reading->job;
     if (task) {
-        PK_TRY(read_binary(&sides->new, job->new_binary));
-        PK_TRY(pk_program_index(&sides->new.program));
-        return pk_program_sum(&sides->new.program);
+        PK_TRY(read_binary(&sides->new, job->new_binary, job->threads));
+        PK_TRY(pk_program_index(&sides->new.program, job->threads));
+        return pk_program_finish(&sides->new.program);
     }
     if (job->old_binary)
-        PK_TRY(read_binary(&sides->old, job->old_binary));
+        PK_TRY(read_binary(&sides->old, job->old_binary, job->threads));
     if (!stands_alone(sides))
         PK_TRY(read_addresses(sides, job));
     else
-        PK_TRY(is_sample(sides) ? read_sample(sides) : read_yaml(sides, job));
+        PK_TRY(is_sample(sides) ? read_sample(sides, job) : read_yaml(sides, job));
     PK_TRY(judge_fit(&sides->old.program, job));
     return pk_program_sum(&sides->old.program);
 }

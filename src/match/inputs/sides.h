@@ -24,7 +24,7 @@ struct pk_sides {
     uint32_t *sample_instances; /* By node. Null unless the profile is a sample profile. */
 };
 
-/* Both programs are indexed and summed. The new one has no counts. */
+/* Both programs are indexed and finished. The old one is summed, and the new one has no counts. */
 PK_NODISCARD struct pk_error *pk_sides_read(struct pk_sides *sides, const struct pk_match_job *job);
 
 /* The part of that for an instrumented profile, whose file is open. */

@@ -4,31 +4,33 @@
 
 #include "base/memory.h"
 
-static uint32_t field_of(const void *rows, size_t offset) {
+static uint32_t group_of(const struct pk_grouping *grouping, size_t row) {
     uint32_t field;
-    memcpy(&field, (const char *)rows + offset, sizeof field);
+    memcpy(&field, (const char *)grouping->rows + row * grouping->row_size + grouping->field_offset,
+           sizeof field);
     return field;
 }
 
-struct pk_error *pk_groups_init(struct pk_groups *groups, size_t group_count, const void *rows,
-                                size_t row_count, size_t row_size, size_t field_offset) {
-    if (row_count >= PK_NONE)
-        return pk_error_new(PK_ERROR_LIMIT, PK_NOWHERE, "split the binary",
-                            "a program has over 2^32 blocks, edges or probes");
-    PK_TRY(pk_allocate(&groups->starts, group_count + 1));
-    PK_TRY(pk_allocate(&groups->rows, row_count));
-    for (size_t i = 0; i < row_count; i++) {
-        const uint32_t group = field_of(rows, i * row_size + field_offset);
-        if (group != PK_NONE)
-            groups->starts[group]++;
-    }
-    for (size_t i = 0; i < group_count; i++)
-        groups->starts[i + 1] += groups->starts[i];
-    for (size_t i = row_count; i--;) {
-        const uint32_t group = field_of(rows, i * row_size + field_offset);
-        if (group != PK_NONE)
-            groups->rows[--groups->starts[group]] = (uint32_t)i;
-    }
+struct pk_error *pk_error_program_too_large(void) {
+    return pk_error_new(PK_ERROR_LIMIT, PK_NOWHERE, "split the binary",
+                        "a program has too many blocks, edges or probes to number in 32 bits");
+}
+
+struct pk_error *pk_groups_init(struct pk_grouping grouping) {
+    if (grouping.row_count >= PK_NONE)
+        return pk_error_program_too_large();
+    PK_TRY(pk_allocate(&grouping.groups->starts, grouping.group_count + 1));
+    PK_TRY(pk_allocate(&grouping.groups->rows, grouping.row_count));
+    uint32_t *const starts = grouping.groups->starts, *const rows = grouping.groups->rows;
+    for (size_t i = 0; i < grouping.row_count; i++)
+        if (group_of(&grouping, i) != PK_NONE)
+            starts[group_of(&grouping, i)]++;
+    uint32_t end = 0;
+    for (size_t i = 0; grouping.row_count && i <= grouping.group_count; i++)
+        starts[i] = end += starts[i];
+    for (size_t i = grouping.row_count; i--;)
+        if (group_of(&grouping, i) != PK_NONE)
+            rows[--starts[group_of(&grouping, i)]] = (uint32_t)i;
     return NULL;
 }
 

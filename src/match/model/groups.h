@@ -15,14 +15,21 @@ struct pk_group {
     size_t count;
 };
 
-/* A row whose field is PK_NONE is in no group. `groups` must be zeroed. */
-#define pk_group_by(groups, group_count, vector, field)                                            \
-    pk_groups_init((groups), (group_count), (vector)->items, (vector)->count,                      \
-                   sizeof *(vector)->items, offsetof(__typeof__(*(vector)->items), field))
+/* What to group. A row whose field is PK_NONE is in no group. `groups` must be zeroed. */
+struct pk_grouping {
+    struct pk_groups *groups;
+    size_t group_count;
+    const void *rows;
+    size_t row_count, row_size, field_offset;
+};
 
-PK_NODISCARD struct pk_error *pk_groups_init(struct pk_groups *groups, size_t group_count,
-                                             const void *rows, size_t row_count, size_t row_size,
-                                             size_t field_offset);
+#define PK_GROUPING(groups, group_count, vector, field)                                            \
+    ((struct pk_grouping){(groups), (group_count), (vector)->items, (vector)->count,               \
+                          sizeof *(vector)->items, offsetof(__typeof__(*(vector)->items), field)})
+
+PK_NODISCARD struct pk_error *pk_groups_init(struct pk_grouping grouping);
+
+#define pk_group_by(...) pk_groups_init(PK_GROUPING(__VA_ARGS__))
 
 static inline struct pk_group pk_group(const struct pk_groups *groups, uint32_t group) {
     return (struct pk_group){groups->rows + groups->starts[group],
@@ -36,6 +43,8 @@ static inline struct pk_group pk_group(const struct pk_groups *groups, uint32_t 
          row##_at < row##_end && ((row) = (groups)->rows[row##_at], true); row##_at++)
 
 void pk_groups_deinit(struct pk_groups *groups);
+
+PK_NODISCARD struct pk_error *pk_error_program_too_large(void);
 
 /* As pk_allocate(), for row numbers that are all PK_NONE at first. */
 PK_NODISCARD struct pk_error *pk_allocate_rows(uint32_t **rows, size_t count);

@@ -1,8 +1,7 @@
 #include "match/model/program.h"
 
-#include <math.h>
-
 #include "base/number.h"
+#include "base/parallel.h"
 #include "code/probes.h"
 
 struct pk_error *pk_program_function(struct pk_match_program *program, uint64_t guid,
@@ -30,30 +29,60 @@ bool pk_program_accept_checksum(struct pk_match_program *program, uint32_t funct
     return !checksum || checksum == *known;
 }
 
-/* IDs come in runs, so neighbours share a cache line of the index. */
-static uint64_t hash_site(uint32_t instance, uint32_t id) {
-    return pk_hash_pair(instance, id / 8) + id % 8;
+/* The slot that holds the site, or else a free one. The instance must have slots. */
+static uint32_t *slot_of(const struct pk_match_program *program,
+                         const struct pk_match_instance *instance, uint32_t id) {
+    uint32_t *const slots = program->site_slots.items + instance->first_slot;
+    /* Steps of the golden ratio spread a run of IDs more evenly than chance would. */
+    uint64_t at = (uint64_t)(id * 0x9e3779b9U) * instance->slot_count >> 32;
+    while (slots[at] != PK_NONE && program->sites.items[slots[at]].id != id)
+        at = at + 1 < instance->slot_count ? at + 1 : 0;
+    return &slots[at];
 }
 
 uint32_t pk_program_find_site(const struct pk_match_program *program, uint32_t instance,
                               uint32_t id) {
-    struct pk_lookup at = pk_index_lookup(&program->site_index, hash_site(instance, id));
-    while (pk_lookup_next(&at))
-        if (program->sites.items[at.row].instance == instance &&
-            program->sites.items[at.row].id == id)
-            return at.row;
-    return PK_NONE;
+    const struct pk_match_instance *const row = &program->instances.items[instance];
+    return row->slot_count ? *slot_of(program, row, id) : PK_NONE;
+}
+
+struct pk_error *pk_program_expect_sites(struct pk_match_program *program, uint32_t instance,
+                                         size_t extra) {
+    struct pk_match_instance *const row = &program->instances.items[instance];
+    const size_t needed = 2 * (row->site_count + extra);
+    if (PK_LIKELY(needed <= row->slot_count))
+        return NULL;
+    const struct pk_match_instance before = *row;
+    const size_t first = program->site_slots.count;
+    const size_t count = pk_max(needed, 2 * (size_t)before.slot_count);
+    if (first + count >= PK_NONE)
+        return pk_error_program_too_large();
+    PK_TRY(pk_vector_reserve(&program->site_slots, count));
+    uint32_t *const slots = program->site_slots.items;
+    memset(slots + first, 0xff, count * sizeof *slots);
+    program->site_slots.count += count;
+    row->first_slot = (uint32_t)first;
+    row->slot_count = (uint32_t)count;
+    for (size_t i = before.first_slot; i < before.first_slot + before.slot_count; i++)
+        if (slots[i] != PK_NONE)
+            *slot_of(program, row, program->sites.items[slots[i]].id) = slots[i];
+    return NULL;
 }
 
 struct pk_error *pk_program_site(struct pk_match_program *program, uint32_t instance, uint32_t id,
                                  uint32_t *site) {
-    *site = pk_program_find_site(program, instance, id);
-    if (*site != PK_NONE)
-        return NULL;
-    *site = (uint32_t)program->sites.count;
-    PK_TRY(pk_index_insert(&program->site_index, hash_site(instance, id), *site));
-    return pk_vector_push(
-        &program->sites, (struct pk_match_site){.instance = instance, .id = id, .callee = PK_NONE});
+    PK_TRY(pk_program_expect_sites(program, instance, 1));
+    struct pk_match_instance *const row = &program->instances.items[instance];
+    uint32_t *const slot = slot_of(program, row, id);
+    if (*slot == PK_NONE) {
+        PK_TRY(pk_vector_push(
+            &program->sites,
+            (struct pk_match_site){.instance = instance, .id = id, .callee = PK_NONE}));
+        *slot = (uint32_t)program->sites.count - 1;
+        row->site_count++;
+    }
+    *site = *slot;
+    return NULL;
 }
 
 struct pk_error *pk_program_call_site(struct pk_match_program *program, uint32_t instance,
@@ -65,16 +94,32 @@ struct pk_error *pk_program_call_site(struct pk_match_program *program, uint32_t
     return NULL;
 }
 
+/* Only an indirect call that was promoted inlines several functions. */
+static uint32_t find_child(const struct pk_match_program *program, uint32_t site,
+                           uint32_t function) {
+    const uint32_t first = program->first_children.items[site];
+    if (first && program->instances.items[first].function == function)
+        return first;
+    const uint64_t *const later =
+        pk_map_find(&program->later_children, (uint64_t)site << 32 | function);
+    return later ? (uint32_t)*later : PK_NONE;
+}
+
 struct pk_error *pk_program_child(struct pk_match_program *program, uint32_t parent, uint32_t id,
                                   uint32_t function, uint32_t *child) {
     uint32_t site;
     PK_TRY(pk_program_call_site(program, parent, id, function, &site));
-    const uint64_t key = (uint64_t)site << 32 | function;
-    const uint64_t *const known = pk_map_find(&program->child_by_site, key);
-    *child = (uint32_t)(known ? *known : program->instances.count);
-    if (known)
+    if (site >= program->first_children.count)
+        PK_TRY(
+            pk_vector_extend(&program->first_children, site + 1 - program->first_children.count));
+    *child = find_child(program, site, function);
+    if (*child != PK_NONE)
         return NULL;
-    PK_TRY(pk_map_insert(&program->child_by_site, key, *child));
+    *child = (uint32_t)program->instances.count;
+    if (program->first_children.items[site])
+        PK_TRY(pk_map_insert(&program->later_children, (uint64_t)site << 32 | function, *child));
+    else
+        program->first_children.items[site] = *child;
     return pk_vector_push(
         &program->instances,
         (struct pk_match_instance){function, site, program->instances.items[parent].body});
@@ -104,9 +149,12 @@ static int compare_marks(const void *first, const void *second) {
 
 void pk_program_sort_marks(struct pk_match_program *program, size_t first) {
     const size_t end = program->marks.count;
-    if (end - first < 2)
-        return;
     struct pk_match_mark *const marks = program->marks.items;
+    size_t rising = first + 1;
+    while (rising < end && marks[rising - 1].site < marks[rising].site)
+        rising++;
+    if (rising >= end)
+        return;
     qsort(marks + first, end - first, sizeof *marks, compare_marks);
     size_t last = first;
     for (size_t i = first + 1; i < end; i++) {
@@ -118,59 +166,72 @@ void pk_program_sort_marks(struct pk_match_program *program, size_t first) {
     program->marks.count = last + 1;
 }
 
-struct pk_error *pk_program_index(struct pk_match_program *program) {
+static struct pk_error *make_groups(void *groupings, size_t task, unsigned worker) {
+    (void)worker;
+    return pk_groups_init(((const struct pk_grouping *)groupings)[task]);
+}
+
+struct pk_error *pk_program_index(struct pk_match_program *program, uint64_t threads) {
     const size_t sites = program->sites.count, blocks = program->blocks.count;
-    PK_TRY(
-        pk_group_by(&program->instance_sites, program->instances.count, &program->sites, instance));
-    PK_TRY(pk_group_by(&program->site_children, sites, &program->instances, site));
-    PK_TRY(pk_group_by(&program->site_marks, sites, &program->marks, site));
-    PK_TRY(pk_group_by(&program->site_calls, sites, &program->calls, site));
-    PK_TRY(pk_group_by(&program->block_marks, blocks, &program->marks, block));
-    PK_TRY(pk_group_by(&program->block_calls, blocks, &program->calls, block));
-    PK_TRY(pk_group_by(&program->successors, blocks, &program->edges, from));
-    return pk_group_by(&program->predecessors, blocks, &program->edges, to);
+    struct pk_grouping groupings[] = {
+        PK_GROUPING(&program->instance_sites, program->instances.count, &program->sites, instance),
+        PK_GROUPING(&program->site_marks, sites, &program->marks, site),
+        PK_GROUPING(&program->block_marks, blocks, &program->marks, block),
+        PK_GROUPING(&program->site_children, sites, &program->instances, site),
+        PK_GROUPING(&program->site_calls, sites, &program->calls, site),
+        PK_GROUPING(&program->block_calls, blocks, &program->calls, block),
+        PK_GROUPING(&program->successors, blocks, &program->edges, from),
+        PK_GROUPING(&program->predecessors, blocks, &program->edges, to),
+    };
+    return pk_parallel_for(threads, PK_COUNT_OF(groupings), make_groups, groupings);
 }
 
-static void raise_to(double *value, double least) { *value = fmax(*value, least); }
+static void raise_to(double *value, double least) { *value = *value < least ? least : *value; }
 
-/* Children must have been summed already. */
-static void sum_instance(struct pk_match_program *program, uint32_t number) {
-    struct pk_match_instance *const instance = &program->instances.items[number];
-    PK_FOR_GROUP (i, &program->instance_sites, number) {
-        raise_to(&instance->heat, program->sites.items[i].count);
-        PK_FOR_GROUP (child, &program->site_children, i)
-            raise_to(&instance->heat, program->instances.items[child].heat);
-        PK_FOR_GROUP (target, &program->site_targets, i)
-            raise_to(&instance->heat, program->targets.items[target].count);
+static void find_heats(struct pk_match_program *program) {
+    struct pk_match_instance *const instances = program->instances.items;
+    for (size_t i = 0; i < program->blocks.count; i++) {
+        const struct pk_match_block *const block = &program->blocks.items[i];
+        raise_to(&instances[program->bodies.items[block->body].root].heat, block->count);
     }
-    const uint32_t entry = pk_program_find_site(program, number, PK_ENTRY_PROBE);
-    if (instance->entries == 0 && entry != PK_NONE && !program->has_lines)
-        instance->entries = program->sites.items[entry].count;
-    raise_to(&instance->heat, instance->entries);
+    for (size_t i = 0; i < program->sites.count; i++) {
+        const struct pk_match_site *const site = &program->sites.items[i];
+        struct pk_match_instance *const instance = &instances[site->instance];
+        raise_to(&instance->heat, site->count);
+        if (site->id == PK_ENTRY_PROBE && instance->entries == 0 && !program->has_lines)
+            instance->entries = site->count;
+    }
+    for (size_t i = 0; i < program->targets.count; i++) {
+        const struct pk_match_target *const target = &program->targets.items[i];
+        if (target->site != PK_NONE)
+            raise_to(&instances[program->sites.items[target->site].instance].heat, target->count);
+    }
+    for (uint32_t i = (uint32_t)program->instances.count; i--;) {
+        raise_to(&instances[i].heat, instances[i].entries);
+        if (instances[i].site != PK_NONE)
+            raise_to(&instances[pk_parent_of(program, i)].heat, instances[i].heat);
+    }
 }
 
-struct pk_error *pk_program_sum(struct pk_match_program *program) {
+struct pk_error *pk_program_finish(struct pk_match_program *program) {
     pk_groups_deinit(&program->function_instances);
     pk_groups_deinit(&program->site_targets);
     pk_groups_deinit(&program->call_targets);
     PK_TRY(pk_group_by(&program->function_instances, program->functions.count, &program->instances,
                        function));
     PK_TRY(pk_group_by(&program->site_targets, program->sites.count, &program->targets, site));
-    PK_TRY(pk_group_by(&program->call_targets, program->calls.count, &program->targets, call));
+    return pk_group_by(&program->call_targets, program->calls.count, &program->targets, call);
+}
+
+struct pk_error *pk_program_sum(struct pk_match_program *program) {
     for (size_t i = 0; i < program->marks.count; i++) {
         const struct pk_match_mark *const mark = &program->marks.items[i];
         program->sites.items[mark->site].count +=
             mark->copies * program->blocks.items[mark->block].count;
         program->sites.items[mark->site].is_counted = true;
     }
-    for (size_t i = 0; i < program->blocks.count; i++) {
-        const struct pk_match_block *const block = &program->blocks.items[i];
-        raise_to(&program->instances.items[program->bodies.items[block->body].root].heat,
-                 block->count);
-    }
-    for (size_t i = program->instances.count; i--;)
-        sum_instance(program, (uint32_t)i);
-    return NULL;
+    find_heats(program);
+    return pk_program_finish(program);
 }
 
 double pk_counted_in_block(const struct pk_match_program *program, uint32_t block) {
@@ -243,7 +304,8 @@ void pk_program_deinit(struct pk_match_program *program) {
     for (size_t i = 0; i < PK_COUNT_OF(groups); i++)
         pk_groups_deinit(groups[i]);
     pk_map_deinit(&program->function_by_guid);
-    pk_index_deinit(&program->site_index);
-    pk_map_deinit(&program->child_by_site);
+    pk_vector_deinit(&program->site_slots);
+    pk_vector_deinit(&program->first_children);
+    pk_map_deinit(&program->later_children);
     pk_arena_deinit(&program->names);
 }

@@ -36,6 +36,7 @@ struct pk_match_instance {
     uint32_t body; /* Its own, or the one that it is inlined into. */
     double entries;
     double heat; /* The largest count in it or below it. Zero if it never ran. */
+    uint32_t first_slot, slot_count, site_count; /* Its hash table of sites, in `site_slots`. */
 };
 
 enum pk_site_kind { PK_SITE_BLOCK, PK_SITE_CALL };
@@ -49,7 +50,7 @@ struct pk_match_site {
     uint32_t instance;
     uint32_t id;
     uint32_t callee; /* The function that it calls or inlines, if there is just one. */
-    enum pk_site_kind kind;
+    uint8_t kind;    /* enum pk_site_kind */
     bool is_counted;
     bool has_code;
 };
@@ -114,7 +115,7 @@ struct pk_match_program {
     PK_VECTOR(struct pk_match_function) functions;
     PK_VECTOR(struct pk_match_instance) instances;
     PK_VECTOR(struct pk_match_site) sites;
-    PK_VECTOR(struct pk_match_mark) marks; /* By block, then site. */
+    PK_VECTOR(struct pk_match_mark) marks; /* By body; in a block, by site. */
     PK_VECTOR(struct pk_match_body) bodies;
     PK_VECTOR(struct pk_match_block) blocks;
     PK_VECTOR(struct pk_match_edge) edges; /* By `from`. */
@@ -133,11 +134,13 @@ struct pk_match_program {
     /* Made by pk_program_index(). */
     struct pk_groups instance_sites, site_children, site_marks, site_calls;
     struct pk_groups block_marks, block_calls, successors, predecessors;
-    /* Made by pk_program_sum(). */
+    /* Made by pk_program_finish(). */
     struct pk_groups function_instances, site_targets, call_targets;
 
-    struct pk_map function_by_guid, child_by_site;
-    struct pk_index site_index;
+    struct pk_map function_by_guid;
+    PK_VECTOR(uint32_t) first_children; /* By site, up to the last that has one. Zero for none. */
+    struct pk_map later_children;       /* By site and function. */
+    PK_VECTOR(uint32_t) site_slots;     /* Each is a site, or PK_NONE. */
     struct pk_arena names;
 };
 
@@ -166,6 +169,10 @@ PK_NODISCARD struct pk_error *pk_program_call_site(struct pk_match_program *prog
 PK_NODISCARD struct pk_error *pk_program_child(struct pk_match_program *program, uint32_t parent,
                                                uint32_t id, uint32_t function, uint32_t *child);
 
+/* Only for speed: makes room for `extra` more sites in the instance. */
+PK_NODISCARD struct pk_error *pk_program_expect_sites(struct pk_match_program *program,
+                                                      uint32_t instance, size_t extra);
+
 /*
  * Whether a profile with this checksum, which may be zero, is of the function as it is known. If
  * none is known, and no binary has been read that would know it, it is from now on.
@@ -182,9 +189,12 @@ PK_NODISCARD struct pk_error *pk_program_add_root(struct pk_match_program *progr
 void pk_program_sort_marks(struct pk_match_program *program, size_t first);
 
 /* Call it once, when all rows but the targets are there. */
-PK_NODISCARD struct pk_error *pk_program_index(struct pk_match_program *program);
+PK_NODISCARD struct pk_error *pk_program_index(struct pk_match_program *program, uint64_t threads);
 
-/* Adds the counts of the blocks to their sites, and groups the targets. */
+/* Groups the instances and the targets. */
+PK_NODISCARD struct pk_error *pk_program_finish(struct pk_match_program *program);
+
+/* Does that too, and adds the counts of the blocks to their sites. */
 PK_NODISCARD struct pk_error *pk_program_sum(struct pk_match_program *program);
 
 /* PK_NONE if there is none. */
@@ -205,6 +215,18 @@ static inline uint32_t pk_parent_of(const struct pk_match_program *program, uint
 double pk_counted_in_block(const struct pk_match_program *program, uint32_t block);
 
 bool pk_function_has_run(const struct pk_match_program *program, uint32_t function);
+
+/* The marks of a body lie together, from `first` to before `end`. */
+struct pk_mark_range {
+    uint32_t first, end;
+};
+
+static inline struct pk_mark_range pk_body_marks(const struct pk_match_program *program,
+                                                 uint32_t body) {
+    const struct pk_match_body *const row = &program->bodies.items[body];
+    const uint32_t *const starts = program->block_marks.starts + row->first_block;
+    return (struct pk_mark_range){starts[0], starts[row->block_count]};
+}
 
 /* Equal for sites whose copies lie in the same blocks. */
 uint64_t pk_program_hash_copies(const struct pk_match_program *program, uint32_t site);

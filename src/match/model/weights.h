@@ -18,7 +18,7 @@ static const float least_namesake_likeness = 0.9F;
 /* A checksum alone names a function only if its graph has this many edges. */
 enum { LEAST_TELLING_EDGES = 4 };
 
-/* ---- The score of two sites (align/outline.c) ---- */
+/* ---- The score of two sites (align/table.c) ---- */
 
 /* The same callee is the best evidence there is. The other scores are sized against it. */
 static const float slot_same_callee = 4;
