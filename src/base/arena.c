@@ -13,10 +13,9 @@ struct pk_arena_block {
 };
 
 static char *add_block(struct pk_arena *arena, size_t size) {
-    struct pk_arena_block *const block = malloc(sizeof *block + size);
+    struct pk_arena_block *const block = pk_malloc_huge(1, sizeof *block + size);
     if (!block)
         return NULL;
-    pk_prefer_huge_pages(block, size);
     block->previous = arena->blocks;
     arena->blocks = block;
     return block->bytes;
@@ -53,6 +52,15 @@ struct pk_error *pk_arena_copy(struct pk_arena *arena, struct pk_str text, struc
     bytes[text.size] = '\0';
     *copy = (struct pk_str){bytes, text.size};
     return NULL;
+}
+
+void pk_arena_take_over(struct pk_arena *arena, struct pk_arena *other) {
+    struct pk_arena_block **last = &other->blocks;
+    while (*last)
+        last = &(*last)->previous;
+    *last = arena->blocks;
+    arena->blocks = other->blocks;
+    *other = (struct pk_arena){0};
 }
 
 void pk_arena_deinit(struct pk_arena *arena) {

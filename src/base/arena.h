@@ -19,6 +19,9 @@ void *pk_arena_allocate(struct pk_arena *arena, size_t size);
 PK_NODISCARD struct pk_error *pk_arena_copy(struct pk_arena *arena, struct pk_str text,
                                             struct pk_str *copy);
 
+/* What was allocated in `other` now lasts as long as `arena`. `other` is left empty. */
+void pk_arena_take_over(struct pk_arena *arena, struct pk_arena *other);
+
 void pk_arena_deinit(struct pk_arena *arena);
 
 #endif

@@ -6,10 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/number.h"
 #include "base/vector.h"
 
 /* Below this, copying costs less than setting up and tearing down a mapping. */
 enum { SMALLEST_MAPPED_SIZE = 128 << 10, PIPE_READ_SIZE = 64 << 10, MOST_OPENINGS = 100 };
+
+enum loading { NEVER_MAPPED, MAPPED, MAPPED_TO_SCAN };
 
 /* `expected` is the size of a regular file, or else zero. */
 static struct pk_error *read_all(struct pk_file *file, int fd, const char *path, size_t expected) {
@@ -46,6 +49,12 @@ static bool wait_for_writers(int fd) {
            lock_first_byte(fd, F_OFD_SETLKW, F_RDLCK);
 }
 
+/* Where the file system has no locks, it may be. */
+static bool is_being_counted_in(int fd) {
+    struct flock rest = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 1};
+    return fcntl(fd, F_OFD_GETLK, &rest) != 0 || rest.l_type != F_UNLCK;
+}
+
 static bool is_named(const struct stat *file, const char *path) {
     struct stat named;
     return stat(path, &named) == 0 && named.st_dev == file->st_dev && named.st_ino == file->st_ino;
@@ -80,16 +89,20 @@ static struct pk_error *read_regular(struct pk_file *file, int fd, const char *p
 }
 
 static struct pk_error *load(struct pk_file *file, int fd, const char *path,
-                             const struct stat *status, bool may_map) {
+                             const struct stat *status, enum loading loading) {
     if (!S_ISREG(status->st_mode))
         return read_all(file, fd, path, 0);
     const size_t size = (size_t)status->st_size;
-    void *const mapping = may_map && size >= SMALLEST_MAPPED_SIZE
+    const bool is_live = is_being_counted_in(fd);
+    void *const mapping = loading != NEVER_MAPPED && (size >= SMALLEST_MAPPED_SIZE || is_live)
                               ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0)
                               : MAP_FAILED;
     if (mapping == MAP_FAILED)
         return read_regular(file, fd, path, size);
-    *file = (struct pk_file){.bytes = {mapping, size}, .mapping = mapping};
+    *file = (struct pk_file){.bytes = {mapping, size},
+                             .mapping = mapping,
+                             .has_fd = loading == MAPPED_TO_SCAN && !is_live,
+                             .fd = fd};
     return NULL;
 }
 
@@ -101,29 +114,45 @@ static struct pk_error *read_standard_input(struct pk_file *file) {
     return error;
 }
 
-static struct pk_error *open_file(struct pk_file *file, const char *path, bool may_map) {
+static struct pk_error *open_file(struct pk_file *file, const char *path, enum loading loading) {
     if (strcmp(path, "-") == 0)
         return read_standard_input(file);
     int fd;
     struct stat status = {0};
     struct pk_error *error = open_locked(path, &fd, &status);
     if (!error)
-        error = load(file, fd, path, &status, may_map);
-    if (fd < 0)
+        error = load(file, fd, path, &status, loading);
+    if (fd < 0 || (!error && file->has_fd))
         return error;
     /* The lock goes with the last descriptor or mapping, and a library's caller may have forked. */
-    if (!may_map)
+    if (loading == NEVER_MAPPED)
         lock_first_byte(fd, F_OFD_SETLK, F_UNLCK);
     close(fd);
     return error;
 }
 
 struct pk_error *pk_file_open(struct pk_file *file, const char *path) {
-    return open_file(file, path, true);
+    return open_file(file, path, MAPPED);
 }
 
 struct pk_error *pk_file_read(struct pk_file *file, const char *path) {
-    return open_file(file, path, false);
+    return open_file(file, path, NEVER_MAPPED);
+}
+
+struct pk_error *pk_file_open_to_scan(struct pk_file *file, const char *path) {
+    return open_file(file, path, MAPPED_TO_SCAN);
+}
+
+struct pk_bytes pk_file_window(const struct pk_file *file, struct pk_bytes *rest, size_t item_size,
+                               struct pk_window *window) {
+    struct pk_bytes next = {rest->data,
+                            pk_min(rest->size, sizeof window->bytes / item_size * item_size)};
+    *rest = (struct pk_bytes){rest->data + next.size, rest->size - next.size};
+    /* If the file has shrunk, the mapping reports it. */
+    if (file->has_fd && pread(file->fd, window->bytes, next.size, next.data - file->bytes.data) ==
+                            (ssize_t)next.size)
+        next.data = window->bytes;
+    return next;
 }
 
 void pk_file_release(const struct pk_file *file, struct pk_bytes part) {
@@ -140,6 +169,8 @@ void pk_file_release(const struct pk_file *file, struct pk_bytes part) {
 void pk_file_close(struct pk_file *file) {
     if (file->mapping)
         munmap(file->mapping, file->bytes.size);
+    if (file->has_fd)
+        close(file->fd);
     free(file->buffer);
     *file = (struct pk_file){0};
 }

@@ -35,7 +35,7 @@ static bool reach_turn(struct pk_queue *queue, size_t task, bool may_go_on) {
 }
 
 static void pass_on(struct pk_writer *out, struct pk_writer *text) {
-    pk_write(out, text->data, text->size);
+    pk_write_piece(out, pk_writer_bytes(text));
     if (!out->failure)
         out->failure = text->failure;
     text->size = 0;

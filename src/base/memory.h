@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 
+enum { PK_CACHE_LINE = 64 };
+
 /* As calloc(), but a count of zero succeeds too. */
 void *pk_calloc(size_t count, size_t size);
 
@@ -21,6 +23,12 @@ void *pk_calloc(size_t count, size_t size);
 static inline void pk_prefetch_stream(const void *position) {
     enum { DISTANCE = 2048 };
     __builtin_prefetch((const void *)((uintptr_t)position + DISTANCE));
+}
+
+/* Fetches as much as most mangled names take. A loop to the true end would cost more. */
+PK_PREFETCHER static inline void pk_prefetch_name(const char *name) {
+    for (uintptr_t line = 0; line < 4; line++)
+        __builtin_prefetch((const void *)((uintptr_t)name + (line * PK_CACHE_LINE)));
 }
 
 /* Frees the pointer that `pointer_address` points at, and clears it. */

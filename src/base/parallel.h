@@ -22,4 +22,22 @@ typedef struct pk_error *pk_task_fn(void *context, size_t task, unsigned worker)
 PK_NODISCARD struct pk_error *pk_parallel_for(uint64_t threads, size_t count, pk_task_fn *run,
                                               void *context);
 
+/* Enough small items to be worth a task, and few enough to stay in a processor's cache. */
+enum { PK_BATCH_SIZE = 1024 };
+
+struct pk_batch {
+    size_t first, end;
+    unsigned worker;
+};
+
+static inline size_t pk_batch_count(size_t items) {
+    return (items + PK_BATCH_SIZE - 1) / PK_BATCH_SIZE;
+}
+
+typedef struct pk_error *pk_batch_fn(void *context, struct pk_batch batch);
+
+/* As pk_parallel_for(), with a task for each batch of `count` items. */
+PK_NODISCARD struct pk_error *pk_parallel_batches(uint64_t threads, size_t count, pk_batch_fn *run,
+                                                  void *context);
+
 #endif

@@ -1,5 +1,6 @@
 #include "base/sort.h"
 
+#include "base/hash.h"
 #include "base/number.h"
 #include "base/parallel.h"
 #include "base/vector.h"
@@ -54,7 +55,7 @@ struct pk_error *pk_sort_pairs(struct pk_pair *pairs, size_t count) {
     return NULL;
 }
 
-enum { BYTES_PER_KEY = 7, STRINGS_PER_THREAD = 4096, TIES_PER_TASK = 4 };
+enum { BYTES_PER_KEY = 7 };
 
 /* Seven bytes from `depth` on, then how many of them exist: 8 if the string goes on. */
 static uint64_t string_key(struct pk_str string, size_t depth) {
@@ -96,7 +97,6 @@ struct ties {
 struct string_sort {
     struct pk_pair *pairs, *scratch;
     const struct pk_str *strings;
-    struct ties tasks;
 };
 
 /* Sorts a tie by its next bytes, and adds the ties that are left in it to `left`. */
@@ -104,8 +104,7 @@ static struct pk_error *split_tie(const struct string_sort *sort, struct tie tie
                                   struct ties *left) {
     struct pk_pair *const pairs = sort->pairs;
     const struct pk_str *const strings = sort->strings;
-    if (tie.depth)
-        tie.depth = common_depth(pairs, tie, strings);
+    tie.depth = common_depth(pairs, tie, strings);
     for (size_t i = tie.start; i < tie.end; i++) {
         if (i + 2 * lookahead < tie.end) {
             __builtin_prefetch(&strings[pairs[i + 2 * lookahead].value]);
@@ -123,44 +122,97 @@ static struct pk_error *split_tie(const struct string_sort *sort, struct tie tie
     return NULL;
 }
 
-static struct pk_error *settle_ties(void *context, size_t task, unsigned worker) {
-    (void)worker;
-    const struct string_sort *const sort = context;
-    const size_t first = task * TIES_PER_TASK;
+static struct pk_error *sort_strings(uint32_t *numbers, size_t count,
+                                     const struct pk_str *strings) {
+    if (count < 2)
+        return NULL;
+    PK_AUTO_FREE struct pk_pair *pairs = NULL;
+    PK_TRY(pk_allocate(&pairs, 2 * count));
+    for (size_t i = 0; i < count; i++)
+        pairs[i].value = numbers[i];
+    const struct string_sort sort = {pairs, pairs + count, strings};
     PK_AUTO_FREE struct ties ties = {0};
-    PK_TRY(pk_vector_append(&ties, sort->tasks.items + first,
-                            pk_min(TIES_PER_TASK, sort->tasks.count - first)));
+    PK_TRY(pk_vector_push(&ties, (struct tie){0, count, 0}));
     while (ties.count)
-        PK_TRY(split_tie(sort, ties.items[--ties.count], &ties));
+        PK_TRY(split_tie(&sort, ties.items[--ties.count], &ties));
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = (uint32_t)pairs[i].value;
     return NULL;
 }
 
-static void string_sort_deinit(struct string_sort *sort) {
-    free(sort->pairs);
-    pk_vector_deinit(&sort->tasks);
+/*
+ * Many strings are first dealt into piles, between bounds that are taken from a sample. Threads
+ * share both the dealing and the piles, and a pile's strings stay in the cache while it is sorted.
+ */
+enum { STRINGS_PER_PILE = 2048, MOST_PILES = 256, SAMPLES_PER_PILE = 8 };
+
+struct piles {
+    uint32_t *numbers;
+    const struct pk_str *strings;
+    size_t count;                     /* A power of two. */
+    struct pk_str bounds[MOST_PILES]; /* No string of a pile is before its bound. */
+    size_t starts[MOST_PILES + 1];    /* In `numbers`, once they are dealt. */
+    uint8_t *choices;                 /* For each of `numbers`, before that. */
+};
+
+static struct pk_error *choose_bounds(struct piles *piles, size_t count) {
+    uint32_t sample[MOST_PILES * SAMPLES_PER_PILE];
+    const size_t sample_size = piles->count * SAMPLES_PER_PILE;
+    for (size_t i = 0; i < sample_size; i++)
+        sample[i] = piles->numbers[pk_hash_u64(i) % count];
+    PK_TRY(sort_strings(sample, sample_size, piles->strings));
+    for (size_t pile = 1; pile < piles->count; pile++)
+        piles->bounds[pile] = piles->strings[sample[pile * SAMPLES_PER_PILE]];
+    return NULL;
+}
+
+static struct pk_error *choose_piles(void *context, struct pk_batch batch) {
+    const struct piles *const piles = context;
+    for (size_t i = batch.first; i < batch.end; i++) {
+        if (i + lookahead < batch.end)
+            __builtin_prefetch(piles->strings[piles->numbers[i + lookahead]].data);
+        const struct pk_str string = piles->strings[piles->numbers[i]];
+        size_t pile = 0;
+        for (size_t step = piles->count / 2; step; step /= 2)
+            pile += pk_str_compare(string, piles->bounds[pile + step]) >= 0 ? step : 0;
+        piles->choices[i] = (uint8_t)pile;
+    }
+    return NULL;
+}
+
+static struct pk_error *deal(struct piles *piles, size_t count) {
+    PK_AUTO_VECTOR(uint32_t) undealt = {0};
+    PK_TRY(pk_vector_append(&undealt, piles->numbers, count));
+    for (size_t i = 0; i < count; i++)
+        piles->starts[piles->choices[i] + 1]++;
+    size_t next[MOST_PILES];
+    for (size_t pile = 0; pile < piles->count; pile++) {
+        next[pile] = piles->starts[pile];
+        piles->starts[pile + 1] += piles->starts[pile];
+    }
+    for (size_t i = 0; i < count; i++)
+        piles->numbers[next[piles->choices[i]]++] = undealt.items[i];
+    return NULL;
+}
+
+static struct pk_error *sort_pile(void *context, size_t pile, unsigned worker) {
+    (void)worker;
+    const struct piles *const piles = context;
+    return sort_strings(piles->numbers + piles->starts[pile],
+                        piles->starts[pile + 1] - piles->starts[pile], piles->strings);
 }
 
 struct pk_error *pk_sort_by_string_on(uint64_t threads, uint32_t *numbers, size_t count,
                                       const struct pk_str *strings) {
-    PK_CLEANUP(string_sort_deinit) struct string_sort sort = {.strings = strings};
-    PK_TRY(pk_allocate(&sort.pairs, 2 * count));
-    sort.scratch = sort.pairs + count;
-    for (size_t i = 0; i < count; i++)
-        sort.pairs[i].value = numbers[i];
-
-    /* Large ties are split here, until threads can share out the rest. */
-    threads = pk_thread_count(threads, count / STRINGS_PER_THREAD);
-    PK_AUTO_FREE struct ties large = {0};
-    PK_TRY(pk_vector_push(&large, (struct tie){0, count, 0}));
-    while (large.count) {
-        const struct tie tie = large.items[--large.count];
-        PK_TRY(threads == 1 || tie.end - tie.start > count / (2 * threads)
-                   ? split_tie(&sort, tie, &large)
-                   : pk_vector_push(&sort.tasks, tie));
-    }
-    PK_TRY(pk_parallel_for(threads, (sort.tasks.count + TIES_PER_TASK - 1) / TIES_PER_TASK,
-                           settle_ties, &sort));
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = (uint32_t)sort.pairs[i].value;
-    return NULL;
+    if (count <= STRINGS_PER_PILE)
+        return sort_strings(numbers, count, strings);
+    PK_AUTO_FREE uint8_t *choices = NULL;
+    PK_TRY(pk_allocate(&choices, count));
+    struct piles piles = {numbers, strings, .count = 1, .choices = choices};
+    while (piles.count < MOST_PILES && piles.count * STRINGS_PER_PILE < count)
+        piles.count *= 2;
+    PK_TRY(choose_bounds(&piles, count));
+    PK_TRY(pk_parallel_batches(threads, count, choose_piles, &piles));
+    PK_TRY(deal(&piles, count));
+    return pk_parallel_for(threads, piles.count, sort_pile, &piles);
 }

@@ -6,7 +6,7 @@
 
 #include "base/vector.h"
 
-enum { FILE_BUFFER_SIZE = 256 << 10 };
+enum { FILE_BUFFER_SIZE = 256 << 10, SMALLEST_UNBUFFERED_SIZE = 64 << 10 };
 
 void pk_writer_deinit(struct pk_writer *writer) {
     free(writer->data);
@@ -54,13 +54,20 @@ bool pk_writer_make_room(struct pk_writer *writer, size_t size) {
 }
 
 void pk_write_past_buffer(struct pk_writer *writer, const void *data, size_t size) {
-    if (writer->path && size >= FILE_BUFFER_SIZE) {
+    if (writer->path && size >= SMALLEST_UNBUFFERED_SIZE) {
         drain(writer);
         write_to_fd(writer, data, size);
     } else if (size && pk_writer_make_room(writer, size)) {
         memcpy(writer->data + writer->size, data, size);
         writer->size += size;
     }
+}
+
+void pk_write_piece(struct pk_writer *writer, struct pk_bytes piece) {
+    if (piece.size >= SMALLEST_UNBUFFERED_SIZE)
+        pk_write_past_buffer(writer, piece.data, piece.size);
+    else
+        pk_write(writer, piece.data, piece.size);
 }
 
 void pk_write_repeated(struct pk_writer *writer, char byte, size_t count) {

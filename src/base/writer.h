@@ -60,6 +60,9 @@ static inline void pk_write(struct pk_writer *writer, const void *data, size_t s
     }
 }
 
+/* As pk_write(), but a large piece goes to a file without being copied. */
+void pk_write_piece(struct pk_writer *writer, struct pk_bytes piece);
+
 static inline void pk_write_u8(struct pk_writer *writer, uint8_t value) {
     pk_write(writer, &value, sizeof value);
 }

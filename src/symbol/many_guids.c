@@ -1,7 +1,7 @@
 /* The algorithm is RFC 1321's. */
 #include "symbol/many_guids.h"
 
-#include "base/attributes.h"
+#include "base/memory.h"
 #include "wire/endian.h"
 
 enum { LANES = 16, BLOCK_SIZE = 64, BLOCK_WORDS = 16, LENGTH_SIZE = 8, STEPS = 64 };
@@ -95,7 +95,7 @@ void pk_names_md5_on(enum pk_vector_unit unit, const struct pk_str *names, size_
         for (unsigned lane = 0; lane < LANES; lane++) {
             if (!places[lane].is_busy && started < count) {
                 if (started + LANES < count)
-                    __builtin_prefetch(names[started + LANES].data);
+                    pk_prefetch_name(names[started + LANES].data);
                 places[lane].name = started++;
                 places[lane].offset = 0;
                 places[lane].is_busy = true;

@@ -6,6 +6,7 @@
 #include "base/lines.h"
 #include "base/map.h"
 #include "base/number.h"
+#include "base/pages.h"
 #include "base/parallel.h"
 #include "base/zlib.h"
 #include "unit.h"
@@ -139,6 +140,30 @@ static struct pk_error *fail_from_500(void *context, size_t task, unsigned worke
     return NULL;
 }
 
+static struct pk_error *mark_batch(void *context, struct pk_batch batch) {
+    for (size_t i = batch.first; i < batch.end; i++)
+        ((uint8_t *)context)[i]++;
+    return NULL;
+}
+
+TEST(batches_cover_each_item_once) {
+    enum { COUNT = (40 * PK_BATCH_SIZE) + 1 };
+    uint8_t marks[COUNT + 1] = {0};
+    assert_ok(pk_parallel_batches(32, COUNT, mark_batch, marks));
+    for (size_t i = 0; i <= COUNT; i++)
+        assert_int_equal(marks[i], i < COUNT);
+}
+
+TEST(huge_vectors_keep_their_items_as_they_grow) {
+    PK_AUTO_VECTOR(uint64_t) items = {0};
+    for (uint64_t i = 0; i < 3 << 20; i++) {
+        assert_ok(pk_vector_reserve_huge(&items, 1));
+        items.items[items.count++] = i;
+    }
+    for (size_t i = 0; i < items.count; i += 1001)
+        assert_int_equal(items.items[i], i);
+}
+
 TEST(parallel_for_returns_the_lowest_failure) {
     for (uint64_t threads = 1; threads < 9; threads++) {
         atomic_size_t sum = 0;
@@ -158,6 +183,8 @@ int main(void) {
         cmocka_unit_test(lines_are_read_as_people_save_them),
         cmocka_unit_test(json_keeps_names_as_text),
         cmocka_unit_test(zlib_round_trips_and_checks_the_size),
+        cmocka_unit_test(batches_cover_each_item_once),
+        cmocka_unit_test(huge_vectors_keep_their_items_as_they_grow),
         cmocka_unit_test(parallel_for_returns_the_lowest_failure),
 
     };
