@@ -63,7 +63,7 @@ static struct pk_error *read_sections(const struct pk_object *object, const stru
     records.counters_delta = counters->address;
     records.bitmap_delta = bitmap ? bitmap->address : 0;
     for (size_t i = 0; i < records.count; i++) {
-        struct pk_raw_row row = pk_raw_decode_row(&records, i, records.target);
+        struct pk_raw_row row = pk_raw_row_at(&records, i);
         row.site_counts = 0; /* Without its records, the runtime has nowhere to keep values. */
         if (row.counters < counters->size) /* Else the linker discarded the function. */
             PK_TRY(pk_vector_push(&functions->rows, row));

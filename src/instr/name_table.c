@@ -1,28 +1,8 @@
 #include "instr/name_table.h"
 
-#include "base/number.h"
-#include "base/parallel.h"
 #include "symbol/many_guids.h"
 
-enum { NAMES_PER_TASK = 2048, LOOKAHEAD = 8 };
-
-struct hashing {
-    const struct pk_name_list *names;
-    struct pk_hashed_name *rows;
-};
-
-static struct pk_error *hash_names(void *context, size_t task, unsigned worker) {
-    (void)worker;
-    const struct hashing *const hashing = context;
-    const size_t first = task * NAMES_PER_TASK;
-    const struct pk_str *const names = hashing->names->items + first;
-    const size_t count = pk_min(NAMES_PER_TASK, hashing->names->count - first);
-    uint64_t md5s[NAMES_PER_TASK];
-    pk_names_md5(names, count, md5s);
-    for (size_t i = 0; i < count; i++)
-        hashing->rows[first + i] = (struct pk_hashed_name){md5s[i], names[i]};
-    return NULL;
-}
+enum { LOOKAHEAD = 8 };
 
 /* Takes in `count` rows that have been written past the end. */
 static struct pk_error *index_rows(struct pk_name_table *table, size_t count) {
@@ -38,12 +18,14 @@ static struct pk_error *index_rows(struct pk_name_table *table, size_t count) {
     return NULL;
 }
 
-struct pk_error *pk_name_table_add(struct pk_name_table *table, const struct pk_name_list *names,
-                                   uint64_t threads) {
+struct pk_error *pk_name_table_add(struct pk_name_table *table, const struct pk_name_list *names) {
+    PK_AUTO_FREE uint64_t *md5s = NULL;
+    PK_TRY(pk_allocate(&md5s, names->count));
+    pk_names_md5(names->items, names->count, md5s);
     PK_TRY(pk_vector_reserve(&table->rows, names->count));
-    struct hashing hashing = {names, table->rows.items + table->rows.count};
-    const size_t tasks = (names->count + NAMES_PER_TASK - 1) / NAMES_PER_TASK;
-    PK_TRY(pk_parallel_for(threads, tasks, hash_names, &hashing));
+    for (size_t i = 0; i < names->count; i++)
+        table->rows.items[table->rows.count + i] =
+            (struct pk_hashed_name){md5s[i], names->items[i]};
     return index_rows(table, names->count);
 }
 
@@ -54,8 +36,8 @@ struct pk_error *pk_name_table_add_profile(struct pk_name_table *table,
         table->rows.items[table->rows.count + i] =
             (struct pk_hashed_name){profile->records.items[i].md5, profile->records.items[i].name};
     PK_TRY(index_rows(table, profile->records.count));
-    PK_TRY(pk_name_table_add(table, &profile->other_names, 1));
-    return pk_name_table_add(table, &profile->vtable_names, 1);
+    PK_TRY(pk_name_table_add(table, &profile->other_names));
+    return pk_name_table_add(table, &profile->vtable_names);
 }
 
 struct pk_str pk_name_table_find(const struct pk_name_table *table, uint64_t md5) {

@@ -16,9 +16,9 @@ struct pk_name_table {
     struct pk_index index;
 };
 
-/* Hashes the names, on up to `threads` threads, and adds them. */
+/* Hashes the names, and adds them. */
 PK_NODISCARD struct pk_error *pk_name_table_add(struct pk_name_table *table,
-                                                const struct pk_name_list *names, uint64_t threads);
+                                                const struct pk_name_list *names);
 
 /* Adds every function and vtable name that the profile knows. */
 PK_NODISCARD struct pk_error *pk_name_table_add_profile(struct pk_name_table *table,

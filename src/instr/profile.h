@@ -113,6 +113,11 @@ static inline uint32_t pk_instr_sites_before(const struct pk_instr_record *recor
     return count;
 }
 
+static inline bool pk_instr_has_sites(const struct pk_instr_record *record) {
+    return (record->site_counts[PK_VALUE_CALL_TARGET] | record->site_counts[PK_VALUE_MEMOP_SIZE] |
+            record->site_counts[PK_VALUE_VTABLE]) != 0;
+}
+
 /* `number` counts the sites of the whole profile. */
 static inline struct pk_site pk_instr_site_at(const struct pk_instr_profile *profile,
                                               uint32_t number) {

@@ -11,21 +11,42 @@ struct chunk {
     struct pk_bytes stored;
     struct pk_place place;
     bool is_compressed;
-    char *plain;
+    char *plain; /* With room for a byte more. */
     size_t size;
+    struct pk_name_list names;
 };
+
+struct chunks {
+    struct chunk *items;
+    size_t count, capacity;
+};
+
+static void chunks_deinit(struct chunks *chunks) {
+    for (size_t i = 0; i < chunks->count; i++)
+        pk_vector_deinit(&chunks->items[i].names);
+    pk_vector_deinit(chunks);
+}
 
 static struct pk_error *unpack_chunk(void *context, size_t task, unsigned worker) {
     (void)worker;
-    const struct chunk *const chunk = (const struct chunk *)context + task;
+    struct chunk *const chunk = (struct chunk *)context + task;
     if (chunk->is_compressed)
-        return pk_zlib_inflate(chunk->stored, chunk->plain, chunk->size, chunk->place);
-    memcpy(chunk->plain, chunk->stored.data, chunk->size);
+        PK_TRY(pk_zlib_inflate(chunk->stored, chunk->plain, chunk->size, chunk->place));
+    else
+        memcpy(chunk->plain, chunk->stored.data, chunk->size);
+    for (struct pk_str name, rest = {chunk->plain, chunk->size}; rest.size;) {
+        pk_str_split(rest, NAME_SEPARATOR, &name, &rest);
+        if (name.size)
+            PK_TRY(pk_vector_push(&chunk->names, name));
+    }
+    for (size_t i = 0; i < chunk->names.count; i++) {
+        const struct pk_str name = chunk->names.items[i];
+        chunk->plain[(size_t)(name.data - chunk->plain) + name.size] = '\0';
+    }
     return NULL;
 }
 
-static struct pk_error *read_chunk(struct pk_cursor *section, struct pk_arena *arena,
-                                   struct chunk *chunk) {
+static struct pk_error *read_chunk(struct pk_cursor *section, struct chunk *chunk) {
     chunk->place = pk_cursor_place(section);
     const uint64_t size = pk_read_uleb128(section);
     const uint64_t compressed_size = pk_read_uleb128(section);
@@ -38,28 +59,30 @@ static struct pk_error *read_chunk(struct pk_cursor *section, struct pk_arena *a
     while (pk_cursor_left(section) && *section->next == 0)
         section->next++;
     chunk->size = size;
-    chunk->plain = pk_arena_allocate(arena, size);
-    return chunk->plain ? NULL : pk_error_no_memory();
+    return NULL;
 }
 
 struct pk_error *pk_read_names(struct pk_cursor section, uint64_t threads, struct pk_arena *arena,
                                struct pk_name_list *names) {
-    enum { WORTH_THREADS = 64 << 10 };
-    if (pk_cursor_left(&section) < WORTH_THREADS)
-        threads = 1;
-    PK_AUTO_VECTOR(struct chunk) chunks = {0};
+    enum { BYTES_PER_THREAD = 256 << 10 };
+    PK_CLEANUP(chunks_deinit) struct chunks chunks = {0};
+    size_t size = 0;
     while (pk_cursor_left(&section)) {
         PK_TRY(pk_vector_extend(&chunks, 1));
-        PK_TRY(read_chunk(&section, arena, &chunks.items[chunks.count - 1]));
+        PK_TRY(read_chunk(&section, &chunks.items[chunks.count - 1]));
+        size += chunks.items[chunks.count - 1].size + 1;
     }
-    PK_TRY(pk_parallel_for(threads, chunks.count, unpack_chunk, chunks.items));
-    for (size_t i = 0; i < chunks.count; i++) {
-        for (struct pk_str name, rest = {chunks.items[i].plain, chunks.items[i].size}; rest.size;) {
-            pk_str_split(rest, NAME_SEPARATOR, &name, &rest);
-            if (name.size)
-                PK_TRY(pk_vector_push(names, name));
-        }
-    }
+    if (!size)
+        return NULL;
+    char *plain = pk_arena_allocate(arena, size);
+    if (!plain)
+        return pk_error_no_memory();
+    for (size_t i = 0; i < chunks.count; plain += chunks.items[i++].size + 1)
+        chunks.items[i].plain = plain;
+    PK_TRY(pk_parallel_for(pk_thread_count(threads, size / BYTES_PER_THREAD), chunks.count,
+                           unpack_chunk, chunks.items));
+    for (size_t i = 0; i < chunks.count; i++)
+        PK_TRY(pk_vector_append(names, chunks.items[i].names.items, chunks.items[i].names.count));
     return NULL;
 }
 

@@ -7,7 +7,8 @@
 
 /*
  * Names come in chunks: the ULEB128 size, the ULEB128 compressed size or zero, and the bytes, in
- * which a byte of 1 separates the names. The decoded names live in `arena`.
+ * which a byte of 1 separates the names. The decoded names live in `arena`, each followed by a null
+ * byte.
  */
 PK_NODISCARD struct pk_error *pk_read_names(struct pk_cursor section, uint64_t threads,
                                             struct pk_arena *arena, struct pk_name_list *names);

@@ -15,6 +15,10 @@ struct pk_instr_source {
     const char *path;
     struct pk_instr_binaries binaries;
     const struct pk_reporter *reporter;
+    /* If set, a reader may call it while the latest records are in the cache. It may remove them.
+     */
+    struct pk_error *(*take_records)(void *context, struct pk_instr_profile *profile);
+    void *context;
 };
 
 #endif

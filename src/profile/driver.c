@@ -27,6 +27,7 @@ struct driver {
     struct outcome *outcomes; /* By input. */
 
     const struct pk_unordered_steps *unordered;
+    unsigned threads;
     size_t first_follower; /* The inputs before it were added one by one. */
     bool has_leader;
     atomic_bool is_spoiled;
@@ -131,6 +132,8 @@ static struct pk_error *add_unordered(struct driver *driver, size_t number, unsi
         return NULL;
     outcome_clear(outcome);
     struct pk_intake intake = {.worker = worker, .is_leading = !driver->has_leader};
+    const size_t unfinished = intake.is_leading ? 1 : driver->job->input_count - driver->done;
+    intake.threads = (unsigned)pk_max(1, driver->threads / unfinished);
     if (open_intake(driver, number, &intake))
         outcome->error = driver->unordered->add(driver->sum, &intake);
     PK_TRY(close_intake(driver, &intake));
@@ -196,7 +199,11 @@ struct pk_error *pk_add_in_any_order(const struct pk_merge_job *job,
                                      const struct pk_unordered_steps *steps, void *sum,
                                      struct pk_losses *losses) {
     PK_CLEANUP(driver_deinit)
-    struct driver driver = {job, sum, losses, .unordered = steps,
+    struct driver driver = {job,
+                            sum,
+                            losses,
+                            .unordered = steps,
+                            .threads = pk_thread_count(job->threads, PK_MOST_THREADS),
                             .stretches_lock = PTHREAD_MUTEX_INITIALIZER};
     PK_TRY(driver_start(&driver));
     PK_TRY(pk_allocate(&driver.stretches, steps->workers));

@@ -16,7 +16,8 @@ struct pk_intake {
     const struct pk_format *format;
     struct pk_reporter reporter; /* Holds warnings back until the input's turn. */
     unsigned worker;
-    bool is_leading; /* No earlier input was usable. It is added alone; later ones must fit it. */
+    unsigned threads; /* That may work on it, its own included: a share of those that are idle. */
+    bool is_leading;  /* No earlier input was usable. It is added alone; later ones must fit it. */
 
     /* These are set by the step. */
     struct pk_partial_loss loss; /* The driver fills in its path. */

@@ -17,7 +17,7 @@ struct pk_error *pk_input_open(const struct pk_input *input, struct pk_file *fil
                             "remove it, or name it as an input to try to read it",
                             "a pool that the runtime set aside as damaged, skipped");
     if (!input->bytes.data)
-        return (input->is_never_mapped ? pk_file_read : pk_file_open)(file, input->path);
+        return (input->is_never_mapped ? pk_file_read : pk_file_open_to_scan)(file, input->path);
     *file = (struct pk_file){.bytes = input->bytes};
     return NULL;
 }

@@ -8,6 +8,23 @@ static const uint64_t default_cutoffs[] = {10000,  100000, 200000, 300000, 40000
                                            600000, 700000, 800000, 900000, 950000, 990000,
                                            999000, 999900, 999990, 999999};
 
+struct pk_error *pk_summary_take_in(struct pk_summary *summary, const struct pk_summary *part) {
+    summary->functions += part->functions;
+    summary->counts += part->counts;
+    summary->max_function_count = pk_max(summary->max_function_count, part->max_function_count);
+    summary->max_internal_count = pk_max(summary->max_internal_count, part->max_internal_count);
+    summary->max_count = pk_max(summary->max_count, part->max_count);
+    summary->total = summary->wraps ? summary->total + part->total
+                                    : pk_saturating_add(summary->total, part->total);
+    for (size_t count = 0; count < PK_COUNT_OF(summary->small_frequencies); count++)
+        summary->small_frequencies[count] += part->small_frequencies[count];
+    for (size_t i = 0; i < part->large_frequencies.pairs.count; i++) {
+        const struct pk_pair frequency = part->large_frequencies.pairs.items[i];
+        PK_TRY(pk_map_add(&summary->large_frequencies, frequency.key, frequency.value));
+    }
+    return NULL;
+}
+
 static int by_cutoff(const void *left, const void *right) {
     const struct pk_summary_entry *const a = left, *const b = right;
     return (a->cutoff > b->cutoff) - (a->cutoff < b->cutoff);

@@ -46,6 +46,10 @@ PK_NODISCARD static inline struct pk_error *pk_summary_add(struct pk_summary *su
     return NULL;
 }
 
+/* Adds all the counts of `part`, which is not finished. */
+PK_NODISCARD struct pk_error *pk_summary_take_in(struct pk_summary *summary,
+                                                 const struct pk_summary *part);
+
 /* Fills `entries`, by rising cutoff. With no cutoffs given, LLVM's sixteen are used. */
 PK_NODISCARD struct pk_error *pk_summary_finish(struct pk_summary *summary, const uint64_t *cutoffs,
                                                 size_t cutoff_count);

@@ -80,6 +80,14 @@ def test_a_damaged_name_in_an_indexed_profile_is_noticed(tmp_path):
         assert "'junction' does not match its stored MD5" in profkit("merge", *inputs, status=1).err
 
 
+def test_a_large_input_that_fails_late_leaves_no_function_behind(tmp_path):
+    indexed = merged("--llvm=22", "-", stdin=text_profile(random_functions(random.Random(1), 2500)))
+    paths = write_all(tmp_path, [GOOD, indexed + b"more"])
+    for inputs in (paths, paths[::-1]):
+        done = profkit("merge", "--failure-mode=all", *inputs)
+        assert "4 bytes follow the end" in done.err and done.stdout == merged(paths[0])
+
+
 def test_an_impossible_counter_costs_one_function(tmp_path):
     def functions(first):
         return [Function("f", [first] + [2] * 20, sizes=[{8: 1}]), Function("g", [3])]

@@ -3,6 +3,7 @@
 import itertools
 import random
 import struct
+from dataclasses import replace
 
 import pytest
 
@@ -113,6 +114,26 @@ def test_threads_and_input_order_change_nothing(many_programs):
     for threads in (2, 3, 16):
         random.Random(threads).shuffle(paths)
         assert merged("-j", threads, *paths) == expected
+
+
+def test_threads_share_large_programs(tmp_path):
+    # Each raw file takes several windows, and each profile several batches and piles of names.
+    rng = random.Random(3)
+    program = [replace(f, calls=[]) for f in random_functions(rng, 3500)]
+    runs = [[replace(f, counters=[rng.choice((0, 0, 7)) * count for count in f.counters])
+             for f in program[i % 2 * 100:]] for i in range(6)]
+    raw = write_all(tmp_path, [*map(raw_profile, runs)], "raw")
+    indexed = write_all(tmp_path, [merged("--llvm=22", path) for path in raw])
+    expected = llvm_merged(tmp_path, *indexed)
+    for paths in (raw, indexed, raw[:3] + indexed[3:]):
+        for threads in (1, 3, 16):
+            assert merged("--llvm=22", "-j", threads, *paths) == expected
+
+
+def test_names_need_not_be_in_the_order_of_their_records():
+    functions = [Function(name, [count]) for count, name in enumerate(("one", "two", "six"))]
+    raw = raw_profile(functions).replace(b"one\1two\1six", b"two\1six\1one")
+    assert text_of("-", stdin=raw) == as_text(functions)
 
 
 def test_a_tree_of_merges_equals_one(tmp_path, many_programs):

@@ -164,7 +164,7 @@ static struct pk_error *find_misfit(const struct pk_project_inputs *inputs,
     PK_CLEANUP(kinship_deinit) struct kinship kinship = {0};
     PK_TRY(pk_cov_count_table_init(&table, &stray->module->shape));
     const struct pk_cov_mapping *closest = NULL;
-    size_t most_shared = stray->module->rows.count / 2, fewest_changed = 0;
+    size_t most_shared = stray->module->row_count / 2, fewest_changed = 0;
     for (size_t i = 0; i < inputs->binaries.count; i++) {
         PK_TRY(compare(&table, &inputs->binaries.items[i].mapping, &kinship));
         if (kinship.shared > most_shared ||

@@ -10,7 +10,7 @@ static struct pk_error *find_annotated(const char *path, struct pk_hashed_name *
     PK_CLEANUP(pk_name_table_deinit) struct pk_name_table table = {0};
     PK_TRY(pk_object_open(&object, path));
     PK_TRY(pk_read_annotations(&object, &functions));
-    PK_TRY(pk_name_table_add(&table, &functions.names, 1));
+    PK_TRY(pk_name_table_add(&table, &functions.names));
     for (size_t i = 0; i < count; i++)
         if (!wanted[i].name.size)
             PK_TRY(

@@ -28,7 +28,7 @@ static struct pk_error *find_module(void *context, const struct pk_raw_part *par
                                     const struct pk_raw_module **module) {
     struct raw_intake *const intake = context;
     struct pk_project_runs *const runs = intake->runs;
-    const uint64_t fingerprint = pk_raw_module_fingerprint(part);
+    const uint64_t fingerprint = part->fingerprint.module;
     const uint64_t *const known = pk_map_find(&intake->by_fingerprint, fingerprint);
     struct pk_module_runs *found = known ? runs->modules.items[*known] : NULL;
     if (!found) {
@@ -62,15 +62,15 @@ static struct pk_error *add_raw(struct raw_intake *intake, const struct pk_input
     intake->input = input;
     intake->of_parts.count = 0;
     PK_TRY(pk_input_open(input, &file));
-    PK_TRY(pk_raw_file_init(&raw, input->path, file.bytes, find_module, intake,
-                            intake->job->reporter));
+    PK_TRY(pk_raw_file_init(&raw, input->path, &file, find_module, intake, intake->job->reporter));
     bool is_used = false;
     for (size_t i = 0; i < raw.runs.count; i++) {
         struct pk_module_runs *const found = intake->of_parts.items[i];
-        struct pk_raw_part *const part = &raw.runs.items[i].part;
-        part->values.end = part->values.next; /* Coverage has no use for value profiles. */
+        struct pk_raw_run *const run = &raw.runs.items[i];
+        const struct pk_raw_part *const part = &run->part;
+        run->seen.count = 0; /* Coverage has no use for value profiles. */
         bool is_added;
-        PK_TRY(pk_raw_tally_add(&found->tally, part, 1, &is_added));
+        PK_TRY(pk_raw_tally_add(&found->tally, run, 1, &is_added));
         if (!is_added && found->binary != PK_NONE)
             return pk_error_new(PK_ERROR_MALFORMED, part->place,
                                 "the program may have overwritten its own counters; remove the "
@@ -119,7 +119,7 @@ static struct pk_error *read_raw(const struct pk_project_job *job,
     PK_AUTO_VECTOR(struct pk_stray) strays = {0};
     for (size_t i = 0; i < runs->modules.count; i++) {
         struct pk_module_runs *const found = runs->modules.items[i];
-        if (!found->tally.runs || !found->module.rows.count)
+        if (!found->tally.runs || !found->module.row_count)
             continue;
         if (found->binary == PK_NONE) {
             PK_TRY(pk_vector_push(&strays, (struct pk_stray){found->input, &found->module}));

@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 
+#include "base/pages.h"
+#include "base/parallel.h"
 #include "instr/formats/indexed/version.h"
 #include "symbol/guid.h"
 
-enum { MOST_WARNINGS = 100, LOOKAHEAD = 8 };
+enum { MOST_WARNINGS = 100 };
 
 #define ONE_BINARY_REMEDY "make sure that all profile data to be merged comes from the same binary"
 
@@ -16,9 +18,12 @@ struct finisher {
     struct pk_instr_sum *sum;
     const struct pk_merge_job *job;
     struct pk_instr_profile *result; /* Has taken over the sum's counters, bitmaps and names. */
-    struct pk_map new_md5s;          /* Of renamed functions, by the old one. */
-    uint32_t *new_sites;             /* By the sum's site. PK_NONE if its values are dropped. */
-    PK_VECTOR(bool) is_summed_site;  /* By the result's site. */
+    uint32_t *rows;                  /* The sum's row for each record that the result was given. */
+    bool *is_settled; /* By record: it has no sites, no namesake after it and nothing to warn of. */
+    struct pk_map new_md5s;         /* Of renamed functions, by the old one. */
+    uint32_t *new_sites;            /* By the sum's site. PK_NONE if its values are dropped. */
+    PK_VECTOR(bool) is_summed_site; /* By the result's site. */
+    bool has_folded;
     PK_VECTOR(struct pk_pair) scratch;
     size_t warnings;
     double left_out[MEASURES];
@@ -26,6 +31,8 @@ struct finisher {
 };
 
 static void finisher_deinit(struct finisher *finisher) {
+    free(finisher->rows);
+    free(finisher->is_settled);
     pk_map_deinit(&finisher->new_md5s);
     free(finisher->new_sites);
     free(finisher->is_site_left_out);
@@ -33,24 +40,28 @@ static void finisher_deinit(struct finisher *finisher) {
     pk_vector_deinit(&finisher->scratch);
 }
 
-static struct pk_instr_record *record_at(const struct finisher *finisher, uint64_t row) {
-    return &finisher->sum->profile.records.items[row];
+static struct pk_instr_record *record_at(const struct finisher *finisher, size_t number) {
+    return &finisher->result->records.items[number];
+}
+
+static struct pk_row_note *note_at(const struct finisher *finisher, size_t number) {
+    return &finisher->sum->rows.notes.items[finisher->rows[number]];
 }
 
 static void warn(struct finisher *finisher, struct pk_error *warning) {
     pk_warn(++finisher->warnings <= MOST_WARNINGS ? finisher->job->reporter : NULL, warning);
 }
 
-static const char *first_input(const struct finisher *finisher, uint32_t row) {
-    return finisher->job->inputs[pk_origin_input(finisher->sum->notes.items[row].origin)].path;
+static const char *first_input(const struct finisher *finisher, uint32_t number) {
+    return finisher->job->inputs[pk_origin_input(note_at(finisher, number)->origin)].path;
 }
 
-static void warn_of_mismatch(struct finisher *finisher, uint32_t kept, uint32_t row,
+static void warn_of_mismatch(struct finisher *finisher, uint32_t kept, uint32_t other,
                              const char *what, const char *lost) {
-    warn(finisher, pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(first_input(finisher, row)),
+    warn(finisher, pk_error_new(PK_ERROR_INCOMPATIBLE, pk_in_file(first_input(finisher, other)),
                                 ONE_BINARY_REMEDY,
                                 "%.*s: %s mismatch with %s, under the same hash; its %s left out",
-                                PK_STR_ARG(record_at(finisher, row)->name), what,
+                                PK_STR_ARG(record_at(finisher, other)->name), what,
                                 first_input(finisher, kept), lost));
 }
 
@@ -68,8 +79,9 @@ static struct pk_error *rename_functions(struct finisher *finisher) {
                              pk_name_md5(remap->new_names.items[i])));
     PK_TRY(pk_instr_copy_names(result, &result->other_names, remap->new_names.items,
                                remap->new_names.count));
-    for (size_t row = 0; row < finisher->sum->profile.records.count; row++) {
-        struct pk_instr_record *const record = record_at(finisher, row);
+    const struct pk_instr_profile *const summed = &finisher->sum->rows.profile;
+    for (size_t row = 0; row < summed->records.count; row++) {
+        struct pk_instr_record *const record = &summed->records.items[row];
         if (pk_map_find(&finisher->new_md5s, record->md5)) {
             PK_TRY(
                 pk_arena_copy(&result->arena, pk_remap_name(remap, record->name), &record->name));
@@ -95,29 +107,29 @@ static double total_of(const struct pk_instr_profile *profile, const struct pk_i
     return total;
 }
 
-/* Adds what it can of `row` to `kept`, an earlier record of the same name and hash. */
-static void fold(struct finisher *finisher, uint32_t kept, uint32_t row) {
+/* Adds what it can of `other` to `kept`, an earlier record of the same name and hash. */
+static void fold(struct finisher *finisher, uint32_t kept, uint32_t other) {
     struct pk_instr_profile *const result = finisher->result;
     const struct pk_instr_record *const to = record_at(finisher, kept);
-    const struct pk_instr_record *const from = record_at(finisher, row);
-    struct pk_sum_note *const notes = finisher->sum->notes.items;
+    const struct pk_instr_record *const from = record_at(finisher, other);
+    struct pk_row_note *const note = note_at(finisher, kept);
     uint64_t *const sums = result->counters.items + to->first_counter;
     const bool is_pseudo = pk_instr_is_pseudo(result, to);
     if (to->counter_count != from->counter_count || is_pseudo != pk_instr_is_pseudo(result, from)) {
-        warn_of_mismatch(finisher, kept, row, "counter", "counts are");
+        warn_of_mismatch(finisher, kept, other, "counter", "counts are");
         finisher->left_out[COUNTS] += total_of(result, from, COUNTS);
         return;
     }
-    notes[kept].is_sum = true;
-    notes[kept].overflowed |= notes[row].overflowed;
+    finisher->has_folded = note->is_sum = true;
+    note->overflowed |= note_at(finisher, other)->overflowed;
     if (is_pseudo)
         sums[0] = pk_max(sums[0], pk_instr_counters(result, from)[0]);
     else
-        notes[kept].overflowed |=
+        note->overflowed |=
             pk_add_counters(sums, pk_instr_counters(result, from), to->counter_count, 1);
 
     if (to->bitmap_size != from->bitmap_size) {
-        warn_of_mismatch(finisher, kept, row, "bitmap size", "bitmap is");
+        warn_of_mismatch(finisher, kept, other, "bitmap size", "bitmap is");
         finisher->left_out[BITMAP_BITS] += total_of(result, from, BITMAP_BITS);
     }
     for (uint32_t i = 0; to->bitmap_size == from->bitmap_size && i < to->bitmap_size; i++)
@@ -128,7 +140,7 @@ static void fold(struct finisher *finisher, uint32_t kept, uint32_t row) {
         const size_t size = to->site_counts[kind] * sizeof *finisher->new_sites;
         const uint32_t first_site = from->first_site + pk_instr_sites_before(from, kind);
         if (to->site_counts[kind] != from->site_counts[kind]) {
-            warn_of_mismatch(finisher, kept, row, "value site count", "values of that kind are");
+            warn_of_mismatch(finisher, kept, other, "value site count", "values of that kind are");
             memset(finisher->is_site_left_out + first_site, true, from->site_counts[kind]);
         } else {
             memcpy(finisher->new_sites + first_site,
@@ -137,131 +149,167 @@ static void fold(struct finisher *finisher, uint32_t kept, uint32_t row) {
     }
 }
 
-static struct pk_error *sort_rows(struct finisher *finisher, uint32_t *rows, size_t count,
-                                  bool by_hash) {
+static struct pk_error *sort_namesakes(struct finisher *finisher, uint32_t *numbers, size_t count,
+                                       bool by_hash) {
     if (count < 2)
         return NULL;
     finisher->scratch.count = 0;
     for (size_t i = 0; i < count; i++) {
-        const uint64_t key = by_hash ? record_at(finisher, rows[i])->hash
-                                     : finisher->sum->notes.items[rows[i]].origin;
-        PK_TRY(pk_vector_push(&finisher->scratch, (struct pk_pair){key, rows[i]}));
+        const uint64_t key =
+            by_hash ? record_at(finisher, numbers[i])->hash : note_at(finisher, numbers[i])->origin;
+        PK_TRY(pk_vector_push(&finisher->scratch, (struct pk_pair){key, numbers[i]}));
     }
     PK_TRY(pk_sort_pairs(finisher->scratch.items, count));
     for (size_t i = 0; i < count; i++)
-        rows[i] = (uint32_t)finisher->scratch.items[i].value;
+        numbers[i] = (uint32_t)finisher->scratch.items[i].value;
     return NULL;
 }
 
-/* Of the rows that share the first one's hash, one that never ran must not push out one that did.
- */
-static void put_winner_first(const struct finisher *finisher, uint32_t *rows, size_t count) {
-    const struct pk_instr_record *const first = record_at(finisher, rows[0]);
-    for (size_t i = 1; i < count && record_at(finisher, rows[i])->hash == first->hash; i++) {
-        if (pk_instr_has_run(finisher->result, record_at(finisher, rows[i]))) {
-            if (!pk_instr_has_run(finisher->result, first)) {
-                const uint32_t winner = rows[i];
-                memmove(rows + 1, rows, i * sizeof *rows);
-                rows[0] = winner;
-            }
+/* Among records of one name and hash, one that never ran must not push out one that did. */
+static void put_winner_first(const struct finisher *finisher, uint32_t *numbers, size_t count) {
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        const uint32_t winner = numbers[i];
+        if (pk_instr_has_run(finisher->result, record_at(finisher, winner))) {
+            memmove(numbers + 1, numbers, i * sizeof *numbers);
+            numbers[0] = winner;
             return;
         }
     }
 }
 
-/* Moves the rows of one name into the result, one record for each hash. */
-static struct pk_error *take_name(struct finisher *finisher, uint32_t *rows, size_t count) {
-    PK_TRY(sort_rows(finisher, rows, count, false));
-    PK_TRY(sort_rows(finisher, rows, count, true));
-    size_t kept_count = 0;
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        put_winner_first(finisher, rows + first, count - first);
-        const uint32_t kept = rows[first];
-        struct pk_instr_record *const record = record_at(finisher, kept);
-        const uint32_t first_site = (uint32_t)finisher->is_summed_site.count;
-        const uint32_t site_count = pk_instr_sites_before(record, PK_VALUE_KINDS);
-        for (uint32_t site = 0; site < site_count; site++)
-            finisher->new_sites[record->first_site + site] = first_site + site;
-        for (end++; end < count && record_at(finisher, rows[end])->hash == record->hash; end++)
-            fold(finisher, kept, rows[end]);
+/* Makes one record of `count` with the same name and hash, and gives it its sites in the result. */
+static struct pk_error *settle(struct finisher *finisher, const uint32_t *numbers, size_t count) {
+    struct pk_instr_record *const record = record_at(finisher, numbers[0]);
+    const uint32_t first_site = (uint32_t)finisher->is_summed_site.count;
+    const uint32_t site_count = pk_instr_sites_before(record, PK_VALUE_KINDS);
+    for (uint32_t site = 0; site < site_count; site++)
+        finisher->new_sites[record->first_site + site] = first_site + site;
+    for (size_t i = 1; i < count; i++)
+        fold(finisher, numbers[0], numbers[i]);
+    record->first_site = first_site;
 
-        const struct pk_sum_note note = finisher->sum->notes.items[kept];
-        for (uint32_t site = 0; site < site_count; site++)
-            PK_TRY(pk_vector_push(&finisher->is_summed_site, note.is_sum));
-        /* Chromium's scripts look for the first two words, and others for those of the remedy. */
-        if (note.overflowed)
-            warn(finisher,
-                 pk_error_new(PK_ERROR_LIMIT, PK_NOWHERE, "smaller weights avoid counter overflow",
-                              "Counter overflow in %.*s: its counts stop at %" PRIu64,
-                              PK_STR_ARG(record->name), PK_LARGEST_COUNT));
-        record->first_site = first_site;
-        rows[kept_count++] = kept;
+    const struct pk_row_note note = *note_at(finisher, numbers[0]);
+    for (uint32_t site = 0; site < site_count; site++)
+        PK_TRY(pk_vector_push(&finisher->is_summed_site, note.is_sum));
+    /* Chromium's scripts look for the first two words, and others for those of the remedy. */
+    if (note.overflowed)
+        warn(finisher,
+             pk_error_new(PK_ERROR_LIMIT, PK_NOWHERE, "smaller weights avoid counter overflow",
+                          "Counter overflow in %.*s: its counts stop at %" PRIu64,
+                          PK_STR_ARG(record->name), PK_LARGEST_COUNT));
+    return NULL;
+}
+
+/* Leaves one record for each hash, from `first` on, and sets `*count` to their number. */
+static struct pk_error *settle_namesakes(struct finisher *finisher, uint32_t first, size_t *count) {
+    if (*count == 1)
+        return settle(finisher, &first, 1);
+    PK_AUTO_FREE uint32_t *numbers = NULL;
+    PK_TRY(pk_allocate(&numbers, *count));
+    for (uint32_t i = 0; i < *count; i++)
+        numbers[i] = first + i;
+    PK_TRY(sort_namesakes(finisher, numbers, *count, false));
+    PK_TRY(sort_namesakes(finisher, numbers, *count, true));
+    size_t kept_count = 0;
+    for (size_t start = 0, end = 0; start < *count; start = end) {
+        const uint64_t hash = record_at(finisher, numbers[start])->hash;
+        while (end < *count && record_at(finisher, numbers[end])->hash == hash)
+            end++;
+        put_winner_first(finisher, numbers + start, end - start);
+        PK_TRY(settle(finisher, numbers + start, end - start));
+        numbers[kept_count++] = numbers[start];
     }
-    PK_TRY(sort_rows(finisher, rows, kept_count, false));
+    PK_TRY(sort_namesakes(finisher, numbers, kept_count, false));
+    PK_AUTO_FREE struct pk_instr_record *kept = NULL;
+    PK_TRY(pk_allocate(&kept, kept_count));
     for (size_t i = 0; i < kept_count; i++)
-        PK_TRY(pk_vector_push(&finisher->result->records, *record_at(finisher, rows[i])));
+        kept[i] = *record_at(finisher, numbers[i]);
+    memcpy(record_at(finisher, first), kept, kept_count * sizeof *kept);
+    *count = kept_count;
+    return NULL;
+}
+
+static struct pk_error *settle_conflicts(struct finisher *finisher) {
+    const size_t total = finisher->result->records.count;
+    size_t kept = 0;
+    for (uint32_t first = 0, end = 0; first < total; first = end) {
+        const bool is_settled = finisher->is_settled[end++];
+        while (!is_settled && end < total &&
+               pk_instr_same_name(record_at(finisher, first), record_at(finisher, end)))
+            end++;
+        size_t count = end - first;
+        if (!is_settled)
+            PK_TRY(settle_namesakes(finisher, first, &count));
+        if (kept != first)
+            memmove(record_at(finisher, kept), record_at(finisher, first),
+                    count * sizeof(struct pk_instr_record));
+        kept += count;
+    }
+    finisher->result->records.count = kept;
     return NULL;
 }
 
 /* Chooses the rows to keep. Those left out may still be named by a value site or a trace. */
-static struct pk_error *choose_rows(struct finisher *finisher, bool sparse, uint32_t *rows,
+static struct pk_error *choose_rows(struct finisher *finisher, bool sparse, struct pk_str *names,
                                     size_t *count) {
     struct pk_instr_profile *const result = finisher->result;
-    const size_t total = finisher->sum->profile.records.count;
+    const struct pk_instr_record *const records = finisher->sum->rows.profile.records.items;
+    const size_t total = finisher->sum->rows.profile.records.count;
     PK_CLEANUP(pk_map_deinit) struct pk_map names_that_ran = {0};
     for (size_t row = 0; sparse && row < total; row++)
-        if (pk_instr_has_run(result, record_at(finisher, row)))
-            PK_TRY(pk_map_add(&names_that_ran, record_at(finisher, row)->md5, 1));
+        if (pk_instr_has_run(result, &records[row]))
+            PK_TRY(pk_map_add(&names_that_ran, records[row].md5, 1));
     /* A function that was entered and never returned may be in a trace, and have no counts. */
     for (size_t i = 0; sparse && i < result->traces.count; i++)
         for (size_t j = 0; j < result->traces.items[i].functions.count; j++)
             PK_TRY(pk_map_add(&names_that_ran, result->traces.items[i].functions.items[j], 1));
     for (uint32_t row = 0; row < total; row++) {
-        const struct pk_instr_record *const record = record_at(finisher, row);
-        if ((!sparse || pk_map_find(&names_that_ran, record->md5)) &&
-            pk_filter_keeps(finisher->job->filter, record->name))
-            rows[(*count)++] = row;
+        names[row] = records[row].name;
+        if ((!sparse || pk_map_find(&names_that_ran, records[row].md5)) &&
+            pk_filter_keeps(finisher->job->filter, names[row]))
+            finisher->rows[(*count)++] = row;
         else
-            PK_TRY(pk_vector_push(&result->other_names, record->name));
+            PK_TRY(pk_vector_push(&result->other_names, names[row]));
     }
     return NULL;
 }
 
-static struct pk_error *take_records(struct finisher *finisher, bool sparse) {
-    const size_t total = finisher->sum->profile.records.count;
-    PK_AUTO_FREE uint32_t *rows = NULL;
-    PK_AUTO_FREE struct pk_str *names = NULL;
-    PK_TRY(pk_allocate(&rows, total));
-    PK_TRY(pk_allocate(&names, total));
-    size_t count = 0;
-    PK_TRY(choose_rows(finisher, sparse, rows, &count));
-    for (size_t row = 0; row < total; row++)
-        names[row] = record_at(finisher, row)->name;
-    PK_TRY(pk_sort_by_string_on(finisher->job->threads, rows, count, names));
-
-    pk_free_pointer((void *)&names);
-    PK_TRY(pk_vector_reserve(&finisher->result->records, count));
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        if (first + LOOKAHEAD < count) {
-            __builtin_prefetch(&record_at(finisher, rows[first + LOOKAHEAD])->name);
-            __builtin_prefetch(record_at(finisher, rows[first + LOOKAHEAD])->site_counts);
-            __builtin_prefetch(&finisher->sum->notes.items[rows[first + LOOKAHEAD]]);
-        }
-        do
-            end++;
-        while (end < count && pk_instr_same_name(record_at(finisher, rows[first]),
-                                                 record_at(finisher, rows[end])));
-        PK_TRY(take_name(finisher, rows + first, end - first));
+static struct pk_error *copy_records(void *context, struct pk_batch batch) {
+    const struct finisher *const finisher = context;
+    const struct pk_instr_record *const records = finisher->sum->rows.profile.records.items;
+    for (size_t i = batch.first; i < batch.end; i++) {
+        const struct pk_instr_record *const record = &records[finisher->rows[i]];
+        const bool has_namesake = i + 1 < finisher->result->records.count &&
+                                  records[finisher->rows[i + 1]].md5 == record->md5;
+        *record_at(finisher, i) = *record;
+        finisher->is_settled[i] =
+            !has_namesake && !pk_instr_has_sites(record) && !note_at(finisher, i)->overflowed;
     }
+    return NULL;
+}
+
+/* Gives the result the chosen rows, by name. */
+static struct pk_error *take_records(struct finisher *finisher, bool sparse) {
+    struct pk_instr_profile *const summed = &finisher->sum->rows.profile;
+    PK_AUTO_FREE struct pk_str *names = NULL;
+    PK_TRY(pk_allocate_huge(&names, summed->records.count));
+    PK_TRY(pk_allocate_huge(&finisher->rows, summed->records.count));
+    size_t count = 0;
+    PK_TRY(choose_rows(finisher, sparse, names, &count));
+    PK_TRY(pk_sort_by_string_on(finisher->job->threads, finisher->rows, count, names));
+    pk_free_pointer((void *)&names);
+
+    PK_TRY(pk_vector_reserve_huge(&finisher->result->records, count));
+    PK_TRY(pk_allocate(&finisher->is_settled, count));
+    finisher->result->records.count = count;
+    PK_TRY(pk_parallel_batches(finisher->job->threads, count, copy_records, finisher));
+    pk_vector_deinit(&summed->records);
     return NULL;
 }
 
 /* By falling count. Ties keep their one input's order, or if there were several go by value. */
-static struct pk_error *sort_site(struct finisher *finisher, struct pk_value *values, size_t count,
+static struct pk_error *sort_site(struct pk_value *values, struct pk_pair *pairs, size_t count,
                                   bool is_sum) {
-    finisher->scratch.count = 0;
-    PK_TRY(pk_vector_reserve(&finisher->scratch, count));
-    struct pk_pair *const pairs = finisher->scratch.items;
     for (size_t i = 0; i < count; i++)
         pairs[i] = (struct pk_pair){values[i].value, values[i].count};
     if (is_sum)
@@ -274,38 +322,60 @@ static struct pk_error *sort_site(struct finisher *finisher, struct pk_value *va
     return NULL;
 }
 
-static struct pk_error *take_values(struct finisher *finisher) {
-    struct pk_instr_profile *const result = finisher->result;
-    const size_t site_count = finisher->is_summed_site.count;
+static struct pk_error *sort_sites(void *context, struct pk_batch batch) {
+    const struct finisher *const finisher = context;
+    const struct pk_instr_profile *const result = finisher->result;
+    PK_AUTO_VECTOR(struct pk_pair) scratch = {0};
+    for (size_t site = batch.first; site < batch.end; site++) {
+        const uint32_t count = pk_instr_site_at(result, (uint32_t)site).count;
+        if (count < 2)
+            continue;
+        PK_TRY(pk_vector_reserve(&scratch, count));
+        PK_TRY(sort_site(result->values.items + result->site_ends.items[site] - count,
+                         scratch.items, count, finisher->is_summed_site.items[site]));
+    }
+    return NULL;
+}
+
+/* Moves the values of the sum's sites to the result's, and call targets to their new names. */
+static struct pk_error *gather_values(struct finisher *finisher, struct pk_value_table *table) {
+    const struct pk_instr_profile *const result = finisher->result;
     PK_AUTO_FREE bool *is_call_site = NULL;
-    PK_TRY(pk_allocate(&is_call_site, site_count));
-    for (size_t i = 0; i < result->records.count; i++)
+    PK_TRY(pk_allocate(&is_call_site, finisher->is_summed_site.count));
+    for (size_t i = 0; finisher->new_md5s.pairs.count && i < result->records.count; i++)
         memset(is_call_site + result->records.items[i].first_site, true,
                result->records.items[i].site_counts[PK_VALUE_CALL_TARGET]);
 
-    const struct pk_value_table *const summed = &finisher->sum->values;
-    PK_CLEANUP(pk_value_table_deinit) struct pk_value_table table = {0};
-    PK_TRY(pk_index_reserve(&table.index, summed->rows.count));
-    for (size_t i = 0; i < summed->rows.count; i++) {
-        struct pk_value_row row = summed->rows.items[i];
-        if (finisher->is_site_left_out[row.site])
-            finisher->left_out[VALUE_COUNTS] += (double)row.count;
-        row.site = finisher->new_sites[row.site];
-        if (row.site == PK_NONE)
-            continue;
-        if (is_call_site[row.site])
-            row.value = renamed(finisher, row.value);
-        PK_TRY(pk_value_table_add(&table, row));
+    /* Otherwise no two values can meet, and the table needs no index. */
+    const bool may_meet = finisher->has_folded || finisher->new_md5s.pairs.count;
+    for (size_t stripe = 0; stripe < PK_SUM_STRIPES; stripe++) {
+        struct pk_value_table *const summed = &finisher->sum->stripes[stripe].values;
+        for (size_t i = 0; i < summed->rows.count; i++) {
+            struct pk_value_row row = summed->rows.items[i];
+            if (finisher->is_site_left_out[row.site])
+                finisher->left_out[VALUE_COUNTS] += (double)row.count;
+            row.site = finisher->new_sites[row.site];
+            if (row.site == PK_NONE)
+                continue;
+            if (is_call_site[row.site])
+                row.value = renamed(finisher, row.value);
+            PK_TRY(may_meet ? pk_value_table_add(table, row) : pk_vector_push(&table->rows, row));
+        }
+        pk_value_table_deinit(summed);
     }
-    PK_TRY(pk_value_table_export(&table, site_count, result));
+    return NULL;
+}
 
+static struct pk_error *take_values(struct finisher *finisher) {
+    struct pk_instr_profile *const result = finisher->result;
+    const size_t site_count = finisher->is_summed_site.count;
+    PK_CLEANUP(pk_value_table_deinit) struct pk_value_table table = {0};
+    PK_TRY(gather_values(finisher, &table));
+    PK_TRY(pk_value_table_export(&table, site_count, result));
+    PK_TRY(pk_parallel_batches(finisher->job->threads, site_count, sort_sites, finisher));
     bool overflowed = false;
-    for (uint32_t site = 0, start = 0; site < site_count; start = result->site_ends.items[site++]) {
-        const uint32_t count = result->site_ends.items[site] - start;
-        PK_TRY(sort_site(finisher, result->values.items + start, count,
-                         finisher->is_summed_site.items[site]));
-        overflowed |= count && result->values.items[start].count == UINT64_MAX;
-    }
+    for (size_t i = 0; i < result->values.count; i++)
+        overflowed |= result->values.items[i].count == UINT64_MAX;
     if (overflowed)
         warn(finisher,
              pk_error_new(PK_ERROR_LIMIT, PK_NOWHERE, "smaller weights avoid counter overflow",
@@ -359,27 +429,30 @@ static void add_losses(const struct finisher *finisher, struct pk_losses *losses
 struct pk_error *pk_instr_sum_finish(struct pk_instr_sum *sum, const struct pk_merge_job *job,
                                      bool sparse, struct pk_losses *losses,
                                      struct pk_instr_profile *profile) {
-    const bool is_bare = !sum->profile.records.count;
-    profile->variant = is_bare ? sum->bare_variant
-                               : sum->profile.variant | (sum->bare_variant & PK_VARIANT_TEMPORAL);
-    profile->sources = is_bare ? sum->bare_sources : sum->profile.sources;
+    pk_sum_rows_close(&sum->rows);
+    struct pk_instr_profile *const summed = &sum->rows.profile;
+    const struct pk_sum_traits traits = summed->records.count ? sum->traits : sum->bare_traits;
+    profile->variant = traits.variant | (sum->bare_traits.variant & PK_VARIANT_TEMPORAL);
+    profile->sources = traits.sources;
     /* Before any is filtered out, as each is evidence. */
-    profile->sources.hashes = pk_study_front_end_hashes(&sum->profile);
-    MOVE(profile->counters, sum->profile.counters);
-    MOVE(profile->bitmaps, sum->profile.bitmaps);
-    MOVE(profile->arena, sum->profile.arena);
+    summed->variant = traits.variant;
+    profile->sources.hashes = pk_study_front_end_hashes(summed);
+    MOVE(profile->counters, summed->counters);
+    MOVE(profile->bitmaps, summed->bitmaps);
+    MOVE(profile->arena, summed->arena);
     PK_TRY(take_sorted(profile, &profile->other_names, &sum->other_names));
     PK_TRY(take_sorted(profile, &profile->vtable_names, &sum->vtable_names));
     PK_TRY(take_sorted(profile, &profile->build_ids, &sum->build_ids));
 
     PK_CLEANUP(finisher_deinit)
     struct finisher finisher = {.sum = sum, .job = job, .result = profile};
-    PK_TRY(pk_allocate(&finisher.new_sites, sum->site_count));
-    PK_TRY(pk_allocate(&finisher.is_site_left_out, sum->site_count));
-    memset(finisher.new_sites, 0xff, sum->site_count * sizeof *finisher.new_sites);
+    PK_TRY(pk_allocate(&finisher.new_sites, sum->rows.site_count));
+    PK_TRY(pk_allocate(&finisher.is_site_left_out, sum->rows.site_count));
+    memset(finisher.new_sites, 0xff, sum->rows.site_count * sizeof *finisher.new_sites);
     if (pk_remap_is_set(job->remap))
         PK_TRY(rename_functions(&finisher));
     PK_TRY(take_records(&finisher, sparse));
+    PK_TRY(settle_conflicts(&finisher));
     PK_TRY(take_values(&finisher));
     if (finisher.warnings > MOST_WARNINGS)
         pk_warn(job->reporter, pk_error_new(PK_ERROR_INCOMPATIBLE, PK_NOWHERE, NULL,

@@ -1,13 +1,12 @@
 /*
  * Threads take inputs in turn. A raw run goes into the thread's own tally for that module, with no
  * lock and no look at its functions. Any other input, and in the end each tally, is added to the
- * one shared sum.
+ * one shared sum, by many threads at once.
  */
 #include "instr/merge/merge.h"
 
 #include <inttypes.h>
 
-#include "base/pages.h"
 #include "base/parallel.h"
 #include "instr/formats/formats.h"
 #include "instr/formats/raw/traces.h"
@@ -21,6 +20,7 @@
 enum { TALLY_MEMORY_BUDGET = 1 << 30 };
 
 struct merger {
+    struct pk_instr_sum sum;
     const struct pk_merge_job *job;
     struct pk_module_registry registry;
     PK_VECTOR(struct pk_tally_cache) caches; /* By worker. */
@@ -29,7 +29,6 @@ struct merger {
     const char *first_path;
     uint64_t first_variant;
 
-    struct pk_instr_sum sum;
     const struct pk_instr_binaries *binaries;
     bool has_only_heaps;
     struct pk_memprof **heaps; /* By input, to be added in order. */
@@ -52,26 +51,19 @@ static void merger_deinit(struct merger *merger) {
     pk_reservoir_deinit(&merger->reservoir);
 }
 
-static struct pk_error *flush_tally(void *context, const struct pk_cached_tally *cached) {
-    if (!cached->tally.runs)
-        return NULL;
-    PK_CLEANUP(pk_raw_tally_view_deinit) struct pk_instr_profile sums = {0};
-    PK_TRY(pk_raw_tally_view(&cached->tally, &sums));
-    const struct pk_sum_note note = {.origin = cached->origin, .is_sum = cached->tally.runs > 1};
-    return pk_instr_sum_add(context, &(const struct pk_addend){&sums, NULL, 1, note});
-}
-
 /* One input, as it is added. */
 struct addition {
     struct merger *merger;
     struct pk_intake *intake;
     const struct pk_input *input;
-    struct pk_instr_profile profile; /* Of a raw input it holds only the trace. */
+    struct pk_instr_profile profile;     /* Of a raw input it holds only the trace. */
+    struct pk_row_placements placements; /* Of the records that were taken from that. */
     size_t skipped_counts;
 };
 
 static void addition_deinit(struct addition *addition) {
     pk_instr_profile_deinit(&addition->profile);
+    pk_vector_deinit(&addition->placements);
 }
 
 static struct pk_error *check_variant(const struct addition *addition, uint64_t variant,
@@ -111,26 +103,27 @@ static void drop_impossible_records(struct addition *addition, struct pk_instr_p
 
 static struct pk_error *add_run(struct addition *addition, const struct pk_raw_run *run,
                                 struct pk_cached_tally *cached, uint64_t origin) {
-    if (!cached->tally.runs)
-        cached->origin = origin;
     addition->skipped_counts += pk_raw_module_count_skipped(run->module, &run->part);
     bool added;
-    PK_TRY(pk_raw_tally_add(&cached->tally, &run->part, addition->input->weight, &added));
-    if (added)
+    PK_TRY(pk_raw_tally_add(&cached->tally, run, addition->input->weight, &added));
+    if (added) {
+        /* A worker may take over earlier inputs than those it has had. */
+        cached->origin = cached->tally.runs == 1 ? origin : pk_min(cached->origin, origin);
         return NULL;
+    }
     PK_CLEANUP(pk_instr_profile_deinit)
     struct pk_instr_profile profile = {.variant = run->module->shape.variant};
     PK_TRY(pk_raw_append_run(run, &profile));
     drop_impossible_records(addition, &profile);
-    return pk_instr_sum_add(
-        &addition->merger->sum,
-        &(const struct pk_addend){
-            &profile, addition->input->path, addition->input->weight, {origin}});
+    return pk_instr_sum_add(&addition->merger->sum,
+                            &(const struct pk_addend){&profile, addition->input->path,
+                                                      addition->input->weight, origin,
+                                                      .threads = 1});
 }
 
 static struct pk_error *add_raw(struct addition *addition, struct pk_tally_cache *cache) {
     PK_CLEANUP(pk_raw_file_deinit) struct pk_raw_file file = {0};
-    PK_TRY(pk_raw_file_init(&file, addition->input->path, addition->intake->file.bytes,
+    PK_TRY(pk_raw_file_init(&file, addition->input->path, &addition->intake->file,
                             pk_tally_cache_find, cache, &addition->intake->reporter));
     PK_TRY(check_variant(addition, file.variant, file.has_records));
     uint64_t origin = pk_origin(addition->intake->number, 0);
@@ -149,19 +142,33 @@ static struct pk_error *add_raw(struct addition *addition, struct pk_tally_cache
     return pk_raw_read_traces(&file, &addition->profile);
 }
 
-static struct pk_error *add_parsed(struct addition *addition, uint64_t threads) {
+static struct pk_error *place_records(void *context, struct pk_instr_profile *profile) {
+    struct addition *const addition = context;
+    const unsigned threads = addition->intake->is_leading ? addition->intake->threads : 1;
+    PK_TRY(pk_sum_rows_place(&addition->merger->sum.rows, profile, addition->input->path, threads,
+                             &addition->placements));
+    profile->records.count = 0;
+    return NULL;
+}
+
+static struct pk_error *add_parsed(struct addition *addition) {
     const struct pk_input *const input = addition->input;
     struct pk_instr_profile *const profile = &addition->profile;
     profile->file = addition->intake->file;
     addition->intake->file = (struct pk_file){0};
-    const struct pk_instr_source source = {input->path, *addition->merger->binaries,
-                                           &addition->intake->reporter};
+    /* The leading input's records are all new. They are placed at once, so that threads can help.
+     */
+    const struct pk_instr_source source = {
+        input->path, *addition->merger->binaries, &addition->intake->reporter,
+        addition->intake->is_leading ? NULL : place_records, addition};
     PK_TRY(pk_instr_parse(&source, profile));
-    PK_TRY(check_variant(addition, profile->variant, profile->records.count > 0));
-    const struct pk_sum_note note = {.origin = pk_origin(addition->intake->number, 0)};
-    return pk_instr_sum_add(
-        &addition->merger->sum,
-        &(const struct pk_addend){profile, input->path, input->weight, note, threads});
+    PK_TRY(check_variant(addition, profile->variant,
+                         addition->placements.count || profile->records.count));
+    PK_TRY(place_records(addition, profile));
+    const struct pk_addend addend = {profile, input->path, input->weight,
+                                     pk_origin(addition->intake->number, 0),
+                                     .threads = addition->intake->threads};
+    return pk_instr_sum_add_placed(&addition->merger->sum, &addend, &addition->placements);
 }
 
 static struct pk_error *keep_heap(struct addition *addition) {
@@ -182,9 +189,10 @@ static struct pk_error *keep_heap(struct addition *addition) {
 
 static struct pk_error *add_input(struct merger *merger, struct pk_intake *intake,
                                   struct pk_tally_cache *cache) {
-    PK_CLEANUP(addition_deinit) struct addition addition = {merger, intake, intake->input};
+    PK_CLEANUP(addition_deinit)
+    struct addition addition = {merger, intake, intake->input};
     PK_TRY(intake->format == &pk_raw_format.common ? add_raw(&addition, cache)
-                                                   : add_parsed(&addition, cache->options.threads));
+                                                   : add_parsed(&addition));
     if (addition.profile.heap.is_present)
         PK_TRY(keep_heap(&addition));
     if (!addition.profile.trace_stream_size)
@@ -199,8 +207,7 @@ static struct pk_error *add_input(struct merger *merger, struct pk_intake *intak
 static struct pk_error *take_input(void *sum, struct pk_intake *intake) {
     struct merger *const merger = sum;
     struct pk_tally_cache *const cache = &merger->caches.items[intake->worker];
-    /* An input that is added alone has all the threads at its disposal. */
-    cache->options.threads = intake->is_leading ? merger->job->threads : 1;
+    cache->options.threads = intake->threads;
     struct pk_error *error = add_input(merger, intake, cache);
     struct pk_error *const failure = pk_tally_cache_end_file(cache);
     if (failure) {
@@ -210,6 +217,15 @@ static struct pk_error *take_input(void *sum, struct pk_intake *intake) {
     /* A limit may have struck halfway through an addition. */
     intake->spoils_sum = failure || (error && error->code == PK_ERROR_LIMIT);
     return error;
+}
+
+static struct pk_error *flush_cache(void *context, size_t task, unsigned worker) {
+    (void)worker;
+    const struct merger *const merger = context;
+    struct pk_tally_cache *const cache = &merger->caches.items[task];
+    cache->options.threads =
+        pk_thread_count(merger->job->threads, PK_MOST_THREADS) / merger->caches.count;
+    return pk_tally_cache_flush(cache);
 }
 
 /* Raw heap profiles have no counters to agree on, so they need not wait for an input that has. */
@@ -229,7 +245,7 @@ struct pk_error *pk_instr_merge(const struct pk_merge_job *job,
                                 struct pk_instr_profile *profile) {
     PK_CLEANUP(merger_deinit)
     struct merger merger = {.job = job,
-                            .registry.lock = PTHREAD_MUTEX_INITIALIZER,
+                            .registry = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER},
                             .sum = PK_EMPTY_SUM,
                             .binaries = &options->binaries,
                             .reservoir_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -237,11 +253,10 @@ struct pk_error *pk_instr_merge(const struct pk_merge_job *job,
     const struct pk_unordered_steps steps = {pk_thread_count(job->threads, job->input_count),
                                              take_input};
     const struct pk_tally_cache cache = {
+        .sum = &merger.sum,
         .registry = &merger.registry,
         .options = {1, options->binaries.correlator},
         .memory_budget = TALLY_MEMORY_BUDGET / steps.workers,
-        .flush = flush_tally,
-        .context = &merger.sum,
     };
     for (unsigned i = 0; i < steps.workers; i++)
         PK_TRY(pk_vector_push(&merger.caches, cache));
@@ -249,10 +264,7 @@ struct pk_error *pk_instr_merge(const struct pk_merge_job *job,
     PK_TRY(find_only_heaps(&merger));
     struct pk_losses losses;
     PK_TRY(pk_add_in_any_order(job, &steps, &merger, &losses));
-    /* One at a time, since each needs a copy of its sums. */
-    for (unsigned i = 0; i < steps.workers; i++)
-        PK_TRY(pk_tally_cache_flush(&merger.caches.items[i]));
-    pk_return_free_memory();
+    PK_TRY(pk_parallel_for(steps.workers, steps.workers, flush_cache, &merger));
     for (size_t i = 0; i < job->input_count; i++) {
         if (!merger.heaps[i])
             continue;

@@ -2,10 +2,16 @@
 
 enum { MOST_TALLIES = 4096 };
 
+/* For modules seen once. A process may write a file for each of its modules, before any repeats. */
+enum { NEWCOMERS_BUDGET = 4 << 20 };
+
 struct pk_shared_module {
     struct pk_raw_module module;
+    struct pk_row_placements placements;
     uint64_t fingerprint;
-    size_t users; /* Guarded by the registry's lock. */
+    /* These are guarded by the registry's lock. */
+    size_t users;
+    bool is_made;
 };
 
 static void release(struct pk_module_registry *registry, struct pk_shared_module *shared) {
@@ -17,6 +23,7 @@ static void release(struct pk_module_registry *registry, struct pk_shared_module
     pthread_mutex_unlock(&registry->lock);
     if (is_unused) {
         pk_raw_module_deinit(&shared->module);
+        pk_vector_deinit(&shared->placements);
         free(shared);
     }
 }
@@ -29,42 +36,64 @@ static struct pk_error *set(struct pk_map *map, uint64_t fingerprint, const void
     return NULL;
 }
 
+/* Finds the registered module, waiting if another thread is making it, or registers an unmade one.
+ */
+static struct pk_error *claim(struct pk_module_registry *registry, uint64_t fingerprint,
+                              struct pk_cached_tally *cached) {
+    for (const uint64_t *registered; (registered = pk_map_find(&registry->modules, fingerprint));) {
+        struct pk_shared_module *const shared = (struct pk_shared_module *)(uintptr_t)*registered;
+        cached->was_seen_twice = true;
+        if (!shared)
+            break;
+        if (shared->is_made) {
+            shared->users++;
+            cached->shared = shared;
+            return NULL;
+        }
+        pthread_cond_wait(&registry->has_made_one, &registry->lock);
+    }
+    PK_AUTO_FREE struct pk_shared_module *unmade = NULL;
+    PK_TRY(pk_allocate(&unmade, 1));
+    *unmade = (struct pk_shared_module){.fingerprint = fingerprint, .users = 1};
+    PK_TRY(set(&registry->modules, fingerprint, unmade));
+    cached->shared = PK_TAKE(unmade);
+    return NULL;
+}
+
+static struct pk_error *make(const struct pk_tally_cache *cache, const struct pk_raw_part *part,
+                             struct pk_shared_module *shared) {
+    struct pk_raw_module *const module = &shared->module;
+    PK_TRY(pk_raw_module_init(module, part, &cache->options));
+    return pk_sum_rows_bind(&cache->sum->rows, &module->shape, &module->names,
+                            cache->options.threads, &shared->placements);
+}
+
 /* Sets `cached->shared` to another thread's module if there is one, and else to a new one. */
 static struct pk_error *acquire(const struct pk_tally_cache *cache, const struct pk_raw_part *part,
                                 uint64_t fingerprint, struct pk_cached_tally *cached) {
     struct pk_module_registry *const registry = cache->registry;
     pthread_mutex_lock(&registry->lock);
-    const uint64_t *const registered = pk_map_find(&registry->modules, fingerprint);
-    struct pk_shared_module *shared =
-        registered ? (struct pk_shared_module *)(uintptr_t)*registered : NULL;
-    if (shared)
-        shared->users++;
+    struct pk_error *error = claim(registry, fingerprint, cached);
     pthread_mutex_unlock(&registry->lock);
-    cached->was_seen_twice = registered != NULL;
-    cached->shared = shared;
-    if (shared)
-        return NULL;
+    if (error || cached->shared->is_made)
+        return error;
 
-    PK_TRY(pk_allocate(&shared, 1));
-    shared->fingerprint = fingerprint;
-    shared->users = 1;
-    struct pk_error *error = pk_raw_module_init(&shared->module, part, &cache->options);
-    if (!error) {
+    error = make(cache, part, cached->shared);
+    if (error) {
+        release(registry, cached->shared);
+    } else {
         pthread_mutex_lock(&registry->lock);
-        error = set(&registry->modules, fingerprint, shared);
+        cached->shared->is_made = true;
         pthread_mutex_unlock(&registry->lock);
     }
-    if (error)
-        release(registry, shared);
-    else
-        cached->shared = shared;
+    pthread_cond_broadcast(&registry->has_made_one);
     return error;
 }
 
 struct pk_error *pk_tally_cache_find(void *context, const struct pk_raw_part *part,
                                      const struct pk_raw_module **module) {
     struct pk_tally_cache *const cache = context;
-    const uint64_t fingerprint = pk_raw_module_fingerprint(part);
+    const uint64_t fingerprint = part->fingerprint.module;
     const uint64_t *const found = pk_map_find(&cache->by_fingerprint, fingerprint);
     struct pk_cached_tally *cached = found ? (struct pk_cached_tally *)(uintptr_t)*found : NULL;
     if (cached) {
@@ -93,17 +122,29 @@ static void discard(struct pk_tally_cache *cache, struct pk_cached_tally *cached
     free(cached);
 }
 
+static struct pk_error *flush(const struct pk_tally_cache *cache,
+                              const struct pk_cached_tally *cached) {
+    if (!cached->tally.runs)
+        return NULL;
+    PK_CLEANUP(pk_raw_tally_view_deinit) struct pk_instr_profile sums = {0};
+    PK_TRY(pk_raw_tally_view(&cached->tally, &sums));
+    const struct pk_addend addend = {&sums, .weight = 1, .origin = cached->origin,
+                                     .is_sum = cached->tally.runs > 1,
+                                     .threads = cache->options.threads};
+    return pk_instr_sum_add_placed(cache->sum, &addend, &cached->shared->placements);
+}
+
 static struct pk_error *evict(struct pk_tally_cache *cache, size_t number) {
     struct pk_cached_tally *const cached = cache->entries.items[number];
-    PK_TRY(cache->flush(cache->context, cached));
+    PK_TRY(flush(cache, cached));
     cache->entries.items[number] = cache->entries.items[--cache->entries.count];
     discard(cache, cached);
     return NULL;
 }
 
-static int by_latest_use(const void *left, const void *right) {
+static int by_last_use(const void *left, const void *right) {
     const struct pk_cached_tally *const *const a = left, *const *const b = right;
-    return pk_compare((*b)->last_used, (*a)->last_used);
+    return pk_compare((*a)->last_used, (*b)->last_used);
 }
 
 struct pk_error *pk_tally_cache_end_file(struct pk_tally_cache *cache) {
@@ -113,24 +154,21 @@ struct pk_error *pk_tally_cache_end_file(struct pk_tally_cache *cache) {
         return NULL;
     cache->has_grown = false;
 
-    size_t memory = 0;
+    qsort((void *)cache->entries.items, cache->entries.count, sizeof *cache->entries.items,
+          by_last_use);
+    size_t kept = 0, memory = 0, newcomers_memory = 0;
     for (size_t i = cache->entries.count; i-- > 0;) {
         const struct pk_cached_tally *const cached = cache->entries.items[i];
-        if (!cached->was_seen_twice && cached->last_used != present)
+        const size_t size = pk_raw_module_memory(cached->tally.module);
+        const bool fits = kept < MOST_TALLIES && memory + size <= cache->memory_budget &&
+                          (cached->was_seen_twice || newcomers_memory + size <= NEWCOMERS_BUDGET);
+        if (fits || cached->last_used == present) {
+            kept++;
+            memory += size;
+            newcomers_memory += cached->was_seen_twice ? 0 : size;
+        } else {
             PK_TRY(evict(cache, i));
-        else
-            memory += pk_raw_module_memory(cached->tally.module);
-    }
-    if (memory <= cache->memory_budget && cache->entries.count <= MOST_TALLIES)
-        return NULL;
-    qsort((void *)cache->entries.items, cache->entries.count, sizeof *cache->entries.items,
-          by_latest_use);
-    while (memory > cache->memory_budget || cache->entries.count > MOST_TALLIES) {
-        const struct pk_cached_tally *const oldest = cache->entries.items[cache->entries.count - 1];
-        if (oldest->last_used == present)
-            break;
-        memory -= pk_raw_module_memory(oldest->tally.module);
-        PK_TRY(evict(cache, cache->entries.count - 1));
+        }
     }
     return NULL;
 }

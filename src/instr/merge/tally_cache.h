@@ -1,7 +1,8 @@
 /*
  * Each thread of a merge keeps a tally for each module that it has met lately. The modules
- * themselves are made once and shared through a registry. A module that is seen only once is soon
- * let go, and there is a budget for the rest, so memory does not grow with the number of inputs.
+ * themselves are made once, bound to the rows of the sum, and shared through a registry. Those that
+ * were seen only once have a small budget and the rest a large one, so memory does not grow with
+ * the number of inputs.
  */
 #ifndef PK_INSTR_MERGE_TALLY_CACHE_H
 #define PK_INSTR_MERGE_TALLY_CACHE_H
@@ -9,28 +10,28 @@
 #include <pthread.h>
 
 #include "instr/formats/raw/tally.h"
+#include "instr/merge/sum.h"
 
 struct pk_module_registry {
     pthread_mutex_t lock;
+    pthread_cond_t has_made_one;
     struct pk_map modules; /* By fingerprint: a module in use, or zero for one that was let go. */
 };
 
 struct pk_cached_tally {
     struct pk_raw_tally tally;
-    uint64_t origin; /* Of the first record that was added. The merge sets it. */
+    uint64_t origin; /* Of the earliest record that was added. The merge sets it. */
     struct pk_shared_module *shared;
     uint64_t last_used;
     bool was_seen_twice;
 };
 
-/* Zero it and set the first five fields. */
+/* Zero it and set the first four fields. */
 struct pk_tally_cache {
+    struct pk_instr_sum *sum; /* It takes a tally's counts before that is discarded. */
     struct pk_module_registry *registry;
     struct pk_raw_options options;
     size_t memory_budget;
-    /* Takes a tally's sums before it is discarded. */
-    struct pk_error *(*flush)(void *context, const struct pk_cached_tally *cached);
-    void *context;
 
     PK_VECTOR(struct pk_cached_tally *) entries;
     PK_VECTOR(struct pk_cached_tally *) of_runs; /* For each run of the present file. */

@@ -111,7 +111,8 @@ static struct pk_error *read_base(const struct pk_input *input, const struct pk_
     PK_CLEANUP(pk_instr_profile_deinit) struct pk_instr_profile as_stored = {0};
     PK_TRY(pk_instr_read(input, reporter, &as_stored));
     PK_CLEANUP(pk_instr_sum_deinit) struct pk_instr_sum sum = PK_EMPTY_SUM;
-    PK_TRY(pk_instr_sum_add(&sum, &(const struct pk_addend){&as_stored, input->path, 1}));
+    PK_TRY(pk_instr_sum_add(&sum,
+                            &(const struct pk_addend){&as_stored, input->path, 1, .threads = 1}));
     const struct pk_merge_job job = {input, 1, .reporter = reporter};
     return pk_instr_sum_finish(&sum, &job, false, NULL, base);
 }

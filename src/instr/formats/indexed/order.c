@@ -1,6 +1,7 @@
 #include "instr/formats/indexed/order.h"
 
 #include "base/index.h"
+#include "base/pages.h"
 #include "base/sort.h"
 
 enum { FIRST_BUCKET_COUNT = 64, FIRST_SLOT_COUNT = 4 };
@@ -53,69 +54,88 @@ static struct pk_error *order_namesakes(const struct pk_instr_record *records, u
     return NULL;
 }
 
-static void push_front(struct pk_indexed_order *order, uint32_t entry) {
-    uint32_t *const head =
-        &order->heads[order->entries.items[entry].md5 & (order->bucket_count - 1)];
-    order->entries.items[entry].next = *head;
-    *head = entry;
-}
-
-/* Each resize reverses the chains, so the final order depends on all of them. */
-static struct pk_error *resize(struct pk_indexed_order *order, size_t bucket_count) {
-    PK_AUTO_FREE uint32_t *old_heads = PK_TAKE(order->heads);
-    const size_t old_count = order->bucket_count;
-    PK_TRY(allocate_empty(&order->heads, bucket_count));
-    order->bucket_count = bucket_count;
-    for (size_t bucket = 0; bucket < old_count; bucket++) {
-        for (uint32_t entry = old_heads[bucket], next; entry != PK_NONE; entry = next) {
-            next = order->entries.items[entry].next;
-            push_front(order, entry);
-        }
+static struct pk_error *find_entries(struct pk_indexed_order *order,
+                                     const struct pk_instr_profile *profile, bool as_seen) {
+    const struct pk_instr_record *const records = profile->records.items;
+    const uint32_t count = (uint32_t)profile->records.count;
+    PK_TRY(pk_allocate_huge(&order->records, count));
+    PK_TRY(pk_allocate_huge(&order->entries, count));
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        do
+            order->records[end] = end;
+        while (++end < count && pk_instr_same_name(&records[end], &records[first]));
+        if (end - first > 1)
+            PK_TRY(order_namesakes(records, order->records + first, end - first, as_seen));
+        order->entries[order->entry_count++] =
+            (struct pk_indexed_entry){(uint32_t)records[first].md5, first, end - first};
     }
     return NULL;
 }
 
-static struct pk_error *chain_entries(struct pk_indexed_order *order) {
-    const size_t count = order->entries.count;
-    PK_TRY(resize(order, FIRST_BUCKET_COUNT));
-    for (uint32_t entry = 0; entry < count; entry++) {
-        if (is_too_full((size_t)entry + 1, order->bucket_count))
-            PK_TRY(resize(order, order->bucket_count * 2));
-        push_front(order, entry);
+/* The number of buckets that the table has grown to when it holds `count` names. */
+static size_t grown_size(size_t count) {
+    size_t size = FIRST_BUCKET_COUNT;
+    while (is_too_full(count, size))
+        size *= 2;
+    return size;
+}
+
+/* The number of buckets that it is given before it is written. */
+static size_t final_size(size_t count) {
+    size_t size = 1;
+    while (count > 2 && size < count * 4 / 3 + 1)
+        size *= 2;
+    return size;
+}
+
+/* The places in a bucket that have no entry yet. */
+struct unfilled {
+    uint32_t start, end;
+};
+
+/*
+ * Puts the entries into `bucket_count` buckets, as if they were added in turn to a table that began
+ * with `first_count` and doubled as it filled.
+ *
+ * LLVM adds a name at the head of its bucket's chain, and each doubling reverses the chains. So a
+ * name ends up before or after all the earlier ones of its bucket, by whether an even or an odd
+ * number of doublings follows it. From the last name back, a bucket fills from its ends inwards.
+ */
+static struct pk_error *chain(struct pk_indexed_order *order, size_t first_count,
+                              size_t bucket_count) {
+    PK_AUTO_FREE struct pk_indexed_entry *added = PK_TAKE(order->entries);
+    PK_AUTO_FREE struct unfilled *unfilled = NULL;
+    PK_TRY(pk_allocate_huge(&order->entries, order->entry_count));
+    PK_TRY(pk_allocate(&unfilled, bucket_count));
+    order->bucket_count = bucket_count;
+    for (size_t i = 0; i < order->entry_count; i++)
+        unfilled[pk_indexed_bucket_of(order, &added[i])].end++;
+    for (size_t bucket = 1; bucket < bucket_count; bucket++) {
+        unfilled[bucket].start = unfilled[bucket - 1].end;
+        unfilled[bucket].end += unfilled[bucket].start;
     }
-    size_t final_count = 1;
-    while (count > 2 && final_count < count * 4 / 3 + 1)
-        final_count *= 2;
-    return final_count == order->bucket_count ? NULL : resize(order, final_count);
+    bool is_reversed = false;
+    for (size_t count = order->entry_count, size = bucket_count; count; count--) {
+        if (size > first_count && !is_too_full(count, size / 2)) {
+            size /= 2;
+            is_reversed = !is_reversed;
+        }
+        struct unfilled *const places = &unfilled[pk_indexed_bucket_of(order, &added[count - 1])];
+        order->entries[is_reversed ? --places->end : places->start++] = added[count - 1];
+    }
+    return NULL;
 }
 
 struct pk_error *pk_indexed_order_init(struct pk_indexed_order *order,
                                        const struct pk_instr_profile *profile, bool as_seen) {
     *order = (struct pk_indexed_order){0};
-    const struct pk_instr_record *const records = profile->records.items;
-    const uint32_t count = (uint32_t)profile->records.count;
-    PK_TRY(pk_vector_reserve(&order->records, count));
-    PK_TRY(pk_vector_reserve(&order->entries, count));
-    for (uint32_t first = 0, end = 0; first < count; first = end) {
-        do
-            order->records.items[order->records.count++] = end++;
-        while (end < count && pk_instr_same_name(&records[end], &records[first]));
-        if (end - first > 1)
-            PK_TRY(order_namesakes(records, order->records.items + first, end - first, as_seen));
-        order->entries.items[order->entries.count++] =
-            (struct pk_indexed_entry){records[first].md5, first, end - first, PK_NONE};
-    }
-    PK_TRY(chain_entries(order));
-    PK_TRY(pk_vector_reserve(&order->sequence, order->entries.count));
-    for (size_t bucket = 0; bucket < order->bucket_count; bucket++)
-        for (uint32_t e = order->heads[bucket]; e != PK_NONE; e = order->entries.items[e].next)
-            order->sequence.items[order->sequence.count++] = e;
-    return NULL;
+    PK_TRY(find_entries(order, profile, as_seen));
+    PK_TRY(chain(order, FIRST_BUCKET_COUNT, grown_size(order->entry_count)));
+    const size_t size = final_size(order->entry_count);
+    return size == order->bucket_count ? NULL : chain(order, size, size);
 }
 
 void pk_indexed_order_deinit(struct pk_indexed_order *order) {
-    pk_vector_deinit(&order->records);
-    pk_vector_deinit(&order->entries);
-    pk_vector_deinit(&order->sequence);
-    pk_free_pointer((void *)&order->heads);
+    pk_free_pointer((void *)&order->records);
+    pk_free_pointer((void *)&order->entries);
 }

@@ -9,18 +9,20 @@
 
 /* The records that share a name. */
 struct pk_indexed_entry {
-    uint64_t md5;
+    uint32_t hash;         /* The low half of its MD5. */
     uint32_t first, count; /* In `records`. */
-    uint32_t next;         /* In the bucket's chain. */
 };
 
 struct pk_indexed_order {
-    PK_VECTOR(uint32_t) records;
-    PK_VECTOR(struct pk_indexed_entry) entries;
-    PK_VECTOR(uint32_t) sequence; /* The entries, bucket by bucket. */
-    uint32_t *heads;              /* Of each bucket's chain; PK_NONE if empty. */
-    size_t bucket_count;
+    uint32_t *records; /* As in the profile, but that namesakes have changed places. */
+    struct pk_indexed_entry *entries; /* Bucket by bucket. */
+    size_t entry_count, bucket_count;
 };
+
+static inline size_t pk_indexed_bucket_of(const struct pk_indexed_order *order,
+                                          const struct pk_indexed_entry *entry) {
+    return entry->hash & (order->bucket_count - 1);
+}
 
 /*
  * The records of `profile` must be sorted by name. With `as_seen`, the order of those that share a

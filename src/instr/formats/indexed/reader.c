@@ -5,6 +5,8 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "base/pages.h"
+#include "base/parallel.h"
 #include "instr/formats/formats.h"
 #include "instr/formats/indexed/format.h"
 #include "instr/memprof/section.h"
@@ -12,6 +14,7 @@
 #include "instr/variant.h"
 
 struct indexed_reader {
+    const struct pk_instr_source *source;
     struct pk_cursor file;
     uint64_t header[PK_INDEXED_WORDS];
     uint32_t version;
@@ -73,9 +76,10 @@ static struct pk_error *read_bitmap(const struct indexed_reader *reader, struct 
                                     struct pk_instr_record *record) {
     struct pk_instr_profile *const profile = reader->profile;
     const size_t stride = reader->version >= PK_INDEXED_UNIFORMITY ? 1 : 8;
-    const struct pk_bytes stored = pk_read_array(data, pk_read_u64(data), stride);
+    const uint64_t size = pk_read_u64(data);
+    const struct pk_bytes stored = pk_read_array(data, size, stride);
     pk_read_bytes(data, pk_padding_to_8(stored.size));
-    record->bitmap_size = (uint32_t)(stored.size / stride);
+    record->bitmap_size = (uint32_t)size;
     for (size_t offset = 0; offset < stored.size; offset += stride)
         PK_TRY(pk_vector_push(&profile->bitmaps, stored.data[offset]));
 
@@ -84,6 +88,15 @@ static struct pk_error *read_bitmap(const struct indexed_reader *reader, struct 
         return pk_error_new(PK_ERROR_UNSUPPORTED, place, "use llvm-profdata for GPU profiles",
                             "the profile holds uniformity bits, which are not supported");
     return NULL;
+}
+
+/* Most functions have no value sites: their block is a size of eight and no kinds. */
+static bool skip_empty_value_block(struct pk_cursor *data) {
+    struct pk_cursor ahead = *data;
+    if (pk_read_u64(&ahead) != PK_VALUE_BLOCK_HEADER_SIZE)
+        return false;
+    data->next = ahead.next;
+    return true;
 }
 
 static struct pk_error *read_record(const struct indexed_reader *reader, struct pk_cursor *data,
@@ -99,15 +112,14 @@ static struct pk_error *read_record(const struct indexed_reader *reader, struct 
     if (!count)
         return pk_error_damaged(place, "%.*s has no counters", PK_STR_ARG(name));
     record->counter_count = (uint32_t)count;
-    PK_TRY(pk_vector_reserve(&profile->counters, count));
-    for (size_t i = 0; i < count; i++)
-        profile->counters.items[profile->counters.count + i] = pk_load_le64(counters.data + i * 8);
-    profile->counters.count += count;
+    PK_TRY(pk_vector_append(&profile->counters, counters.data, count));
+    for (size_t i = 0; PK_HOST_IS_BIG_ENDIAN && i < count; i++)
+        profile->counters.items[record->first_counter + i] = pk_load_le64(counters.data + i * 8);
 
     if (reader->version >= PK_INDEXED_BITMAPS)
         PK_TRY(read_bitmap(reader, data, record));
     PK_TRY(pk_cursor_check(data, "a function's bitmap"));
-    if (reader->version >= PK_INDEXED_VALUES) {
+    if (reader->version >= PK_INDEXED_VALUES && !skip_empty_value_block(data)) {
         struct pk_stored_block block;
         PK_TRY(pk_read_value_block(data, &block));
         for (enum pk_value_kind kind = 0; kind < PK_VALUE_KINDS; kind++) {
@@ -157,9 +169,14 @@ static struct pk_error *read_functions(struct indexed_reader *reader, struct pk_
     struct pk_cursor buckets = pk_read_part(cursor, place.position - pk_cursor_offset(cursor));
     if (names_left > pk_cursor_left(&buckets) / SMALLEST_NAME_ENTRY)
         return pk_error_damaged(place, "%" PRIu64 " functions cannot fit the file", names_left);
-    PK_TRY(pk_vector_reserve(&reader->profile->records, names_left));
-    while (names_left || pk_cursor_left(&buckets) >= 8)
+    const struct pk_instr_source *const source = reader->source;
+    if (!source->take_records)
+        PK_TRY(pk_vector_reserve_huge(&reader->profile->records, names_left));
+    while (names_left || pk_cursor_left(&buckets) >= 8) {
         PK_TRY(read_bucket(reader, &buckets, &names_left));
+        if (source->take_records && reader->profile->records.count >= PK_BATCH_SIZE)
+            PK_TRY(source->take_records(source->context, reader->profile));
+    }
     return NULL;
 }
 
@@ -198,7 +215,8 @@ static struct pk_error *read_file(const struct pk_instr_source *source,
                                   struct pk_instr_profile *profile) {
     const char *const path = source->path;
     const struct pk_bytes bytes = profile->file.bytes;
-    struct indexed_reader reader = {.file = pk_cursor_over(path, bytes), .profile = profile};
+    struct indexed_reader reader = {source, .file = pk_cursor_over(path, bytes),
+                                    .profile = profile};
     struct pk_cursor cursor = reader.file;
     PK_TRY(read_header(&reader, &cursor));
     PK_TRY(skip_summaries(&reader, &cursor));

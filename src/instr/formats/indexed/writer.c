@@ -2,11 +2,17 @@
 
 #include "base/in_order.h"
 #include "base/number.h"
+#include "base/pages.h"
 #include "instr/formats/indexed/format.h"
 #include "instr/formats/indexed/order.h"
 #include "instr/sections.h"
 
-enum { NAMES_PER_TASK = 1024 };
+enum { LOOKAHEAD = 8 };
+
+/* The summaries of some records: of the ordinary pass, and of the context-sensitive one. */
+struct survey {
+    struct pk_summary passes[2];
+};
 
 /* Every size is worked out before the first byte is written, so the output may be a pipe. */
 struct plan {
@@ -14,7 +20,9 @@ struct plan {
     uint32_t version;
     bool mimics_llvm;
     struct pk_indexed_order order;
-    uint64_t *data_sizes;     /* By entry. */
+    unsigned threads;
+    struct survey *surveys;   /* By worker. */
+    uint64_t *sizes;          /* By record. The first of a name includes that, and its heading. */
     uint64_t *bucket_offsets; /* Zero for an empty bucket. */
     uint64_t header[PK_INDEXED_WORDS];
     struct pk_writer summaries;
@@ -23,7 +31,12 @@ struct plan {
 
 static void plan_deinit(struct plan *plan) {
     pk_indexed_order_deinit(&plan->order);
-    free(plan->data_sizes);
+    for (size_t i = 0; plan->surveys && i < plan->threads; i++) {
+        pk_summary_deinit(&plan->surveys[i].passes[false]);
+        pk_summary_deinit(&plan->surveys[i].passes[true]);
+    }
+    free(plan->surveys);
+    free(plan->sizes);
     free(plan->bucket_offsets);
     pk_writer_deinit(&plan->summaries);
     pk_writer_deinit(&plan->tail);
@@ -61,10 +74,6 @@ static bool write_value_bytes(void *context, const void *bytes, size_t size) {
     return true;
 }
 
-static bool has_sites(const struct pk_instr_record *record) {
-    return pk_instr_sites_before(record, PK_VALUE_KINDS) > 0;
-}
-
 static uint64_t record_size(const struct plan *plan, const struct pk_instr_record *record) {
     struct record_values values = {plan->profile, record};
     const struct pk_value_source source = value_source(&values);
@@ -72,7 +81,7 @@ static uint64_t record_size(const struct plan *plan, const struct pk_instr_recor
     if (plan->version >= PK_INDEXED_BITMAPS)
         words += 1 + (uint64_t)record->bitmap_size;
     return words * 8 +
-           (has_sites(record) ? pk_value_block_size(&source) : PK_VALUE_BLOCK_HEADER_SIZE);
+           (pk_instr_has_sites(record) ? pk_value_block_size(&source) : PK_VALUE_BLOCK_HEADER_SIZE);
 }
 
 static void write_words(struct pk_writer *out, const uint64_t *words, size_t count) {
@@ -93,6 +102,11 @@ static struct pk_error *write_record(const struct plan *plan, const struct pk_in
         for (size_t i = 0; i < bitmap.size; i++)
             pk_write_u64(out, bitmap.data[i]);
     }
+    if (!pk_instr_has_sites(record)) {
+        pk_write_u32(out, PK_VALUE_BLOCK_HEADER_SIZE);
+        pk_write_u32(out, 0);
+        return NULL;
+    }
     struct record_values values = {plan->profile, record};
     const struct pk_value_source source = value_source(&values);
     const struct pk_value_sink sink = {write_value_bytes, out, PK_HOST_IS_BIG_ENDIAN};
@@ -102,16 +116,49 @@ static struct pk_error *write_record(const struct plan *plan, const struct pk_in
     return NULL;
 }
 
-static struct pk_error *plan_summary(struct plan *plan, bool context_sensitive, bool mimic_llvm) {
+/* An entry starts with the name's MD5, the sizes of the name and of the records, and the name. */
+static uint64_t heading_size(struct pk_str name) { return (3 * sizeof(uint64_t)) + name.size; }
+
+static bool is_in_summary(const struct plan *plan, const struct pk_instr_record *record,
+                          bool context_sensitive) {
+    /* Front-end hashes before version 13 have the bit by chance, and LLVM leaves those out. */
+    return plan->mimics_llvm ? !!(record->hash & PK_HASH_CONTEXT_SENSITIVE) == context_sensitive
+                             : pk_instr_is_of_pass(plan->profile, record, context_sensitive);
+}
+
+static size_t pass_count(const struct plan *plan) {
+    return plan->profile->variant & PK_VARIANT_CONTEXT_SENSITIVE ? 2 : 1;
+}
+
+static struct pk_error *survey_records(const struct plan *plan, size_t batch, unsigned worker) {
     const struct pk_instr_profile *const profile = plan->profile;
-    PK_CLEANUP(pk_summary_deinit) struct pk_summary summary = {.wraps = mimic_llvm};
-    for (size_t i = 0; i < profile->records.count; i++) {
-        const struct pk_instr_record *const record = &profile->records.items[i];
-        /* Front-end hashes before version 13 have the bit by chance, and LLVM leaves those out. */
-        if (mimic_llvm ? !!(record->hash & PK_HASH_CONTEXT_SENSITIVE) == context_sensitive
-                       : pk_instr_is_of_pass(profile, record, context_sensitive))
-            PK_TRY(pk_instr_summarize(profile, record, &summary));
+    const struct pk_instr_record *const records = profile->records.items;
+    const size_t end = pk_min((batch + 1) * PK_BATCH_SIZE, profile->records.count);
+    for (size_t i = batch * PK_BATCH_SIZE; i < end; i++) {
+        if (i + LOOKAHEAD < end)
+            __builtin_prefetch(pk_instr_counters(profile, &records[i + LOOKAHEAD]));
+        const bool is_namesake = i && pk_instr_same_name(&records[i - 1], &records[i]);
+        plan->sizes[i] =
+            record_size(plan, &records[i]) + (is_namesake ? 0 : heading_size(records[i].name));
+        for (size_t pass = 0; pass < pass_count(plan); pass++)
+            if (is_in_summary(plan, &records[i], pass))
+                PK_TRY(
+                    pk_instr_summarize(profile, &records[i], &plan->surveys[worker].passes[pass]));
     }
+    return NULL;
+}
+
+/* One thread orders the entries while the others begin on the records. */
+static struct pk_error *order_or_survey(void *context, size_t task, unsigned worker) {
+    struct plan *const plan = context;
+    return task ? survey_records(plan, task - 1, worker)
+                : pk_indexed_order_init(&plan->order, plan->profile, plan->mimics_llvm);
+}
+
+static struct pk_error *plan_summary(struct plan *plan, size_t pass) {
+    PK_CLEANUP(pk_summary_deinit) struct pk_summary summary = {.wraps = plan->mimics_llvm};
+    for (unsigned worker = 0; worker < plan->threads; worker++)
+        PK_TRY(pk_summary_take_in(&summary, &plan->surveys[worker].passes[pass]));
     PK_TRY(pk_summary_finish(&summary, NULL, 0));
 
     const uint64_t fields[] = {summary.functions,          summary.counts,
@@ -128,28 +175,24 @@ static struct pk_error *plan_summary(struct plan *plan, bool context_sensitive, 
     return pk_writer_flush(&plan->summaries);
 }
 
-static const struct pk_instr_record *record_of(const struct plan *plan,
-                                               const struct pk_indexed_entry *entry, uint32_t i) {
-    return &plan->profile->records.items[plan->order.records.items[entry->first + i]];
+static uint64_t entry_size(const struct plan *plan, const struct pk_indexed_entry *entry) {
+    uint64_t size = 0;
+    for (uint32_t i = 0; i < entry->count; i++)
+        size += plan->sizes[entry->first + i];
+    return size;
 }
 
 static struct pk_error *plan_table(struct plan *plan) {
     const struct pk_indexed_order *const order = &plan->order;
-    PK_TRY(pk_allocate(&plan->data_sizes, order->entries.count));
     PK_TRY(pk_allocate(&plan->bucket_offsets, order->bucket_count));
-    /* The entries are in the order of the records, so sizes are summed by bucket first. */
-    for (size_t e = 0; e < order->entries.count; e++) {
-        const struct pk_indexed_entry *const entry = &order->entries.items[e];
-        for (uint32_t i = 0; i < entry->count; i++)
-            plan->data_sizes[e] += record_size(plan, record_of(plan, entry, i));
-        plan->bucket_offsets[entry->md5 & (order->bucket_count - 1)] +=
-            3 * sizeof(uint64_t) + record_of(plan, entry, 0)->name.size + plan->data_sizes[e];
-    }
     uint64_t offset = pk_indexed_header_words(plan->version) * UINT64_C(8) + plan->summaries.size;
-    for (size_t bucket = 0; bucket < order->bucket_count; bucket++) {
-        const uint64_t size = plan->bucket_offsets[bucket];
-        plan->bucket_offsets[bucket] = size ? offset : 0;
-        offset += size ? sizeof(uint16_t) + size : 0;
+    for (size_t i = 0, bucket = SIZE_MAX; i < order->entry_count; i++) {
+        if (pk_indexed_bucket_of(order, &order->entries[i]) != bucket) {
+            bucket = pk_indexed_bucket_of(order, &order->entries[i]);
+            plan->bucket_offsets[bucket] = offset;
+            offset += sizeof(uint16_t);
+        }
+        offset += entry_size(plan, &order->entries[i]);
     }
     plan->header[PK_INDEXED_WORD_TABLE] = offset + pk_padding_to_8(offset);
     return NULL;
@@ -206,73 +249,77 @@ static struct pk_error *plan_tail(struct plan *plan,
 }
 
 /* The order of the file is random with respect to memory, so each link is fetched ahead. */
-static void prefetch_after(const struct plan *plan, size_t position) {
-    enum { STEP = 6, CACHE_LINE = 64 };
-    const uint32_t *const sequence = plan->order.sequence.items + position;
-    const struct pk_indexed_entry *const entries = plan->order.entries.items;
-    if (position + (size_t)3 * STEP >= plan->order.sequence.count)
+PK_PREFETCHER static inline void prefetch_after(const struct plan *plan, size_t position) {
+    if (position + (size_t)2 * LOOKAHEAD >= plan->order.entry_count)
         return;
-    __builtin_prefetch(&entries[sequence[(size_t)3 * STEP]]);
-    __builtin_prefetch(&plan->data_sizes[sequence[(size_t)3 * STEP]]);
-    const uint32_t first = entries[sequence[(size_t)2 * STEP]].first;
-    __builtin_prefetch(&plan->order.records.items[first]);
-    __builtin_prefetch(&plan->profile->records.items[first].name);
-    __builtin_prefetch(&plan->profile->records.items[first].site_counts);
-    const struct pk_instr_record *const record = record_of(plan, &entries[sequence[STEP]], 0);
+    const struct pk_indexed_entry *const entry = &plan->order.entries[position];
+    const uint32_t later = entry[(size_t)2 * LOOKAHEAD].first;
+    __builtin_prefetch(&plan->order.records[later]);
+    __builtin_prefetch(&plan->sizes[later]);
+    __builtin_prefetch(&plan->profile->records.items[later].name);
+    __builtin_prefetch(&plan->profile->records.items[later].site_counts);
+    const struct pk_instr_record *const record =
+        &plan->profile->records.items[entry[LOOKAHEAD].first];
     __builtin_prefetch(pk_instr_counters(plan->profile, record));
-    for (size_t offset = 0; offset < record->name.size; offset += CACHE_LINE)
-        __builtin_prefetch(record->name.data + offset);
+    pk_prefetch_name(record->name.data);
 }
 
-/* The first position from `position` on at which a bucket starts, or the end. */
-static size_t bucket_start(const struct pk_indexed_order *order, size_t position) {
-    while (position && position < order->sequence.count &&
-           order->entries.items[order->sequence.items[position - 1]].next != PK_NONE)
-        position++;
-    return pk_min(position, order->sequence.count);
+static bool starts_bucket(const struct pk_indexed_order *order, size_t position) {
+    return !position || position == order->entry_count ||
+           pk_indexed_bucket_of(order, &order->entries[position]) !=
+               pk_indexed_bucket_of(order, &order->entries[position - 1]);
 }
 
-static struct pk_error *write_buckets(void *context, struct pk_turn *turn, unsigned worker) {
+static struct pk_error *write_bucket_size(const struct pk_indexed_order *order, size_t position,
+                                          struct pk_writer *out) {
+    size_t size = 1;
+    while (!starts_bucket(order, position + size))
+        size++;
+    if (size > UINT16_MAX)
+        return pk_error_new(PK_ERROR_LIMIT, PK_NOWHERE, "write text instead",
+                            "more than %d names fall in one hash bucket", UINT16_MAX);
+    pk_write_u16(out, (uint16_t)size);
+    return NULL;
+}
+
+static struct pk_error *write_entries(void *context, struct pk_turn *turn, unsigned worker) {
     (void)worker;
     const struct plan *const plan = context;
     const struct pk_indexed_order *const order = &plan->order;
+    const struct pk_instr_record *const records = plan->profile->records.items;
     struct pk_writer *const out = &turn->out;
-    const size_t end = bucket_start(order, (turn->task + 1) * NAMES_PER_TASK);
-    for (size_t position = bucket_start(order, turn->task * NAMES_PER_TASK), left_in_bucket = 0;
-         position < end; position++, left_in_bucket--) {
+    const size_t end = pk_min((turn->task + 1) * PK_BATCH_SIZE, order->entry_count);
+    for (size_t position = turn->task * PK_BATCH_SIZE; position < end; position++) {
         pk_turn_relieve(turn);
         prefetch_after(plan, position);
-        const uint32_t number = order->sequence.items[position];
-        if (!left_in_bucket) {
-            for (uint32_t e = number; e != PK_NONE; e = order->entries.items[e].next)
-                left_in_bucket++;
-            if (left_in_bucket > UINT16_MAX)
-                return pk_error_new(PK_ERROR_LIMIT, PK_NOWHERE, "write text instead",
-                                    "more than %d names fall in one hash bucket", UINT16_MAX);
-            pk_write_u16(out, (uint16_t)left_in_bucket);
-        }
-        const struct pk_indexed_entry *const entry = &order->entries.items[number];
-        const struct pk_str name = record_of(plan, entry, 0)->name;
-        pk_write_u64(out, entry->md5);
+        if (starts_bucket(order, position))
+            PK_TRY(write_bucket_size(order, position, out));
+        const struct pk_indexed_entry *const entry = &order->entries[position];
+        const struct pk_str name = records[entry->first].name;
+        pk_write_u64(out, records[entry->first].md5);
         pk_write_u64(out, name.size);
-        pk_write_u64(out, plan->data_sizes[number]);
+        pk_write_u64(out, entry_size(plan, entry) - heading_size(name));
         pk_write_str(out, name);
         for (uint32_t i = 0; i < entry->count; i++)
-            PK_TRY(write_record(plan, record_of(plan, entry, i), out));
+            PK_TRY(write_record(plan, &records[order->records[entry->first + i]], out));
     }
     return NULL;
 }
 
-/* The two halves of the plan do not depend on each other. */
-static struct pk_error *plan_half(void *context, size_t task, unsigned worker) {
-    (void)worker;
-    struct plan *const plan = context;
-    if (task)
-        return pk_indexed_order_init(&plan->order, plan->profile, plan->mimics_llvm);
-    PK_TRY(plan_summary(plan, false, plan->mimics_llvm));
-    return plan->profile->variant & PK_VARIANT_CONTEXT_SENSITIVE
-               ? plan_summary(plan, true, plan->mimics_llvm)
-               : NULL;
+static struct pk_error *make_plan(struct plan *plan,
+                                  const struct pk_indexed_write_options *options) {
+    const size_t batches = pk_batch_count(plan->profile->records.count);
+    plan->threads = pk_thread_count(options->threads, batches);
+    PK_TRY(pk_allocate_huge(&plan->sizes, plan->profile->records.count));
+    PK_TRY(pk_allocate(&plan->surveys, plan->threads));
+    for (unsigned i = 0; i < plan->threads; i++)
+        plan->surveys[i].passes[false].wraps = plan->surveys[i].passes[true].wraps =
+            plan->mimics_llvm;
+    PK_TRY(pk_parallel_for(plan->threads, 1 + batches, order_or_survey, plan));
+    for (size_t pass = 0; pass < pass_count(plan); pass++)
+        PK_TRY(plan_summary(plan, pass));
+    PK_TRY(plan_table(plan));
+    return plan_tail(plan, options);
 }
 
 struct pk_error *pk_indexed_write(const struct pk_instr_profile *profile,
@@ -286,19 +333,16 @@ struct pk_error *pk_indexed_write(const struct pk_instr_profile *profile,
                         .version = options->version,
                         .mimics_llvm = options->mimic_llvm,
                         .header = {PK_INDEXED_MAGIC, variant | options->version}};
-    const size_t tasks = (profile->records.count / NAMES_PER_TASK) + 1;
-    const unsigned threads = pk_thread_count(options->threads, tasks);
-    PK_TRY(pk_parallel_for(threads, 2, plan_half, &plan));
-    PK_TRY(plan_table(&plan));
-    PK_TRY(plan_tail(&plan, options));
+    PK_TRY(make_plan(&plan, options));
 
     const uint64_t start = pk_writer_position(out);
     write_words(out, plan.header, pk_indexed_header_words(plan.version));
     pk_write(out, plan.summaries.data, plan.summaries.size);
-    PK_TRY(pk_write_in_order(out, threads, tasks, write_buckets, &plan));
+    PK_TRY(pk_write_in_order(out, plan.threads, pk_batch_count(plan.order.entry_count),
+                             write_entries, &plan));
     pk_write_repeated(out, 0, pk_padding_to_8(pk_writer_position(out) - start));
     pk_write_u64(out, plan.order.bucket_count);
-    pk_write_u64(out, plan.order.entries.count);
+    pk_write_u64(out, plan.order.entry_count);
     write_words(out, plan.bucket_offsets, plan.order.bucket_count);
     pk_write(out, plan.tail.data, plan.tail.size);
     return pk_writer_flush(out);

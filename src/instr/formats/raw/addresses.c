@@ -1,21 +1,7 @@
 #include "instr/formats/raw/addresses.h"
 
 #include "base/number.h"
-
-static struct pk_error *find_functions(struct pk_raw_addresses *addresses,
-                                       const struct pk_raw_module *module,
-                                       struct pk_raw_records records) {
-    const uint64_t anchor = pk_raw_function_address(&records, module->anchor_row);
-    addresses->anchor = anchor;
-    uint64_t difference = 0;
-    for (size_t row = 0; row < records.count; row++)
-        difference |= pk_raw_function_offset(&records, row, anchor) ^ module->function_offsets[row];
-    if (!difference)
-        return NULL;
-    /* Some resolved to another shared library, which moves on its own. */
-    addresses->functions = &addresses->own_functions;
-    return pk_raw_map_functions(module, &records, anchor, &addresses->own_functions);
-}
+#include "instr/sections.h"
 
 static const uint8_t *vtable_record(const struct pk_raw_part *part, size_t number) {
     return part->vtables.data +
@@ -25,9 +11,13 @@ static const uint8_t *vtable_record(const struct pk_raw_part *part, size_t numbe
 struct pk_error *pk_raw_addresses_init(struct pk_raw_addresses *addresses,
                                        const struct pk_raw_module *module,
                                        const struct pk_raw_part *part) {
-    *addresses = (struct pk_raw_addresses){.functions = &module->functions, .part = part};
-    if (module->function_offsets)
-        PK_TRY(find_functions(addresses, module, part->records));
+    *addresses =
+        (struct pk_raw_addresses){&module->functions, part->fingerprint.anchor, .part = part};
+    if (module->has_call_sites && part->fingerprint.offsets != module->offsets) {
+        /* Some resolved to another shared library, which moves on its own. */
+        addresses->functions = &addresses->own_functions;
+        PK_TRY(pk_raw_map_functions(part, &addresses->own_functions));
+    }
 
     const struct pk_raw_target target = part->records.target;
     const size_t vtables = part->vtables.size / pk_raw_vtable_record_size(target.pointer_size);
@@ -58,6 +48,14 @@ uint64_t pk_raw_vtable_at(const struct pk_raw_addresses *addresses, uint64_t add
     const uint32_t size =
         pk_load32(record + PK_RAW_VTABLE_ADDRESS + target.pointer_size, target.swap);
     return address - starts[low - 1].key < size ? pk_load64(record, target.swap) : 0;
+}
+
+void pk_raw_resolve_site(const struct pk_raw_addresses *addresses, struct pk_seen_site site,
+                         struct pk_value *values) {
+    for (unsigned i = 0; i < site.count; i++) {
+        values[i] = pk_next_stored_value(&site.stored, addresses->part->records.target.swap);
+        values[i].value = pk_raw_resolve(addresses, site.kind, values[i].value);
+    }
 }
 
 void pk_raw_addresses_deinit(struct pk_raw_addresses *addresses) {

@@ -29,6 +29,9 @@ static inline uint64_t pk_raw_resolve(const struct pk_raw_addresses *addresses,
     return kind == PK_VALUE_VTABLE ? pk_raw_vtable_at(addresses, value) : value;
 }
 
+void pk_raw_resolve_site(const struct pk_raw_addresses *addresses, struct pk_seen_site site,
+                         struct pk_value *values);
+
 void pk_raw_addresses_deinit(struct pk_raw_addresses *addresses);
 
 #endif

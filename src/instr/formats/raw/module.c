@@ -3,15 +3,37 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "instr/name_table.h"
+#include "base/pages.h"
+#include "base/parallel.h"
 #include "instr/sections.h"
+#include "symbol/many_guids.h"
 
 /* Copies of a weak function share counters, but sharing must not multiply a small file. */
 enum { MOST_SHARING = 64 };
-enum { LOOKAHEAD = 8 };
 
-static uint64_t hash_section(const struct pk_cursor *section) {
-    return pk_hash_bytes(section->next, pk_cursor_left(section));
+/* A module while it is made. Its rows are the part's own, and then those from a binary. */
+struct module_maker {
+    struct pk_raw_module *module;
+    const struct pk_raw_part *part;
+    const struct pk_raw_options *options;
+    struct pk_raw_functions correlated;
+    struct pk_name_list names;
+    uint64_t *md5s; /* Of those. */
+    size_t next_name;
+    struct pk_map numbers; /* Of the names by MD5, once one was not where it was expected. */
+};
+
+static void maker_deinit(struct module_maker *maker) {
+    pk_raw_functions_deinit(&maker->correlated);
+    pk_vector_deinit(&maker->names);
+    free(maker->md5s);
+    pk_map_deinit(&maker->numbers);
+}
+
+static struct pk_raw_row row_at(const struct module_maker *maker, size_t index) {
+    const struct pk_raw_records *const records = &maker->part->records;
+    return index < records->count ? pk_raw_row_at(records, index)
+                                  : maker->correlated.rows.items[index - records->count];
 }
 
 static struct pk_place place_of_row(const struct pk_raw_part *part, size_t index) {
@@ -26,23 +48,22 @@ static bool lies_within(uint64_t offset, uint64_t size, size_t section_size) {
     return offset <= section_size && size <= section_size - offset;
 }
 
-static struct pk_error *check_rows(const struct pk_raw_module *module,
-                                   const struct pk_raw_part *part) {
+static struct pk_error *check_rows(const struct module_maker *maker) {
+    const struct pk_raw_part *const part = maker->part;
     const unsigned counter_size = pk_raw_counter_size(part->variant);
     const unsigned timestamp_size = part->variant & PK_VARIANT_TEMPORAL ? PK_RAW_TIMESTAMP_SIZE : 0;
     uint64_t claimed = 0, sites = 0;
-    for (size_t i = 0; i < module->rows.count; i++) {
-        const struct pk_raw_row *const row = &module->rows.items[i];
-        const uint64_t size = (uint64_t)row->counter_count * counter_size;
+    for (size_t i = 0; i < maker->module->row_count; i++) {
+        const struct pk_raw_row row = row_at(maker, i);
+        const uint64_t size = (uint64_t)row.counter_count * counter_size;
         if (size <= timestamp_size)
             return pk_error_damaged(place_of_row(part, i), "a function has no counters");
-        if (row->counters % counter_size ||
-            !lies_within(row->counters, size, part->counters.size) ||
-            !lies_within(row->bitmap, row->bitmap_size, part->bitmap.size))
+        if (row.counters % counter_size || !lies_within(row.counters, size, part->counters.size) ||
+            !lies_within(row.bitmap, row.bitmap_size, part->bitmap.size))
             return pk_error_damaged(place_of_row(part, i),
                                     "a function's counters or bitmap lie outside their section");
-        claimed += size + row->bitmap_size;
-        for (uint64_t counts = row->site_counts; counts; counts >>= 16)
+        claimed += size + row.bitmap_size;
+        for (uint64_t counts = row.site_counts; counts; counts >>= 16)
             sites += (uint16_t)counts;
     }
     /* A value site is an instruction, and needs a block or a few of its own. */
@@ -56,57 +77,77 @@ static struct pk_error *check_rows(const struct pk_raw_module *module,
     return NULL;
 }
 
-static struct pk_error *add_records(struct pk_raw_module *module, const struct pk_name_list *list,
-                                    const struct pk_raw_options *options) {
-    PK_CLEANUP(pk_name_table_deinit) struct pk_name_table names = {0};
-    PK_TRY(pk_name_table_add(&names, list, options->threads));
-    const uint64_t variant = module->shape.variant;
-    const unsigned counter_size = pk_raw_counter_size(variant);
-    const unsigned skipped =
-        variant & PK_VARIANT_TEMPORAL ? PK_RAW_TIMESTAMP_SIZE / counter_size : 0;
-
-    PK_TRY(pk_vector_reserve(&module->shape.records, module->rows.count));
-    for (size_t i = 0; i < module->rows.count; i++) {
-        const struct pk_raw_row *const row = &module->rows.items[i];
-        if (i + LOOKAHEAD < module->rows.count)
-            pk_index_prefetch(&names.index, row[LOOKAHEAD].md5);
-        struct pk_instr_record record = {
-            .name = options->skips_names ? pk_str_of("?") : pk_name_table_find(&names, row->md5),
-            .md5 = row->md5,
-            .hash = row->hash,
-            .first_counter = (uint32_t)(row->counters / counter_size) + skipped,
-            .counter_count = row->counter_count - skipped,
-            .first_bitmap_byte = (uint32_t)row->bitmap,
-            .bitmap_size = row->bitmap_size,
-            .first_site = module->site_count,
-        };
-        for (unsigned kind = 0; kind < PK_VALUE_KINDS; kind++)
-            record.site_counts[kind] = (uint16_t)(row->site_counts >> (16 * kind));
-        if (row->site_counts) {
-            PK_TRY(pk_vector_push(&module->rows_with_sites, (uint32_t)i));
-            PK_TRY(pk_vector_push(&module->first_sites,
-                                  record.name.size ? record.first_site : PK_NONE));
-        }
-        if (record.name.size) {
-            module->shape.records.items[module->shape.records.count++] = record;
-            module->site_count += pk_instr_sites_before(&record, PK_VALUE_KINDS);
-            module->has_call_sites |= record.site_counts[PK_VALUE_CALL_TARGET] > 0;
-        }
-    }
+static struct pk_error *hash_names(void *context, struct pk_batch batch) {
+    const struct module_maker *const maker = context;
+    pk_names_md5(maker->names.items + batch.first, batch.end - batch.first,
+                 maker->md5s + batch.first);
     return NULL;
 }
 
-static struct pk_error *take_own_records(struct pk_raw_module *module,
-                                         const struct pk_raw_part *part,
-                                         const struct pk_raw_options *options,
-                                         struct pk_name_list *names) {
-    const struct pk_raw_records *const records = &part->records;
-    PK_TRY(pk_vector_reserve(&module->rows, records->count));
-    for (size_t i = 0; i < records->count; i++)
-        module->rows.items[module->rows.count++] = pk_raw_decode_row(records, i, records->target);
-    return options->skips_names
-               ? NULL
-               : pk_read_names(part->names, options->threads, &module->shape.arena, names);
+/* Names come in the order of their rows as a rule, among others that have no row. Empty if none. */
+static struct pk_error *find_name(struct module_maker *maker, uint64_t md5, struct pk_str *name) {
+    while (maker->next_name < maker->names.count && maker->md5s[maker->next_name] != md5)
+        maker->next_name++;
+    if (maker->next_name < maker->names.count) {
+        *name = maker->names.items[maker->next_name];
+        return NULL;
+    }
+    const bool is_mapped = maker->numbers.pairs.count > 0;
+    for (size_t i = 0; !is_mapped && i < maker->names.count; i++)
+        if (!pk_map_find(&maker->numbers, maker->md5s[i]))
+            PK_TRY(pk_map_insert(&maker->numbers, maker->md5s[i], i));
+    const uint64_t *const number = pk_map_find(&maker->numbers, md5);
+    *name = number ? maker->names.items[*number] : (struct pk_str){0};
+    return NULL;
+}
+
+static struct pk_error *add_record(struct pk_raw_module *module, struct pk_raw_row row,
+                                   struct pk_str name) {
+    const uint64_t variant = module->shape.variant;
+    const uint64_t counter_size = pk_raw_counter_size(variant);
+    if (row.site_counts)
+        PK_TRY(pk_vector_push(
+            &module->blocks,
+            (struct pk_raw_sites){row.site_counts, name.size ? module->site_count : PK_NONE}));
+    if (!name.size)
+        return pk_vector_push(
+            &module->nameless,
+            (struct pk_pair){row.counters, row.counters + (row.counter_count * counter_size)});
+
+    const uint32_t skipped =
+        variant & PK_VARIANT_TEMPORAL ? (uint32_t)(PK_RAW_TIMESTAMP_SIZE / counter_size) : 0;
+    struct pk_instr_record *const record =
+        &module->shape.records.items[module->shape.records.count++];
+    *record = (struct pk_instr_record){
+        .name = name,
+        .md5 = row.md5,
+        .hash = row.hash,
+        .first_counter = (uint32_t)(row.counters / counter_size) + skipped,
+        .counter_count = row.counter_count - skipped,
+        .first_bitmap_byte = (uint32_t)row.bitmap,
+        .bitmap_size = row.bitmap_size,
+        .first_site = module->site_count,
+    };
+    for (unsigned kind = 0; kind < PK_VALUE_KINDS; kind++)
+        record->site_counts[kind] = (uint16_t)(row.site_counts >> (16 * kind));
+    module->site_count += pk_instr_sites_before(record, PK_VALUE_KINDS);
+    module->has_call_sites |= record->site_counts[PK_VALUE_CALL_TARGET] > 0;
+    return NULL;
+}
+
+static struct pk_error *add_records(struct module_maker *maker) {
+    struct pk_raw_module *const module = maker->module;
+    PK_TRY(pk_allocate(&maker->md5s, maker->names.count));
+    PK_TRY(pk_parallel_batches(maker->options->threads, maker->names.count, hash_names, maker));
+    PK_TRY(pk_vector_reserve_huge(&module->shape.records, module->row_count));
+    for (size_t i = 0; i < module->row_count; i++) {
+        const struct pk_raw_row row = row_at(maker, i);
+        struct pk_str name = pk_str_of("?");
+        if (!maker->options->skips_names)
+            PK_TRY(find_name(maker, row.md5, &name));
+        PK_TRY(add_record(module, row, name));
+    }
+    return NULL;
 }
 
 void pk_raw_functions_deinit(struct pk_raw_functions *functions) {
@@ -114,18 +155,28 @@ void pk_raw_functions_deinit(struct pk_raw_functions *functions) {
     pk_vector_deinit(&functions->names);
 }
 
-static struct pk_error *find_gaps(struct pk_raw_module *module, const struct pk_raw_part *part) {
-    /* As a rule, each function's counters follow those of the one before. */
+static bool are_counters_in_order(const struct module_maker *maker) {
     uint64_t next = 0;
-    for (size_t i = 0; i < module->rows.count && module->rows.items[i].counters == next; i++)
-        next += module->rows.items[i].counter_count * sizeof(uint64_t);
-    if (next == part->counters.size)
+    for (size_t i = 0; i < maker->module->row_count; i++) {
+        const struct pk_raw_row row = row_at(maker, i);
+        if (row.counters != next)
+            break;
+        next += row.counter_count * sizeof(uint64_t);
+    }
+    return next == maker->part->counters.size;
+}
+
+static struct pk_error *find_gaps(const struct module_maker *maker) {
+    /* As a rule, each function's counters follow those of the one before. */
+    if (are_counters_in_order(maker))
         return NULL;
+    struct pk_raw_module *const module = maker->module;
+    const struct pk_raw_part *const part = maker->part;
     PK_AUTO_VECTOR(struct pk_pair) claims = {0};
-    for (size_t i = 0; i < module->rows.count; i++) {
-        const struct pk_raw_row *const row = &module->rows.items[i];
+    for (size_t i = 0; i < module->row_count; i++) {
+        const struct pk_raw_row row = row_at(maker, i);
         PK_TRY(pk_vector_push(
-            &claims, (struct pk_pair){row->counters, row->counter_count * sizeof(uint64_t)}));
+            &claims, (struct pk_pair){row.counters, row.counter_count * sizeof(uint64_t)}));
     }
     PK_TRY(pk_vector_push(&claims, (struct pk_pair){part->counters.size, 0}));
     PK_TRY(pk_sort_pairs(claims.items, claims.count));
@@ -139,18 +190,16 @@ static struct pk_error *find_gaps(struct pk_raw_module *module, const struct pk_
 }
 
 /* A program may mix objects that were built for correlation with objects that were not. */
-static struct pk_error *take_correlated_records(struct pk_raw_module *module,
-                                                const struct pk_raw_part *part,
-                                                struct pk_correlator correlator,
-                                                struct pk_name_list *names) {
-    PK_CLEANUP(pk_raw_functions_deinit)
-    struct pk_raw_functions found = {.arena = &module->shape.arena};
+static struct pk_error *correlate(struct module_maker *maker) {
+    const struct pk_raw_part *const part = maker->part;
+    const struct pk_correlator correlator = maker->options->correlator;
+    struct pk_raw_functions *const found = &maker->correlated;
     if (correlator.supply)
-        PK_TRY(correlator.supply(correlator.context, part, &module->shape.build_ids, &found));
-    PK_TRY(pk_vector_append(&module->rows, found.rows.items, found.rows.count));
-    PK_TRY(pk_vector_append(names, found.names.items, found.names.count));
+        PK_TRY(correlator.supply(correlator.context, part, &maker->module->shape.build_ids, found));
+    maker->module->row_count += found->rows.count;
+    PK_TRY(pk_vector_append(&maker->names, found->names.items, found->names.count));
     const bool needs_debug_info = part->variant & PK_VARIANT_DEBUG_CORRELATED;
-    if (found.rows.count || !part->counters.size || (part->records.count && !needs_debug_info))
+    if (found->rows.count || !part->counters.size || (part->records.count && !needs_debug_info))
         return NULL;
     if (correlator.supply)
         return pk_error_new(PK_ERROR_INCOMPATIBLE, part->place,
@@ -163,14 +212,13 @@ static struct pk_error *take_correlated_records(struct pk_raw_module *module,
                         "the profile has only counters: it needs correlating with its binary");
 }
 
-struct pk_error *pk_raw_map_functions(const struct pk_raw_module *module,
-                                      const struct pk_raw_records *records, uint64_t anchor,
-                                      struct pk_map *functions) {
-    for (size_t row = 0; row < records->count; row++) {
-        const uint64_t offset = pk_raw_function_offset(records, row, anchor);
-        const uint64_t md5 = module->rows.items[row].md5;
-        if (offset == PK_RAW_NO_OFFSET)
+struct pk_error *pk_raw_map_functions(const struct pk_raw_part *part, struct pk_map *functions) {
+    for (size_t row = 0; row < part->records.count; row++) {
+        const uint64_t address = pk_raw_function_address(&part->records, row);
+        if (!address)
             continue;
+        const uint64_t offset = address - part->fingerprint.anchor;
+        const uint64_t md5 = pk_raw_row_at(&part->records, row).md5;
         /* The linker may have folded several functions into one. */
         uint64_t *const earlier = pk_map_find(functions, offset);
         if (earlier)
@@ -181,101 +229,64 @@ struct pk_error *pk_raw_map_functions(const struct pk_raw_module *module,
     return NULL;
 }
 
-/* Fills in the function offsets from the first part that is seen. */
-static struct pk_error *locate_functions(struct pk_raw_module *module,
-                                         const struct pk_raw_part *part) {
-    const struct pk_raw_records *const records = &part->records;
-    if (!records->count)
-        return NULL;
-    while (module->anchor_row + 1 < records->count &&
-           !pk_raw_function_address(records, module->anchor_row))
-        module->anchor_row++;
-    const uint64_t anchor = pk_raw_function_address(records, module->anchor_row);
-    PK_TRY(pk_allocate(&module->function_offsets, records->count));
-    for (size_t row = 0; row < records->count; row++)
-        module->function_offsets[row] = pk_raw_function_offset(records, row, anchor);
-    return pk_raw_map_functions(module, records, anchor, &module->functions);
-}
-
 struct pk_error *pk_raw_module_init(struct pk_raw_module *module, const struct pk_raw_part *part,
                                     const struct pk_raw_options *options) {
     *module = (struct pk_raw_module){
         .shape = {.variant = part->variant & ~PK_VARIANT_DEBUG_CORRELATED,
                   .sources.raw_versions = 1U << part->version},
+        .offsets = part->fingerprint.offsets,
+        .row_count = part->records.count,
         .counter_count = part->counters.size / pk_raw_counter_size(part->variant),
     };
     struct pk_instr_profile *const shape = &module->shape;
     PK_TRY(pk_read_build_ids(part->build_ids, shape));
-    PK_AUTO_FREE struct pk_name_list names = {0};
-    PK_TRY(take_own_records(module, part, options, &names));
-    PK_TRY(take_correlated_records(module, part, options->correlator, &names));
-    PK_TRY(check_rows(module, part));
+    PK_CLEANUP(maker_deinit)
+    struct module_maker maker = {module, part, options, .correlated.arena = &module->names};
+    if (!options->skips_names)
+        PK_TRY(pk_read_names(part->names, options->threads, &module->names, &maker.names));
+    PK_TRY(correlate(&maker));
+    PK_TRY(check_rows(&maker));
     /* With single-byte counters, padding cannot be told from coverage. */
     if (pk_raw_counter_size(part->variant) > 1)
-        PK_TRY(find_gaps(module, part));
-    PK_TRY(add_records(module, &names, options));
+        PK_TRY(find_gaps(&maker));
+    PK_TRY(add_records(&maker));
     PK_TRY(pk_read_names(part->vtable_names, 1, &shape->arena, &shape->vtable_names));
-    return module->has_call_sites ? locate_functions(module, part) : NULL;
+    return module->has_call_sites ? pk_raw_map_functions(part, &module->functions) : NULL;
 }
 
-/* Both halves of the product: the low one alone would let changes in high bits cancel. */
-static inline uint64_t fold_product(uint64_t first, uint64_t second) {
-    const unsigned __int128 product = (unsigned __int128)first * second;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-/* Hashing is cheaper on one word than on six. The constants keep a zero from hiding its partner. */
-static inline uint64_t fold_row(struct pk_raw_row row) {
-    const uint64_t sizes = row.counter_count | (uint64_t)row.bitmap_size << 32;
-    return fold_product(row.md5 ^ 0x9e3779b97f4a7c15U, row.counters ^ 0xbf58476d1ce4e5b9U) +
-           fold_product(row.hash ^ 0x94d049bb133111ebU, sizes ^ 0xd6e8feb86659fd93U) +
-           fold_product(row.bitmap ^ 0xc2b2ae3d27d4eb4fU, row.site_counts ^ 0xe7037ed1a0b428dbU);
-}
-
-static inline __attribute__((always_inline)) uint64_t hash_rows(struct pk_raw_records records,
-                                                                struct pk_raw_target target) {
-    enum { ROWS_PER_BATCH = 512 };
-    uint64_t hash = records.count;
-    for (size_t first = 0; first < records.count; first += ROWS_PER_BATCH) {
-        uint64_t folded[ROWS_PER_BATCH];
-        const size_t count = pk_min(ROWS_PER_BATCH, records.count - first);
-        for (size_t i = 0; i < count; i++) {
-            pk_prefetch_stream(records.bytes.next + (first + i) * records.layout.size);
-            folded[i] = fold_row(pk_raw_decode_row(&records, first + i, target));
+/* There is room in `seen` for all the sites. Most saw nothing, at random, so there is no branch. */
+static void list_sites(const struct pk_stored_block *block, uint32_t number,
+                       struct pk_seen_sites *seen) {
+    struct pk_seen_site *next = seen->items + seen->count;
+    for (unsigned kind = 0; kind < PK_VALUE_KINDS; kind++) {
+        const struct pk_stored_sites sites = block->kinds[kind];
+        const uint8_t *stored = sites.values;
+        for (uint32_t i = 0; i < sites.site_count; i++) {
+            const uint8_t count = sites.value_counts[i];
+            *next = (struct pk_seen_site){stored, number++, count, (uint8_t)kind};
+            next += count > 0;
+            stored += count * sizeof(struct pk_value);
         }
-        hash = pk_hash_pair(hash, pk_hash_bytes(folded, count * sizeof *folded));
     }
-    return hash;
+    seen->count = (size_t)(next - seen->items);
 }
 
-uint64_t pk_raw_module_fingerprint(const struct pk_raw_part *part) {
-    const struct pk_raw_target target = part->records.target;
-    const uint64_t facts[] = {
-        target.pointer_size == 8 && !target.swap
-            ? hash_rows(part->records, (struct pk_raw_target){8, false})
-            : hash_rows(part->records, target),
-        hash_section(&part->build_ids),
-        hash_section(&part->names),
-        hash_section(&part->vtable_names),
-        part->variant | part->version,
-        target.swap,
-        part->counters.size,
-        part->bitmap.size,
-    };
-    return pk_hash_bytes(facts, sizeof facts);
-}
-
-static struct pk_error *check_value_blocks(const struct pk_raw_module *module,
-                                           struct pk_cursor *file) {
-    for (size_t i = 0; i < module->rows_with_sites.count; i++) {
-        const struct pk_place place = pk_cursor_place(file);
+static struct pk_error *read_value_blocks(const struct pk_raw_module *module,
+                                          struct pk_cursor *file, struct pk_seen_sites *seen) {
+    PK_TRY(pk_vector_reserve(seen, module->site_count));
+    for (size_t i = 0; i < module->blocks.count; i++) {
+        const struct pk_raw_sites expected = module->blocks.items[i];
+        const size_t start = pk_cursor_offset(file);
+        pk_prefetch_stream(file->next);
         struct pk_stored_block block;
         PK_TRY(pk_read_value_block(file, &block));
-        const uint64_t expected = module->rows.items[module->rows_with_sites.items[i]].site_counts;
         for (unsigned kind = 0; !block.is_blank && kind < PK_VALUE_KINDS; kind++)
-            if (block.kinds[kind].site_count != (uint16_t)(expected >> (16 * kind)))
-                return pk_error_damaged(place, "a value profile and its function's record disagree "
-                                               "on the number of sites");
+            if (block.kinds[kind].site_count != (uint16_t)(expected.counts >> (16 * kind)))
+                return pk_error_damaged(pk_at_byte(file->path, start),
+                                        "a value profile and its function's record disagree "
+                                        "on the number of sites");
+        if (expected.first != PK_NONE)
+            list_sites(&block, expected.first, seen);
     }
     return NULL;
 }
@@ -302,16 +313,8 @@ static size_t count_unclaimed(const struct pk_raw_module *module, const struct p
 size_t pk_raw_module_count_skipped(const struct pk_raw_module *module,
                                    const struct pk_raw_part *part) {
     size_t skipped = count_unclaimed(module, part);
-    const size_t named = module->shape.records.count;
-    const uint64_t size = pk_raw_counter_size(part->variant);
-    /* The records are the named rows, in their order. */
-    for (size_t i = 0, next = 0; named < module->rows.count && i < module->rows.count; i++) {
-        const struct pk_raw_row *const row = &module->rows.items[i];
-        if (next < named && module->shape.records.items[next].md5 == row->md5)
-            next++;
-        else
-            skipped += count_used(part, row->counters, row->counters + row->counter_count * size);
-    }
+    for (size_t i = 0; i < module->nameless.count; i++)
+        skipped += count_used(part, module->nameless.items[i].key, module->nameless.items[i].value);
     return skipped;
 }
 
@@ -329,42 +332,40 @@ static void warn_of_unclaimed_counts(const struct pk_raw_module *module,
 }
 
 struct pk_error *pk_raw_module_find_values(const struct pk_raw_module *module,
-                                           struct pk_cursor *file, struct pk_raw_part *part,
+                                           struct pk_cursor *file, const struct pk_raw_part *part,
+                                           struct pk_seen_sites *seen,
                                            const struct pk_reporter *reporter) {
-    const size_t nameless = module->rows.count - module->shape.records.count;
+    const size_t nameless = module->nameless.count;
     if (nameless)
         pk_warn(reporter, pk_error_damaged(pk_cursor_place(&part->names),
                                            "%zu of %zu functions have no name, and are skipped",
-                                           nameless, module->rows.count));
+                                           nameless, module->row_count));
     warn_of_unclaimed_counts(module, part, reporter);
-    part->values = *file;
     struct pk_raw_target next_target;
     const bool ends_here =
         !pk_cursor_left(file) ||
         (pk_cursor_left(file) >= 8 && pk_raw_target_from_magic(file->next, &next_target));
     if (!ends_here)
-        PK_TRY(check_value_blocks(module, file));
-    else if (module->rows_with_sites.count)
+        PK_TRY(read_value_blocks(module, file, seen));
+    else if (module->blocks.count)
         pk_warn(reporter,
                 pk_error_new(PK_ERROR_MALFORMED, pk_cursor_place(file),
                              "LLVM's runtime writes none in continuous mode (%c) or to a buffer",
                              "the value profiles are missing; only the counters are used"));
-    part->values.end = file->next;
     return NULL;
 }
 
 size_t pk_raw_module_memory(const struct pk_raw_module *module) {
-    enum { BYTES_PER_FUNCTION = 256 };
-    return sizeof *module + module->rows.count * BYTES_PER_FUNCTION +
+    enum { BYTES_PER_FUNCTION = 80 };
+    return sizeof *module + module->row_count * BYTES_PER_FUNCTION +
            module->counter_count * sizeof(uint64_t);
 }
 
 void pk_raw_module_deinit(struct pk_raw_module *module) {
     pk_instr_profile_deinit(&module->shape);
-    pk_vector_deinit(&module->rows);
-    pk_vector_deinit(&module->rows_with_sites);
-    pk_vector_deinit(&module->first_sites);
+    pk_arena_deinit(&module->names);
+    pk_vector_deinit(&module->blocks);
+    pk_vector_deinit(&module->nameless);
     pk_vector_deinit(&module->gaps);
-    pk_free_pointer((void *)&module->function_offsets);
     pk_map_deinit(&module->functions);
 }

@@ -35,25 +35,30 @@ struct pk_raw_options {
     bool skips_names; /* Every function is called "?", for a reader that goes by the MD5s. */
 };
 
+/* What a function's value block must hold. */
+struct pk_raw_sites {
+    uint64_t counts; /* As in its row. */
+    uint32_t first;  /* PK_NONE if the function lacks a name. */
+};
+
 /* It never changes once made, so threads may share it. */
 struct pk_raw_module {
     /*
      * Has no pools: its records index the part's own sections, past any timestamp. A record that
-     * lacks a name is left out of it, though not out of `rows`.
+     * lacks a name is left out of it, though not out of `row_count`.
      */
     struct pk_instr_profile shape;
-    PK_VECTOR(struct pk_raw_row) rows;
-    PK_VECTOR(uint32_t) rows_with_sites;
-    PK_VECTOR(uint32_t) first_sites; /* For each of those; PK_NONE if it lacks a name. */
+    struct pk_arena names; /* Of its records. */
+    size_t row_count;
+    PK_VECTOR(struct pk_raw_sites) blocks; /* For each row that has value sites. */
     uint32_t site_count;
     bool has_call_sites;
     /* The starts and ends of the counters that no record claims, as for want of correlation. */
     PK_VECTOR(struct pk_pair) gaps;
+    PK_VECTOR(struct pk_pair) nameless; /* The same, for each row that lacks a name. */
 
-    /* Functions move between runs, but as a rule all together. Offsets count from `anchor_row`. */
-    size_t anchor_row;
-    uint64_t *function_offsets; /* By row. Null without call sites. */
-    struct pk_map functions;    /* From offset to name. */
+    struct pk_map functions; /* As in the part that it was made of. Empty without call sites. */
+    uint64_t offsets;        /* From that part's fingerprint. */
     size_t counter_count;
 };
 
@@ -61,30 +66,30 @@ PK_NODISCARD struct pk_error *pk_raw_module_init(struct pk_raw_module *module,
                                                  const struct pk_raw_part *part,
                                                  const struct pk_raw_options *options);
 
-/* The offset of a function whose address was not recorded. */
-#define PK_RAW_NO_OFFSET (UINT64_C(1) << 63)
+/* Maps each function's offset from the part's anchor to its name. */
+PK_NODISCARD struct pk_error *pk_raw_map_functions(const struct pk_raw_part *part,
+                                                   struct pk_map *functions);
 
-static inline uint64_t pk_raw_function_offset(const struct pk_raw_records *records, size_t row,
-                                              uint64_t anchor) {
-    const uint64_t address = pk_raw_function_address(records, row);
-    return address ? address - anchor : PK_RAW_NO_OFFSET;
-}
+/* A value site at which a run saw something. */
+struct pk_seen_site {
+    const uint8_t *stored; /* Its values. */
+    uint32_t number;       /* In the module. */
+    uint8_t count, kind;
+};
 
-/* Maps each function's offset from `anchor` to its name. */
-PK_NODISCARD struct pk_error *pk_raw_map_functions(const struct pk_raw_module *module,
-                                                   const struct pk_raw_records *records,
-                                                   uint64_t anchor, struct pk_map *functions);
-
-/* A hash of all that pk_raw_module_init() reads, but for the addresses of functions. */
-uint64_t pk_raw_module_fingerprint(const struct pk_raw_part *part);
+struct pk_seen_sites {
+    struct pk_seen_site *items;
+    size_t count, capacity;
+};
 
 /*
- * Checks the value data at `file`, steps past it and sets `part->values`. Warns of whatever the
- * part lacks.
+ * Checks the value data at `file`, steps past it and lists its sites in order. Warns of whatever
+ * the part lacks.
  */
 PK_NODISCARD struct pk_error *pk_raw_module_find_values(const struct pk_raw_module *module,
                                                         struct pk_cursor *file,
-                                                        struct pk_raw_part *part,
+                                                        const struct pk_raw_part *part,
+                                                        struct pk_seen_sites *seen,
                                                         const struct pk_reporter *reporter);
 
 /* How many of the part's counters have counted something. */
@@ -94,7 +99,7 @@ size_t pk_raw_count_used(const struct pk_raw_part *part);
 size_t pk_raw_module_count_skipped(const struct pk_raw_module *module,
                                    const struct pk_raw_part *part);
 
-/* Roughly, in bytes. */
+/* Roughly, in bytes, with a tally but without the names. */
 size_t pk_raw_module_memory(const struct pk_raw_module *module);
 
 void pk_raw_module_deinit(struct pk_raw_module *module);

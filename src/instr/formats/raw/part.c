@@ -62,8 +62,8 @@ static struct pk_cursor read_padded(struct pk_cursor *file, uint64_t size) {
 static void notice_early_relative_pointers(struct pk_raw_records *records) {
     if (records->count < 2)
         return;
-    const struct pk_raw_row first = pk_raw_decode_row(records, 0, records->target);
-    const struct pk_raw_row second = pk_raw_decode_row(records, 1, records->target);
+    const struct pk_raw_row first = pk_raw_row_at(records, 0);
+    const struct pk_raw_row second = pk_raw_row_at(records, 1);
     const uint64_t first_size = first.counter_count * UINT64_C(8);
     if (first.counters == 0 &&
         pk_raw_wrap(second.counters + records->layout.size, records->target) == first_size)
@@ -75,7 +75,7 @@ static void notice_early_relative_pointers(struct pk_raw_records *records) {
 static void align_counters(struct pk_raw_part *part) {
     if (!part->records.count || !part->counters.size || pk_raw_counter_size(part->variant) == 1)
         return;
-    const size_t skew = pk_raw_decode_row(&part->records, 0, part->records.target).counters % 8;
+    const size_t skew = pk_raw_row_at(&part->records, 0).counters % 8;
     if (skew) {
         part->records.counters_delta += skew;
         part->counters = (struct pk_bytes){part->counters.data + skew, part->counters.size - 8};

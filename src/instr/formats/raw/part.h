@@ -6,6 +6,7 @@
 #define PK_INSTR_FORMATS_RAW_PART_H
 
 #include "base/cursor.h"
+#include "base/file.h"
 #include "wire/raw_layout.h"
 #include "wire/value_block.h"
 
@@ -20,6 +21,13 @@ struct pk_raw_records {
     uint64_t counters_delta, bitmap_delta;
 };
 
+struct pk_raw_fingerprint {
+    uint64_t module; /* A hash of all that every run of the module writes alike. */
+    /* Functions move between runs, but as a rule all together. */
+    uint64_t anchor;  /* The first address of a function that was recorded. */
+    uint64_t offsets; /* A hash of each function's offset from there. */
+};
+
 struct pk_raw_part {
     struct pk_place place;
     const uint8_t *start;
@@ -28,10 +36,11 @@ struct pk_raw_part {
     struct pk_raw_records records;
     struct pk_bytes counters, bitmap, vtables;
     struct pk_cursor build_ids, names, vtable_names;
-    struct pk_cursor values; /* Set by pk_raw_module_find_values(), as it takes the records. */
-    bool is_segment;         /* Of a pool that profkit's runtime wrote. */
-    uint64_t owner;          /* As in wire/pool_layout.h. Zero if another runtime wrote the part. */
-    struct pk_bytes box;     /* Set by pk_raw_find_box(). */
+    bool is_segment; /* Of a pool that profkit's runtime wrote. */
+    uint64_t owner;  /* As in wire/pool_layout.h. Zero if another runtime wrote the part. */
+    const struct pk_file *file;
+    struct pk_raw_fingerprint fingerprint; /* Set by pk_raw_take_fingerprint(). */
+    struct pk_bytes box;                   /* Set by pk_raw_find_box(). */
 };
 
 /* A record with its pointers made offsets. Two runs of a module give the same rows. */
@@ -61,11 +70,14 @@ static inline uint64_t pk_raw_wrap(uint64_t value, struct pk_raw_target target) 
     return target.pointer_size == 8 ? value : (uint32_t)value;
 }
 
-/* `target` is that of `records`. Passing a constant lets the compiler drop the other cases. */
+/*
+ * `bytes` are those of record `index`, or a copy. `target` is that of `records`: passing a constant
+ * lets the compiler drop the other cases.
+ */
 static inline __attribute__((always_inline)) struct pk_raw_row
-pk_raw_decode_row(const struct pk_raw_records *records, size_t index, struct pk_raw_target target) {
+pk_raw_decode(const struct pk_raw_records *records, size_t index, const uint8_t *bytes,
+              struct pk_raw_target target) {
     const struct pk_raw_record_layout *const layout = &records->layout;
-    const uint8_t *const bytes = records->bytes.next + index * layout->size;
     const uint64_t self = index * records->pointer_step;
     struct pk_raw_row row = {
         .md5 = pk_load64(bytes + PK_RAW_RECORD_NAME_MD5, target.swap),
@@ -86,6 +98,11 @@ pk_raw_decode_row(const struct pk_raw_records *records, size_t index, struct pk_
     if (records->value_kinds > PK_VALUE_VTABLE)
         row.site_counts |= (uint64_t)pk_load16(sites + 4, target.swap) << 32;
     return row;
+}
+
+static inline struct pk_raw_row pk_raw_row_at(const struct pk_raw_records *records, size_t index) {
+    return pk_raw_decode(records, index, records->bytes.next + (index * records->layout.size),
+                         records->target);
 }
 
 static inline uint64_t pk_raw_function_address(const struct pk_raw_records *records, size_t index) {

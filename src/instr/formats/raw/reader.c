@@ -2,16 +2,16 @@
 
 #include "instr/formats/formats.h"
 #include "instr/formats/raw/addresses.h"
+#include "instr/formats/raw/fingerprint.h"
 #include "instr/formats/raw/traces.h"
-#include "instr/sections.h"
 #include "instr/variant.h"
 
 /* A segment that has an owner may be changing. */
 static struct pk_error *find_values(struct pk_raw_file *file, struct pk_raw_run *run,
                                     struct pk_cursor *cursor, const struct pk_reporter *reporter) {
-    const size_t block_count = run->module->rows_with_sites.count;
+    const size_t block_count = run->module->blocks.count;
     if (!run->part.owner || !block_count)
-        return pk_raw_module_find_values(run->module, cursor, &run->part, reporter);
+        return pk_raw_module_find_values(run->module, cursor, &run->part, &run->seen, reporter);
     PK_TRY(pk_vector_extend(&file->copies, 1));
     struct pk_live_copy *const copy = &file->copies.items[file->copies.count - 1];
     PK_TRY(pk_copy_live_blocks(*cursor, block_count, copy));
@@ -20,28 +20,30 @@ static struct pk_error *find_values(struct pk_raw_file *file, struct pk_raw_run 
     copied.swap = cursor->swap;
     pk_read_bytes(cursor, copy->bytes.count);
     return pk_raw_module_find_values(run->module, copy->bytes.count ? &copied : cursor, &run->part,
-                                     reporter);
+                                     &run->seen, reporter);
 }
 
-struct pk_error *pk_raw_file_init(struct pk_raw_file *file, const char *path, struct pk_bytes bytes,
-                                  pk_find_module_fn *find_module, void *context,
-                                  const struct pk_reporter *reporter) {
+struct pk_error *pk_raw_file_init(struct pk_raw_file *file, const char *path,
+                                  const struct pk_file *source, pk_find_module_fn *find_module,
+                                  void *context, const struct pk_reporter *reporter) {
     *file = (struct pk_raw_file){0};
-    for (struct pk_cursor cursor = pk_cursor_over(path, bytes); pk_raw_has_part(&cursor);) {
-        struct pk_raw_run run;
-        PK_TRY(pk_raw_read_part(&cursor, &run.part));
-        PK_TRY(find_module(context, &run.part, &run.module));
-        PK_TRY(find_values(file, &run, &cursor, reporter));
-        PK_TRY(pk_raw_find_box(&run.part, &cursor));
-        PK_TRY(pk_vector_push(&file->runs, run));
+    for (struct pk_cursor cursor = pk_cursor_over(path, source->bytes); pk_raw_has_part(&cursor);) {
+        PK_TRY(pk_vector_extend(&file->runs, 1));
+        struct pk_raw_run *const run = &file->runs.items[file->runs.count - 1];
+        PK_TRY(pk_raw_read_part(&cursor, &run->part));
+        run->part.file = source;
+        pk_raw_take_fingerprint(&run->part);
+        PK_TRY(find_module(context, &run->part, &run->module));
+        PK_TRY(find_values(file, run, &cursor, reporter));
+        PK_TRY(pk_raw_find_box(&run->part, &cursor));
 
         /* A module without functions carries the runtime's default flags, which say nothing. */
-        const struct pk_instr_profile *const shape = &run.module->shape;
+        const struct pk_instr_profile *const shape = &run->module->shape;
         if (!file->has_records) {
             file->variant = shape->variant;
             file->has_records = shape->records.count > 0;
         } else if (shape->records.count) {
-            PK_TRY(pk_variant_check_compatible(shape->variant, run.part.place, file->variant,
+            PK_TRY(pk_variant_check_compatible(shape->variant, run->part.place, file->variant,
                                                "an earlier module in this file"));
             file->variant |= shape->variant;
         }
@@ -70,25 +72,16 @@ static struct pk_error *add_empty_sites(struct pk_instr_profile *profile, size_t
 static struct pk_error *append_values(const struct pk_raw_run *run,
                                       struct pk_instr_profile *profile) {
     const struct pk_raw_module *const module = run->module;
-    struct pk_cursor cursor = run->part.values;
     const size_t base = profile->site_ends.count;
-    if (!pk_cursor_left(&cursor))
-        return add_empty_sites(profile, base + module->site_count);
     PK_CLEANUP(pk_raw_addresses_deinit) struct pk_raw_addresses addresses = {0};
     PK_TRY(pk_raw_addresses_init(&addresses, module, &run->part));
-    for (size_t i = 0; i < module->first_sites.count; i++) {
-        struct pk_stored_block block;
-        PK_TRY(pk_read_value_block(&cursor, &block));
-        if (module->first_sites.items[i] == PK_NONE)
-            continue;
-        PK_TRY(add_empty_sites(profile, base + module->first_sites.items[i]));
-        for (enum pk_value_kind kind = 0; kind < PK_VALUE_KINDS; kind++) {
-            const size_t first = profile->values.count;
-            PK_TRY(pk_append_stored_sites(profile, &block, kind));
-            for (size_t j = first; j < profile->values.count; j++)
-                profile->values.items[j].value =
-                    pk_raw_resolve(&addresses, kind, profile->values.items[j].value);
-        }
+    for (size_t i = 0; i < run->seen.count; i++) {
+        const struct pk_seen_site site = run->seen.items[i];
+        PK_TRY(add_empty_sites(profile, base + site.number));
+        PK_TRY(pk_vector_reserve(&profile->values, site.count));
+        pk_raw_resolve_site(&addresses, site, profile->values.items + profile->values.count);
+        profile->values.count += site.count;
+        PK_TRY(pk_vector_push(&profile->site_ends, (uint32_t)profile->values.count));
     }
     return add_empty_sites(profile, base + module->site_count);
 }
@@ -117,6 +110,8 @@ void pk_raw_file_deinit(struct pk_raw_file *file) {
     for (size_t i = 0; i < file->copies.count; i++)
         pk_vector_deinit(&file->copies.items[i].bytes);
     pk_vector_deinit(&file->copies);
+    for (size_t i = 0; i < file->runs.count; i++)
+        pk_vector_deinit(&file->runs.items[i].seen);
     pk_vector_deinit(&file->runs);
 }
 
@@ -150,7 +145,7 @@ static struct pk_error *read_runs(const char *path, const struct pk_raw_options 
                                   struct pk_instr_profile *profile) {
     PK_CLEANUP(free_modules) struct fresh_modules modules = {.options = options};
     PK_CLEANUP(pk_raw_file_deinit) struct pk_raw_file file = {0};
-    PK_TRY(pk_raw_file_init(&file, path, profile->file.bytes, make_module, &modules, reporter));
+    PK_TRY(pk_raw_file_init(&file, path, &profile->file, make_module, &modules, reporter));
     profile->variant = file.variant;
     for (size_t i = 0; i < file.runs.count; i++)
         PK_TRY(pk_raw_append_run(&file.runs.items[i], profile));

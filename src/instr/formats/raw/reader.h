@@ -8,9 +8,9 @@
 typedef struct pk_error *pk_find_module_fn(void *context, const struct pk_raw_part *part,
                                            const struct pk_raw_module **module);
 
-/* Checks all of `bytes`. Nothing that follows can fail for the file's fault. */
+/* Checks all of `source`. Nothing that follows can fail for the file's fault. */
 PK_NODISCARD struct pk_error *pk_raw_file_init(struct pk_raw_file *file, const char *path,
-                                               struct pk_bytes bytes,
+                                               const struct pk_file *source,
                                                pk_find_module_fn *find_module, void *context,
                                                const struct pk_reporter *reporter);
 

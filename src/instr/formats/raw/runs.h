@@ -9,6 +9,7 @@
 struct pk_raw_run {
     struct pk_raw_part part;
     const struct pk_raw_module *module;
+    struct pk_seen_sites seen;
 };
 
 struct pk_raw_file {

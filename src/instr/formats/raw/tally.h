@@ -24,7 +24,7 @@ struct pk_raw_tally {
 
 /* Adds the run and sets `*added`, unless it has an impossible counter or a sum could overflow. */
 PK_NODISCARD struct pk_error *pk_raw_tally_add(struct pk_raw_tally *tally,
-                                               const struct pk_raw_part *part, uint64_t weight,
+                                               const struct pk_raw_run *run, uint64_t weight,
                                                bool *added);
 
 /* The sums as a profile, which borrows all but its value pools. A run must have been added. */

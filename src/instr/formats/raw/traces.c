@@ -38,7 +38,7 @@ static struct pk_error *add_part(struct timelines *timelines, const struct pk_ra
                                  struct pk_map *runs_by_module) {
     const struct pk_raw_part *const part = &run->part;
     const struct pk_instr_profile *const shape = &run->module->shape;
-    const uint64_t module = runs_by_module ? pk_raw_module_fingerprint(part) : 0;
+    const uint64_t module = runs_by_module ? part->fingerprint.module : 0;
     const uint64_t *const earlier = runs_by_module ? pk_map_find(runs_by_module, module) : NULL;
     const size_t number = earlier ? (size_t)*earlier : 0, length = length_of(timelines, number);
     for (size_t i = 0; i < shape->records.count; i++) {
