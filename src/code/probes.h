@@ -96,6 +96,13 @@ void pk_probes_encode(const struct pk_probes *probes, struct pk_writer *descript
 /* The first place in `by_address` whose address is at least `address`. */
 size_t pk_probes_lower_bound(const struct pk_probes *probes, uint64_t address);
 
+/* For a loop over `by_address`, which meets the probes out of their order. */
+static inline PK_PREFETCHER void pk_probes_prefetch(const struct pk_probes *probes, size_t place) {
+    enum { DISTANCE = 16 };
+    if (place + DISTANCE < probes->by_address.count)
+        __builtin_prefetch(&probes->probes.items[probes->by_address.items[place + DISTANCE].value]);
+}
+
 /* The probe of the call instruction at `address`, or null. */
 const struct pk_probe *pk_probes_call_at(const struct pk_probes *probes, uint64_t address);
 

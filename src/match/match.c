@@ -1,6 +1,7 @@
 #include "match/job.h"
 
 #include "base/output.h"
+#include "base/pages.h"
 #include "base/replace.h"
 #include "instr/write.h"
 #include "match/inputs/sides.h"
@@ -82,6 +83,7 @@ static const char *new_build(const struct pk_match_job *job) {
 static struct pk_error *carry(const struct pk_match_job *job, struct pk_match_result *result) {
     PK_CLEANUP(matcher_deinit) struct matcher matcher = {0};
     PK_TRY(pk_sides_read(&matcher.sides, job));
+    pk_return_free_memory();
     matcher.aligner =
         (struct pk_aligner){&matcher.sides.old.program, &matcher.sides.new.program, job->threads};
     PK_TRY(pk_counterparts_init(&matcher.counterparts, &matcher.aligner));

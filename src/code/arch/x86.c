@@ -6,21 +6,25 @@
 #include "base/memory.h"
 
 /* Several times what Duktape needs. Past this, only the rarer heads are decoded each time. */
-enum { MOST_NODES = 1 << 12, MOST_FORMS = 1 << 14 };
+enum { MOST_NODES = 1 << 15, MOST_FORMS = 1 << 14 };
 
-/* A link of the trie is zero, a node, or this plus a form. */
-enum { FIRST_FORM = MOST_NODES };
+/* A link is a node, or FIRST_FORM plus a form. The dead end's links all lead back to it. */
+enum { DEAD_END, ROOT, FIRST_FORM = MOST_NODES };
 
-/* A trie of heads, by byte. No head is the start of another. Links are set once, without locks. */
+/*
+ * A trie of heads. It is sparse, so each step takes half a byte. No head is the start of another.
+ * Links are set without locks.
+ */
 struct pk_x86_forms {
     ZydisDecoder zydis;
     atomic_size_t last_node, form_count;
     struct pk_x86_form forms[MOST_FORMS];
-    _Atomic uint16_t links[MOST_NODES][UINT8_MAX + 1];
+    _Atomic uint16_t links[MOST_NODES][16];
 };
 
 struct pk_error *pk_x86_forms_new(struct pk_x86_forms **forms) {
     PK_TRY(pk_allocate(forms, 1));
+    (*forms)->last_node = ROOT;
     ZydisDecoderInit(&(*forms)->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     return NULL;
 }
@@ -64,17 +68,17 @@ static unsigned head_size(const ZydisDecodedInstruction *in) {
 
 static void remember(struct pk_x86_forms *forms, struct pk_bytes head,
                      const struct pk_x86_form *form) {
-    _Atomic uint16_t *link = &forms->links[0][head.data[0]];
-    for (size_t i = 1; i < head.size; i++) {
+    _Atomic uint16_t *link = &forms->links[ROOT][head.data[0] >> 4];
+    for (size_t half = 1; half < 2 * head.size; half++) {
         uint16_t node = atomic_load(link);
-        if (!node) {
+        if (node == DEAD_END) {
             const size_t fresh = ++forms->last_node;
             if (fresh < MOST_NODES && atomic_compare_exchange_strong(link, &node, (uint16_t)fresh))
                 node = (uint16_t)fresh;
         }
-        if (!node || node >= FIRST_FORM)
+        if (node == DEAD_END || node >= FIRST_FORM)
             return;
-        link = &forms->links[node][head.data[i]];
+        link = &forms->links[node][half % 2 ? head.data[half / 2] & 0xf : head.data[half / 2] >> 4];
     }
     const size_t number = forms->form_count++;
     if (number >= MOST_FORMS)
@@ -96,10 +100,9 @@ learn(struct pk_x86_forms *forms, struct pk_bytes code, struct pk_x86_form *room
 
 const struct pk_x86_form *pk_x86_form_of(struct pk_x86_forms *forms, struct pk_bytes code,
                                          struct pk_x86_form *room) {
-    for (size_t i = 0, link = 0; i < code.size; i++) {
-        link = atomic_load_explicit(&forms->links[link][code.data[i]], memory_order_acquire);
-        if (!link)
-            break;
+    for (size_t i = 0, link = ROOT; i < code.size && link != DEAD_END; i++) {
+        link = atomic_load_explicit(&forms->links[link][code.data[i] >> 4], memory_order_acquire);
+        link = atomic_load_explicit(&forms->links[link][code.data[i] & 0xf], memory_order_acquire);
         if (link >= FIRST_FORM) {
             const struct pk_x86_form *const form = &forms->forms[link - FIRST_FORM];
             return form->size <= code.size ? form : NULL;

@@ -287,8 +287,8 @@ static struct pk_error *align_functions(void *context, size_t task, unsigned wor
     const struct pk_aligner *const aligner = context;
     struct pk_aligned_functions *const result = &aligner->alignments.items[aligner->made + task];
     PK_CLEANUP(job_deinit) struct job job = {0};
-    PK_TRY(pk_outline_init(&job.old, aligner->old, result->old));
-    PK_TRY(pk_outline_init(&job.new, aligner->new, result->new));
+    PK_TRY(pk_outlines_get(&aligner->old_outlines, aligner->old, result->old, &job.old));
+    PK_TRY(pk_outlines_get(&aligner->new_outlines, aligner->new, result->new, &job.new));
     PK_TRY(pk_allocate_rows(&job.new_of, job.old.count));
     PK_TRY(pk_allocate_rows(&job.old_of, job.new.count));
     job.gap_opening = aligner->old->has_offsets ? line_gap_opening : gap_opening;
@@ -315,7 +315,14 @@ struct pk_error *pk_align_soon(struct pk_aligner *aligner, uint32_t old_function
 
 struct pk_error *pk_align(struct pk_aligner *aligner, uint32_t old_function, uint32_t new_function,
                           struct pk_alignment *alignment) {
+    const size_t announced = aligner->alignments.count;
     PK_TRY(pk_align_soon(aligner, old_function, new_function));
+    /* A pair that comes unannounced is a guess, and both functions may be tried with many others.
+     */
+    if (aligner->alignments.count > announced) {
+        PK_TRY(pk_outlines_keep(&aligner->old_outlines, aligner->old, old_function));
+        PK_TRY(pk_outlines_keep(&aligner->new_outlines, aligner->new, new_function));
+    }
     *alignment = (struct pk_alignment){PK_NONE, 1};
     const uint64_t *const number =
         pk_map_find(&aligner->by_functions, pack(old_function, new_function));
@@ -358,4 +365,6 @@ void pk_aligner_deinit(struct pk_aligner *aligner) {
     }
     pk_vector_deinit(&aligner->alignments);
     pk_map_deinit(&aligner->by_functions);
+    pk_outlines_deinit(&aligner->old_outlines);
+    pk_outlines_deinit(&aligner->new_outlines);
 }

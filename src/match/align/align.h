@@ -25,6 +25,7 @@ struct pk_aligner {
     struct pk_map by_functions;
     PK_VECTOR(struct pk_aligned_functions) alignments;
     size_t made; /* The alignments after these have only been announced. */
+    struct pk_outlines old_outlines, new_outlines;
 };
 
 struct pk_aligned_id {

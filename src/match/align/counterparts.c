@@ -174,6 +174,15 @@ static void find_hopeful_callers(const struct pk_match_program *program, const u
     }
 }
 
+/* Whatever has run will be aligned with its partner. */
+static struct pk_error *announce_alignments(const struct counterpart_search *search) {
+    const struct pk_match_program *const old = search->aligner->old;
+    for (uint32_t i = 0; i < old->functions.count; i++)
+        if (search->found->new_functions[i] != PK_NONE && pk_function_has_run(old, i))
+            PK_TRY(pk_align_soon(search->aligner, i, search->found->new_functions[i]));
+    return NULL;
+}
+
 /* Most functions have been paired by name. Only a few of them can lead to more pairs. */
 static struct pk_error *narrow_unvisited(struct counterpart_search *search) {
     struct pk_aligner *const aligner = search->aligner;
@@ -192,7 +201,7 @@ static struct pk_error *narrow_unvisited(struct counterpart_search *search) {
         PK_TRY(pk_align_soon(aligner, old, new));
     }
     search->unvisited.count = kept;
-    return NULL;
+    return announce_alignments(search);
 }
 
 struct features {
@@ -405,10 +414,7 @@ struct pk_error *pk_counterparts_init(struct pk_counterparts *counterparts,
         PK_TRY(pair_namesakes(&search));
     }
     PK_TRY(pair_by_features(&search));
-    /* Whatever has run is about to be aligned with its partner. */
-    for (uint32_t i = 0; i < aligner->old->functions.count; i++)
-        if (counterparts->new_functions[i] != PK_NONE && pk_function_has_run(aligner->old, i))
-            PK_TRY(pk_align_soon(aligner, i, counterparts->new_functions[i]));
+    PK_TRY(announce_alignments(&search));
     return pair_roots(&search);
 }
 

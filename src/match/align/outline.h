@@ -25,6 +25,23 @@ PK_NODISCARD struct pk_error *pk_outline_init(struct pk_outline *outline,
                                               const struct pk_match_program *program,
                                               uint32_t function);
 
+/* Outlines that are kept, by function. Zeroed, it is empty. */
+struct pk_outlines {
+    PK_VECTOR(struct pk_outline) kept;
+    struct pk_map by_function;
+};
+
+PK_NODISCARD struct pk_error *pk_outlines_keep(struct pk_outlines *outlines,
+                                               const struct pk_match_program *program,
+                                               uint32_t function);
+
+/* As pk_outline_init(), but quick for a function whose outline is kept. */
+PK_NODISCARD struct pk_error *pk_outlines_get(const struct pk_outlines *outlines,
+                                              const struct pk_match_program *program,
+                                              uint32_t function, struct pk_outline *outline);
+
+void pk_outlines_deinit(struct pk_outlines *outlines);
+
 /* Equal for slots that look the same. */
 uint64_t pk_slot_hash(const struct pk_slot *slot);
 

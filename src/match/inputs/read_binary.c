@@ -249,6 +249,7 @@ static struct pk_error *mark_probes(struct binary_reader *reader, struct marker 
     if (has_probe_by(probes, marker->probe, address))
         close_marks(reader->program, marker);
     for (; has_probe_by(probes, marker->probe, address); marker->probe++) {
+        pk_probes_prefetch(probes, marker->probe);
         const struct pk_probe *const probe =
             &probes->probes.items[probes->by_address.items[marker->probe].value];
         const uint32_t instance = reader->node_instances[probe->node];
