@@ -1,12 +1,14 @@
 /*
- * The text of `perf script`. Each window of it is cut into pieces between samples. Threads parse
- * the pieces, except the few that change the mappings, which are parsed alone and in order.
+ * The text of `perf script`. Threads cut pieces from it between samples and parse them, except that
+ * the few pieces that change the mappings are parsed alone and in order.
  */
 #include <inttypes.h>
 
+#include "base/gate.h"
 #include "base/lines.h"
 #include "base/number.h"
 #include "base/parallel.h"
+#include "events/script_branches.h"
 #include "events/script_heading.h"
 #include "events/script_line.h"
 #include "events/script_offsets.h"
@@ -16,6 +18,8 @@ static const char how_to_print[] =
 
 struct text_piece {
     struct pk_str text;
+    bool is_cut;     /* If not, the window ends before it does. */
+    bool is_endless; /* It goes on for longer than any sample may. */
     bool has_records;
     uint64_t lines;
     uint64_t bad_lines;
@@ -25,8 +29,8 @@ struct text_piece {
 
 struct script {
     const struct pk_reading *reading;
-    PK_VECTOR(struct text_piece) pieces;
-    size_t first_piece;      /* Of those being parsed. */
+    PK_VECTOR(struct text_piece) pieces; /* Of the window. */
+    struct pk_gate gate;
     struct text_piece whole; /* The sums over the pieces so far. */
 };
 
@@ -102,7 +106,8 @@ static struct pk_error *parse_line(struct parser *parser, struct pk_str line, bo
     const size_t branches = pk_script_find_branches(line);
     if (branches < line.size) {
         take_heading(parser, (struct pk_str){line.data, branches}, PK_BEFORE_BRANCHES);
-        PK_TRY(pk_script_parse_branches(pk_str_skip(line, branches), own, is_whole));
+        PK_TRY(pk_script_parse_branches(parser->reading->unit, pk_str_skip(line, branches), own,
+                                        is_whole));
         return finish_sample(parser);
     }
     if (own->stack.count)
@@ -119,11 +124,10 @@ static struct pk_error *parse_line(struct parser *parser, struct pk_str line, bo
     return *is_whole ? finish_sample(parser) : NULL;
 }
 
-static struct pk_error *parse_piece(void *context, size_t task, unsigned worker) {
-    const struct script *const script = context;
-    struct text_piece *const piece = &script->pieces.items[script->first_piece + task];
-    struct parser parser = {script->reading, worker, {.rest = piece->text}, {.weight = 1}};
-    const struct pk_reading_worker *const own = &script->reading->workers[worker];
+static struct pk_error *parse_piece(const struct pk_reading *reading, unsigned worker,
+                                    struct text_piece *piece) {
+    struct parser parser = {reading, worker, {.rest = piece->text}, {.weight = 1}};
+    const struct pk_reading_worker *const own = &reading->workers[worker];
     for (struct pk_str line; pk_lines_next(&parser.lines, &line);) {
         const char *const record = piece->has_records ? pk_script_find_record(line) : NULL;
         bool is_whole = true;
@@ -131,7 +135,7 @@ static struct pk_error *parse_piece(void *context, size_t task, unsigned worker)
             PK_TRY(finish_sample(&parser));
         if (record)
             PK_TRY(pk_script_apply_record(pk_str_skip(line, (size_t)(record - line.data)),
-                                          &script->reading->recording->mappings, &is_whole));
+                                          &reading->recording->mappings, &is_whole));
         else
             PK_TRY(parse_line(&parser, line, &is_whole));
         if (!is_whole && !piece->bad_lines++)
@@ -140,13 +144,6 @@ static struct pk_error *parse_piece(void *context, size_t task, unsigned worker)
     }
     piece->lines = parser.lines.number;
     return own->stack.count ? finish_sample(&parser) : NULL;
-}
-
-static struct pk_error *look_for_records(void *context, size_t task, unsigned worker) {
-    (void)worker;
-    struct text_piece *const piece = &((struct script *)context)->pieces.items[task];
-    piece->has_records = pk_script_find_record(piece->text) != NULL;
-    return NULL;
 }
 
 static bool ends_sample(const struct pk_recording *recording, struct pk_str line,
@@ -159,57 +156,94 @@ static bool ends_sample(const struct pk_recording *recording, struct pk_str line
     return !pk_str_starts_with(rest, "\t") && !parse_frame(recording, line, &number);
 }
 
-/* The size of the next piece of `text`, or zero if more must be read first. */
-static size_t piece_size(const struct pk_recording *recording, struct pk_str text) {
-    if (text.size > PK_PIECE_SIZE) {
-        struct pk_lines lines = {.rest = pk_str_skip(text, PK_PIECE_SIZE)};
-        struct pk_str line;
-        pk_lines_next(&lines, &line);
-        /* A weight belongs to the next sample, however many blank lines are between them. */
-        for (bool may_follow_weight = true; pk_lines_next(&lines, &line) && lines.rest.size;) {
-            if (!is_blank_or_comment(line))
-                may_follow_weight = parse_weight(line, &(uint64_t){0});
-            if (!may_follow_weight && ends_sample(recording, line, lines.rest))
-                return text.size - lines.rest.size;
-        }
+/* Where a piece starts: after the first sample that surely ends past its share of the window. Else
+ * SIZE_MAX. */
+static size_t find_cut(const struct pk_recording *recording, size_t piece) {
+    const struct pk_str window = pk_bytes_as_str(recording->stream.window);
+    const size_t start = pk_min(piece * PK_PIECE_SIZE, window.size);
+    const size_t end = pk_min(start + PK_WINDOW_SIZE, window.size);
+    if (!piece)
+        return 0;
+    struct pk_lines lines = {.rest = {window.data + start, end - start}};
+    struct pk_str line;
+    pk_lines_next(&lines, &line);
+    /* A weight belongs to the next sample, however many blank lines are between them. */
+    for (bool may_follow_weight = true; pk_lines_next(&lines, &line) && lines.rest.size;) {
+        if (!is_blank_or_comment(line))
+            may_follow_weight = parse_weight(line, &(uint64_t){0});
+        if (!may_follow_weight && ends_sample(recording, line, lines.rest))
+            return end - lines.rest.size;
     }
-    return recording->stream.is_at_end ? text.size : 0;
+    return recording->stream.is_at_end && end == window.size ? end : SIZE_MAX;
 }
 
-static struct pk_error *parse_pieces(struct script *script) {
-    const unsigned threads = script->reading->worker_count;
-    const struct text_piece *const pieces = script->pieces.items;
-    PK_TRY(pk_parallel_for(threads, script->pieces.count, look_for_records, script));
-    for (size_t first = 0, end; first < script->pieces.count; first = end) {
-        end = first + 1;
-        while (!pieces[first].has_records && end < script->pieces.count && !pieces[end].has_records)
-            end++;
-        script->first_piece = first;
-        PK_TRY(pk_parallel_for(threads, end - first, parse_piece, script));
-    }
-    for (size_t i = 0; i < script->pieces.count; i++) {
-        if (!script->whole.bad_lines)
-            script->whole.first_bad_line = script->whole.lines + pieces[i].first_bad_line;
-        script->whole.bad_lines += pieces[i].bad_lines;
-        script->whole.lines += pieces[i].lines;
-        script->whole.is_binary |= pieces[i].is_binary;
-    }
-    return NULL;
+static struct text_piece cut_piece(const struct pk_recording *recording, size_t number) {
+    const struct pk_str window = pk_bytes_as_str(recording->stream.window);
+    const size_t start = find_cut(recording, number), end = find_cut(recording, number + 1);
+    if (start == SIZE_MAX || end == SIZE_MAX)
+        return (struct text_piece){
+            .is_endless = !number || window.size > (number + 1) * PK_PIECE_SIZE + PK_WINDOW_SIZE};
+    const struct pk_str text = {window.data + start, end - start};
+    return (struct text_piece){text, .is_cut = true, .has_records = pk_script_find_record(text)};
+}
+
+static struct pk_error *error_endless(const struct script *script) {
+    return pk_error_new(
+        PK_ERROR_LIMIT,
+        pk_at_line(script->reading->recording->stream.path, script->whole.lines + 1), how_to_print,
+        "no sample ends within the next %d MiB", PK_WINDOW_SIZE >> 20);
+}
+
+/* Releasing memory interrupts every thread, so it is done for many pieces that all have left. */
+static void release_earlier(const struct pk_reading *reading, size_t piece) {
+    enum { AT_ONCE = 12 };
+    const size_t behind = AT_ONCE + 2 * (size_t)reading->worker_count;
+    if (piece >= behind && (piece - behind) % AT_ONCE == 0)
+        pk_stream_release(&reading->recording->stream, (piece - behind) * PK_PIECE_SIZE,
+                          (size_t)AT_ONCE * PK_PIECE_SIZE);
+}
+
+static struct pk_error *read_piece(void *context, size_t task, unsigned worker) {
+    struct script *const script = context;
+    struct text_piece piece = cut_piece(script->reading->recording, task);
+    pk_gate_enter(&script->gate, task, piece.has_records);
+    struct pk_error *const error =
+        piece.is_endless ? error_endless(script) : parse_piece(script->reading, worker, &piece);
+    pk_gate_leave(&script->gate, piece.has_records);
+    piece.is_cut &= !error;
+    script->pieces.items[task] = piece;
+    release_earlier(script->reading, task);
+    return error;
+}
+
+static void add_piece(struct text_piece *whole, const struct text_piece *piece) {
+    if (!whole->bad_lines)
+        whole->first_bad_line = whole->lines + piece->first_bad_line;
+    whole->bad_lines += piece->bad_lines;
+    whole->lines += piece->lines;
+    whole->is_binary |= piece->is_binary;
 }
 
 static struct pk_error *parse_window(struct script *script) {
-    struct pk_recording *const recording = script->reading->recording;
-    struct pk_stream *const stream = &recording->stream;
-    struct pk_str rest = pk_bytes_as_str(stream->window);
+    struct pk_stream *const stream = &script->reading->recording->stream;
+    pk_stream_widen(stream);
+    const size_t count = (stream->window.size + PK_PIECE_SIZE - 1) / PK_PIECE_SIZE;
     script->pieces.count = 0;
-    for (size_t size; (size = piece_size(recording, rest)); rest = pk_str_skip(rest, size))
-        PK_TRY(pk_vector_push(&script->pieces, (struct text_piece){.text = {rest.data, size}}));
-    if (!script->pieces.count)
-        return pk_error_new(PK_ERROR_LIMIT, pk_at_line(stream->path, script->whole.lines + 1),
-                            how_to_print, "no sample ends within the next %d MiB",
-                            PK_WINDOW_SIZE >> 20);
-    PK_TRY(parse_pieces(script));
-    return pk_stream_advance(stream, stream->window.size - rest.size);
+    PK_TRY(pk_vector_extend(&script->pieces, count));
+    script->gate = (struct pk_gate)PK_GATE_INITIALIZER;
+    struct pk_error *const error =
+        pk_parallel_for(script->reading->worker_count, count, read_piece, script);
+    const struct text_piece *const pieces = script->pieces.items;
+    size_t done = 0, size = 0;
+    for (; done < count && pieces[done].is_cut; done++) {
+        add_piece(&script->whole, &pieces[done]);
+        size += pieces[done].text.size;
+    }
+    if (done == count || !pieces[done].is_endless)
+        return error ? error : pk_stream_advance(stream, size);
+    /* Only now is its line known. */
+    pk_error_free(error);
+    return error_endless(script);
 }
 
 static void script_deinit(struct script *script) { pk_vector_deinit(&script->pieces); }
@@ -246,9 +280,9 @@ struct pk_error *pk_perf_script_read(const struct pk_reading *reading) {
         pk_script_has_offset_frames(reading->request->target,
                                     pk_bytes_as_str(recording->stream.window));
     PK_TRY(pk_mappings_assume_unmoved(&recording->mappings));
-    const struct pk_str preamble = {recording->preamble.items, recording->preamble.count};
-    PK_TRY(pk_vector_push(&script.pieces, (struct text_piece){.text = preamble}));
-    PK_TRY(parse_pieces(&script));
+    script.whole = (struct text_piece){{recording->preamble.items, recording->preamble.count},
+                                       .has_records = true};
+    PK_TRY(parse_piece(reading, 0, &script.whole));
     while (recording->stream.window.size)
         PK_TRY(parse_window(&script));
     return judge_damage(&script);

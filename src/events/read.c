@@ -136,8 +136,12 @@ struct pk_error *pk_recording_read(struct pk_recording *recording,
                                    pk_event_sample_fn *on_sample, void *context) {
     recording->mappings.request = request;
     recording->mappings.path = recording->stream.path;
-    struct pk_reading reading = {recording, request, on_sample, context,
-                                 .worker_count = pk_recording_workers(request)};
+    struct pk_reading reading = {recording,
+                                 request,
+                                 on_sample,
+                                 context,
+                                 .worker_count = pk_recording_workers(request),
+                                 .unit = pk_widest_vector_unit()};
     PK_TRY(pk_allocate(&reading.workers, reading.worker_count));
     struct pk_error *error =
         recording->perf_data ? pk_perf_data_read(&reading) : pk_perf_script_read(&reading);

@@ -2,6 +2,7 @@
 #ifndef PK_EVENTS_READERS_H
 #define PK_EVENTS_READERS_H
 
+#include "base/vector_unit.h"
 #include "events/recording.h"
 
 /* Threads take input in pieces of about this size. */
@@ -27,6 +28,7 @@ struct pk_reading {
     void *context;
     struct pk_reading_worker *workers;
     unsigned worker_count;
+    enum pk_vector_unit unit;
 };
 
 /* What a sample says besides its branches and its stack, which are in the worker. */

@@ -79,6 +79,14 @@ bool pk_script_starts_with_name(struct pk_str line) {
 
 /* The text before the address. A name's column is as wide as the address's, and comes first. */
 static bool take_padded_address(struct pk_str *text, uint64_t *address) {
+    /* Most often the address is all there is. */
+    uint64_t only;
+    if (text->size == PK_HEX_WIDTH + 2 && text->data[0] == ' ' &&
+        text->data[PK_HEX_WIDTH + 1] == ' ' && pk_scan_padded_hex(text->data + 1, &only)) {
+        *address = only;
+        text->size = 0;
+        return true;
+    }
     struct pk_str rest = *text;
     const char *start = NULL;
     for (struct field field; (field = take_first(&rest)).word.size;) {

@@ -3,89 +3,20 @@
 #include "events/hex.h"
 #include "events/script_heading.h"
 
-enum { SHORTEST_BRANCH = sizeof "0x1/0x2", LONGEST_BUILD_ID = 20 };
+enum { LONGEST_BUILD_ID = 20 };
 
 static const char record_mark[] = "PERF_RECORD_";
-
-/* The dso field adds `(FILE)` to both addresses, in newer releases after a space. */
-static bool continues_branch(struct pk_str rest) {
-    return pk_str_starts_with(rest, "/") || pk_str_starts_with(rest, "(") ||
-           (pk_str_starts_with(rest, " (") && pk_str_contains(rest, pk_str_of(")/0x")));
-}
-
-size_t pk_script_find_branches(struct pk_str line) {
-    for (size_t at = 1; at < line.size; at++) {
-        const char *const x = memchr(line.data + at, 'x', line.size - at);
-        if (!x)
-            break;
-        at = (size_t)(x - line.data);
-        uint64_t from;
-        const size_t slash = at + 1 + pk_scan_hex(x + 1, line.size - at - 1, &from);
-        if (x[-1] == '0' && (at == 1 || pk_is_blank(x[-2])) &&
-            continues_branch(pk_str_skip(line, slash)))
-            return at - 1;
-    }
-    return line.size;
-}
 
 static bool parse_address(struct pk_str word, uint64_t *address) {
     return word.size && pk_scan_hex(word.data, word.size, address) == word.size;
 }
 
-/* Moves `at` past `0xDIGITS`, and past the `(FILE)` that the dso field adds. */
-static inline bool take_address(const char **at, const char *end, uint64_t *address) {
-    if (PK_UNLIKELY(end - *at < 3 || memcmp(*at, "0x", 2) != 0))
-        return false;
-    const unsigned length = pk_scan_hex(*at + 2, (size_t)(end - *at - 2), address);
-    *at += 2 + length;
-    if (PK_UNLIKELY(*at < end && **at != '/') &&
-        (**at == '(' || (end - *at > 1 && memcmp(*at, " (", 2) == 0))) {
-        const char *const close = memmem(*at, (size_t)(end - *at), ")/", 2);
-        if (!close)
-            return false;
-        *at = close + 1;
-    }
-    return length > 0;
-}
-
-static inline bool take_slash(const char **at, const char *end) {
-    if (*at == end || **at != '/')
-        return false;
-    ++*at;
-    return true;
-}
-
-struct pk_error *pk_script_parse_branches(struct pk_str text, struct pk_reading_worker *worker,
-                                          bool *is_whole) {
-    PK_TRY(pk_vector_reserve(&worker->branches, text.size / SHORTEST_BRANCH + 1));
-    struct pk_taken_branch *branch = worker->branches.items + worker->branches.count;
-    const char *at = text.data;
-    const char *const end = text.data + text.size;
-    bool has_flags = false;
-    *is_whole = false;
-    while (take_address(&at, end, &branch->from) && take_slash(&at, end) &&
-           take_address(&at, end, &branch->to)) {
-        branch->was_mispredicted = false;
-        if (PK_LIKELY(at < end && *at == '/')) {
-            has_flags = true;
-            branch->was_mispredicted = end - at > 1 && at[1] == 'M';
-            at += pk_scan_to_space(at, (size_t)(end - at));
-        } else if (has_flags || (at < end && *at != ' ')) {
-            break; /* Where the others have flags, this target may have been cut. */
-        }
-        branch++;
-        while (at < end && pk_is_blank(*at))
-            at++;
-        if (at == end) {
-            *is_whole = true;
-            break;
-        }
-    }
-    worker->branches.count = (size_t)(branch - worker->branches.items);
-    return NULL;
-}
-
 bool pk_script_parse_frame(struct pk_str line, uint64_t *address) {
+    /* As perf prints it. */
+    if (line.size > PK_HEX_WIDTH && line.data[0] == '\t' &&
+        (line.size == 1 + PK_HEX_WIDTH || line.data[1 + PK_HEX_WIDTH] == ' ') &&
+        pk_scan_padded_hex(line.data + 1, address))
+        return true;
     struct pk_str rest = line;
     return parse_address(pk_str_take_word(&rest), address) &&
            (line.data[0] == '\t' || !pk_str_trim(rest).size);

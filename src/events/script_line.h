@@ -4,13 +4,6 @@
 
 #include "events/readers.h"
 
-/* Where the first `0xFROM/0xTO` of `line` starts, or its size. */
-size_t pk_script_find_branches(struct pk_str line);
-
-/* Adds the branches in `text` to the worker's. Stops at a damaged one and clears `is_whole`. */
-PK_NODISCARD struct pk_error *
-pk_script_parse_branches(struct pk_str text, struct pk_reading_worker *worker, bool *is_whole);
-
 /* A line of a stack: an address alone or, after a tab, with its symbol. */
 bool pk_script_parse_frame(struct pk_str line, uint64_t *address);
 

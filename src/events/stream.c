@@ -10,11 +10,21 @@
 #include "base/number.h"
 #include "base/writer.h"
 
+enum { WIDE_WINDOW_SIZE = 16 * PK_WINDOW_SIZE };
+
+static size_t window_offset(const struct pk_stream *stream) {
+    return (size_t)(stream->window.data - stream->file.bytes.data);
+}
+
+static void size_window(struct pk_stream *stream, size_t size) {
+    const size_t left = stream->file.bytes.size - window_offset(stream);
+    stream->window.size = pk_min(left, size);
+    stream->is_at_end = left <= size;
+}
+
 static void place_window(struct pk_stream *stream, size_t offset) {
-    const size_t left = stream->file.bytes.size - offset;
     stream->window.data = offset ? stream->file.bytes.data + offset : stream->file.bytes.data;
-    stream->window.size = pk_min(left, PK_WINDOW_SIZE);
-    stream->is_at_end = left <= PK_WINDOW_SIZE;
+    size_window(stream, PK_WINDOW_SIZE);
 }
 
 static bool is_buffered(const struct pk_stream *stream) {
@@ -97,9 +107,18 @@ struct pk_error *pk_stream_advance(struct pk_stream *stream, size_t size) {
         memmove(stream->buffer.items, stream->buffer.items + size, stream->buffer.count);
         return fill_buffer(stream);
     }
-    pk_file_release(&stream->file, (struct pk_bytes){stream->window.data, size});
-    place_window(stream, (size_t)(stream->window.data - stream->file.bytes.data) + size);
+    pk_stream_release(stream, 0, size);
+    place_window(stream, window_offset(stream) + size);
     return NULL;
+}
+
+void pk_stream_widen(struct pk_stream *stream) {
+    if (!is_buffered(stream))
+        size_window(stream, WIDE_WINDOW_SIZE);
+}
+
+void pk_stream_release(const struct pk_stream *stream, size_t offset, size_t size) {
+    pk_file_release(&stream->file, (struct pk_bytes){stream->window.data + offset, size});
 }
 
 static struct pk_error *copy_and_map(struct pk_stream *stream, int fd, const char *directory) {

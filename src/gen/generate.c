@@ -1,5 +1,6 @@
 #include "gen/generate.h"
 
+#include "base/pages.h"
 #include "gen/count/unsymbolized.h"
 #include "gen/finish.h"
 #include "gen/inputs.h"
@@ -42,6 +43,7 @@ static struct pk_error *error_no_ranges(const struct generator *job) {
 static struct pk_error *read_tally(struct generator *job) {
     const struct pk_gen_options *const options = job->builder.options;
     PK_TRY(pk_read_inputs(&job->builder, &job->tally));
+    pk_return_free_memory();
     if (!job->tally.ranges.count && !options->fills_all_functions)
         return error_no_ranges(job);
     if (!job->tally.ranges.count && !job->tally.branches.count)

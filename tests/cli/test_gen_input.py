@@ -215,6 +215,31 @@ def test_an_empty_profile_is_a_failure_that_names_the_cause(tmp_path, code):
                                         "--profile-summary-cold-count=99999999")
 
 
+@pytest.mark.parametrize("stacks", [False, True])
+def test_threads_keep_the_order_of_mappings_in_long_text(tmp_path, code, stacks):
+    samples = code.samples(400)
+    runs = [code.mapping(bias) + script_of(moved(samples, bias), stacks) * 6
+            for bias in (BIAS, OTHER_BIAS)]
+    text = "".join(runs) * 5
+    assert len(text) > 5 << 20
+    once = profile_of(tmp_path, code, code.mapping() + "".join(
+        "60\n" + script_of([sample], stacks) for sample in moved(samples, BIAS))).out
+    for threads in ("-j1", "-j7"):
+        assert profile_of(tmp_path, code, text, threads).out == once
+        assert gen(code.path, "-", threads, stdin=text).out == once
+
+
+def test_threads_name_the_line_of_a_sample_that_never_ends(tmp_path, code):
+    good = script(code.path) * 8
+    text = good + "\n" * 100 + "x" * (9 << 20) + "\n" + good
+    for source, stdin in (saved(tmp_path, text), None), ("-", text):
+        said = {gen(code.path, source, threads, stdin=stdin, status=1).err
+                for threads in ("-j1", "-j7")}
+        assert len(said) == 1
+        line = re.search(r":(\d+): no sample ends within the next 4 MiB", said.pop())
+        assert good.count("\n") - 401 < int(line[1]) <= good.count("\n") + 101
+
+
 def test_damaged_recordings(tmp_path, code):
     data = perf_data(code)
     assert re.search(r"byte \d+: truncated", refusal(tmp_path, code.path, data.file()[:-100]))

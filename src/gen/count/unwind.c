@@ -1,7 +1,7 @@
 /*
  * The same traces recur under the same stacks, so each thread learns an automaton: a stack and a
- * trace lead to an older stack. A branch then costs two lookups, and the binary is consulted only
- * for what has not been seen before.
+ * trace lead to an older stack. Most steps are followed by one of the same two, which need
+ * no lookup. The binary is consulted only for what has not been seen before.
  */
 #include "gen/count/unwind.h"
 
@@ -25,6 +25,7 @@ struct trace {
 struct unwind_step {
     uint32_t stack, trace;
     uint32_t older_stack;
+    uint32_t next[2]; /* Steps that have followed it, or PK_NONE: the first ever, and the latest. */
     uint64_t count;
 };
 
@@ -194,21 +195,35 @@ static struct pk_error *undo(struct unwind_worker *worker, const struct trace *t
     return NULL;
 }
 
-static inline struct pk_error *take_step(struct unwind_worker *worker, uint32_t trace,
-                                         uint64_t count, uint32_t *stack) {
-    const uint64_t hash = (((uint64_t)*stack << 32 | trace) * 0x9e3779b97f4a7c15U) >> 32;
+static inline struct pk_error *find_step(struct unwind_worker *worker, uint32_t stack,
+                                         uint32_t trace, uint32_t *number) {
+    const uint64_t hash = (((uint64_t)stack << 32 | trace) * 0x9e3779b97f4a7c15U) >> 32;
     for (struct pk_lookup at = pk_index_lookup(&worker->step_index, hash); pk_lookup_next(&at);) {
-        struct unwind_step *const known = &worker->steps.items[at.row];
-        if (PK_LIKELY(known->stack == *stack && known->trace == trace)) {
-            known->count = pk_saturating_add(known->count, count);
-            *stack = known->older_stack;
+        const struct unwind_step *const known = &worker->steps.items[at.row];
+        *number = at.row;
+        if (PK_LIKELY(known->stack == stack && known->trace == trace))
             return NULL;
-        }
     }
-    const uint32_t newer = *stack;
-    PK_TRY(undo(worker, &worker->traces.items[trace], stack));
-    PK_TRY(pk_vector_push(&worker->steps, (struct unwind_step){newer, trace, *stack, count}));
-    return pk_index_insert(&worker->step_index, hash, worker->steps.count - 1);
+    struct unwind_step step = {stack, trace, stack, {PK_NONE, PK_NONE}};
+    PK_TRY(undo(worker, &worker->traces.items[trace], &step.older_stack));
+    *number = (uint32_t)worker->steps.count;
+    PK_TRY(pk_vector_push(&worker->steps, step));
+    return pk_index_insert(&worker->step_index, hash, *number);
+}
+
+/* The step for this branch, if it is known to follow `last`. Else PK_NONE. */
+static uint32_t recall_next(const struct unwind_worker *worker, uint32_t last,
+                            struct pk_taken_branch branch, uint64_t end) {
+    const struct unwind_step *const steps = worker->steps.items;
+    for (size_t i = 0; last != PK_NONE && i < PK_COUNT_OF(steps->next); i++) {
+        const uint32_t next = steps[last].next[i];
+        if (next == PK_NONE)
+            break;
+        const struct trace *const trace = &worker->traces.items[steps[next].trace];
+        if (trace->from == branch.from && trace->to == branch.to && trace->end == end)
+            return next;
+    }
+    return PK_NONE;
 }
 
 static void add_to(uint64_t *sum, uint64_t count) { *sum = pk_saturating_add(*sum, count); }
@@ -224,6 +239,39 @@ static bool is_misplaced(const struct pk_event_sample *sample, uint32_t callers)
     const uint64_t leaf = sample->stack[0];
     return callers == PK_NONE &&
            (leaf == PK_OUTSIDE || leaf - sample->branches[0].to + NEAR > 2 * (uint64_t)NEAR);
+}
+
+/* Finds the step after `last`, which may be PK_NONE, and remembers that it follows. */
+static struct pk_error *learn_next(struct unwinder *unwinder, struct unwind_worker *worker,
+                                   uint32_t last, uint32_t stack, struct pk_taken_branch branch,
+                                   uint64_t end, uint32_t *step) {
+    uint32_t trace = 0;
+    PK_TRY(find_trace(unwinder, worker, branch, end, &trace));
+    PK_TRY(find_step(worker, stack, trace, step));
+    if (last != PK_NONE) {
+        uint32_t *const next = worker->steps.items[last].next;
+        next[next[0] != PK_NONE] = *step;
+    }
+    return NULL;
+}
+
+static struct pk_error *take_steps(struct unwinder *unwinder, struct unwind_worker *worker,
+                                   const struct pk_event_sample *sample, uint32_t stack) {
+    uint64_t end = PK_NO_END;
+    uint32_t last = PK_NONE;
+    for (size_t i = 0; i < sample->branch_count; i++) {
+        const struct pk_taken_branch branch = sample->branches[i];
+        uint32_t next = recall_next(worker, last, branch, end);
+        if (next == PK_NONE)
+            PK_TRY(learn_next(unwinder, worker, last, stack, branch, end, &next));
+        struct unwind_step *const step = &worker->steps.items[next];
+        add_to(&step->count, sample->weight);
+        if (!is_foreign(&worker->traces.items[step->trace].checked))
+            end = branch.from;
+        stack = step->older_stack;
+        last = next;
+    }
+    return NULL;
 }
 
 static struct pk_error *unwind_sample(void *context, unsigned number,
@@ -246,15 +294,7 @@ static struct pk_error *unwind_sample(void *context, unsigned number,
         if (leaf == LEAF_OUTSIDE && top_of(worker, stack) == PK_OUTSIDE)
             stack = worker->stacks.nodes.items[stack].parent;
     }
-    uint64_t end = PK_NO_END;
-    for (size_t i = 0; i < sample->branch_count; i++) {
-        uint32_t trace = 0;
-        PK_TRY(find_trace(unwinder, worker, sample->branches[i], end, &trace));
-        PK_TRY(take_step(worker, trace, sample->weight, &stack));
-        if (!is_foreign(&worker->traces.items[trace].checked))
-            end = sample->branches[i].from;
-    }
-    return NULL;
+    return take_steps(unwinder, worker, sample, stack);
 }
 
 /* The compiler sees no caller beyond a frame of another binary, so a context starts after it. */

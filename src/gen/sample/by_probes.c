@@ -3,12 +3,18 @@
 #include "gen/sample/probe_lines.h"
 #include "gen/sample/tail_calls.h"
 
+/* The sheet that a probe node had last, and the stack that it was under. */
+struct last_sheet {
+    uint32_t sheet, stack;
+    bool is_set;
+};
+
 struct probe_builder {
     struct pk_builder *builder;
     const struct pk_probes *probes;
     struct pk_probe_lines lines;
     struct pk_range_cutter cutter;
-    struct pk_map sheets; /* By the stack above the probe node. */
+    struct last_sheet *sheets; /* By probe node. */
 
     /* For contexts. */
     const struct pk_trie *stacks;
@@ -19,7 +25,7 @@ struct probe_builder {
 static void probe_builder_deinit(struct probe_builder *state) {
     pk_probe_lines_deinit(&state->lines);
     pk_range_cutter_deinit(&state->cutter);
-    pk_map_deinit(&state->sheets);
+    free(state->sheets);
     pk_tail_calls_deinit(&state->tail_calls);
     pk_vector_deinit(&state->calls);
     pk_vector_deinit(&state->frames);
@@ -30,6 +36,7 @@ static struct pk_error *probe_builder_init(struct probe_builder *state,
     state->builder = builder;
     state->probes = &builder->program->probes;
     state->lines = (struct pk_probe_lines){state->probes, builder->profile};
+    PK_TRY(pk_allocate(&state->sheets, state->probes->nodes.count));
     return pk_probe_lines_init(&state->lines);
 }
 
@@ -51,11 +58,9 @@ static bool has_known_caller(const struct pk_probe_node *node) {
 
 static struct pk_error *flat_sheet(struct probe_builder *state, uint32_t probe_node,
                                    uint32_t *sheet) {
-    const uint64_t *const known = pk_map_find(&state->sheets, probe_node);
-    if (known) {
-        *sheet = (uint32_t)*known;
+    *sheet = state->sheets[probe_node].sheet;
+    if (state->sheets[probe_node].is_set)
         return NULL;
-    }
     const struct pk_probe_node *const call = &state->probes->nodes.items[probe_node];
     uint32_t name, node, caller = PK_NONE;
     if (has_known_caller(call)) {
@@ -66,7 +71,8 @@ static struct pk_error *flat_sheet(struct probe_builder *state, uint32_t probe_n
     PK_TRY(pk_sample_child(state->builder->profile, caller, pk_site(call->call_site, 0), name,
                            caller == PK_NONE ? PK_SAMPLE_CALLED : PK_SAMPLE_INLINED, &node));
     PK_TRY(pk_probe_lines_sheet(&state->lines, node, probe_node, sheet));
-    return pk_map_insert(&state->sheets, probe_node, *sheet);
+    state->sheets[probe_node] = (struct last_sheet){*sheet, PK_NONE, true};
+    return NULL;
 }
 
 typedef struct pk_error *probe_fn(struct probe_builder *state, const struct pk_probe *probe,
@@ -189,16 +195,15 @@ static struct pk_error *add_context(struct probe_builder *state, uint32_t stack,
 
 static struct pk_error *context_sheet(struct probe_builder *state, uint32_t stack,
                                       const struct pk_probe *leaf, uint32_t *sheet) {
-    const uint64_t key = (uint64_t)stack << 32 | leaf->node;
-    const uint64_t *const known = pk_map_find(&state->sheets, key);
-    if (known) {
-        *sheet = (uint32_t)*known;
+    struct last_sheet *const last = &state->sheets[leaf->node];
+    *sheet = last->sheet;
+    if (last->is_set && last->stack == stack)
         return NULL;
-    }
     uint32_t node;
     PK_TRY(add_context(state, stack, leaf, &node));
     PK_TRY(pk_probe_lines_sheet(&state->lines, node, leaf->node, sheet));
-    return pk_map_insert(&state->sheets, key, *sheet);
+    *last = (struct last_sheet){*sheet, stack, true};
+    return NULL;
 }
 
 /* No branch shows a call that was inlined, so the callee's entry stands for it. */

@@ -94,12 +94,19 @@ static struct pk_sample_row *rows_of(const struct pk_probe_lines *lines,
     return lines->profile->tables[PK_SAMPLE_LINES].rows.items + sheet->first_row;
 }
 
+/* IDs mostly run on without a gap. */
+static size_t place_of(struct sites sites, uint64_t site) {
+    const size_t guess = pk_site_line(site) - pk_site_line(sites.items->key);
+    return guess < sites.count && sites.items[guess].key == site
+               ? guess
+               : pk_pairs_lower_bound(sites.items, sites.count, site);
+}
+
 void pk_probe_lines_add(struct pk_probe_lines *lines, uint32_t sheet, uint64_t site,
                         uint64_t count) {
     const struct pk_sheet *const page = &lines->sheets.items[sheet];
     const struct sites sites = sites_of(lines, page->probe_node);
-    struct pk_sample_row *const row =
-        rows_of(lines, page) + pk_pairs_lower_bound(sites.items, sites.count, site);
+    struct pk_sample_row *const row = rows_of(lines, page) + place_of(sites, site);
     row->node = page->node;
     row->count = pk_saturating_add(row->count, count);
     pk_sample_add_totals(lines->profile, page->node, count, 0);
