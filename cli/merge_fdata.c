@@ -9,12 +9,13 @@
 #include "kinds/merge.h"
 #include "profile/input_list.h"
 
-static struct pk_error *write_profile(const struct pk_bolt_profile *profile, const char *path) {
+static struct pk_error *write_profile(const struct pk_bolt_profile *profile, uint64_t threads,
+                                      const char *path) {
     if (!pk_bolt_has_counts(profile))
         PK_TRY(pk_refuse_to_erase(path));
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(pk_output_open(&output, path));
-    PK_TRY(pk_bolt_write(profile, &output.writer));
+    PK_TRY(pk_bolt_write(profile, threads, &output.writer));
     return pk_output_commit(&output);
 }
 
@@ -92,7 +93,7 @@ static struct pk_error *run_merge_fdata(struct invocation *invocation) {
                             "the merged profile would be empty, and BOLT would refuse it");
     /* Scripts rely on LLVM's tool writing fdata in spite of -q. */
     if (!given->is_quiet || !merged.is_yaml || strcmp(given->output, "-") != 0)
-        PK_TRY(write_profile(&merged, given->output));
+        PK_TRY(write_profile(&merged, job.threads, given->output));
     PK_CLEANUP(pk_writer_deinit)
     struct pk_writer out = pk_writer_to_fd(STDERR_FILENO, "standard error");
     if (given->listed != LIST_NOTHING)

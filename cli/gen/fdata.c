@@ -48,10 +48,11 @@ static struct pk_error *check_files(const struct gen_files *files, const char *y
     return NULL;
 }
 
-static struct pk_error *write_fdata(const struct pk_fdata *profile, const char *path) {
+static struct pk_error *write_fdata(const struct pk_fdata *profile, uint64_t threads,
+                                    const char *path) {
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(pk_output_open(&output, path));
-    PK_TRY(pk_fdata_write(profile, &output.writer));
+    PK_TRY(pk_fdata_write(profile, threads, &output.writer));
     return pk_output_commit(&output);
 }
 
@@ -65,7 +66,7 @@ static struct pk_error *write_yaml(const struct pk_gen_inputs *inputs,
     PK_TRY(pk_generate_yaml(inputs, profile, &yaml));
     PK_CLEANUP(pk_output_close) struct pk_output output = {0};
     PK_TRY(pk_output_open(&output, path));
-    PK_TRY(pk_yaml_write(&yaml, &output.writer));
+    PK_TRY(pk_yaml_write(&yaml, inputs->events.threads, &output.writer));
     return pk_output_commit(&output);
 }
 
@@ -90,7 +91,7 @@ struct pk_error *run_fdata(const struct invocation *invocation, const struct gen
         return NULL;
 
     const char *const fdata = files->format == PK_ENCODING_BOLT_YAML ? NULL : files->output;
-    PK_TRY(fdata ? write_fdata(&profile, fdata)
+    PK_TRY(fdata ? write_fdata(&profile, job.inputs.events.threads, fdata)
                  : write_yaml(&job.inputs, &profile, NULL, files->output));
     pk_fdata_write_summary(&profile, &tally, &summary);
     pk_error_free(pk_writer_flush(&summary));

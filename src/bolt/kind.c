@@ -23,8 +23,7 @@ static bool has_counts(const void *model) { return pk_bolt_has_counts(model); }
 
 static struct pk_error *write_model(const struct pk_merge_request *request, const void *model,
                                     struct pk_writer *out) {
-    (void)request;
-    return pk_bolt_write(model, out);
+    return pk_bolt_write(model, request->job.threads, out);
 }
 
 static void release(void *model) { pk_bolt_profile_deinit(model); }

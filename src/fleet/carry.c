@@ -39,7 +39,7 @@ static struct pk_error *generate_fdata(const struct carriage *carriage, struct p
     if (!profile.code.records.count)
         return pk_object_error_stripped(&object, "symbols for the code that ran",
                                         "add its debug file to --binaries");
-    PK_TRY(pk_fdata_write(&profile, out));
+    PK_TRY(pk_fdata_write(&profile, carriage->job->threads, out));
     return pk_writer_flush(out);
 }
 

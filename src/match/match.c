@@ -194,7 +194,7 @@ struct pk_error *pk_match_write(const struct pk_match_result *result, struct pk_
         return pk_instr_write(&result->instr, &options, reporter, out);
     }
     if (result->format == PK_MATCH_FDATA)
-        return pk_fdata_write(&result->fdata, out);
+        return pk_fdata_write(&result->fdata, 1, out);
     const struct pk_sample_write_options options = {
         result->format == PK_MATCH_TEXT ? PK_ENCODING_TEXT : PK_ENCODING_EXTBINARY,
         .reporter = reporter};

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/newlines.h"
 #include "base/number.h"
 
 void pk_yaml_keep_error(struct pk_yaml_cursor *cursor, struct pk_error *error) {
@@ -29,9 +30,10 @@ static void fail_as_parser_says(struct pk_yaml_cursor *cursor) {
     }
     size_t line = parser->problem_mark.line + 1;
     /* For bad characters, libyaml gives only an offset. */
+    const struct pk_str text = cursor->part.body;
     if (parser->error == YAML_READER_ERROR)
-        for (size_t i = 0; i < pk_min(parser->problem_offset, cursor->text.size); i++)
-            line += cursor->text.data[i] == '\n';
+        line += pk_count_newlines(
+            (struct pk_str){text.data, pk_min(parser->problem_offset, text.size)});
     pk_yaml_fail(cursor, (uint32_t)line, "invalid YAML: %s", parser->problem);
 }
 
@@ -57,16 +59,28 @@ static bool expect(struct pk_yaml_cursor *cursor, yaml_event_type_t type, const 
     return !cursor->error;
 }
 
-void pk_yaml_cursor_init(struct pk_yaml_cursor *cursor, const char *path, struct pk_str text,
+static int give_text(void *context, uint8_t *buffer, size_t room, size_t *given) {
+    struct pk_yaml_cursor *const cursor = context;
+    struct pk_str *const unread = &cursor->unread[cursor->unread[0].size == 0];
+    *given = pk_min(room, unread->size);
+    if (*given)
+        memcpy(buffer, unread->data, *given);
+    *unread = pk_str_skip(*unread, *given);
+    return true;
+}
+
+void pk_yaml_cursor_init(struct pk_yaml_cursor *cursor, const char *path, struct pk_yaml_part part,
                          const struct pk_yaml_remedies *remedies) {
-    *cursor = (struct pk_yaml_cursor){
-        .is_consumed = true, .path = path, .text = text, .remedies = remedies};
+    *cursor = (struct pk_yaml_cursor){.is_consumed = true,
+                                      .path = path,
+                                      .part = part,
+                                      .unread = {part.head, part.body},
+                                      .remedies = remedies};
     if (!yaml_parser_initialize(&cursor->parser)) {
         cursor->error = pk_error_no_memory();
         return;
     }
-    yaml_parser_set_input_string(&cursor->parser, (const uint8_t *)(text.data ? text.data : ""),
-                                 text.size);
+    yaml_parser_set_input(&cursor->parser, give_text, cursor);
     expect(cursor, YAML_STREAM_START_EVENT, "YAML");
     expect(cursor, YAML_DOCUMENT_START_EVENT, "a YAML document");
 }
@@ -79,6 +93,16 @@ void pk_yaml_skip_empty_documents(struct pk_yaml_cursor *cursor) {
     }
 }
 
+static void check_cut(struct pk_yaml_cursor *cursor, size_t line) {
+    if (cursor->event.start_mark.line != line)
+        pk_yaml_fail(cursor, pk_yaml_line(cursor), "the list cannot be cut here");
+}
+
+static void check_end_of_part(struct pk_yaml_cursor *cursor) {
+    if (cursor->part.is_continued)
+        check_cut(cursor, cursor->part.head_lines + cursor->part.body_lines);
+}
+
 bool pk_yaml_cursor_finish(struct pk_yaml_cursor *cursor) {
     const bool is_marked = expect(cursor, YAML_DOCUMENT_END_EVENT, "the end of the profile") &&
                            !cursor->event.data.document_end.implicit;
@@ -87,6 +111,8 @@ bool pk_yaml_cursor_finish(struct pk_yaml_cursor *cursor) {
                                                 pk_at_line(cursor->path, pk_yaml_line(cursor)),
                                                 "merge the files instead of joining them",
                                                 "a second YAML document follows the profile"));
+    /* YAML has rare line endings, which the cutting did not count. */
+    check_end_of_part(cursor);
     return is_marked;
 }
 
@@ -152,6 +178,16 @@ bool pk_yaml_list(struct pk_yaml_cursor *cursor) {
 bool pk_yaml_next_item(struct pk_yaml_cursor *cursor) {
     return !accept(cursor, YAML_SEQUENCE_END_EVENT) && !cursor->error;
 }
+
+bool pk_yaml_cut_list(struct pk_yaml_cursor *cursor) {
+    const bool is_list = pk_yaml_list(cursor);
+    if (cursor->part.head.size)
+        check_cut(cursor, is_list ? cursor->part.head_lines : SIZE_MAX);
+    return is_list;
+}
+
+/* A block list has no closing mark, so it ends where the next thing starts. */
+void pk_yaml_leave_cut_list(struct pk_yaml_cursor *cursor) { check_end_of_part(cursor); }
 
 struct pk_str pk_yaml_text(struct pk_yaml_cursor *cursor) { return take_scalar(cursor, "text"); }
 

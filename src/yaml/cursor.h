@@ -10,8 +10,7 @@
 
 #include <yaml.h>
 
-#include "base/error.h"
-#include "base/span.h"
+#include "yaml/parts.h"
 
 /* What to do about a file that is damaged, and about a key that we do not know. */
 struct pk_yaml_remedies {
@@ -23,7 +22,8 @@ struct pk_yaml_cursor {
     yaml_event_t event;
     bool is_consumed; /* `event` has been used, and the next one is not yet parsed. */
     const char *path;
-    struct pk_str text;
+    struct pk_yaml_part part;
+    struct pk_str unread[2]; /* What libyaml has yet to be given of the head, and of the body. */
     const struct pk_yaml_remedies *remedies;
     struct pk_error *error; /* The caller takes it. */
 };
@@ -43,8 +43,8 @@ struct pk_yaml_mapping {
     unsigned seen; /* A bit for each key so far. */
 };
 
-/* Stands before the document's value afterwards. */
-void pk_yaml_cursor_init(struct pk_yaml_cursor *cursor, const char *path, struct pk_str text,
+/* Stands before the document's value afterwards. The cursor must not be moved. */
+void pk_yaml_cursor_init(struct pk_yaml_cursor *cursor, const char *path, struct pk_yaml_part part,
                          const struct pk_yaml_remedies *remedies);
 
 /* Call it next, to pass documents that hold only comments. */
@@ -55,9 +55,10 @@ bool pk_yaml_cursor_finish(struct pk_yaml_cursor *cursor);
 
 void pk_yaml_cursor_deinit(struct pk_yaml_cursor *cursor);
 
-/* Of the event last read. */
+/* Of the event last read, in the whole document. */
 static inline uint32_t pk_yaml_line(const struct pk_yaml_cursor *cursor) {
-    return (uint32_t)cursor->event.start_mark.line + 1;
+    const uint32_t line = (uint32_t)cursor->event.start_mark.line + 1;
+    return line > cursor->part.head_lines ? line + cursor->part.skipped_lines : line;
 }
 
 /* Keeps `error` if it is the first. Accepts null. */
@@ -86,6 +87,11 @@ bool pk_yaml_next_item(struct pk_yaml_cursor *cursor);
 /* Runs the next statement once for each item of a list, to read it. */
 #define PK_YAML_FOR_EACH_ITEM(cursor)                                                              \
     for (const bool is_list_ = pk_yaml_list(cursor); is_list_ && pk_yaml_next_item(cursor);)
+
+/* As pk_yaml_list(), for the list that parts are cut from. Fails if they were cut from another. */
+bool pk_yaml_cut_list(struct pk_yaml_cursor *cursor);
+/* Call it after that list. Fails if the part is continued, and the list ends before the cut. */
+void pk_yaml_leave_cut_list(struct pk_yaml_cursor *cursor);
 
 /* The text lasts until the next read. */
 struct pk_str pk_yaml_text(struct pk_yaml_cursor *cursor);

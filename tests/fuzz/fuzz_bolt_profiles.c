@@ -20,10 +20,10 @@ static void check_round_trip(const struct pk_bolt_profile *merged) {
     PK_CLEANUP(pk_writer_deinit) struct pk_writer first = {0};
     PK_CLEANUP(pk_writer_deinit) struct pk_writer second = {0};
     PK_CLEANUP(pk_bolt_profile_deinit) struct pk_bolt_profile again = {.is_yaml = merged->is_yaml};
-    require(pk_bolt_write(merged, &first));
-    require(again.is_yaml ? pk_yaml_read(&again.yaml, "fuzz", pk_writer_bytes(&first), NULL)
+    require(pk_bolt_write(merged, 1, &first));
+    require(again.is_yaml ? pk_yaml_read(&again.yaml, "fuzz", pk_writer_bytes(&first), 1, NULL)
                           : pk_fdata_read(&again.fdata, "fuzz", pk_writer_bytes(&first)));
-    require(pk_bolt_write(&again, &second));
+    require(pk_bolt_write(&again, 1, &second));
     if (!again.is_yaml)
         require_same(&first, &second);
 }
@@ -42,8 +42,8 @@ static void check_against_reader(const struct pk_input *input) {
     require(pk_bolt_merge(&(struct pk_merge_job){input, 1, 1}, &merged));
     PK_CLEANUP(pk_writer_deinit) struct pk_writer first = {0};
     PK_CLEANUP(pk_writer_deinit) struct pk_writer second = {0};
-    require(pk_bolt_write(&read, &first));
-    require(pk_bolt_write(&merged, &second));
+    require(pk_bolt_write(&read, 1, &first));
+    require(pk_bolt_write(&merged, 1, &second));
     require_same(&first, &second);
 }
 

@@ -1,6 +1,34 @@
 #include "bolt/merge/merge.h"
 
+#include <sys/stat.h>
+
+#include "base/number.h"
+#include "base/parallel.h"
 #include "bolt/merge/parts.h"
+
+/* It is taken for the size of them all. Zero if it is not known. */
+static size_t first_input_size(const struct pk_merge_job *job) {
+    struct stat file;
+    if (!job->input_count)
+        return 0;
+    if (job->inputs[0].bytes.data)
+        return job->inputs[0].bytes.size;
+    return stat(job->inputs[0].path, &file) == 0 ? (size_t)file.st_size : 0;
+}
+
+/*
+ * Whole inputs are the cheapest tasks. But with only a few for each thread, most threads would wait
+ * for the last. Then several share an input, if it has the parts to keep them busy.
+ */
+struct pk_bolt_schedule pk_bolt_schedule(const struct pk_merge_job *job, size_t part_size) {
+    enum { LEAST_TASKS_EACH = 4 };
+    const unsigned threads = pk_thread_count(job->threads, SIZE_MAX);
+    const unsigned most_each =
+        pk_thread_count(threads, first_input_size(job) / part_size / LEAST_TASKS_EACH);
+    const size_t wanted = pk_max(job->input_count / LEAST_TASKS_EACH, threads / most_each);
+    const unsigned each = threads / pk_thread_count(threads, pk_min(wanted, job->input_count));
+    return (struct pk_bolt_schedule){threads / each, each};
+}
 
 struct pk_error *pk_bolt_check_format(const struct pk_intake *intake,
                                       const struct pk_bolt_format *expected) {

@@ -13,6 +13,14 @@ PK_NODISCARD struct pk_error *pk_yaml_merge(const struct pk_merge_job *job,
                                             struct pk_losses *losses,
                                             struct pk_yaml_profile *merged);
 
+/* How the job's threads are shared out. */
+struct pk_bolt_schedule {
+    unsigned inputs_at_once, threads_each;
+};
+
+/* The threads of one input each take `part_size` bytes at a time. */
+struct pk_bolt_schedule pk_bolt_schedule(const struct pk_merge_job *job, size_t part_size);
+
 /* Fails unless the input may be in the `expected` format. */
 PK_NODISCARD struct pk_error *pk_bolt_check_format(const struct pk_intake *intake,
                                                    const struct pk_bolt_format *expected);

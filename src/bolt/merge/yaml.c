@@ -1,6 +1,4 @@
 /* Parsing is nearly all of the work, so inputs are parsed a few at a time and added in order. */
-#include "base/number.h"
-#include "base/parallel.h"
 #include "bolt/merge/parts.h"
 #include "bolt/merge/yaml_check.h"
 #include "bolt/merge/yaml_sum.h"
@@ -8,6 +6,7 @@
 struct yaml_merger {
     const struct pk_merge_job *job;
     struct pk_yaml_profile *sum;
+    unsigned threads_each;
     struct pk_map ids;
     struct pk_interner origins, events;
     bool has_header;
@@ -32,11 +31,13 @@ static struct pk_error *rename_functions(const struct pk_merge_job *job, const c
 }
 
 static struct pk_error *parse(const void *sum, struct pk_intake *intake, void *slot) {
-    const struct pk_merge_job *const job = ((const struct yaml_merger *)sum)->job;
+    const struct yaml_merger *const merger = sum;
+    const struct pk_merge_job *const job = merger->job;
     const struct pk_input *const input = intake->input;
     struct pk_yaml_profile *const profile = slot;
     PK_TRY(pk_bolt_check_format(intake, &pk_bolt_yaml_format));
-    PK_TRY(pk_yaml_read(profile, input->path, intake->file.bytes, &intake->reporter));
+    PK_TRY(
+        pk_yaml_read(profile, input->path, &intake->file, merger->threads_each, &intake->reporter));
     for (size_t i = 0; input->weight != 1 && i < profile->functions.count; i++)
         pk_yaml_function_scale(&profile->functions.items[i], input->weight);
     return pk_remap_is_set(job->remap) ? rename_functions(job, input->path, profile) : NULL;
@@ -139,10 +140,14 @@ static void merger_deinit(struct yaml_merger *merger) {
 
 struct pk_error *pk_yaml_merge(const struct pk_merge_job *job, struct pk_losses *losses,
                                struct pk_yaml_profile *merged) {
-    PK_CLEANUP(merger_deinit) struct yaml_merger merger = {job, merged};
-    static const struct pk_ordered_steps steps = {PK_MOST_THREADS, sizeof(struct pk_yaml_profile),
-                                                  parse,           check_fit,
-                                                  add_profile,     release_slot};
+    const struct pk_bolt_schedule schedule = pk_bolt_schedule(job, PK_YAML_PART_SIZE);
+    PK_CLEANUP(merger_deinit) struct yaml_merger merger = {job, merged, schedule.threads_each};
+    const struct pk_ordered_steps steps = {schedule.inputs_at_once,
+                                           sizeof(struct pk_yaml_profile),
+                                           parse,
+                                           check_fit,
+                                           add_profile,
+                                           release_slot};
     PK_TRY(pk_add_in_order(job, &steps, &merger, losses));
     for (size_t i = 0; i < merged->functions.count; i++) {
         if (pk_yaml_function_is_saturated(&merged->functions.items[i])) {

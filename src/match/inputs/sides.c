@@ -88,7 +88,8 @@ static struct pk_error *read_addresses(struct pk_sides *sides, const struct pk_m
 }
 
 static struct pk_error *read_yaml(struct pk_sides *sides, const struct pk_match_job *job) {
-    PK_TRY(pk_yaml_read(&sides->yaml, job->profile.path, sides->file.bytes, job->reporter));
+    PK_TRY(
+        pk_yaml_read(&sides->yaml, job->profile.path, &sides->file, job->threads, job->reporter));
     const size_t known_marks = sides->old.program.marks.count;
     PK_TRY(pk_program_read_yaml(&sides->old.program, &sides->yaml, job->profile.path));
     if (sides->old.program.marks.count == known_marks)

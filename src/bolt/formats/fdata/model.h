@@ -86,7 +86,8 @@ PK_NODISCARD struct pk_error *pk_fdata_read(struct pk_fdata *profile, const char
                                             struct pk_bytes bytes);
 
 /* Sorted by name and offset, so the bytes do not depend on how the profile was built. */
-PK_NODISCARD struct pk_error *pk_fdata_write(const struct pk_fdata *profile, struct pk_writer *out);
+PK_NODISCARD struct pk_error *pk_fdata_write(const struct pk_fdata *profile, uint64_t threads,
+                                             struct pk_writer *out);
 
 void pk_fdata_deinit(struct pk_fdata *profile);
 

@@ -17,7 +17,8 @@ struct table_writer {
 
 static bool needs_escape(char c) { return c == ' ' || c == '\\' || c == '\t'; }
 
-static struct pk_error *study_names(const struct pk_interner *names, struct name_facts *facts) {
+static struct pk_error *study_names(const struct pk_interner *names, uint64_t threads,
+                                    struct name_facts *facts) {
     const size_t count = names->strings.count;
     PK_AUTO_FREE uint32_t *order = NULL;
     PK_TRY(pk_allocate(&order, count));
@@ -31,7 +32,7 @@ static struct pk_error *study_names(const struct pk_interner *names, struct name
         order[i] = (uint32_t)i;
         facts[i].needs_escapes = strcspn(name.data, " \\\t") != name.size;
     }
-    PK_TRY(pk_sort_by_string(order, count, names->strings.items));
+    PK_TRY(pk_sort_by_string_on(threads, order, count, names->strings.items));
     for (size_t i = 0; i < count; i++)
         facts[order[i]].rank = (uint32_t)i;
     return NULL;
@@ -113,10 +114,11 @@ static struct pk_error *write_table(struct table_writer *writer) {
     return NULL;
 }
 
-struct pk_error *pk_fdata_write(const struct pk_fdata *profile, struct pk_writer *out) {
+struct pk_error *pk_fdata_write(const struct pk_fdata *profile, uint64_t threads,
+                                struct pk_writer *out) {
     PK_AUTO_FREE struct name_facts *names = NULL;
     PK_TRY(pk_allocate(&names, profile->names.strings.count));
-    PK_TRY(study_names(&profile->names, names));
+    PK_TRY(study_names(&profile->names, threads, names));
 
     /* llvm-bolt accepts the two markers only in this order. */
     if (profile->has_plain_samples) {

@@ -6,6 +6,7 @@
 #ifndef PK_BOLT_FORMATS_YAML_MODEL_H
 #define PK_BOLT_FORMATS_YAML_MODEL_H
 
+#include "base/file.h"
 #include "base/interner.h"
 #include "base/map.h"
 #include "base/reporter.h"
@@ -110,13 +111,16 @@ struct pk_yaml_profile {
     struct pk_arena text;
 };
 
+/* What one thread parses at a time: some milliseconds of work. */
+enum { PK_YAML_PART_SIZE = 128 << 10 };
+
 /* Reads into a zeroed profile. Every index in the result is in range. `reporter` may be null. */
 PK_NODISCARD struct pk_error *pk_yaml_read(struct pk_yaml_profile *profile, const char *path,
-                                           struct pk_bytes bytes,
+                                           const struct pk_file *file, uint64_t threads,
                                            const struct pk_reporter *reporter);
 
 /* In the schema that was read, with the functions by rising `id`. */
-PK_NODISCARD struct pk_error *pk_yaml_write(const struct pk_yaml_profile *profile,
+PK_NODISCARD struct pk_error *pk_yaml_write(const struct pk_yaml_profile *profile, uint64_t threads,
                                             struct pk_writer *out);
 
 void pk_yaml_function_deinit(struct pk_yaml_function *function);

@@ -1,417 +1,10 @@
 #include "base/lines.h"
-#include "base/number.h"
+#include "base/parallel.h"
 #include "bolt/formats/formats.h"
-#include "bolt/formats/yaml/model.h"
-#include "yaml/cursor.h"
+#include "bolt/formats/yaml/parser.h"
 
 /* Keeps every count of items, and every line number, within 32 bits. */
 #define LARGEST_FILE ((uint64_t)UINT32_MAX)
-
-struct reader {
-    struct pk_yaml_cursor cursor;
-    struct pk_yaml_profile *profile;
-    struct pk_yaml_function function; /* The one being read. */
-    struct pk_map ids;                /* Of the functions so far. */
-    /* `pseudo_probe_desc`: GUID i has the checksum checksums[checksum_numbers[i]]. */
-    PK_VECTOR(uint64_t) guids, checksum_numbers, checksums;
-};
-
-#define PUSH(reader, vector, ...)                                                                  \
-    pk_yaml_keep_error(&(reader)->cursor, pk_vector_push(vector, __VA_ARGS__))
-
-/* Reads a list into one of the function's arrays, and yields the range that it took. */
-#define READ_LIST(reader, array, item)                                                             \
-    ({                                                                                             \
-        const size_t first_ = (reader)->function.array.count;                                      \
-        PK_YAML_FOR_EACH_ITEM (&(reader)->cursor) {                                                \
-            PUSH(reader, &(reader)->function.array, item);                                         \
-        }                                                                                          \
-        (struct pk_yaml_range){(uint32_t)first_,                                                   \
-                               (uint32_t)((reader)->function.array.count - first_)};               \
-    })
-
-static void note_schema(struct reader *reader, enum pk_yaml_schema schema) {
-    struct pk_yaml_profile *const profile = reader->profile;
-    const uint32_t line = pk_yaml_line(&reader->cursor);
-    if (profile->schema == PK_YAML_ANY_SCHEMA) {
-        profile->schema = schema;
-        profile->schema_line = line;
-    } else if (profile->schema != schema) {
-        pk_yaml_fail(&reader->cursor, line, "these probes are in another schema than line %u's",
-                     profile->schema_line);
-    }
-}
-
-static struct pk_str read_copy(struct reader *reader) {
-    struct pk_str copy = {0};
-    pk_yaml_keep_error(&reader->cursor,
-                       pk_arena_copy(&reader->profile->text, pk_yaml_text(&reader->cursor), &copy));
-    return copy;
-}
-
-static void read_header(struct reader *reader) {
-    enum { VERSION, NAME, FLAGS, BUILD_ID, ORIGIN, EVENTS, DFS_ORDER, HASH };
-    static const struct pk_yaml_shape shape = {"the header",
-                                               3,
-                                               {"profile-version", "binary-name", "profile-flags",
-                                                "binary-build-id", "profile-origin",
-                                                "profile-events", "dfs-order", "hash-func"}};
-    static const char *const flags[] = {"lbr", "sample", "memevent", NULL};
-    static const char *const hashes[] = {"std-hash", "xxh3", NULL};
-    struct pk_yaml_cursor *const cursor = &reader->cursor;
-    struct pk_yaml_header *const header = &reader->profile->header;
-    struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape);
-    *header = (struct pk_yaml_header){.is_in_dfs_order = true, .line = map.line};
-    while (pk_yaml_next_key(&map)) {
-        switch (map.key) {
-        case VERSION:
-            if (pk_yaml_u32(cursor) != 1)
-                pk_yaml_fail(cursor, pk_yaml_line(cursor), "only profile-version 1 is supported");
-            break;
-        case NAME:
-            header->binary_name = read_copy(reader);
-            break;
-        case FLAGS:
-            header->flags_line = pk_yaml_line(cursor);
-            PK_YAML_FOR_EACH_ITEM (cursor) {
-                header->flags |= 1U << pk_yaml_choice(cursor, flags);
-            }
-            break;
-        case BUILD_ID:
-            header->build_id_line = pk_yaml_line(cursor);
-            header->build_id = read_copy(reader);
-            break;
-        case ORIGIN:
-            header->origin = read_copy(reader);
-            break;
-        case EVENTS:
-            header->events = read_copy(reader);
-            break;
-        case DFS_ORDER:
-            header->is_in_dfs_order = pk_yaml_bool(cursor);
-            break;
-        default:
-            header->uses_xxh3 = pk_yaml_choice(cursor, hashes);
-        }
-    }
-}
-
-static struct pk_yaml_call read_call(struct reader *reader) {
-    enum { OFFSET, CALLEE, COUNT, MISPREDICTED, ENTRY, PROBE, NODE, INDIRECT };
-    static const struct pk_yaml_shape shape = {
-        "a call", 3, {"off", "fid", "cnt", "mis", "disc", "pp", "ppn", "ind"}};
-    struct pk_yaml_cursor *const cursor = &reader->cursor;
-    struct pk_yaml_call call = {0};
-    uint32_t *const narrow[] = {[OFFSET] = &call.offset,
-                                [CALLEE] = &call.callee,
-                                [ENTRY] = &call.entry,
-                                [PROBE] = &call.probe,
-                                [NODE] = &call.probe_node};
-    PK_YAML_FOR_EACH_KEY (map, cursor, &shape) {
-        if (map.key >= PROBE)
-            note_schema(reader, PK_YAML_CALL_PROBES);
-        if (map.key == COUNT)
-            call.count = pk_yaml_u64(cursor);
-        else if (map.key == MISPREDICTED)
-            call.mispredicted = pk_yaml_u64(cursor);
-        else if (map.key == INDIRECT)
-            call.is_indirect = pk_yaml_bool(cursor);
-        else
-            *narrow[map.key] = pk_yaml_u32(cursor);
-    }
-    return call;
-}
-
-static struct pk_yaml_successor read_successor(struct pk_yaml_cursor *cursor) {
-    enum { BLOCK, COUNT, MISPREDICTED };
-    static const struct pk_yaml_shape shape = {"a successor", 2, {"bid", "cnt", "mis"}};
-    struct pk_yaml_successor successor = {0};
-    PK_YAML_FOR_EACH_KEY (map, cursor, &shape) {
-        if (map.key == BLOCK)
-            successor.block = pk_yaml_u32(cursor);
-        else if (map.key == COUNT)
-            successor.count = pk_yaml_u64(cursor);
-        else
-            successor.mispredicted = pk_yaml_u64(cursor);
-    }
-    return successor;
-}
-
-static struct pk_yaml_range one_number(struct reader *reader, uint32_t number) {
-    const struct pk_yaml_range range = {(uint32_t)reader->function.numbers.count, 1};
-    PUSH(reader, &reader->function.numbers, number);
-    return range;
-}
-
-/* The IDs that `mask` has a bit for, followed by those of `listed`. */
-static struct pk_yaml_range expand_mask(struct reader *reader, uint64_t mask,
-                                        struct pk_yaml_range listed) {
-    struct pk_yaml_function *const function = &reader->function;
-    const size_t first = function->numbers.count;
-    for (; mask; mask &= mask - 1)
-        PUSH(reader, &function->numbers, (uint32_t)__builtin_ctzll(mask) + 1);
-    for (uint32_t i = 0; i < listed.count; i++)
-        PUSH(reader, &function->numbers, function->numbers.items[listed.first + i]);
-    return (struct pk_yaml_range){(uint32_t)first, (uint32_t)(function->numbers.count - first)};
-}
-
-static struct pk_yaml_probes read_probes(struct reader *reader) {
-    enum { BLOCKS, NODES, CALLS, INDIRECT_CALLS, MASK, NODE };
-    static const struct pk_yaml_shape shape = {
-        "a set of probes", 0, {"blk", "ids", "call", "icall", "blx", "id"}};
-    struct pk_yaml_cursor *const cursor = &reader->cursor;
-    struct pk_yaml_probes probes = {0};
-    struct pk_yaml_range *const lists[] = {&probes.block_ids, &probes.nodes, &probes.call_ids,
-                                           &probes.indirect_call_ids};
-    uint64_t mask = 0;
-    uint32_t node = 0;
-    struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape);
-    while (pk_yaml_next_key(&map)) {
-        if (map.key == MASK)
-            mask = pk_yaml_u64(cursor);
-        else if (map.key == NODE)
-            node = pk_yaml_u32(cursor);
-        else
-            *lists[map.key] = READ_LIST(reader, numbers, pk_yaml_u32(cursor));
-    }
-    if (map.seen >> CALLS) {
-        note_schema(reader, PK_YAML_PROBE_MASKS);
-    } else if (!pk_yaml_has_key(&map, BLOCKS)) {
-        note_schema(reader, PK_YAML_CALL_PROBES);
-        probes.block_ids = one_number(reader, 1);
-    }
-    if (mask)
-        probes.block_ids = expand_mask(reader, mask, probes.block_ids);
-    if (!probes.nodes.count)
-        probes.nodes = one_number(reader, node);
-    return probes;
-}
-
-static struct pk_yaml_flat_probe read_flat_probe(struct pk_yaml_cursor *cursor) {
-    enum { GUID, ID, TYPE };
-    static const struct pk_yaml_shape shape = {"a probe", 3, {"guid", "id", "type"}};
-    struct pk_yaml_flat_probe probe = {0};
-    PK_YAML_FOR_EACH_KEY (map, cursor, &shape) {
-        if (map.key == GUID)
-            probe.guid = pk_yaml_u64(cursor);
-        else if (map.key == ID)
-            probe.id = pk_yaml_u32(cursor);
-        else
-            probe.type = pk_yaml_u32(cursor);
-    }
-    return probe;
-}
-
-static struct pk_yaml_block read_block(struct reader *reader) {
-    enum { ID, INSTRUCTIONS, HASH, SUCCESSORS, PROBES, CALLS, EXECUTIONS, SAMPLES, FLAT_PROBES };
-    static const struct pk_yaml_shape shape = {
-        "a block",
-        2,
-        {"bid", "insns", "hash", "succ", "probes", "calls", "exec", "events", "pseudo_probes"}};
-    struct pk_yaml_cursor *const cursor = &reader->cursor;
-    struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape);
-    struct pk_yaml_block block = {.line = map.line};
-    while (pk_yaml_next_key(&map)) {
-        switch (map.key) {
-        case ID:
-            block.id = pk_yaml_u32(cursor);
-            break;
-        case INSTRUCTIONS:
-            block.instructions = pk_yaml_u32(cursor);
-            break;
-        case HASH:
-            block.hash = pk_yaml_u64(cursor);
-            break;
-        case SUCCESSORS:
-            block.successors = READ_LIST(reader, successors, read_successor(cursor));
-            break;
-        case PROBES:
-            block.probes = READ_LIST(reader, probes, read_probes(reader));
-            break;
-        case CALLS:
-            block.calls = READ_LIST(reader, calls, read_call(reader));
-            break;
-        case EXECUTIONS:
-            block.executions = pk_yaml_u64(cursor);
-            break;
-        case SAMPLES:
-            block.samples = pk_yaml_u64(cursor);
-            break;
-        default:
-            note_schema(reader, PK_YAML_FLAT_PROBES);
-            block.flat_probes = READ_LIST(reader, flat_probes, read_flat_probe(cursor));
-        }
-    }
-    return block;
-}
-
-/* Until the descriptors have been read, a node's `guid` is the number of its descriptor. */
-static struct pk_yaml_node read_node(struct reader *reader) {
-    enum { DESCRIPTOR, PARENT_DELTA, CALL_SITE };
-    static const struct pk_yaml_shape shape = {"a node of an inline tree", 0, {"g", "p", "cs"}};
-    struct pk_yaml_cursor *const cursor = &reader->cursor;
-    const size_t number = reader->function.nodes.count;
-    struct pk_yaml_node node =
-        number ? reader->function.nodes.items[number - 1] : (struct pk_yaml_node){0};
-    node.call_site = 0;
-    struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape);
-    while (pk_yaml_next_key(&map)) {
-        const uint32_t value = pk_yaml_u32(cursor);
-        if (map.key == PARENT_DELTA)
-            node.parent += value;
-        else if (map.key == CALL_SITE)
-            node.call_site = value;
-        else if (value != UINT32_MAX)
-            node.guid = value;
-    }
-    if (node.parent && node.parent >= number)
-        pk_yaml_fail(cursor, map.line, "node %zu of the inline tree comes before its parent, %u",
-                     number, node.parent);
-    return node;
-}
-
-static int compare_blocks(const void *first, const void *second) {
-    const struct pk_yaml_block *const a = first, *const b = second;
-    return a->id != b->id ? pk_compare(a->id, b->id) : pk_compare(a->line, b->line);
-}
-
-static bool has_node(const struct pk_yaml_function *function, uint32_t node) {
-    return node < function->nodes.count || !function->nodes.count;
-}
-
-static void check_block(struct reader *reader, const struct pk_yaml_block *block) {
-    const struct pk_yaml_function *const function = &reader->function;
-    uint32_t highest = block->id;
-    for (uint32_t i = 0; i < block->successors.count; i++)
-        highest = (uint32_t)pk_max(highest,
-                                   function->successors.items[block->successors.first + i].block);
-    if (highest >= function->block_total)
-        pk_yaml_fail(&reader->cursor, block->line, "block %u is named, but nblocks is %u", highest,
-                     function->block_total);
-
-    bool has_nodes = true;
-    for (uint32_t i = 0; i < block->calls.count; i++)
-        has_nodes &= has_node(function, function->calls.items[block->calls.first + i].probe_node);
-    for (uint32_t i = 0; i < block->probes.count; i++) {
-        const struct pk_yaml_range nodes = function->probes.items[block->probes.first + i].nodes;
-        for (uint32_t j = 0; j < nodes.count; j++)
-            has_nodes &= has_node(function, function->numbers.items[nodes.first + j]);
-    }
-    if (!has_nodes)
-        pk_yaml_fail(&reader->cursor, block->line,
-                     "a probe names a node beyond the %zu of the inline tree",
-                     function->nodes.count);
-}
-
-static void finish_function(struct reader *reader) {
-    struct pk_yaml_function *const function = &reader->function;
-    if (function->blocks.count)
-        qsort(function->blocks.items, function->blocks.count, sizeof *function->blocks.items,
-              compare_blocks);
-    for (size_t i = 0; i < function->blocks.count; i++) {
-        const struct pk_yaml_block *const block = &function->blocks.items[i];
-        if (i && block[-1].id == block->id)
-            pk_yaml_fail(&reader->cursor, block->line, "block %u is listed twice", block->id);
-        check_block(reader, block);
-    }
-    if (pk_map_find(&reader->ids, function->id))
-        pk_yaml_fail(&reader->cursor, function->line, "fid %u is used twice", function->id);
-    else
-        pk_yaml_keep_error(&reader->cursor, pk_map_insert(&reader->ids, function->id, 0));
-    PUSH(reader, &reader->profile->functions, *function);
-    if (reader->profile->functions.count == reader->profile->names.strings.count)
-        *function = (struct pk_yaml_function){0};
-}
-
-static void read_name(struct reader *reader) {
-    struct pk_yaml_cursor *const cursor = &reader->cursor;
-    const struct pk_str name = pk_yaml_text(cursor);
-    uint32_t number = 0;
-    pk_yaml_keep_error(cursor, pk_intern(&reader->profile->names, name, &number));
-    if (number != reader->profile->functions.count)
-        pk_yaml_fail(cursor, pk_yaml_line(cursor), "%.*s is listed twice", PK_STR_ARG(name));
-}
-
-static void read_function(struct reader *reader) {
-    enum { NAME, ID, BLOCK_TOTAL, HASH, EXECUTIONS, EXTERNAL, GUID, CHECKSUM, BLOCKS, TREE };
-    static const struct pk_yaml_shape shape = {"a function",
-                                               5,
-                                               {"name", "fid", "nblocks", "hash", "exec", "extern",
-                                                "guid", "pseudo_probe_desc_hash", "blocks",
-                                                "inline_tree"}};
-    struct pk_yaml_cursor *const cursor = &reader->cursor;
-    struct pk_yaml_function *const function = &reader->function;
-    uint64_t *const wide[] = {[HASH] = &function->hash,
-                              [EXECUTIONS] = &function->executions,
-                              [EXTERNAL] = &function->external_entries,
-                              [GUID] = &function->guid,
-                              [CHECKSUM] = &function->checksum};
-    struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape);
-    function->line = map.line;
-    while (pk_yaml_next_key(&map)) {
-        if (map.key == GUID || map.key == CHECKSUM)
-            note_schema(reader, PK_YAML_FLAT_PROBES);
-        if (map.key == NAME)
-            read_name(reader);
-        else if (map.key == ID)
-            function->id = pk_yaml_u32(cursor);
-        else if (map.key == BLOCK_TOTAL)
-            function->block_total = pk_yaml_u32(cursor);
-        else if (map.key == BLOCKS)
-            READ_LIST(reader, blocks, read_block(reader));
-        else if (map.key == TREE)
-            READ_LIST(reader, nodes, read_node(reader));
-        else
-            *wide[map.key] = pk_yaml_u64(cursor);
-    }
-    if (!cursor->error)
-        finish_function(reader);
-}
-
-static void read_descriptors(struct reader *reader) {
-    static const struct pk_yaml_shape shape = {"pseudo_probe_desc", 3, {"gs", "gh", "hs"}};
-    struct pk_yaml_cursor *const cursor = &reader->cursor;
-    __typeof__(reader->guids) *const lists[] = {&reader->guids, &reader->checksum_numbers,
-                                                &reader->checksums};
-    struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape);
-    reader->profile->checksums_line = map.line;
-    while (pk_yaml_next_key(&map))
-        PK_YAML_FOR_EACH_ITEM (cursor) {
-            PUSH(reader, lists[map.key], pk_yaml_u64(cursor));
-        }
-    if (reader->guids.count != reader->checksum_numbers.count)
-        pk_yaml_fail(cursor, map.line, "gs has %zu entries but gh has %zu", reader->guids.count,
-                     reader->checksum_numbers.count);
-
-    for (size_t i = 0; i < reader->guids.count && !cursor->error; i++) {
-        const uint64_t guid = reader->guids.items[i], number = reader->checksum_numbers.items[i];
-        const uint64_t *const known = pk_map_find(&reader->profile->checksums, guid);
-        if (number >= reader->checksums.count)
-            pk_yaml_fail(cursor, map.line, "entry %zu of gh points past the end of hs", i);
-        else if (!known)
-            pk_yaml_keep_error(cursor, pk_map_insert(&reader->profile->checksums, guid,
-                                                     reader->checksums.items[number]));
-        else if (*known != reader->checksums.items[number])
-            pk_yaml_fail(cursor, map.line, "entry %zu of gs is repeated with another checksum", i);
-    }
-}
-
-static void read_profile(struct reader *reader) {
-    enum { HEADER, FUNCTIONS, DESCRIPTORS };
-    static const struct pk_yaml_shape shape = {
-        "a BOLT profile", 2, {"header", "functions", "pseudo_probe_desc"}};
-    struct pk_yaml_cursor *const cursor = &reader->cursor;
-    PK_YAML_FOR_EACH_KEY (map, cursor, &shape) {
-        if (map.key == HEADER)
-            read_header(reader);
-        else if (map.key == DESCRIPTORS)
-            read_descriptors(reader);
-        else
-            PK_YAML_FOR_EACH_ITEM (cursor) {
-                read_function(reader);
-            }
-    }
-}
 
 /* Probes mean nothing without the GUIDs of their tree. Returns whether there were any. */
 static bool drop_tree_probes(struct pk_yaml_function *function) {
@@ -430,28 +23,27 @@ static bool drop_tree_probes(struct pk_yaml_function *function) {
     return had_probes;
 }
 
-static struct pk_error *resolve_nodes(const struct reader *reader,
+static struct pk_error *resolve_nodes(const struct pk_yaml_parsed *parsed, const char *path,
                                       const struct pk_reporter *reporter) {
     uint32_t first_dropped = 0;
-    for (size_t i = 0; i < reader->profile->functions.count; i++) {
-        struct pk_yaml_function *const function = &reader->profile->functions.items[i];
-        const bool is_described = reader->guids.count && function->nodes.count;
+    for (size_t i = 0; i < parsed->profile.functions.count; i++) {
+        struct pk_yaml_function *const function = &parsed->profile.functions.items[i];
+        const bool is_described = parsed->descriptors.count && function->nodes.count;
         if (!is_described && drop_tree_probes(function) && !first_dropped)
             first_dropped = function->line;
         for (size_t j = 0; j < function->nodes.count; j++) {
             struct pk_yaml_node *const node = &function->nodes.items[j];
-            if (node->guid >= reader->guids.count)
-                return pk_error_new(PK_ERROR_MALFORMED,
-                                    pk_at_line(reader->cursor.path, function->line),
+            if (node->guid >= parsed->descriptors.count)
+                return pk_error_new(PK_ERROR_MALFORMED, pk_at_line(path, function->line),
                                     "write the profile again with llvm-bolt -w",
                                     "node %zu of the inline tree points past the end of gs", j);
-            node->checksum = reader->checksums.items[reader->checksum_numbers.items[node->guid]];
-            node->guid = reader->guids.items[node->guid];
+            node->checksum = parsed->descriptors.items[node->guid].value;
+            node->guid = parsed->descriptors.items[node->guid].key;
         }
     }
     if (first_dropped)
         pk_warn(reporter,
-                pk_error_new(PK_ERROR_MALFORMED, pk_at_line(reader->cursor.path, first_dropped),
+                pk_error_new(PK_ERROR_MALFORMED, pk_at_line(path, first_dropped),
                              "LLVM's merge-fdata drops the descriptors: merge the original files",
                              "probes without an inline tree or pseudo_probe_desc are left out; the "
                              "counts are kept"));
@@ -474,42 +66,43 @@ static struct pk_error *judge_unmarked_end(struct pk_lines lines, bool has_parse
                       : NULL;
 }
 
-static void reader_deinit(struct reader *reader) {
-    pk_yaml_cursor_deinit(&reader->cursor);
-    pk_yaml_function_deinit(&reader->function);
-    pk_map_deinit(&reader->ids);
-    pk_vector_deinit(&reader->guids);
-    pk_vector_deinit(&reader->checksum_numbers);
-    pk_vector_deinit(&reader->checksums);
+static struct pk_error *parse(const struct pk_file *file, struct pk_lines lines, uint64_t threads,
+                              struct pk_yaml_parsed *parsed) {
+    const bool is_parsed =
+        pk_thread_count(threads, lines.rest.size / PK_YAML_PART_SIZE) > 1 &&
+        pk_yaml_parse_in_parts(file, lines.rest, PK_YAML_PART_SIZE, threads, parsed);
+    struct pk_error *const error =
+        is_parsed ? NULL
+                  : pk_yaml_parse(lines.path, &(struct pk_yaml_part){.body = lines.rest}, parsed);
+    /* A missing end explains a syntax error better than the parser can. */
+    struct pk_error *const cut_short = parsed->is_marked ? NULL : judge_unmarked_end(lines, !error);
+    if (!cut_short)
+        return error;
+    pk_error_free(error);
+    return cut_short;
 }
 
 struct pk_error *pk_yaml_read(struct pk_yaml_profile *profile, const char *path,
-                              struct pk_bytes bytes, const struct pk_reporter *reporter) {
-    if (bytes.size > LARGEST_FILE)
+                              const struct pk_file *file, uint64_t threads,
+                              const struct pk_reporter *reporter) {
+    if (file->bytes.size > LARGEST_FILE)
         return pk_error_new(PK_ERROR_LIMIT, pk_in_file(path), "use fdata for a profile this large",
                             "a YAML profile may have at most 4 GiB");
     struct pk_lines lines;
-    PK_TRY(pk_lines_init(&lines, path, bytes));
-    PK_CLEANUP(reader_deinit) struct reader reader = {.profile = profile};
-    static const struct pk_yaml_remedies remedies = {
-        "restore the file, or write it again with llvm-bolt -w",
-        "if a BOLT newer than 22 wrote it, use that release's merge-fdata"};
-    pk_yaml_cursor_init(&reader.cursor, path, lines.rest, &remedies);
-    read_profile(&reader);
-    const bool is_marked = pk_yaml_cursor_finish(&reader.cursor);
-    /* A cut explains a syntax error better than the parser can. */
-    if (!is_marked)
-        PK_TRY(judge_unmarked_end(lines, !reader.cursor.error));
-    if (reader.cursor.error)
-        return PK_TAKE(reader.cursor.error);
-    return resolve_nodes(&reader, reporter);
+    PK_TRY(pk_lines_init(&lines, path, file->bytes));
+    PK_CLEANUP(pk_yaml_parsed_deinit) struct pk_yaml_parsed parsed = {0};
+    PK_TRY(parse(file, lines, threads, &parsed));
+    PK_TRY(resolve_nodes(&parsed, path, reporter));
+    *profile = parsed.profile;
+    parsed.profile = (struct pk_yaml_profile){0};
+    return NULL;
 }
 
 static struct pk_error *read_file(const char *path, struct pk_bytes bytes,
                                   const struct pk_reporter *reporter,
                                   struct pk_bolt_profile *profile) {
     profile->is_yaml = true;
-    return pk_yaml_read(&profile->yaml, path, bytes, reporter);
+    return pk_yaml_read(&profile->yaml, path, &(struct pk_file){bytes}, 1, reporter);
 }
 
 static enum pk_likeness sniff(const struct pk_glance *glance) {

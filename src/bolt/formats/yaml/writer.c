@@ -1,6 +1,7 @@
 /* Lays the YAML out as llvm-bolt does, leaving out what has its default value. */
 #include <inttypes.h>
 
+#include "base/in_order.h"
 #include "base/number.h"
 #include "bolt/formats/yaml/model.h"
 #include "yaml/text.h"
@@ -9,8 +10,18 @@ struct yaml_writer {
     struct pk_writer *out;
     const struct pk_yaml_profile *profile;
     const struct pk_yaml_function *function;
-    struct pk_map descriptors; /* From GUID to its number in `gs`. */
-    bool has_members;          /* Of the open `{ }`. */
+    const struct pk_map *descriptors; /* From GUID to its number in `gs`. */
+    bool has_members;                 /* Of the open `{ }`. */
+};
+
+/* Threads each write a run of functions with about so many blocks, or 100 KB of text. */
+enum { BLOCKS_PER_TASK = 512 };
+
+struct function_list {
+    const struct pk_yaml_profile *profile;
+    struct pk_map descriptors;
+    struct pk_pair *order;    /* An ID, and the number of its function. */
+    PK_VECTOR(size_t) starts; /* In `order`, of each task and of the end. */
 };
 
 /* The prefix holds the indentation, the key and its colon. Values start in one column. */
@@ -184,7 +195,7 @@ static void write_flat_probe(struct yaml_writer *writer, uint32_t item) {
 
 static void write_node(struct yaml_writer *writer, uint32_t item) {
     const struct pk_yaml_node *const node = &writer->function->nodes.items[item];
-    const uint64_t descriptor = *pk_map_find(&writer->descriptors, node->guid);
+    const uint64_t descriptor = *pk_map_find(writer->descriptors, node->guid);
     if (item ? node->guid != node[-1].guid : descriptor != 0)
         write_member(writer, "g", descriptor);
     write_member_if_set(writer, "p", item ? node->parent - node[-1].parent : 0);
@@ -282,47 +293,68 @@ static void write_keys(struct pk_writer *out, const char *prefix, const struct p
     end_list(out, map->pairs.count);
 }
 
-static struct pk_error *write_descriptors(struct yaml_writer *writer) {
-    const struct pk_map *const checksums = &writer->profile->checksums;
+static struct pk_error *write_descriptors(struct pk_writer *out, const struct pk_map *descriptors,
+                                          const struct pk_map *checksums) {
     PK_CLEANUP(pk_map_deinit) struct pk_map uses = {0};
     for (size_t i = 0; i < checksums->pairs.count; i++)
         PK_TRY(pk_map_add(&uses, checksums->pairs.items[i].value, 1));
     PK_CLEANUP(pk_map_deinit) struct pk_map numbers = {0};
     PK_TRY(number_by_use(&uses, &numbers));
 
-    struct pk_writer *const out = writer->out;
     pk_write_text(out, "\npseudo_probe_desc:");
-    write_keys(out, "\n  gs:", &writer->descriptors);
+    write_keys(out, "\n  gs:", descriptors);
     write_key(out, "\n  gh:");
-    for (size_t i = 0; i < writer->descriptors.pairs.count; i++) {
-        const uint64_t checksum = *pk_map_find(checksums, writer->descriptors.pairs.items[i].key);
+    for (size_t i = 0; i < descriptors->pairs.count; i++) {
+        const uint64_t checksum = *pk_map_find(checksums, descriptors->pairs.items[i].key);
         begin_item(out, i);
         pk_write_decimal(out, *pk_map_find(&numbers, checksum));
     }
-    end_list(out, writer->descriptors.pairs.count);
+    end_list(out, descriptors->pairs.count);
     write_keys(out, "\n  hs:", &numbers);
     return NULL;
 }
 
-static void yaml_writer_deinit(struct yaml_writer *writer) { pk_map_deinit(&writer->descriptors); }
-
-struct pk_error *pk_yaml_write(const struct pk_yaml_profile *profile, struct pk_writer *out) {
-    PK_CLEANUP(yaml_writer_deinit) struct yaml_writer writer = {out, profile};
-    PK_TRY(number_descriptors(profile, &writer.descriptors));
-    const size_t count = profile->functions.count;
-    PK_AUTO_FREE struct pk_pair *order = NULL;
-    PK_TRY(pk_allocate(&order, count));
+static struct pk_error *plan_functions(struct function_list *list) {
+    const struct pk_yaml_function *const functions = list->profile->functions.items;
+    const size_t count = list->profile->functions.count;
+    PK_TRY(number_descriptors(list->profile, &list->descriptors));
+    PK_TRY(pk_allocate(&list->order, count));
     for (size_t i = 0; i < count; i++)
-        order[i] = (struct pk_pair){profile->functions.items[i].id, i};
-    PK_TRY(pk_sort_pairs(order, count));
+        list->order[i] = (struct pk_pair){functions[i].id, i};
+    PK_TRY(pk_sort_pairs(list->order, count));
+    for (size_t i = 0; i < count;) {
+        PK_TRY(pk_vector_push(&list->starts, i));
+        for (size_t blocks = 0; i < count && blocks < BLOCKS_PER_TASK; i++)
+            blocks += 1 + functions[list->order[i].value].blocks.count;
+    }
+    return pk_vector_push(&list->starts, count);
+}
 
+static struct pk_error *write_functions(void *context, struct pk_turn *turn, unsigned worker) {
+    (void)worker;
+    const struct function_list *const list = context;
+    struct yaml_writer writer = {&turn->out, list->profile, .descriptors = &list->descriptors};
+    for (size_t i = list->starts.items[turn->task]; i < list->starts.items[turn->task + 1]; i++)
+        write_function(&writer, list->order[i].value);
+    return NULL;
+}
+
+static void function_list_deinit(struct function_list *list) {
+    pk_map_deinit(&list->descriptors);
+    free(list->order);
+    pk_vector_deinit(&list->starts);
+}
+
+struct pk_error *pk_yaml_write(const struct pk_yaml_profile *profile, uint64_t threads,
+                               struct pk_writer *out) {
+    PK_CLEANUP(function_list_deinit) struct function_list list = {profile};
+    PK_TRY(plan_functions(&list));
     pk_write_text(out, "---\nheader:");
     write_header(out, &profile->header);
-    pk_write_text(out, count ? "\nfunctions:" : "\nfunctions:       []");
-    for (size_t i = 0; i < count; i++)
-        write_function(&writer, order[i].value);
+    pk_write_text(out, profile->functions.count ? "\nfunctions:" : "\nfunctions:       []");
+    PK_TRY(pk_write_in_order(out, threads, list.starts.count - 1, write_functions, &list));
     if (profile->checksums.pairs.count)
-        PK_TRY(write_descriptors(&writer));
+        PK_TRY(write_descriptors(out, &list.descriptors, &profile->checksums));
     pk_write_text(out, "\n...\n");
     return NULL;
 }

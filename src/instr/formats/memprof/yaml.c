@@ -226,7 +226,8 @@ static struct pk_error *read_file(const struct pk_instr_source *source,
         reader.fields.keys[i] = pk_memprof_fields[i].name;
     struct pk_lines lines;
     PK_TRY(pk_lines_init(&lines, source->path, profile->file.bytes));
-    pk_yaml_cursor_init(&reader.cursor, source->path, lines.rest, &remedies);
+    pk_yaml_cursor_init(&reader.cursor, source->path, (struct pk_yaml_part){.body = lines.rest},
+                        &remedies);
     /* `show` prints its summary as a document of comments. */
     pk_yaml_skip_empty_documents(&reader.cursor);
     PK_YAML_FOR_EACH_KEY (map, &reader.cursor, &shape) {
