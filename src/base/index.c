@@ -17,16 +17,14 @@ static void place(struct pk_index *index, struct pk_index_slot slot) {
     index->slots[position] = slot;
 }
 
-static bool holds(size_t capacity, size_t count) { return count <= capacity / 8 * 5; }
-
 struct pk_error *pk_index_reserve(struct pk_index *index, size_t extra) {
     if (extra > MOST_ROWS - index->count)
         return too_many_rows();
-    if (index->slots && holds(index->capacity, index->count + extra))
+    if (index->slots && index->count + extra <= pk_index_room(index))
         return NULL;
 
     struct pk_index grown = {.capacity = SMALLEST_CAPACITY, .count = index->count};
-    while (!holds(grown.capacity, index->count + extra))
+    while (index->count + extra > pk_index_room(&grown))
         grown.capacity *= 2;
     PK_TRY(pk_allocate(&grown.slots, grown.capacity));
     for (size_t i = 0; index->slots && i < index->capacity; i++)

@@ -64,6 +64,9 @@ static inline void pk_index_prefetch(const struct pk_index *index, uint64_t hash
         __builtin_prefetch(&index->slots[(uint32_t)hash & (index->capacity - 1)]);
 }
 
+/* How many rows it can hold before it has to grow. */
+static inline size_t pk_index_room(const struct pk_index *index) { return index->capacity / 8 * 5; }
+
 /* Makes room for `extra` more rows. */
 PK_NODISCARD struct pk_error *pk_index_reserve(struct pk_index *index, size_t extra);
 

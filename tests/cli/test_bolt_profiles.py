@@ -397,4 +397,8 @@ def test_overlap_of_changed_code_is_nothing(files):
 
 def test_fuzz(tmp_path):
     seeds = [BRANCHES + "4 a\\ b 1 3 c 8 5\n", "boltedcollection\n" + SAMPLES, *SCHEMAS.values()]
+    # With the header last, even so little text is cut into parts.
+    header, function = HEADER.split("functions:\n")
+    functions = (function.replace("main", f"'f{i}'").replace(" 1\n", f" {i}\n") for i in range(3))
+    seeds.append("---\nfunctions:\n" + "".join(functions) + header[4:] + "...\n")
     fuzz("bolt_profiles", [f"{seed}\0{seed}".encode() for seed in seeds], tmp_path, runs=5000)

@@ -27,7 +27,7 @@ struct pk_bolt_schedule pk_bolt_schedule(const struct pk_merge_job *job, size_t 
         pk_thread_count(threads, first_input_size(job) / part_size / LEAST_TASKS_EACH);
     const size_t wanted = pk_max(job->input_count / LEAST_TASKS_EACH, threads / most_each);
     const unsigned each = threads / pk_thread_count(threads, pk_min(wanted, job->input_count));
-    return (struct pk_bolt_schedule){threads / each, each};
+    return (struct pk_bolt_schedule){threads, threads / each, each};
 }
 
 struct pk_error *pk_bolt_check_format(const struct pk_intake *intake,

@@ -15,7 +15,8 @@ PK_NODISCARD struct pk_error *pk_yaml_merge(const struct pk_merge_job *job,
 
 /* How the job's threads are shared out. */
 struct pk_bolt_schedule {
-    unsigned inputs_at_once, threads_each;
+    unsigned threads;
+    unsigned inputs_at_once, threads_each; /* Their product is at most `threads`. */
 };
 
 /* The threads of one input each take `part_size` bytes at a time. */

@@ -104,7 +104,8 @@ static struct pk_error *add_line(struct aggregated_reader *reader, struct pk_pla
     const struct pk_str letter = pk_str_take_word(&line);
     uint32_t event;
     if (pk_str_is(letter, "E") && line.size) {
-        PK_TRY(pk_fdata_check_events(place, line));
+        if (!pk_fdata_can_name_events(line))
+            return pk_fdata_error_events(place);
         return pk_intern(events, pk_str_trim(line), &event);
     }
     const struct line_form *const form = find_form(letter);

@@ -1,7 +1,6 @@
 #include "bolt/formats/fdata/model.h"
 
 #include "base/hash.h"
-#include "base/number.h"
 
 struct pk_error *pk_fdata_place(struct pk_fdata *profile, struct pk_str symbol, uint64_t offset,
                                 struct pk_fdata_place *place) {
@@ -17,11 +16,9 @@ static uint64_t hash_places(struct pk_fdata_place from, struct pk_fdata_place to
 uint32_t pk_fdata_find(const struct pk_fdata_table *table, struct pk_fdata_place from,
                        struct pk_fdata_place to) {
     struct pk_lookup at = pk_index_lookup(&table->index, hash_places(from, to));
-    while (pk_lookup_next(&at)) {
-        const struct pk_fdata_record *const record = &table->records.items[at.row];
-        if (pk_fdata_places_equal(record->from, from) && pk_fdata_places_equal(record->to, to))
+    while (pk_lookup_next(&at))
+        if (pk_fdata_has_places(&table->records.items[at.row], from, to))
             return at.row;
-    }
     return PK_NONE;
 }
 
@@ -34,32 +31,29 @@ struct pk_error *pk_fdata_add(struct pk_fdata_table *table, const struct pk_fdat
         table->records.items[table->records.count++] = *record;
         return NULL;
     }
-    struct pk_fdata_record *const sum = &table->records.items[row];
-    sum->count = pk_saturating_add(sum->count, record->count);
-    sum->mispredicted = pk_saturating_add(sum->mispredicted, record->mispredicted);
+    pk_fdata_add_counts(&table->records.items[row], record->count, record->mispredicted);
     return NULL;
 }
 
 struct pk_error *pk_fdata_fold(struct pk_fdata_table *table) {
-    enum { LOOKAHEAD = 16 };
     const size_t count = table->records.count;
     PK_TRY(pk_index_reserve(&table->index, count));
-    const struct pk_fdata_record *const records = table->records.items;
     table->records.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct pk_fdata_record *const later = &records[pk_min(i + LOOKAHEAD, count - 1)];
-        pk_index_prefetch(&table->index, hash_places(later->from, later->to));
-        PK_TRY(pk_fdata_add(table, &records[i]));
-    }
+    for (size_t i = 0; i < count; i++)
+        PK_TRY(pk_fdata_add(table, &table->records.items[i]));
     return NULL;
 }
 
-struct pk_error *pk_fdata_check_events(struct pk_place place, struct pk_str events) {
+bool pk_fdata_can_name_events(struct pk_str events) {
     for (size_t i = 0; i < events.size; i++)
         if ((unsigned char)events.data[i] < ' ' && events.data[i] != '\t')
-            return pk_error_new(PK_ERROR_MALFORMED, place, "spell the event as perf does",
-                                "the name of an event holds a control character");
-    return NULL;
+            return false;
+    return true;
+}
+
+struct pk_error *pk_fdata_error_events(struct pk_place place) {
+    return pk_error_new(PK_ERROR_MALFORMED, place, "spell the event as perf does",
+                        "the name of an event holds a control character");
 }
 
 static void table_deinit(struct pk_fdata_table *table) {

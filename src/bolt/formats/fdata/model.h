@@ -15,6 +15,7 @@
 #define PK_BOLT_FORMATS_FDATA_MODEL_H
 
 #include "base/interner.h"
+#include "base/number.h"
 #include "base/writer.h"
 
 /* BOLT reads fdata's counts as signed numbers, so larger ones are written as this. */
@@ -33,7 +34,10 @@ struct pk_fdata_record {
     uint64_t mispredicted;
 };
 
-/* One record for each pair of places, in the order of their first appearance. */
+/*
+ * One record for each pair of places, in the order of their first appearance. A merge may leave the
+ * index out, and then records may be repeated. Such a table can be written and listed as it is.
+ */
 struct pk_fdata_table {
     PK_VECTOR(struct pk_fdata_record) records;
     struct pk_index index;
@@ -61,10 +65,21 @@ static inline bool pk_fdata_places_equal(struct pk_fdata_place a, struct pk_fdat
     return a.offset == b.offset && a.name == b.name && a.is_symbol == b.is_symbol;
 }
 
+static inline bool pk_fdata_has_places(const struct pk_fdata_record *record,
+                                       struct pk_fdata_place from, struct pk_fdata_place to) {
+    return pk_fdata_places_equal(record->from, from) && pk_fdata_places_equal(record->to, to);
+}
+
 /* Whether the record is a branch within one function. BOLT takes one to offset 0 for a call. */
 static inline bool pk_fdata_is_local(const struct pk_fdata_record *record) {
     return record->from.is_symbol && record->to.is_symbol && record->from.name == record->to.name &&
            record->to.offset != 0;
+}
+
+static inline void pk_fdata_add_counts(struct pk_fdata_record *record, uint64_t count,
+                                       uint64_t mispredicted) {
+    record->count = pk_saturating_add(record->count, count);
+    record->mispredicted = pk_saturating_add(record->mispredicted, mispredicted);
 }
 
 /* The number of the record for these places, or PK_NONE. */
@@ -75,11 +90,12 @@ uint32_t pk_fdata_find(const struct pk_fdata_table *table, struct pk_fdata_place
 PK_NODISCARD struct pk_error *pk_fdata_add(struct pk_fdata_table *table,
                                            const struct pk_fdata_record *record);
 
-/* Indexes a table whose records were put there directly, and adds up those of the same places. */
+/* Gives an index to a table that has none, and adds up its records of the same places. */
 PK_NODISCARD struct pk_error *pk_fdata_fold(struct pk_fdata_table *table);
 
-/* Fails if the names of events hold a control character, for which fdata has no escape. */
-PK_NODISCARD struct pk_error *pk_fdata_check_events(struct pk_place place, struct pk_str events);
+/* False if the names of events hold a control character, for which fdata has no escape. */
+bool pk_fdata_can_name_events(struct pk_str events);
+PK_NODISCARD struct pk_error *pk_fdata_error_events(struct pk_place place);
 
 /* Reads into a zeroed profile. */
 PK_NODISCARD struct pk_error *pk_fdata_read(struct pk_fdata *profile, const char *path,

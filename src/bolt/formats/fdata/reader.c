@@ -1,13 +1,19 @@
 #include "bolt/formats/fdata/reader.h"
 
 #include "base/lines.h"
+#include "base/newlines.h"
 #include "base/number.h"
 #include "bolt/formats/formats.h"
 
 #define REGENERATE "restore the file, or collect the profile again"
 
+struct pk_place pk_fdata_line_at(const struct pk_fdata_parser *parser, size_t offset) {
+    return pk_at_line(parser->path,
+                      1 + pk_count_newlines((struct pk_str){parser->text.data, offset}));
+}
+
 static struct pk_place here(const struct pk_fdata_parser *parser) {
-    return pk_at_line(parser->path, parser->line);
+    return pk_fdata_line_at(parser, pk_fdata_parser_offset(parser));
 }
 
 static bool ends_field(char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; }
@@ -33,29 +39,30 @@ static bool is_bolted_marker(struct pk_str line) { return pk_str_is(line, "bolte
 static struct pk_error *skip_to_record(struct pk_fdata_parser *parser, bool is_at_top) {
     while (parser->next != parser->end && (*parser->next < '0' || *parser->next > '9')) {
         struct pk_str line = line_at(parser, parser->next);
-        const struct pk_place place = pk_at_line(parser->path, parser->line + 1);
         if (is_sample_marker(line)) {
             if (!is_at_top && !parser->has_plain_samples)
-                return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "keep the two in separate files",
+                return pk_error_new(PK_ERROR_INCOMPATIBLE, here(parser),
+                                    "keep the two in separate files",
                                     "plain samples follow branch data");
             pk_str_take_word(&line);
-            PK_TRY(pk_fdata_check_events(place, line));
+            if (!pk_fdata_can_name_events(line))
+                return pk_fdata_error_events(here(parser));
             if (!is_at_top && !pk_str_equal(line, parser->events))
-                return pk_error_new(PK_ERROR_INCOMPATIBLE, place,
+                return pk_error_new(PK_ERROR_INCOMPATIBLE, here(parser),
                                     "merge the files instead of joining them",
                                     "samples of another event follow");
             parser->has_plain_samples = true;
             parser->events = line;
         } else if (is_bolted_marker(line)) {
             if (!is_at_top && !parser->is_from_bolted_binary)
-                return pk_error_new(PK_ERROR_INCOMPATIBLE, place, "keep the two in separate files",
+                return pk_error_new(PK_ERROR_INCOMPATIBLE, here(parser),
+                                    "keep the two in separate files",
                                     "data from a binary that BOLT rewrote follows other data");
             parser->is_from_bolted_binary = true;
         } else if (line.size && line.data[0] != '#') {
             break;
         }
         parser->next = (const char *)rawmemchr(parser->next, '\n') + 1;
-        parser->line++;
     }
     return NULL;
 }
@@ -85,6 +92,8 @@ struct pk_error *pk_fdata_parser_init(struct pk_fdata_parser *parser, const char
         return NULL;
     if (text.data[text.size - 1] != '\n')
         return cut_last_line(lines);
+    parser->text = text;
+    parser->end_offset = text.size;
     parser->next = text.data;
     parser->end = text.data + text.size;
     return skip_to_record(parser, true);
@@ -98,19 +107,22 @@ static bool has_special_byte(uint64_t word) {
            ones * 0x80;
 }
 
-static struct pk_error *unescape(struct pk_fdata_name *name) {
-    name->unescaped.count = 0;
-    PK_TRY(pk_vector_reserve(&name->unescaped, name->spelled.size));
-    for (size_t i = 0; i < name->spelled.size; i++) {
-        if (name->spelled.data[i] == '\\' && i + 1 < name->spelled.size)
+struct pk_error *pk_fdata_intern(struct pk_fdata *profile, struct pk_fdata_name name,
+                                 uint32_t *number) {
+    if (PK_LIKELY(!name.has_escapes))
+        return pk_intern(&profile->names, name.text, number);
+    PK_AUTO_FREE char *plain = NULL;
+    PK_TRY(pk_allocate(&plain, name.text.size));
+    size_t size = 0;
+    for (size_t i = 0; i < name.text.size; i++) {
+        if (name.text.data[i] == '\\' && i + 1 < name.text.size)
             i++;
-        name->unescaped.items[name->unescaped.count++] = name->spelled.data[i];
+        plain[size++] = name.text.data[i];
     }
-    name->text = (struct pk_str){name->unescaped.items, name->unescaped.count};
-    return NULL;
+    return pk_intern(&profile->names, (struct pk_str){plain, size}, number);
 }
 
-static struct pk_error *scan_name(const char *start, const char *end, struct pk_fdata_name *name) {
+static struct pk_fdata_name scan_name(const char *start, const char *end) {
     const char *at = start;
     while (end - at > 8 && !has_special_byte(pk_load_le64((const uint8_t *)at)))
         at += 8;
@@ -121,8 +133,7 @@ static struct pk_error *scan_name(const char *start, const char *end, struct pk_
             at++;
         }
     }
-    name->text = name->spelled = (struct pk_str){start, (size_t)(at - start)};
-    return has_escapes ? unescape(name) : NULL;
+    return (struct pk_fdata_name){{start, (size_t)(at - start)}, has_escapes};
 }
 
 static bool repeats(struct pk_str name, const char *at, const char *end) {
@@ -186,47 +197,49 @@ static struct pk_error *bad_line(const struct pk_fdata_parser *parser, const cha
     return pk_error_new(PK_ERROR_MALFORMED, here(parser), REGENERATE, "expected %s", expected);
 }
 
-static struct pk_error *parse_source(struct pk_fdata_parser *parser, const char **at) {
-    struct pk_fdata_place *const from = &parser->record.from;
-    if (!take_kind(at, &parser->is_load, &from->is_symbol))
+static struct pk_error *parse_source(struct pk_fdata_parser *parser, const char **at,
+                                     struct pk_fdata_entry *entry) {
+    struct pk_fdata_place *const from = &entry->record.from;
+    if (!take_kind(at, &entry->is_load, &from->is_symbol))
         return bad_line(parser, "a digit from 0 to 5, to start the line");
-    parser->starts_function = !repeats(parser->from.spelled, *at, parser->end);
-    if (parser->starts_function)
-        PK_TRY(scan_name(*at, parser->end, &parser->from));
-    *at = pk_skip_blanks(*at + parser->from.spelled.size);
+    entry->starts_function = !repeats(parser->last_source.text, *at, parser->end);
+    if (entry->starts_function)
+        parser->last_source = scan_name(*at, parser->end);
+    entry->from = parser->last_source;
+    *at = pk_skip_blanks(*at + entry->from.text.size);
     if (!take_number(at, 16, &from->offset))
         return bad_line(parser, "a name and a hexadecimal offset");
     return NULL;
 }
 
-static struct pk_error *parse_target(struct pk_fdata_parser *parser, const char **at) {
-    struct pk_fdata_place *const to = &parser->record.to;
+static struct pk_error *parse_target(const struct pk_fdata_parser *parser, const char **at,
+                                     struct pk_fdata_entry *entry) {
+    struct pk_fdata_place *const to = &entry->record.to;
     bool is_load;
-    if (!take_kind(at, &is_load, &to->is_symbol) || is_load != parser->is_load)
-        return bad_line(parser, parser->is_load ? "3, 4 or 5 before the name of the data"
-                                                : "0, 1 or 2 before the name of the target");
-    parser->stays_in_function = repeats(parser->from.spelled, *at, parser->end);
-    if (!parser->stays_in_function)
-        PK_TRY(scan_name(*at, parser->end, &parser->to));
-    *at =
-        pk_skip_blanks(*at + (parser->stays_in_function ? parser->from : parser->to).spelled.size);
+    if (!take_kind(at, &is_load, &to->is_symbol) || is_load != entry->is_load)
+        return bad_line(parser, entry->is_load ? "3, 4 or 5 before the name of the data"
+                                               : "0, 1 or 2 before the name of the target");
+    entry->stays_in_function = repeats(entry->from.text, *at, parser->end);
+    if (!entry->stays_in_function)
+        entry->to = scan_name(*at, parser->end);
+    *at = pk_skip_blanks(*at + (entry->stays_in_function ? entry->from : entry->to).text.size);
     if (!take_number(at, 16, &to->offset))
         return bad_line(parser, "the target's name and hexadecimal offset");
     return NULL;
 }
 
-struct pk_error *pk_fdata_parser_next(struct pk_fdata_parser *parser) {
-    struct pk_fdata_record *const record = &parser->record;
+struct pk_error *pk_fdata_parser_next(struct pk_fdata_parser *parser,
+                                      struct pk_fdata_entry *entry) {
+    struct pk_fdata_record *const record = &entry->record;
     const char *at = pk_skip_blanks(parser->next);
-    parser->line++;
-    PK_TRY(parse_source(parser, &at));
-    record->mispredicted = 0;
-    if (parser->has_plain_samples && !parser->is_load) {
+    *record = (struct pk_fdata_record){0};
+    PK_TRY(parse_source(parser, &at, entry));
+    if (parser->has_plain_samples && !entry->is_load) {
         record->to = record->from;
-        parser->stays_in_function = true;
+        entry->stays_in_function = true;
     } else {
-        PK_TRY(parse_target(parser, &at));
-        if (!parser->is_load && !take_number(&at, 10, &record->mispredicted))
+        PK_TRY(parse_target(parser, &at, entry));
+        if (!entry->is_load && !take_number(&at, 10, &record->mispredicted))
             return bad_line(parser, "a decimal count of mispredictions, below 2^64");
     }
     if (!take_number(&at, 10, &record->count))
@@ -236,12 +249,7 @@ struct pk_error *pk_fdata_parser_next(struct pk_fdata_parser *parser) {
     if (*at != '\n')
         return bad_line(parser, "the line to end after the count");
     parser->next = at + 1;
-    return pk_fdata_parser_skip(parser);
-}
-
-void pk_fdata_parser_deinit(struct pk_fdata_parser *parser) {
-    pk_vector_deinit(&parser->from.unescaped);
-    pk_vector_deinit(&parser->to.unescaped);
+    return NULL;
 }
 
 struct pk_error *pk_fdata_add_events(struct pk_fdata *profile, struct pk_str events) {
@@ -252,15 +260,17 @@ struct pk_error *pk_fdata_add_events(struct pk_fdata *profile, struct pk_str eve
 }
 
 struct pk_error *pk_fdata_read(struct pk_fdata *profile, const char *path, struct pk_bytes bytes) {
-    PK_CLEANUP(pk_fdata_parser_deinit) struct pk_fdata_parser parser = {0};
+    struct pk_fdata_parser parser;
     PK_TRY(pk_fdata_parser_init(&parser, path, bytes));
     profile->has_plain_samples = parser.has_plain_samples;
     profile->is_from_bolted_binary = parser.is_from_bolted_binary;
     PK_TRY(pk_fdata_add_events(profile, parser.events));
-    while (!pk_fdata_parser_is_done(&parser)) {
-        PK_TRY(pk_fdata_parser_next(&parser));
-        PK_TRY(pk_fdata_parser_intern(&parser, profile));
-        PK_TRY(pk_fdata_add(parser.is_load ? &profile->loads : &profile->code, &parser.record));
+    for (struct pk_fdata_entry entry = {0}; !pk_fdata_parser_is_done(&parser);) {
+        const uint32_t last_source = entry.record.from.name;
+        PK_TRY(pk_fdata_parser_next(&parser, &entry));
+        PK_TRY(pk_fdata_intern_names(profile, &entry, last_source));
+        PK_TRY(pk_fdata_add(entry.is_load ? &profile->loads : &profile->code, &entry.record));
+        PK_TRY(pk_fdata_parser_skip(&parser));
     }
     return NULL;
 }

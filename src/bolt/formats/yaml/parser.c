@@ -406,7 +406,7 @@ static void read_descriptors(struct reader *reader) {
     static const struct pk_yaml_shape shape = {"pseudo_probe_desc", 3, {"gs", "gh", "hs"}};
     struct pk_yaml_cursor *const cursor = &reader->cursor;
     PK_AUTO_VECTOR(uint64_t) guids = {0}, numbers = {0}, checksums = {0};
-    __typeof__(guids) *const lists[] = {&guids, &numbers, &checksums};
+    __typeof__(&guids) const lists[] = {&guids, &numbers, &checksums};
     struct pk_yaml_mapping map = pk_yaml_mapping(cursor, &shape);
     reader->profile->checksums_line = map.line;
     while (pk_yaml_next_key(&map))
