@@ -13,7 +13,7 @@ from pathlib import Path
 import bolt_graphs
 import edge_overlap
 from bolt_yaml import write_yaml
-from harness import DATA, PROFKIT, ROOT, compare, llvm, print_heading, run, seconds
+from harness import DATA, PROFKIT, ROOT, compare, llvm, print_bounds, print_heading, run, seconds
 
 WORK = DATA / "bolt"
 SCRIPT = ROOT / "demo" / "work.js"
@@ -144,17 +144,35 @@ def fdata_inputs(name: str, files: int, copies: int) -> list[Path]:
     return paths
 
 
+def shuffled(path: Path) -> Path:
+    """In an order of its own, as in the output of LLVM's merge-fdata."""
+    result = path.with_suffix(".shuffled.fdata")
+    if not result.exists():
+        lines = path.read_text().splitlines(keepends=True)
+        random.Random(path.name).shuffle(lines)
+        result.write_text("".join(lines))
+    return result
+
+
+def compare_merges(inputs: list[Path], note: str = "", rounds: int = 5) -> tuple[Path, Path]:
+    """Returns LLVM's output and ours."""
+    theirs, ours = (WORK / f"{name}{inputs[0].suffix}" for name in ("llvm", "merged"))
+    command = [called_as("merge-fdata"), *inputs, "-o", ours]
+    result = compare(f"{len(inputs)} x {inputs[0].stat().st_size / 1e6:.1f} MB{note}",
+                     [llvm("merge-fdata"), *inputs, "-o", theirs], command, rounds)
+    print_bounds(result, command, inputs, ours, rounds)
+    return theirs, ours
+
+
 def bench_fdata() -> None:
     print_heading("merge-fdata, fdata")
-    for name, files, copies in (("duktape", 200, 1), ("duktape", 8, 20), ("duktape", 32, 20),
-                                ("duktape", 4, 200), ("duktape-probes", 16, 20)):
-        inputs = fdata_inputs(name, files, copies)
-        size = inputs[0].stat().st_size / 1e6
-        theirs, ours = WORK / "llvm.fdata", WORK / "merged.fdata"
-        compare(f"{files} x {size:.1f} MB{', long names' if 'probes' in name else ''}",
-                [llvm("merge-fdata"), *inputs, "-o", theirs],
-                [called_as("merge-fdata"), *inputs, "-o", ours], rounds=3)
-        if counts(theirs) != counts(ours):
+    for inputs, note, rounds in (
+            (fdata_inputs("duktape", 200, 1), "", 9), (fdata_inputs("duktape", 8, 20), "", 7),
+            (fdata_inputs("duktape", 32, 20), "", 5), (fdata_inputs("duktape", 4, 200), "", 3),
+            (fdata_inputs("duktape-probes", 16, 20), ", long names", 5),
+            ([shuffled(path) for path in fdata_inputs("duktape", 8, 20)], ", shuffled", 7)):
+        theirs, ours = compare_merges(inputs, note, rounds)
+        if sorted(theirs.read_bytes().splitlines()) != sorted(ours.read_bytes().splitlines()):
             sys.exit("the merged profiles differ")
 
 
@@ -178,10 +196,7 @@ def yaml_input(copies: int) -> Path:
 def bench_yaml() -> None:
     print_heading("merge-fdata, YAML")
     for files, copies in ((1, 22), (2, 4), (16, 1)):
-        inputs = [yaml_input(copies)] * files
-        compare(f"{files} x {inputs[0].stat().st_size / 1e6:.1f} MB",
-                [llvm("merge-fdata"), *inputs, "-o", WORK / "llvm.yaml"],
-                [called_as("merge-fdata"), *inputs, "-o", WORK / "merged.yaml"], rounds=3)
+        compare_merges([yaml_input(copies)] * files, rounds=3)
 
 
 def main() -> None:

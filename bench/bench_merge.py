@@ -1,29 +1,16 @@
 """Merging instrumented profiles, beside llvm-profdata."""
 
-import statistics
 import tempfile
 from pathlib import Path
 
 from bench_coverage import googletest_workload
-from harness import (PROFKIT, Command, compare, llvm, merge_workloads, peak_megabytes,
-                     print_heading, seconds)
+from harness import (PROFKIT, compare, llvm, merge_workloads, peak_megabytes, print_bounds,
+                     print_heading)
 
 
 def write_list(path: Path, files: list[Path]) -> str:
     path.write_text("".join(f"{file}\n" for file in files))
     return f"--input-files={path}"
-
-
-def median_seconds(command: Command) -> float:
-    return statistics.median(seconds(command) for _ in range(7))
-
-
-def print_bounds(merge: list[object], files: list[Path], scratch: Path, speedup: float) -> None:
-    """The limit is reading the inputs and copying the output. The serial share is Amdahl's."""
-    one, two = (median_seconds([PROFKIT, *merge, "-j", threads]) for threads in (1, 2))
-    copying = median_seconds(["sh", "-c", 'cat "$@" >/dev/null && cp "$0" "$0.copy"',
-                              scratch / "out", *files])
-    print(f"  limit {speedup * two / copying:.0f}x, serial share {2 * two / one - 1:.0%}")
 
 
 def main() -> None:
@@ -42,7 +29,7 @@ def main() -> None:
                             (f"{len(several)} raw files of many binaries", several)):
             arguments = merge(files)
             result = compare(name, [llvm("llvm-profdata"), *arguments], [PROFKIT, *arguments], 3)
-            print_bounds(arguments, files, scratch, result.speedup)
+            print_bounds(result, [PROFKIT, *arguments], files, scratch / "out")
         for count in (200, 20000):
             peak = peak_megabytes([PROFKIT, *merge(pgo * (count // len(pgo)))])
             print(f"Peak memory for {count} files of pgo/: {peak:.0f} MB")

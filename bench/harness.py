@@ -49,6 +49,7 @@ def peak_megabytes(command: Command) -> float:
 class Comparison:
     speedup: float
     memory_share: float
+    their_seconds: float
 
 
 def print_heading(title: str) -> None:
@@ -61,10 +62,24 @@ def compare(name: str, theirs: Command, ours: Command, rounds: int = 5) -> Compa
     their_memory, our_memory = peak_megabytes(theirs), peak_megabytes(ours)
     times = [(seconds(theirs), seconds(ours)) for _ in range(rounds)]
     their_time, our_time = (statistics.median(side) for side in zip(*times))
-    result = Comparison(their_time / our_time, our_memory / their_memory)
+    result = Comparison(their_time / our_time, our_memory / their_memory, their_time)
     print(f"{name:<34}{their_time:>8.3f} s{our_time:>8.3f} s{result.speedup:>8.1f}x"
           f"{their_memory:>7.0f} MB{our_memory:>7.0f} MB{result.memory_share:>8.0%}", flush=True)
     return result
+
+
+def print_bounds(result: Comparison, ours: Command, inputs: Sequence[Path], output: Path,
+                 rounds: int = 7) -> None:
+    """The limit is reading the inputs and copying the output. The serial share is Amdahl's."""
+    copy = Path(f"{output}.copy")
+    commands = ([*ours, "-j", 1], [*ours, "-j", 2],
+                ["sh", "-c", 'cat "$@" >/dev/null && cp "$0" "$0.copy"', output, *inputs])
+    # They take turns, so that a slow spell of the machine does not fall on one of them.
+    times = [[seconds(command) for command in commands] for _ in range(rounds)]
+    one, two, copying = (statistics.median(column) for column in zip(*times))
+    copy.unlink()
+    print(f"  limit {result.their_seconds / copying:.0f}x, serial share {2 * two / one - 1:.0%}",
+          flush=True)
 
 
 def merge_workloads() -> Path:
