@@ -357,6 +357,8 @@ static struct pk_error *tie_site(struct planner *planner, uint32_t number, struc
 static struct pk_error *expand(struct planner *planner, uint32_t number) {
     struct pk_plan *const plan = planner->plan;
     struct pk_link link = plan->links.items[number];
+    pk_prefetch_sites(plan->old, link.old);
+    pk_prefetch_sites(plan->new, link.new);
     struct pk_alignment alignment;
     PK_TRY(pk_align(planner->aligner, plan->old->instances.items[link.old].function,
                     plan->new->instances.items[link.new].function, &alignment));

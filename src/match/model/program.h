@@ -211,6 +211,13 @@ static inline uint32_t pk_parent_of(const struct pk_match_program *program, uint
     return site == PK_NONE ? PK_NONE : program->sites.items[site].instance;
 }
 
+/* An instance's sites lie far apart. Fetching them all at once is quicker than one at a time. */
+PK_PREFETCHER static inline void pk_prefetch_sites(const struct pk_match_program *program,
+                                                   uint32_t instance) {
+    PK_FOR_GROUP (site, &program->instance_sites, instance)
+        __builtin_prefetch(&program->sites.items[site].id);
+}
+
 /* In IR: the sum of the counters in a block and on the edges that leave it. */
 double pk_counted_in_block(const struct pk_match_program *program, uint32_t block);
 
