@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import DATA, PROFKIT, ROOT, Command, compare, llvm, print_heading, run
+from harness import DATA, PROFKIT, ROOT, Command, compare, llvm, print_bounds, print_heading, run
 
 WORK = DATA / "gen"
 DUKTAPE = Path("/usr/share/duktape")
@@ -125,19 +125,22 @@ def check_equality() -> None:
 
 
 def measure(name: str, binary: Path, trace: Path, rounds: int) -> None:
-    compare(name, *commands(binary, trace), rounds=rounds)
+    theirs, ours = commands(binary, trace)
+    result = compare(name, theirs, ours, rounds=rounds)
     if not (outputs_agree() or "contexts" in name and similarity() >= 98):
         sys.exit(f"{name}: the profiles differ")
+    print_bounds(result, ours, [trace], WORK / "ours", rounds=2 * rounds + 1)
 
 
 def measure_speed() -> None:
-    """The targets are 8 times faster without contexts and 6 with, in half the memory."""
+    """The target is 12 times faster, in half the memory."""
     print_heading("Duktape, 100 MB of perf script")
-    for has_stacks in (False, True):
-        for mode in ("lines", "probes"):
-            program = duktape(mode)
-            measure(mode + ", contexts" * has_stacks, program.binary,
-                    program.trace(has_stacks, TRACE_BYTES), 1 if has_stacks else 3)
+    for mode in MODES:
+        program = duktape(mode)
+        measure(mode, program.binary, program.trace(False, TRACE_BYTES), 3)
+    for mode in ("lines", "probes"):
+        program = duktape(mode)
+        measure(f"{mode}, contexts", program.binary, program.trace(True, TRACE_BYTES), 1)
 
 
 def idle_code(mode: str) -> list[Path]:

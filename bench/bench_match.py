@@ -15,7 +15,8 @@ from pathlib import Path
 
 import edge_overlap
 from bolt_yaml import write_yaml
-from harness import DATA, PROFKIT, ROOT, Command, compare, llvm, print_heading, run, seconds
+from harness import (DATA, PROFKIT, ROOT, Command, compare, llvm, print_bounds, print_heading, run,
+                     seconds)
 from source_edits import edit
 
 WORK = DATA / "match"
@@ -235,7 +236,9 @@ def bench_scale() -> None:
     print_heading("Time, to")
     for old, new in pairs:
         theirs = [llvm("llvm-bolt"), program(new), "-data", yaml(old), *STALE, "-o", "/dev/null"]
-        compare(new, theirs, match_command(old, new, WORK / "matched.out"), rounds=3)
+        ours = match_command(old, new, WORK / "matched.out")
+        result = compare(new, theirs, ours, rounds=3 if old.startswith("giant") else 7)
+        print_bounds(result, ours, [program(old), program(new), exact(old)], WORK / "matched.out")
 
 
 def work_done(name: str) -> list[int]:
