@@ -116,6 +116,15 @@ def test_binaries_without_probes(old_flags, new_flags, compiler, out):
     bolt(new, out)
 
 
+def test_a_long_loop_keeps_its_count_when_samples_missed_its_entry(out, tmp_path):
+    old, new = (compiled("-O", "-g", "-Clink-arg=-Wl,-q", *flags, PROGRAMS / "long_loop.rs",
+                         compiler="rustc") for flags in ([], ["--cfg=checked"]))
+    lines = exact_profile(old).read_text().splitlines(keepends=True)
+    (tmp_path / "hot").write_text("".join(line for line in lines if int(line.split()[7]) > 1000))
+    assert match(old, new, out, profile=tmp_path / "hot")["matched"] > 0.45
+    assert entries(out, "mix") == pytest.approx(1_000_000, rel=0.05)
+
+
 @pytest.mark.parametrize("order", [1, -1], ids=["less-inlining", "more-inlining"])
 def test_templates_virtual_calls_and_exceptions(order, out):
     old, new = [compiled(*PROBES, "-mllvm", f"-inline-threshold={threshold}", PROGRAMS / "drift.cc",

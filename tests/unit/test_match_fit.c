@@ -94,6 +94,21 @@ TEST(a_loop_turns_as_often_as_its_goal_says) {
     assert_int_equal(count_of(&fit, 1), 50010);
 }
 
+/* Samples seldom catch the one entry to a program's main loop. */
+TEST(a_weak_goal_fills_a_long_loop_whose_head_has_none) {
+    for (unsigned entries = 0; entries < 2; entries++) {
+        PK_CLEANUP(pk_fit_deinit) struct pk_fit fit = {0};
+        add_edge(&fit, 0, 1, unknown);
+        add_edge(&fit, 1, 2, 1);
+        add_edge(&fit, 2, 1, 1);
+        add_edge(&fit, 2, PK_NONE, 0);
+        add_goal(&fit, 0, 1, entries, 0.5F);
+        add_goal(&fit, 2, 1, 1e9, 0.1F);
+        solve(&fit);
+        assert_in_range(count_of(&fit, 1), 990000000, 1010000000);
+    }
+}
+
 TEST(random_goals_give_a_balanced_flow) {
     for (uint64_t round = 0, seed = 1; round < 200; round++) {
         PK_CLEANUP(pk_fit_deinit) struct pk_fit fit = {0};
@@ -116,6 +131,7 @@ int main(void) {
         cmocka_unit_test(shares_divide_a_goal_for_a_sum),
         cmocka_unit_test(one_wrong_goal_is_outvoted),
         cmocka_unit_test(a_loop_turns_as_often_as_its_goal_says),
+        cmocka_unit_test(a_weak_goal_fills_a_long_loop_whose_head_has_none),
         cmocka_unit_test(random_goals_give_a_balanced_flow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -105,17 +105,20 @@ static double arrivals(const struct pk_fit *fit, uint32_t block) {
     return sum;
 }
 
+/* The second pass gives the head of a loop what comes round from a block whose count is known. */
 static void guess_flows(struct pk_fit *fit, const uint32_t *order, const double *bounds) {
     for (size_t i = 0; i < fit->edges.count; i++) {
         struct pk_fit_edge *const edge = &fit->edges.items[i];
         edge->flow =
             edge->from == PK_NONE ? larger(fit->blocks.items[edge->to].guess, least_flow) : 0;
     }
-    for (size_t i = 0; i < fit->blocks.count; i++) {
-        const uint32_t block = order[i];
-        const double guess = fit->blocks.items[block].guess;
-        divide(fit, bounds, block,
-               guess >= 0 ? guess : smaller(arrivals(fit, block), bounds[block]));
+    for (unsigned pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < fit->blocks.count; i++) {
+            const uint32_t block = order[i];
+            const double guess = fit->blocks.items[block].guess;
+            divide(fit, bounds, block,
+                   guess >= 0 ? guess : smaller(arrivals(fit, block), bounds[block]));
+        }
     }
 }
 
