@@ -22,7 +22,8 @@ struct pk_shadow_page {
     bool is_executable;
     bool may_change;
     bool is_stale; /* It must be copied again before it is used. */
-    bool has_run;  /* For the runner to set. */
+    bool has_run;  /* For the runner to set, with the next. */
+    uint64_t code_hash;
 };
 
 struct pk_shadow {

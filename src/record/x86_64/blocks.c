@@ -43,11 +43,18 @@ void pk_blocks_deinit(struct translated_blocks *blocks) {
     pk_map_deinit(&blocks->offsets);
 }
 
-void pk_blocks_make_room(struct translated_blocks *blocks) {
+static void forget_straddler(struct translated_blocks *blocks) {
+    if (blocks->straddler)
+        *PK_TAKE(blocks->straddler) = (struct cached_block){0};
+}
+
+void pk_blocks_begin_run(struct translated_blocks *blocks, struct machine *machine) {
+    forget_straddler(blocks);
     if (BUFFER_SIZE - blocks->used < ROOM_FOR_A_BURST) {
         pk_map_deinit(&blocks->offsets);
         blocks->offsets = (struct pk_map){0};
         blocks->used = 0;
+        memset(machine->blocks, 0, sizeof machine->blocks);
     }
 }
 
@@ -56,11 +63,8 @@ bool pk_blocks_contain(const struct translated_blocks *blocks, uintptr_t host_ad
 }
 
 /* Near the end of a page, an instruction may go on in the next one. */
-static struct pk_bytes fetch_code(struct guest_memory *memory, uint64_t address,
-                                  uint8_t joined[LONGEST_INSTRUCTION]) {
-    const struct pk_bytes head = pk_guest_code(memory, address);
-    if (!head.size || head.size >= LONGEST_INSTRUCTION)
-        return head;
+static struct pk_bytes join_next_page(struct guest_memory *memory, uint64_t address,
+                                      struct pk_bytes head, uint8_t joined[LONGEST_INSTRUCTION]) {
     const struct pk_bytes tail = pk_guest_code(memory, address + head.size);
     if (!tail.size)
         return head;
@@ -99,12 +103,8 @@ static const uint8_t *add_block(struct translated_blocks *blocks, struct guest_m
     return block->code;
 }
 
-const uint8_t *pk_blocks_find(struct translated_blocks *blocks, struct guest_memory *memory,
-                              uint64_t address) {
-    uint8_t joined[LONGEST_INSTRUCTION];
-    const struct pk_bytes source = fetch_code(memory, address, joined);
-    if (!source.size)
-        return NULL;
+static const uint8_t *find_or_add(struct translated_blocks *blocks, struct guest_memory *memory,
+                                  uint64_t address, struct pk_bytes source) {
     const uint64_t *const offset = pk_map_find(&blocks->offsets, address);
     if (offset) {
         const struct block *const block = (const struct block *)(blocks->buffer + *offset);
@@ -113,4 +113,23 @@ const uint8_t *pk_blocks_find(struct translated_blocks *blocks, struct guest_mem
             return block->code;
     }
     return add_block(blocks, memory, address, source);
+}
+
+const uint8_t *pk_blocks_find(struct translated_blocks *blocks, struct guest_memory *memory,
+                              uint64_t address) {
+    struct pk_bytes source = pk_guest_code(memory, address);
+    if (!source.size)
+        return NULL;
+    const uint64_t key = address + memory->machine->runnable[page_cache_slot(address)].hash;
+    struct cached_block *const cached = &memory->machine->blocks[key % BLOCK_CACHE_SIZE];
+    if (cached->key == key && cached->code)
+        return cached->code;
+    uint8_t joined[LONGEST_INSTRUCTION];
+    if (source.size < LONGEST_INSTRUCTION) {
+        source = join_next_page(memory, address, source, joined);
+        forget_straddler(blocks);
+        blocks->straddler = cached;
+    }
+    *cached = (struct cached_block){key, find_or_add(blocks, memory, address, source)};
+    return cached->code;
 }

@@ -13,6 +13,7 @@
 #include <stdalign.h>
 
 #include "record/burst.h"
+#include "record/shadow.h"
 
 /* Numbered as instructions encode them. */
 enum gpr { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, NO_GPR };
@@ -37,7 +38,7 @@ enum {
 #define EXIT_END 4       /* `address` holds an enum pk_burst_end, `spills[1]` the next address. */
 
 #define PAGE_CACHE_SIZE 512
-#define BLOCK_CACHE_SIZE 4096
+#define BLOCK_CACHE_SIZE 16384
 
 /* Direct-mapped by page number. */
 struct cached_page {
@@ -45,9 +46,18 @@ struct cached_page {
     uint64_t distance; /* From the guest's page to the copy. */
 };
 
-/* Direct-mapped by the low bits of the address. */
+/* A page of code that this burst has read. Direct-mapped by page number. */
+struct cached_code_page {
+    uint64_t start; /* All ones if empty. */
+    uint64_t hash;  /* Of its bytes. */
+};
+
+/*
+ * Direct-mapped by the low bits of the key, which is the guest's address plus the hash of its page.
+ * So an entry serves any later burst that finds the same code there, and no other.
+ */
 struct cached_block {
-    uint64_t address;
+    uint64_t key;
     const uint8_t *code; /* Null if empty. */
 };
 
@@ -82,9 +92,14 @@ struct machine {
     uint64_t components; /* Those of COPIED_COMPONENTS that this processor has. */
     alignas(16) struct cached_page readable[PAGE_CACHE_SIZE];
     struct cached_page writable[PAGE_CACHE_SIZE];
+    struct cached_code_page runnable[PAGE_CACHE_SIZE];
     struct cached_block blocks[BLOCK_CACHE_SIZE];
     alignas(64) uint8_t state[COPIED_STATE_SIZE];
 };
+
+static inline size_t page_cache_slot(uint64_t address) {
+    return address / PK_PAGE_SIZE % PAGE_CACHE_SIZE;
+}
 
 /*
  * Runs from `machine->resume` until the code leaves. 128 bytes below the machine must be free. The

@@ -1,15 +1,19 @@
 #include "record/x86_64/memory.h"
 
+#include "base/hash.h"
+
 /* Code that touches very many pages waits for memory, as long as for this many instructions. */
 enum { FREE_PAGES = 128, WORK_PER_PAGE = 200 };
 
-static size_t cache_slot(uint64_t address) { return address / PK_PAGE_SIZE % PAGE_CACHE_SIZE; }
-
-void pk_guest_memory_reset(struct guest_memory *memory, struct machine *machine) {
+void pk_guest_memory_reset(struct guest_memory *memory, struct machine *machine,
+                           struct pk_shadow *shadow) {
     memory->machine = machine;
+    memory->shadow = shadow;
     memory->unwritten_size = 0;
     memset(machine->readable, 0xff, sizeof machine->readable);
     memset(machine->writable, 0xff, sizeof machine->writable);
+    if (!shadow->keeps_code)
+        memset(machine->runnable, 0xff, sizeof machine->runnable);
 }
 
 /* Keeps the access's alignment, which some instructions check. */
@@ -47,8 +51,8 @@ static struct pk_shadow_page *find_page(struct guest_memory *memory, uint64_t ad
 }
 
 static void uncache(struct machine *machine, uint64_t address) {
-    machine->readable[cache_slot(address)].start = UINT64_MAX;
-    machine->writable[cache_slot(address)].start = UINT64_MAX;
+    machine->readable[page_cache_slot(address)].start = UINT64_MAX;
+    machine->writable[page_cache_slot(address)].start = UINT64_MAX;
 }
 
 static uint8_t *reach_across(struct guest_memory *memory, uint64_t address, size_t size,
@@ -76,9 +80,9 @@ uint8_t *pk_guest_reach(struct guest_memory *memory, uint64_t address, size_t si
         return reach_across(memory, address, size, writes);
 
     const struct cached_page cached = {page->address, (uintptr_t)page->bytes - page->address};
-    memory->machine->readable[cache_slot(address)] = cached;
+    memory->machine->readable[page_cache_slot(address)] = cached;
     if (page->is_writable && !page->has_run)
-        memory->machine->writable[cache_slot(address)] = cached;
+        memory->machine->writable[page_cache_slot(address)] = cached;
     return page->bytes + pk_page_offset(address);
 }
 
@@ -91,9 +95,13 @@ struct pk_bytes pk_guest_code(struct guest_memory *memory, uint64_t address) {
         memory->failure = PK_BURST_FAULT;
         return (struct pk_bytes){0};
     }
-    if (!page->has_run)
+    if (!page->has_run) {
         uncache(memory->machine, address);
-    page->has_run = true;
+        page->code_hash = pk_hash_bytes(page->bytes, PK_PAGE_SIZE);
+        page->has_run = true;
+    }
+    memory->machine->runnable[page_cache_slot(address)] =
+        (struct cached_code_page){page->address, page->code_hash};
     const size_t offset = pk_page_offset(address);
     return (struct pk_bytes){page->bytes + offset, PK_PAGE_SIZE - offset};
 }

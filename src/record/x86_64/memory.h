@@ -19,12 +19,14 @@ struct guest_memory {
     alignas(64) uint8_t span[PK_PAGE_SIZE + 64];
 };
 
-void pk_guest_memory_reset(struct guest_memory *memory, struct machine *machine);
+void pk_guest_memory_reset(struct guest_memory *memory, struct machine *machine,
+                           struct pk_shadow *shadow);
 
 /* The copy of up to a page of bytes, valid until the next call. Null if the burst must end. */
 uint8_t *pk_guest_reach(struct guest_memory *memory, uint64_t address, size_t size, bool writes);
 
-/* The code from `address` to the end of its page, which can no longer be written. May be empty. */
+/* The code from `address` to the end of its page, which becomes runnable and can no longer be
+ * written. May be empty. */
 struct pk_bytes pk_guest_code(struct guest_memory *memory, uint64_t address);
 
 #endif

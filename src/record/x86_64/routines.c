@@ -29,8 +29,9 @@ OFFSET(work_left, 248);
 OFFSET(components, 256);
 OFFSET(readable, 272);
 OFFSET(writable, 8464);
-OFFSET(blocks, 16656);
-OFFSET(state, 82240);
+OFFSET(runnable, 16656);
+OFFSET(blocks, 24848);
+OFFSET(state, 287040);
 static_assert(sizeof(struct pk_taken) == 32 && PK_BRANCHES_PER_SAMPLE == 32 &&
                   PK_BURST_COMPLETE == 0,
               "see pk_machine_branch");
@@ -53,6 +54,15 @@ __asm__(".pushsection .text\n"
         "    pop %rdx; pop %rcx; pop %rax\n"
         ".endm\n"
 
+        /* Compares the page of rdx with the entry for rax, whose offset it leaves in rcx. */
+        ".macro find_page cache\n"
+        "    and $-4096, %rdx\n"
+        "    mov %eax, %ecx\n"
+        "    shr $8, %ecx\n"
+        "    and $(.LPAGE_CACHE_SIZE-1)*16, %ecx\n"
+        "    cmp .Lm+\\cache(%rsp,%rcx), %rdx\n"
+        ".endm\n"
+
         /* The cache is indexed by the first byte and checked by the last, so an access that spans
          * two pages always misses. */
         ".macro reach cache, reason\n"
@@ -60,11 +70,7 @@ __asm__(".pushsection .text\n"
         "    mov .Lm+.Laddress(%rsp), %rax\n"
         "    mov .Lm+.Llast_byte(%rsp), %edx\n"
         "    add %rax, %rdx\n"
-        "    and $-4096, %rdx\n"
-        "    mov %eax, %ecx\n"
-        "    shr $8, %ecx\n"
-        "    and $(.LPAGE_CACHE_SIZE-1)*16, %ecx\n"
-        "    cmp .Lm+\\cache(%rsp,%rcx), %rdx\n"
+        "    find_page \\cache\n"
         "    jne 1f\n"
         "    add .Lm+\\cache+8(%rsp,%rcx), %rax\n"
         "    mov %rax, .Lm+.Laddress(%rsp)\n"
@@ -101,6 +107,10 @@ __asm__(".pushsection .text\n"
         "    cmpq $0, .Lm+.Lwork_left(%rsp)\n"
         "    jl 3f\n"
         "1:  mov .Lm+.Laddress(%rsp), %rax\n"
+        "    mov %rax, %rdx\n"
+        "    find_page .Lrunnable\n"
+        "    jne 2f\n"
+        "    add .Lm+.Lrunnable+8(%rsp,%rcx), %rax\n"
         "    mov %eax, %ecx\n"
         "    and $.LBLOCK_CACHE_SIZE-1, %ecx\n"
         "    shl $4, %ecx\n"

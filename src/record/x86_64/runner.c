@@ -167,8 +167,6 @@ static bool serve(struct pk_runner *runner) {
     switch (machine->exit) {
     case EXIT_NEW_BLOCK:
         machine->resume = pk_blocks_find(&runner->blocks, &runner->memory, address);
-        machine->blocks[address % BLOCK_CACHE_SIZE] =
-            (struct cached_block){address, machine->resume};
         return machine->resume != NULL;
     case EXIT_READ:
     case EXIT_WRITE:
@@ -209,12 +207,8 @@ static void run_from(struct pk_runner *runner, uint64_t start, struct pk_burst *
 }
 
 void pk_runner_run(struct pk_runner *runner, struct pk_shadow *shadow, struct pk_burst *burst) {
-    if (!shadow->keeps_code) {
-        pk_blocks_make_room(&runner->blocks);
-        memset(runner->machine.blocks, 0, sizeof runner->machine.blocks);
-    }
-    pk_guest_memory_reset(&runner->memory, &runner->machine);
-    runner->memory.shadow = shadow;
+    pk_blocks_begin_run(&runner->blocks, &runner->machine);
+    pk_guest_memory_reset(&runner->memory, &runner->machine, shadow);
     run_from(runner, runner->start, burst);
 }
 
