@@ -102,8 +102,7 @@ void pk_aim_begin_round(struct pk_aim *aim) {
 }
 
 static bool sleeps_harmlessly(struct pk_aim *aim, const struct pk_thread *thread) {
-    struct pk_str text = pk_proc_read(&aim->tasks->text, "/proc/%d/task/%d/syscall",
-                                      thread->id.process, thread->id.thread);
+    struct pk_str text = pk_task_file_read(&aim->tasks->files, thread->id, PK_TASK_SYSCALL);
     uint64_t number;
     if (!pk_parse_decimal(pk_str_take_word(&text), &number))
         return false;
@@ -155,7 +154,7 @@ static void want_near(struct pk_aim *aim, const struct pk_thread *thread) {
 bool pk_aim_consider(struct pk_aim *aim, struct pk_thread *thread) {
     if (!thread->has_alarm) {
         const bool is_fresh = pk_now() < thread->look_time + FRESH_LOOK;
-        if (!is_fresh && !pk_thread_look(thread, &aim->tasks->text, aim->tasks->period)) {
+        if (!is_fresh && !pk_thread_look(thread, &aim->tasks->files, aim->tasks->period)) {
             thread->credit = 0;
             return false;
         }
@@ -175,7 +174,7 @@ struct pk_thread *pk_aim_answer(struct pk_aim *aim, int alarm) {
         if (rung->fd != alarm || !rung->expiry)
             continue;
         struct pk_thread *const thread = pk_tasks_find_thread(aim->tasks, rung->task);
-        if (!thread || !pk_thread_look(thread, &aim->tasks->text, aim->tasks->period)) {
+        if (!thread || !pk_thread_look(thread, &aim->tasks->files, aim->tasks->period)) {
             rung->expiry = 0;
             return NULL;
         }

@@ -8,21 +8,28 @@
 
 enum { CHUNK = 4096 };
 
-static bool read_all(int fd, struct pk_proc_text *buffer) {
+/* The kernel fills a read with whole records, so one that is shorter than `full` is the last. */
+static struct pk_str read_all(int fd, struct pk_proc_text *buffer, ssize_t full) {
     for (buffer->count = 0;;) {
         struct pk_error *const error = pk_vector_reserve(buffer, CHUNK);
         if (error) {
             pk_error_free(error);
             errno = ENOMEM;
-            return false;
+            return (struct pk_str){0};
         }
-        const ssize_t size = read(fd, buffer->items + buffer->count, CHUNK);
-        if (size <= 0) {
-            buffer->items[buffer->count] = '\0';
-            return size == 0;
-        }
+        const ssize_t size = pread(fd, buffer->items + buffer->count, CHUNK, (off_t)buffer->count);
+        if (size < 0)
+            return (struct pk_str){0};
         buffer->count += (size_t)size;
+        if (size < full) {
+            buffer->items[buffer->count] = '\0';
+            return (struct pk_str){buffer->items, buffer->count};
+        }
     }
+}
+
+struct pk_str pk_proc_read_again(struct pk_proc_text *buffer, int fd) {
+    return read_all(fd, buffer, CHUNK / 2);
 }
 
 struct pk_str pk_proc_read(struct pk_proc_text *buffer, const char *format, ...) {
@@ -35,11 +42,11 @@ struct pk_str pk_proc_read(struct pk_proc_text *buffer, const char *format, ...)
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return (struct pk_str){0};
-    const bool is_read = read_all(fd, buffer);
+    const struct pk_str text = read_all(fd, buffer, 1);
     const int cause = errno;
     close(fd);
     errno = cause;
-    return is_read ? (struct pk_str){buffer->items, buffer->count} : (struct pk_str){0};
+    return text;
 }
 
 bool pk_peek(pid_t thread, uint64_t address, void *to, size_t size) {

@@ -7,6 +7,11 @@
 #include "base/span.h"
 #include "base/vector.h"
 
+struct pk_task_id {
+    pid_t process;
+    pid_t thread;
+};
+
 struct pk_proc_text {
     char *items;
     size_t count;
@@ -19,6 +24,9 @@ struct pk_proc_text {
  */
 PK_PRINTF(2)
 struct pk_str pk_proc_read(struct pk_proc_text *buffer, const char *format, ...);
+
+/* The same for a file that is open, from its start. Its records must be short. */
+struct pk_str pk_proc_read_again(struct pk_proc_text *buffer, int fd);
 
 /* Reads another thread's memory. The kernel refuses device memory, so this has no effect. */
 bool pk_peek(pid_t thread, uint64_t address, void *to, size_t size);

@@ -275,7 +275,7 @@ static struct pk_error *begin(struct pk_sampler *sampler, struct pk_thread *thre
     const pid_t id = thread->id.thread;
     /* This matters only if it may be stopped again at once. */
     if (place == PK_IN_SYSTEM_CALL || thread->credit >= 2 * (int64_t)sampler->tasks->period)
-        pk_thread_note_stop(thread, &sampler->tasks->text);
+        pk_thread_note_stop(thread, &sampler->tasks->files);
     enum pk_call_state state = PK_CALL_OVER;
     if (place == PK_IN_SYSTEM_CALL) {
         thread->recent_calls = BURSTS_TO_FORGET_CALLS;

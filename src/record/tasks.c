@@ -33,6 +33,8 @@ enum {
     /* Enough for two or three sweeps in a row. A process counts as some threads more. */
     DEBT_PER_THREAD = 30 * PK_MICROSECOND,
     THREADS_PER_PROCESS = 8,
+    FEW_THREADS = 256,
+    CLOCK_COST_PER_THREAD = 200,
     /* Full scans become rarer by SCANS_PER_FULL_SCAN for each this many threads. */
     THREADS_PER_FULL_SCAN = 64,
     /* Each kind of bookkeeping may cost this much in a period, but from 0.25% to 5% of the time. */
@@ -113,8 +115,7 @@ static struct pk_error *step(struct pk_tasks *tasks) {
 }
 
 static struct pk_error *note_children(struct pk_tasks *tasks, struct pk_task_id parent) {
-    struct pk_str list =
-        pk_proc_read(&tasks->text, "/proc/%d/task/%d/children", parent.process, parent.thread);
+    struct pk_str list = pk_task_file_read(&tasks->files, parent, PK_TASK_CHILDREN);
     for (uint64_t child; pk_parse_decimal(pk_str_take_word(&list), &child);)
         if (!pk_tasks_find(tasks, (pid_t)child))
             PK_TRY(pk_vector_push(&tasks->newcomers, (pid_t)child));
@@ -156,7 +157,7 @@ static struct pk_error *list_threads(struct pk_tasks *tasks, struct pk_followed_
 /* The first look at a thread. tasks.h says why one that is running is due at once. */
 static void meet(struct pk_tasks *tasks, struct pk_thread *thread, bool has_past) {
     const int64_t start = thread->credit, share = (int64_t)pk_tasks_scan_interval(tasks);
-    pk_thread_look(thread, &tasks->text, tasks->period);
+    pk_thread_look(thread, &tasks->files, tasks->period);
     if (has_past)
         thread->credit = start;
     else if (thread->is_running && thread->credit < share)
@@ -166,7 +167,7 @@ static void meet(struct pk_tasks *tasks, struct pk_thread *thread, bool has_past
 
 /* A thread is worth a look in every scan if it has used `much` since the last update. */
 static void update(struct pk_tasks *tasks, struct pk_thread *thread, uint64_t much) {
-    if (pk_thread_update(thread, &tasks->text, tasks->period) >= much)
+    if (pk_thread_update(thread, &tasks->files, tasks->period) >= much)
         thread->busy_scans = BUSY_SCANS;
     else if (thread->busy_scans)
         thread->busy_scans--;
@@ -251,12 +252,22 @@ static bool has_earned_sweep(const struct pk_followed_process *process) {
            (threads == 1 && process->idle_scans < DORMANT_SCANS);
 }
 
+/* The kernel adds up every thread's time, so with many threads the busy ones are cheaper. */
+static uint64_t read_clock(const struct pk_tasks *tasks, struct pk_followed_process *process) {
+    const uint64_t cost = process->threads.count * CLOCK_COST_PER_THREAD;
+    if (process->threads.count > FEW_THREADS)
+        process->next_clock_reading = pk_now() + (cost * pk_tasks_cost_ratio(tasks));
+    return pk_clock_read(process->clock);
+}
+
 static struct pk_error *update_process(struct pk_tasks *tasks,
                                        struct pk_followed_process *process) {
     const uint64_t turn = tasks->scans + (uint64_t)process->id;
     if (process->idle_scans >= DORMANT_SCANS && turn % DORMANT_SCANS)
         return NULL;
-    const uint64_t cpu_time = pk_clock_read(process->clock);
+    if (pk_now() < process->next_clock_reading)
+        return update_busy_threads(tasks, process);
+    const uint64_t cpu_time = read_clock(tasks, process);
     const bool is_doubtful = !process->birth || !cpu_time || cpu_time < process->cpu_time;
     const uint64_t used = cpu_time - pk_min(cpu_time, process->cpu_time);
     process->cpu_time = cpu_time;
@@ -363,4 +374,5 @@ void pk_tasks_deinit(struct pk_tasks *tasks) {
     pk_vector_deinit(&tasks->newcomers);
     pk_vector_deinit(&tasks->due);
     pk_vector_deinit(&tasks->text);
+    pk_task_files_deinit(&tasks->files);
 }

@@ -27,6 +27,7 @@ struct pk_followed_process {
     uint64_t swept_time;   /* `cpu_time` at the last sweep. */
     uint64_t sweep_debt;   /* Our CPU time in sweeps that it has not yet earned. */
     uint64_t next_family_search;
+    uint64_t next_clock_reading;
     unsigned idle_scans;
     bool has_past;           /* It ran before the recording, and that time earns nothing. */
     unsigned failures;       /* To trace it, in a row. */
@@ -53,6 +54,7 @@ struct pk_tasks {
     PK_VECTOR(pid_t) newcomers;
     PK_VECTOR(struct pk_task_id) due; /* As of the last scan. */
     struct pk_proc_text text;
+    struct pk_task_files files;
 };
 
 uint64_t pk_tasks_scan_interval(const struct pk_tasks *tasks);

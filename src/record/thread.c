@@ -51,9 +51,8 @@ struct pk_process_facts pk_process_facts(pid_t process, struct pk_proc_text *tex
 }
 
 /* schedstat holds the time on a processor, the time spent waiting for one, and the slices. */
-static uint64_t read_cpu_time(struct pk_thread *thread, struct pk_proc_text *buffer) {
-    struct pk_str rest, text = pk_proc_read(buffer, "/proc/%d/task/%d/schedstat",
-                                            thread->id.process, thread->id.thread);
+static uint64_t read_cpu_time(struct pk_thread *thread, struct pk_task_files *files) {
+    struct pk_str rest, text = pk_task_file_read(files, thread->id, PK_TASK_SCHEDSTAT);
     pk_str_split(text, '\n', &text, &rest);
     uint64_t cpu_time, waiting_time;
     if (!pk_parse_decimal(pk_str_take_word(&text), &cpu_time) ||
@@ -94,17 +93,17 @@ static void note_name(struct pk_thread *thread, struct pk_str name) {
     thread->name_is_announced = false;
 }
 
-static bool note_status(struct pk_thread *thread, struct pk_proc_text *text, uint64_t period) {
+static bool note_status(struct pk_thread *thread, struct pk_task_files *files, uint64_t period) {
     struct status status;
     thread->is_running = false;
-    const struct pk_str line =
-        pk_proc_read(text, "/proc/%d/task/%d/stat", thread->id.process, thread->id.thread);
+    const struct pk_str line = pk_task_file_read(files, thread->id, PK_TASK_STAT);
     if (!parse_status(line, &status) || status.state == 'Z' || status.state == 'X' ||
         (thread->birth && thread->birth != status.fields[BIRTH] + 1 &&
          thread->id.thread == thread->id.process))
         return false;
     thread->birth = status.fields[BIRTH] + 1;
     thread->look_time = pk_now();
+    thread->cpu_time_at_look = thread->cpu_time;
     note_name(thread, status.name);
     add_credit(thread, &status, period);
     const uint64_t policy = status.fields[POLICY];
@@ -114,21 +113,22 @@ static bool note_status(struct pk_thread *thread, struct pk_proc_text *text, uin
     return true;
 }
 
-uint64_t pk_thread_update(struct pk_thread *thread, struct pk_proc_text *text, uint64_t period) {
-    const uint64_t used = read_cpu_time(thread, text);
-    /* Most threads of a large pool have too little time to be worth a second file. */
-    if (used && (thread->birth || thread->credit + (int64_t)thread->cpu_time >= (int64_t)period))
-        note_status(thread, text, period);
+uint64_t pk_thread_update(struct pk_thread *thread, struct pk_task_files *files, uint64_t period) {
+    const uint64_t used = read_cpu_time(thread, files);
+    /* The second file is read only if the time since the last look could have made it due. */
+    const int64_t unseen = (int64_t)(thread->cpu_time - thread->cpu_time_at_look);
+    if (used && (unseen < 0 || thread->credit + unseen >= (int64_t)period))
+        note_status(thread, files, period);
     return used;
 }
 
-bool pk_thread_look(struct pk_thread *thread, struct pk_proc_text *text, uint64_t period) {
-    read_cpu_time(thread, text);
-    return note_status(thread, text, period);
+bool pk_thread_look(struct pk_thread *thread, struct pk_task_files *files, uint64_t period) {
+    read_cpu_time(thread, files);
+    return note_status(thread, files, period);
 }
 
-void pk_thread_note_stop(struct pk_thread *thread, struct pk_proc_text *text) {
-    read_cpu_time(thread, text);
+void pk_thread_note_stop(struct pk_thread *thread, struct pk_task_files *files) {
+    read_cpu_time(thread, files);
     thread->slices_at_stop = thread->slices;
 }
 

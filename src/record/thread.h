@@ -7,14 +7,9 @@
 
 #include <sys/types.h>
 
-#include "record/proc.h"
+#include "record/task_files.h"
 
 enum { PK_THREAD_NAME_SIZE = 16 };
-
-struct pk_task_id {
-    pid_t process;
-    pid_t thread;
-};
 
 struct pk_thread {
     struct pk_task_id id;
@@ -30,6 +25,7 @@ struct pk_thread {
 
     /* As of the last look. */
     uint64_t look_time;
+    uint64_t cpu_time_at_look;
     bool is_running; /* Or ready to. */
     bool is_real_time;
     int processor; /* The last that it ran on. */
@@ -44,13 +40,13 @@ struct pk_thread {
 };
 
 /* Brings the times and the credit up to date. Returns the CPU time used since the last update. */
-uint64_t pk_thread_update(struct pk_thread *thread, struct pk_proc_text *text, uint64_t period);
+uint64_t pk_thread_update(struct pk_thread *thread, struct pk_task_files *files, uint64_t period);
 
 /* The same, and also what the thread is doing. False if it has ended. */
-bool pk_thread_look(struct pk_thread *thread, struct pk_proc_text *text, uint64_t period);
+bool pk_thread_look(struct pk_thread *thread, struct pk_task_files *files, uint64_t period);
 
 /* Call it while the thread is stopped. */
-void pk_thread_note_stop(struct pk_thread *thread, struct pk_proc_text *text);
+void pk_thread_note_stop(struct pk_thread *thread, struct pk_task_files *files);
 
 /* Whether it is owed several bursts. */
 bool pk_thread_is_overdue(const struct pk_thread *thread, uint64_t period);
