@@ -1,13 +1,51 @@
 #include "record/pace.h"
 
+#include <sys/syscall.h>
+
 #include "base/hash.h"
 #include "base/number.h"
 
-/*
- * Fitted to exact profiles. A misprediction costs more than the pipeline's length, because such
- * branches mostly wait for a chain of loads, which nothing after them can overlap.
- */
-enum { WORK_PER_MISPREDICTION = 200, WORK_PER_INDIRECT_BRANCH = 10 };
+/* Fitted to the exact profiles of nine programs. docs/performance.md has the method. */
+enum {
+    /* More than the pipeline's length, because such branches mostly wait for a chain of loads. */
+    WORK_PER_MISPREDICTION = 250,
+    WORK_PER_INDIRECT_BRANCH = 30,
+    WORK_PER_RECENT_PAGE = 200,
+    /* It stands for the misses in all of the page's lines, and now and then for a page fault. */
+    WORK_PER_COLD_PAGE = 2200,
+    /* The way into the kernel and back. */
+    WORK_PER_LIGHT_CALL = 300,
+    /* A call that does more, or sleeps, leaves the caches cold for the code that follows it. */
+    WORK_PER_HEAVY_CALL = 4000,
+};
+
+uint32_t pk_page_cost(struct pk_recent_pages *recent, uint64_t start) {
+    uint64_t *const slot = &recent->starts[pk_hash_u64(start) % PK_RECENT_PAGES];
+    const bool is_recent = *slot == start;
+    *slot = start;
+    return is_recent ? WORK_PER_RECENT_PAGE : WORK_PER_COLD_PAGE;
+}
+
+uint32_t pk_call_cost(long number) {
+    switch (number) {
+    case SYS_getpid:
+    case SYS_getppid:
+    case SYS_gettid:
+    case SYS_getuid:
+    case SYS_geteuid:
+    case SYS_getgid:
+    case SYS_getegid:
+    case SYS_getrusage:
+    case SYS_clock_gettime:
+    case SYS_rt_sigprocmask:
+    case SYS_rt_sigaction:
+    case SYS_lseek:
+    case SYS_fcntl:
+        return WORK_PER_LIGHT_CALL;
+    default:
+        return WORK_PER_HEAVY_CALL;
+    }
+}
 
 /* The tables leave the caches between bursts, so this many lookups are fetched at once. */
 enum { BATCH = 16 };

@@ -7,13 +7,11 @@
 
 enum {
     /* The default burst, in instructions and in branches. pace.h says why it is set by work. */
-    USUAL_WORK = 40000,
+    USUAL_WORK = 56000,
     USUAL_CAPACITY = 8192,
     SHORTEST_RUN = 4000,
     /* No run begins later than this into a stop, as when we have lost the processor. */
     LONGEST_STOP = 4 * PK_MILLISECOND,
-    /* What the way into the kernel and back adds to a thread's time in user mode. */
-    WORK_PER_CALL = 300,
     /* A call holds the thread twice. Loops of 1, 2, 3, 4 or 6 calls are followed in whole turns. */
     MOST_CALLS = 12,
     MOST_TAIL_WEIGHT = 16,
@@ -162,7 +160,8 @@ static void run_paced(struct pk_sampler *sampler, struct pk_open_burst *current)
             break;
         }
     } while (burst->can_continue);
-    current->spent += WORK_PER_CALL;
+    if (burst->end == PK_BURST_SYSTEM_CALL)
+        current->spent += pk_call_cost(burst->call.number);
 }
 
 /* The runner must have been loaded. False if the maps may be out of date. */

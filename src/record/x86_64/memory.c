@@ -2,9 +2,6 @@
 
 #include "base/hash.h"
 
-/* Code that touches very many pages waits for memory, as long as for this many instructions. */
-enum { FREE_PAGES = 128, WORK_PER_PAGE = 200 };
-
 void pk_guest_memory_reset(struct guest_memory *memory, struct machine *machine,
                            struct pk_shadow *shadow) {
     memory->machine = machine;
@@ -35,10 +32,7 @@ static void put_span_back(struct guest_memory *memory) {
 
 static struct pk_shadow_page *find_page(struct guest_memory *memory, uint64_t address,
                                         bool writes) {
-    const size_t pages_before = memory->shadow->count;
     struct pk_shadow_page *const page = pk_shadow_page(memory->shadow, address);
-    if (memory->shadow->count > pages_before && pages_before >= FREE_PAGES)
-        memory->machine->work_left -= WORK_PER_PAGE;
     if (!page || (writes && !page->is_writable)) {
         memory->failure = memory->shadow->has_overflowed ? PK_BURST_TOO_LARGE : PK_BURST_FAULT;
         return NULL;
@@ -50,6 +44,15 @@ static struct pk_shadow_page *find_page(struct guest_memory *memory, uint64_t ad
     return page;
 }
 
+static struct pk_shadow_page *find_data_page(struct guest_memory *memory, uint64_t address,
+                                             bool writes) {
+    const size_t pages_before = memory->shadow->count;
+    struct pk_shadow_page *const page = find_page(memory, address, writes);
+    if (memory->shadow->count > pages_before)
+        memory->machine->work_left -= pk_page_cost(&memory->recent_pages, pk_page_start(address));
+    return page;
+}
+
 static void uncache(struct machine *machine, uint64_t address) {
     machine->readable[page_cache_slot(address)].start = UINT64_MAX;
     machine->writable[page_cache_slot(address)].start = UINT64_MAX;
@@ -58,7 +61,7 @@ static void uncache(struct machine *machine, uint64_t address) {
 static uint8_t *reach_across(struct guest_memory *memory, uint64_t address, size_t size,
                              bool writes) {
     const uint64_t last = address + size - 1;
-    if (!find_page(memory, last, writes))
+    if (!find_data_page(memory, last, writes))
         return NULL;
     uint8_t *const span = span_at(memory, address);
     pk_shadow_read(memory->shadow, address, span, size);
@@ -73,7 +76,7 @@ static uint8_t *reach_across(struct guest_memory *memory, uint64_t address, size
 
 uint8_t *pk_guest_reach(struct guest_memory *memory, uint64_t address, size_t size, bool writes) {
     put_span_back(memory);
-    const struct pk_shadow_page *const page = find_page(memory, address, writes);
+    const struct pk_shadow_page *const page = find_data_page(memory, address, writes);
     if (!page)
         return NULL;
     if (pk_page_offset(address) + size > PK_PAGE_SIZE)

@@ -7,6 +7,7 @@
 #ifndef PK_RECORD_X86_64_MEMORY_H
 #define PK_RECORD_X86_64_MEMORY_H
 
+#include "record/pace.h"
 #include "record/shadow.h"
 #include "record/x86_64/machine.h"
 
@@ -16,6 +17,7 @@ struct guest_memory {
     enum pk_burst_end failure; /* Why the last call failed. */
     uint64_t unwritten_address;
     size_t unwritten_size;
+    struct pk_recent_pages recent_pages;
     alignas(64) uint8_t span[PK_PAGE_SIZE + 64];
 };
 
