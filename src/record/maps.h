@@ -6,6 +6,14 @@
 
 #include "record/proc.h"
 
+enum { PK_PAGE_SIZE = 4096 };
+
+static inline uint64_t pk_page_start(uint64_t address) {
+    return address & ~(uint64_t)(PK_PAGE_SIZE - 1);
+}
+
+static inline size_t pk_page_offset(uint64_t address) { return address & (PK_PAGE_SIZE - 1); }
+
 struct pk_build_id {
     uint8_t bytes[20]; /* As many as perf keeps. */
     uint8_t size;
@@ -30,6 +38,11 @@ struct pk_region {
     uint64_t head_address; /* Where the start of the file is mapped. Zero if nowhere. */
     uint64_t head_hash;
 };
+
+/* The kernel's pages for clock_gettime(), which no other process may read. */
+static inline bool pk_region_is_clock(const struct pk_region *region) {
+    return pk_str_starts_with(region->name, "[vvar");
+}
 
 struct pk_maps {
     PK_VECTOR(struct pk_region) regions; /* By address. */

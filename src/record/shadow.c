@@ -13,9 +13,11 @@ struct pk_error *pk_shadow_new(struct pk_shadow **shadow) {
     made->pipe[0] = made->pipe[1] = -1;
     if (pipe2(made->pipe, O_CLOEXEC | O_NONBLOCK) != 0)
         return pk_error_system(errno, NULL, "make a pipe");
-    made->pool = aligned_alloc(PK_PAGE_SIZE, (size_t)PK_MOST_PAGES * PK_PAGE_SIZE);
+    made->pool = aligned_alloc(PK_PAGE_SIZE,
+                               (size_t)(PK_MOST_PAGES + PK_MOST_FORECAST_PAGES) * PK_PAGE_SIZE);
     if (!made->pool)
         return pk_error_no_memory();
+    made->forecast.pool = made->pool + ((size_t)PK_MOST_PAGES * PK_PAGE_SIZE);
     PK_TRY(pk_maps_read(&made->own_maps, gettid()));
     *shadow = PK_TAKE(made);
     return NULL;
@@ -39,6 +41,7 @@ void pk_shadow_reset(struct pk_shadow *shadow, pid_t thread, const struct pk_map
     shadow->count = 0;
     shadow->has_overflowed = shadow->keeps_code = false;
     memset(shadow->slots, 0, sizeof shadow->slots);
+    pk_forecast_begin_burst(&shadow->forecast, thread, maps);
 }
 
 bool pk_shadow_age(struct pk_shadow *shadow) {
@@ -52,10 +55,7 @@ bool pk_shadow_age(struct pk_shadow *shadow) {
     return true;
 }
 
-/*
- * clock_gettime() reads pages of the kernel's that no other process may read, so ours stand in.
- * Some of them fault, and going through a pipe turns that into an error.
- */
+/* Ours stand in. Some of them fault, and going through a pipe turns that into an error. */
 static bool copy_clock_page(const struct pk_shadow *shadow, const struct pk_region *region,
                             uint64_t start, uint8_t *bytes) {
     for (size_t i = 0; i < shadow->own_maps.regions.count; i++) {
@@ -70,19 +70,22 @@ static bool copy_clock_page(const struct pk_shadow *shadow, const struct pk_regi
     return false;
 }
 
-/* Data that has been mapped or opened up since the maps were read need not wait for new ones. */
 static bool copy(const struct pk_shadow *shadow, struct pk_shadow_page *page) {
     const struct pk_region *const region = pk_maps_find(shadow->maps, page->address);
-    const bool is_known = region && region->is_readable;
-    const bool is_clock = is_known && pk_str_starts_with(region->name, "[vvar");
-    if (is_clock ? !copy_clock_page(shadow, region, page->address, page->bytes)
-                 : !pk_peek(shadow->thread, page->address, page->bytes, PK_PAGE_SIZE))
-        return false;
-    page->is_writable = !is_known || region->is_writable;
-    page->is_executable = is_known && region->is_executable;
-    page->may_change = page->is_writable || is_clock || region->is_shared;
-    page->is_stale = false;
-    return true;
+    page->is_stale = !(region && pk_region_is_clock(region)
+                           ? copy_clock_page(shadow, region, page->address, page->bytes)
+                           : pk_peek(shadow->thread, page->address, page->bytes, PK_PAGE_SIZE));
+    return !page->is_stale;
+}
+
+/* Data that has been mapped or opened up since the maps were read need not wait for new ones. */
+static struct pk_shadow_page describe(const struct pk_maps *maps, uint64_t start) {
+    const struct pk_region *const region = pk_maps_find(maps, start);
+    if (!region || !region->is_readable)
+        return (struct pk_shadow_page){start, .is_writable = true, .may_change = true};
+    return (struct pk_shadow_page){
+        start, .is_writable = region->is_writable, .is_executable = region->is_executable,
+        .may_change = region->is_writable || region->is_shared || pk_region_is_clock(region)};
 }
 
 static struct pk_shadow_page *fetch(struct pk_shadow *shadow, uint64_t start) {
@@ -91,9 +94,14 @@ static struct pk_shadow_page *fetch(struct pk_shadow *shadow, uint64_t start) {
         return NULL;
     }
     struct pk_shadow_page *const page = &shadow->pages[shadow->count];
-    *page = (struct pk_shadow_page){start, shadow->pool + (shadow->count * PK_PAGE_SIZE)};
-    if (!copy(shadow, page))
-        return NULL;
+    *page = describe(shadow->maps, start);
+    page->bytes = pk_forecast_take(&shadow->forecast, start);
+    const bool has_aged = shadow->keeps_code;
+    if (!page->bytes || (has_aged && page->may_change)) {
+        page->bytes = shadow->pool + (shadow->count * PK_PAGE_SIZE);
+        if (!copy(shadow, page))
+            return NULL;
+    }
     shadow->count++;
     return page;
 }

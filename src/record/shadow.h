@@ -5,15 +5,9 @@
 #ifndef PK_RECORD_SHADOW_H
 #define PK_RECORD_SHADOW_H
 
-#include "record/maps.h"
+#include "record/forecast.h"
 
-enum { PK_PAGE_SIZE = 4096, PK_MOST_PAGES = 1024 };
-
-static inline uint64_t pk_page_start(uint64_t address) {
-    return address & ~(uint64_t)(PK_PAGE_SIZE - 1);
-}
-
-static inline size_t pk_page_offset(uint64_t address) { return address & (PK_PAGE_SIZE - 1); }
+enum { PK_MOST_PAGES = 1024 };
 
 struct pk_shadow_page {
     uint64_t address;
@@ -35,6 +29,7 @@ struct pk_shadow {
     size_t count;
     bool has_overflowed; /* A page was refused for lack of room. */
     bool keeps_code;     /* All code that has run since the reset is as it was. */
+    struct pk_forecast forecast;
     struct pk_shadow_page pages[PK_MOST_PAGES];
     uint16_t slots[2 * PK_MOST_PAGES]; /* A hash table of page numbers plus one. */
 };
