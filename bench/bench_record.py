@@ -33,6 +33,8 @@ PROGRAMS = ROOT / "bench" / "programs"
 DUKTAPE = Path("/usr/share/duktape")
 FOR_BOLT = ["-O2", "-fno-pic", "-no-pie", "-fuse-ld=lld", "-Wl,-q"]
 SECONDS, BURSTS, USUAL_RATE = 1.5, 700, 25
+# Runs for the cost are this many times as long, since the default rate is meant for long ones.
+COST_LENGTH = 4
 
 
 def built(name: str, command: Command) -> Path:
@@ -91,8 +93,8 @@ class Program:
     def file(self, suffix: str) -> Path:
         return WORK / f"{self.name}.{suffix}"
 
-    def run(self, recorder: Command) -> Outcome:
-        return timed(recorder, self.command)
+    def run(self, recorder: Command, length: int = 1) -> Outcome:
+        return timed(recorder, [*self.command[:-1], length * int(str(self.command[-1]))])
 
     @cached_property
     def exact(self) -> Edges:
@@ -104,6 +106,34 @@ class Program:
         binary, profile = WORK / self.name, self.file("sampled")
         run([llvm("perf2bolt"), "-p", WORK / "recording", "-o", profile, binary])
         return edge_overlap.where_counted(self.exact, edge_overlap.edges(binary, profile))
+
+
+@dataclass
+class Script:
+    """One of Debian's interpreters runs it, and callgrind gives the exact counts."""
+    name: str
+    binary: Path
+    arguments: Command
+    rounds: int
+    serves_requests = False
+    format = "perfscript"
+
+    def run(self, recorder: Command, length: int = 1) -> Outcome:
+        return timed(recorder, [self.binary, *self.arguments, length * self.rounds])
+
+    @cached_property
+    def jumps(self) -> list[int]:
+        return edge_overlap.conditional_jumps(self.binary)
+
+    @cached_property
+    def exact(self) -> Edges:
+        counts = WORK / f"{self.name}.callgrind"
+        if not counts.exists():
+            run([*edge_overlap.callgrind(counts), self.binary, *self.arguments, self.rounds])
+        return edge_overlap.counted_jumps(self.binary, self.jumps, counts)
+
+    def sampled(self) -> Edges:
+        return edge_overlap.sampled_jumps(self.binary, self.jumps, WORK / "recording")
 
 
 @contextmanager
@@ -128,8 +158,8 @@ class Server:
     """One of Debian's, on loopback. The recorder attaches, and callgrind gives the exact counts."""
     name: str
     binary: Path
-    arguments: Callable[[int], Command]  # Both take the port.
-    client: Callable[[int], Command]
+    arguments: Callable[[int], Command]  # Of the port.
+    client: Callable[[int, int], Command]  # Of the port and the length.
     requests: str  # Finds their number in what the client prints.
     serves_requests = True
     format = "perfscript"
@@ -148,11 +178,11 @@ class Server:
                 sys.exit(f"{self.name} did not start:\n{server.communicate()[0]}")
             yield server.pid, port
 
-    def run(self, recorder: Command) -> Outcome:
+    def run(self, recorder: Command, length: int = 1) -> Outcome:
         with self.serving(confinement("powerless")) as (server, port), ExitStack() as stack:
             watcher = stack.enter_context(running([*recorder, "-p", server])) if recorder else None
             before = cpu_times(server)
-            printed = run(self.client(port))
+            printed = run(self.client(port, length))
             user, cpu = (now - then for now, then in zip(cpu_times(server), before))
             outcome = Outcome(printed, user, cpu, cpu)
             if watcher:
@@ -174,7 +204,7 @@ class Server:
             prefix = [*edge_overlap.callgrind(counts), "--instr-atstart=no"]
             with self.serving(prefix) as (server, port):
                 run(["callgrind_control", "--instr=on", server])
-                run(self.client(port))
+                run(self.client(port, 1))
         return edge_overlap.counted_jumps(self.binary, self.jumps, counts)
 
     def sampled(self) -> Edges:
@@ -193,23 +223,26 @@ def nginx_arguments(port: int) -> Command:
 
 
 QUERIES = [llvm("clang"), *FOR_BOLT, "-pthread", PROGRAMS / "queries.c", "-l:libsqlite3.a", "-lm"]
-Workload = Program | Server
+Workload = Program | Script | Server
 WORKLOADS: list[Workload] = [
     Program("duktape", [llvm("clang"), *FOR_BOLT, "-w", f"-I{DUKTAPE}", DUKTAPE / "duktape.c",
                         ROOT / "demo" / "driver.c", "-lm"], [ROOT / "demo" / "work.js"]),
     Program("threads", [llvm("clang++"), *FOR_BOLT, "-pthread", PROGRAMS / "threads.cc"]),
     Program("rust", ["rustc", "-O", "-Crelocation-model=static", "-Clink-arg=-Wl,-q",
                      PROGRAMS / "graphs.rs"]),
+    Script("perl", Path("/usr/bin/perl"), [PROGRAMS / "phases.pl"], 4),
+    Script("awk", Path("/usr/bin/mawk"), ["-f", PROGRAMS / "phases.awk"], 6),
     Program("queries", QUERIES, [0, 0], serves_requests=True),
     Program("sleepers", QUERIES, [0, 1000]),
     Program("workers", QUERIES, [8, 0], serves_requests=True),
     Server("redis", Path("/usr/bin/redis-server").resolve(),
            lambda port: ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""],
-           lambda port: ["redis-benchmark", "-p", port, "-n", 100000, "-c", 50, "-r", 1000,
-                         "-t", "set,get"],
+           lambda port, length: ["redis-benchmark", "-p", port, "-n", length * 100000, "-c", 50,
+                                 "-r", 1000, "-t", "set,get"],
            r"(\d+) requests completed"),
     Server("nginx", Path("/usr/sbin/nginx"), nginx_arguments,
-           lambda port: ["wrk", "-t1", "-c16", "-d4s", f"http://127.0.0.1:{port}/page.html"],
+           lambda port, length: ["wrk", "-t1", "-c16", f"-d{2 * length}s",
+                                 f"http://127.0.0.1:{port}/page.html"],
            r"(\d+) requests in"),
 ]
 
@@ -224,11 +257,11 @@ def recorder(workload: Workload, has_perf: bool, rate: int) -> Command:
             "-F", rate, f"--format={workload.format}", "-o", WORK / "recording"]
 
 
-def accuracy(workload: Workload, has_perf: bool, plain: list[Outcome]) -> str:
+def accuracy(workload: Workload, has_perf: bool, runs: int) -> str:
     """At the rate that calls for 700 bursts."""
-    rate = round(BURSTS / statistics.median(outcome.user_seconds for outcome in plain))
+    rate = round(BURSTS / workload.run([]).user_seconds)
     scores, bursts = [], []
-    for _ in plain:
+    for _ in range(runs):
         bursts.append(workload.run(recorder(workload, has_perf, rate)).bursts())
         scores.append(edge_overlap.overlap(workload.exact, workload.sampled()))
     return (f"-F {rate:<5} bursts {statistics.median(bursts):<5.0f} "
@@ -257,17 +290,17 @@ def print_measures(workload: Workload, only: str | None, runs: int) -> None:
     paths = {"perf": True, "no perf": False} if workload.serves_requests else {"perf": True}
     plain: list[Outcome] = []
     watched: dict[str, list[Outcome]] = {path: [] for path in paths}
-    for _ in range(runs):
-        plain.append(workload.run([]))
-        if only != "overlap":
-            for path, has_perf in paths.items():
-                watched[path].append(workload.run(recorder(workload, has_perf, USUAL_RATE)))
+    for _ in range(0 if only == "overlap" else runs):
+        plain.append(workload.run([], COST_LENGTH))
+        for path, has_perf in paths.items():
+            watched[path].append(
+                workload.run(recorder(workload, has_perf, USUAL_RATE), COST_LENGTH))
     for path, has_perf in paths.items():
         label = f"{workload.name:<9}{path:<8}"
         if only != "overlap":
             print(label, cost(plain, watched[path]), flush=True)
         if only != "cost":
-            print(label, accuracy(workload, has_perf, plain), flush=True)
+            print(label, accuracy(workload, has_perf, runs), flush=True)
 
 
 def print_speed_by_bursts(runs: int) -> None:
@@ -318,8 +351,8 @@ def main() -> None:
         print_speed_by_bursts(given.runs)
         return
     start_up = timed([PROFKIT, "record", "-o", WORK / "recording"], ["true"]).cpu_seconds
-    print(f"Runs last about {SECONDS} s. A recording of nothing costs {1000 * start_up:.0f} ms, "
-          "which the costs below include.")
+    print(f"Runs last about {SECONDS} s, and {COST_LENGTH * SECONDS} s for the costs, which include "
+          f"the {1000 * start_up:.0f} ms that a recording of nothing takes.")
     with ExitStack() as load:
         for _ in os.sched_getaffinity(0) if given.loaded else ():
             load.enter_context(running(["sh", "-c", "while :; do :; done"]))

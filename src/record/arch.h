@@ -26,6 +26,7 @@ PK_DEFINE_HANDLE_CLEANUP(struct pk_runner, pk_runner_free)
 enum pk_thread_place {
     PK_IN_PROGRAM,
     PK_IN_SYSTEM_CALL,
+    PK_IN_FAULT,        /* The kernel was finding it a page. */
     PK_IN_FOREIGN_CODE, /* A 32-bit program. */
     PK_GONE,
 };

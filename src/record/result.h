@@ -6,8 +6,8 @@
 
 /* Why a thread was stopped, other than to begin a burst. */
 enum pk_other_stop {
-    PK_STOP_CARRIED, /* A burst went on after a system call. */
-    PK_STOP_IN_CALL,
+    PK_STOP_CARRIED,  /* A burst went on after a system call. */
+    PK_STOP_IN_CALL,  /* Or in a page fault. */
     PK_STOP_UNUSABLE, /* The thread was ending, or runs code that cannot be recorded. */
     PK_OTHER_STOP_COUNT,
 };

@@ -273,13 +273,16 @@ static struct pk_error *begin(struct pk_sampler *sampler, struct pk_thread *thre
                               enum pk_thread_place place) {
     const pid_t id = thread->id.thread;
     /* This matters only if it may be stopped again at once. */
-    if (place == PK_IN_SYSTEM_CALL || thread->credit >= 2 * (int64_t)sampler->tasks->period)
+    if (place != PK_IN_PROGRAM || thread->credit >= 2 * (int64_t)sampler->tasks->period)
         pk_thread_note_stop(thread, &sampler->tasks->files);
     enum pk_call_state state = PK_CALL_OVER;
     if (place == PK_IN_SYSTEM_CALL) {
         thread->recent_calls = BURSTS_TO_FORGET_CALLS;
         thread->misses++;
         state = thread->starts_anywhere ? pk_tracer_call_state(sampler->tracer, id) : PK_CALL_CUT;
+    } else if (place == PK_IN_FAULT && !thread->starts_anywhere) {
+        thread->misses++;
+        state = PK_CALL_CUT;
     }
     struct pk_open_burst *current = NULL;
     struct pk_error *const error =
@@ -306,7 +309,7 @@ struct pk_error *pk_sampler_handle(struct pk_sampler *sampler, struct pk_trace_e
         error ? NULL : pk_tasks_find_thread(sampler->tasks, event.task);
     const enum pk_thread_place place =
         thread ? pk_runner_load(sampler->runner, event.task.thread) : PK_GONE;
-    if (place == PK_IN_PROGRAM || place == PK_IN_SYSTEM_CALL) {
+    if (place == PK_IN_PROGRAM || place == PK_IN_SYSTEM_CALL || place == PK_IN_FAULT) {
         if (event.kind == PK_TRACE_STOPPED)
             return begin(sampler, thread, place);
         if (current)

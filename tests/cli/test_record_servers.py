@@ -48,6 +48,12 @@ def test_counts_do_not_depend_on_the_place_in_a_request(tmp_path, sandbox, case)
     assert stage_shares(tmp_path, sandbox, case) == pytest.approx([0.25] * 4, abs=0.04)
 
 
+@BOTH_PATHS
+def test_time_in_page_faults_counts_for_nothing(tmp_path, sandbox):
+    """By their time, the first two stages would get three quarters."""
+    assert sum(stage_shares(tmp_path, sandbox, "faults")[:2]) == pytest.approx(0.5, abs=0.15)
+
+
 def test_a_burst_with_more_calls_than_are_followed_keeps_its_weight(tmp_path):
     """The 12 calls that are followed hold a fifth of these branches."""
     done = watch(tmp_path, "powerless", "short", "-F", 200, "--burst=8192", "-o", "/dev/null")

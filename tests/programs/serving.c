@@ -54,6 +54,25 @@ static void loop(int rounds) {
 static void short_requests(void) { loop(30); }
 static void long_requests(void) { loop(500); }
 
+/* Most of its time is in a page fault between two stages, and none of that is user time. */
+static void faults(void) {
+    enum { PAGES = 512, PAGE = 4096 };
+    char *const pages = mmap(NULL, (size_t)PAGES * PAGE, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    while (has_time_left(500)) {
+        madvise(pages, (size_t)PAGES * PAGE, MADV_DONTNEED);
+        for (size_t i = 0; i < PAGES; i++) {
+            pages[i * PAGE] = 1;
+            stage1(600);
+            stage2(600);
+        }
+        for (size_t i = 0; i < PAGES; i++) {
+            stage3(600);
+            stage4(600);
+        }
+    }
+}
+
 static void connect_pair(int ends[2]) {
     struct sockaddr_in address = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     const int listener = socket(AF_INET, SOCK_STREAM, 0), room = 1 << 17;
@@ -350,7 +369,7 @@ int main(int argc, char **argv) {
         {"masks", masks},          {"files", files},        {"sockets", sockets},
         {"batches", batches},      {"sleepers", sleepers},  {"children", children},
         {"flood", flood},          {"timeouts", timeouts},  {"storm", storm},
-        {"restarts", restarts},
+        {"faults", faults},        {"restarts", restarts},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         if (strcmp(argv[1], cases[i].name) == 0)

@@ -22,6 +22,7 @@ enum {
     FLAG_CARRY = 1 << 0,
     FLAG_ZERO = 1 << 6,
     FLAG_DIRECTION = 1 << 10,
+    FLAG_RESUME = 1 << 16, /* The processor sets it when it will run an instruction again. */
     STATUS_FLAGS = 0x8d5,
     CODE_SEGMENT_64 = 0x33,
     /* The parts of the XSAVE state that are copied: x87, SSE, AVX and AVX-512. */

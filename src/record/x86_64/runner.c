@@ -130,7 +130,9 @@ enum pk_thread_place pk_runner_load(struct pk_runner *runner, pid_t thread) {
     runner->start = r.rip;
     if (!load_vector_state(machine, thread))
         return PK_GONE;
-    return (int64_t)r.orig_rax >= 0 ? PK_IN_SYSTEM_CALL : PK_IN_PROGRAM;
+    if ((int64_t)r.orig_rax >= 0)
+        return PK_IN_SYSTEM_CALL;
+    return r.eflags & FLAG_RESUME ? PK_IN_FAULT : PK_IN_PROGRAM;
 }
 
 bool pk_runner_is_after(const struct pk_runner *runner, const struct pk_call_site *call) {
