@@ -351,8 +351,8 @@ def main() -> None:
         print_speed_by_bursts(given.runs)
         return
     start_up = timed([PROFKIT, "record", "-o", WORK / "recording"], ["true"]).cpu_seconds
-    print(f"Runs last about {SECONDS} s, and {COST_LENGTH * SECONDS} s for the costs, which include "
-          f"the {1000 * start_up:.0f} ms that a recording of nothing takes.")
+    print(f"Runs last about {SECONDS} s, and {COST_LENGTH * SECONDS} s for the costs. "
+          f"Those include the {1000 * start_up:.0f} ms that a recording of nothing takes.")
     with ExitStack() as load:
         for _ in os.sched_getaffinity(0) if given.loaded else ():
             load.enter_context(running(["sh", "-c", "while :; do :; done"]))
