@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "base/shell.h"
 #include "base/writer.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -74,23 +75,6 @@ static struct pk_error *check_options(const struct record_options *given, bool h
     return NULL;
 }
 
-/* So that the suggested command can be pasted into a shell. */
-static void write_quoted(struct pk_writer *out, const char *word) {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%";
-    if (!word[strspn(word, plain)]) {
-        pk_write_text(out, word);
-        return;
-    }
-    pk_write_char(out, '\'');
-    for (; *word; word++) {
-        if (*word == '\'')
-            pk_write_text(out, "'\\'");
-        pk_write_char(out, *word);
-    }
-    pk_write_char(out, '\'');
-}
-
 static void write_bursts_and_stops(struct pk_writer *out, const struct pk_record_result *result) {
     static const char *const causes[PK_BURST_END_COUNT] = {
         [PK_BURST_SYSTEM_CALL] = "system calls",
@@ -138,10 +122,10 @@ static void print_summary(const struct pk_record_options *request,
     write_bursts_and_stops(&out, result);
     if (result->samples) {
         pk_write_text(&out, "; next: profkit gen --binary=");
-        write_quoted(&out, result->busiest_file ? result->busiest_file : "BINARY");
+        pk_write_shell_word(&out, result->busiest_file ? result->busiest_file : "BINARY");
         pk_write_text(&out,
                       request->format == PK_RECORD_PERF_SCRIPT ? " --perfscript=" : " --perfdata=");
-        write_quoted(&out, request->output);
+        pk_write_shell_word(&out, request->output);
         pk_write_text(&out, " -o app.prof\n");
     } else {
         pk_write_text(&out, "; next: give the target more work, or raise -F\n");

@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/pages.h"
 #include "base/parallel.h"
+#include "base/shell.h"
 #include "base/zlib.h"
 #include "unit.h"
 
@@ -123,6 +124,17 @@ TEST(json_keeps_names_as_text) {
                         "\"counts\":[18446744073709551615,0]}\n");
 }
 
+TEST(shell_words_are_quoted_only_where_they_need_it) {
+    PK_CLEANUP(pk_writer_deinit) struct pk_writer out = {0};
+    static const char *const words[] = {"/a-1/b@2.data", "", "it's $HOME", "~"};
+    for (size_t i = 0; i < PK_COUNT_OF(words); i++) {
+        pk_write_shell_word(&out, words[i]);
+        pk_write_char(&out, ' ');
+    }
+    pk_write_char(&out, 0);
+    assert_string_equal(out.data, "/a-1/b@2.data '' 'it'\\''s $HOME' '~' ");
+}
+
 TEST(zlib_round_trips_and_checks_the_size) {
     PK_CLEANUP(pk_writer_deinit) struct pk_writer out = {0};
     assert_ok(pk_zlib_deflate(text("profile profile profile"), 6, &out));
@@ -182,6 +194,7 @@ int main(void) {
         cmocka_unit_test(map_sums_saturate),
         cmocka_unit_test(lines_are_read_as_people_save_them),
         cmocka_unit_test(json_keeps_names_as_text),
+        cmocka_unit_test(shell_words_are_quoted_only_where_they_need_it),
         cmocka_unit_test(zlib_round_trips_and_checks_the_size),
         cmocka_unit_test(batches_cover_each_item_once),
         cmocka_unit_test(huge_vectors_keep_their_items_as_they_grow),

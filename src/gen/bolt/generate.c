@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/shell.h"
 #include "gen/bolt/aggregated.h"
 #include "gen/bolt/graphs.h"
 #include "gen/bolt/yaml.h"
@@ -206,24 +207,16 @@ void pk_fdata_write_summary(const struct pk_fdata *profile, const struct pk_bolt
                         records, tally->branches, tally->misfit_branches, tally->misfit_runs);
 }
 
-/* As one word of a shell command. */
-static void write_word(struct pk_writer *out, const char *word) {
-    const char *const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+-";
-    const bool is_plain = *word && !word[strspn(word, plain)];
-    pk_write_text(out, is_plain ? " " : " '");
-    for (; *word; word++)
-        *word == '\'' ? pk_write_text(out, "'\\''") : pk_write_char(out, *word);
-    pk_write_text(out, is_plain ? "" : "'");
-}
-
 struct pk_error *pk_error_no_yaml(const char *binary, const char *fdata, const char *yaml) {
     PK_CLEANUP(pk_writer_deinit) struct pk_writer remedy = {0};
     pk_write_text(&remedy, fdata ? "convert the fdata: llvm-bolt"
                                  : "write fdata, and convert it: llvm-bolt");
     const char *const words[] = {binary, "-data",    fdata ? fdata : "FDATA", "-w", yaml,
                                  "-o",   "/dev/null"};
-    for (size_t i = 0; i < PK_COUNT_OF(words); i++)
-        write_word(&remedy, words[i]);
+    for (size_t i = 0; i < PK_COUNT_OF(words); i++) {
+        pk_write_char(&remedy, ' ');
+        pk_write_shell_word(&remedy, words[i]);
+    }
     pk_write_char(&remedy, 0);
     PK_TRY(pk_writer_flush(&remedy));
     return pk_error_new(
