@@ -1,1 +1,1 @@
-profkit_module(PACKAGES libdeflate libxxhash LIBRARIES Threads::Threads m)
+profkit_module(PACKAGES libdeflate libxxhash libzstd zlib LIBRARIES Threads::Threads m)

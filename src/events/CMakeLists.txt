@@ -1,1 +1,1 @@
-profkit_module(PACKAGES libzstd zlib)
+profkit_module(PACKAGES libzstd)

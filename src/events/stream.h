@@ -4,8 +4,8 @@
 #define PK_EVENTS_STREAM_H
 
 #include "base/file.h"
+#include "base/unpack.h"
 #include "base/vector.h"
-#include "events/unpack.h"
 
 enum { PK_WINDOW_SIZE = 4 << 20 };
 

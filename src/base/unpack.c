@@ -1,4 +1,4 @@
-#include "events/unpack.h"
+#include "base/unpack.h"
 
 #define ZLIB_CONST
 #include <zlib.h>

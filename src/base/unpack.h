@@ -1,6 +1,6 @@
 /* Decompresses a zstd or gzip file piece by piece. */
-#ifndef PK_EVENTS_UNPACK_H
-#define PK_EVENTS_UNPACK_H
+#ifndef PK_BASE_UNPACK_H
+#define PK_BASE_UNPACK_H
 
 #include "base/error.h"
 #include "base/span.h"
