@@ -7,7 +7,6 @@
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "base/number.h"
-#include "base/zlib.h"
 
 enum { MOST_GIGABYTES = 256, GZIP_WINDOW_BITS = MAX_WBITS + 16 };
 
@@ -20,9 +19,13 @@ struct pk_unpacker {
     uint64_t unpacked;
 };
 
+static bool is_gzip(struct pk_bytes start) {
+    return pk_str_starts_with(pk_bytes_as_str(start), "\x1f\x8b");
+}
+
 bool pk_is_packed(struct pk_bytes start) {
     const uint32_t magic = start.size < 4 ? 0 : pk_load_le32(start.data);
-    return pk_is_gzip(start) || magic == ZSTD_MAGICNUMBER ||
+    return is_gzip(start) || magic == ZSTD_MAGICNUMBER ||
            (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
 }
 
@@ -31,7 +34,7 @@ struct pk_error *pk_unpacker_new(const char *path, struct pk_bytes packed,
     PK_TRY(pk_allocate(unpacker, 1));
     struct pk_unpacker *const made = *unpacker;
     *made = (struct pk_unpacker){path, {packed.data, packed.size}};
-    if (pk_is_gzip(packed))
+    if (is_gzip(packed))
         return inflateInit2(&made->gzip, GZIP_WINDOW_BITS) == Z_OK ? NULL : pk_error_no_memory();
     made->zstd = ZSTD_createDStream();
     return made->zstd ? NULL : pk_error_no_memory();
@@ -90,4 +93,19 @@ void pk_unpacker_free(struct pk_unpacker *unpacker) {
     ZSTD_freeDStream(unpacker->zstd);
     inflateEnd(&unpacker->gzip);
     free(unpacker);
+}
+
+PK_DEFINE_HANDLE_CLEANUP(struct pk_unpacker, pk_unpacker_free)
+
+struct pk_error *pk_unpack_all(const char *path, struct pk_bytes packed, struct pk_writer *out) {
+    enum { PIECE_SIZE = 256 << 10 };
+    PK_CLEANUP(pk_unpacker_free_pointer) struct pk_unpacker *unpacker = NULL;
+    PK_TRY(pk_unpacker_new(path, packed, &unpacker));
+    for (size_t filled = PIECE_SIZE; filled == PIECE_SIZE; out->size += filled) {
+        uint8_t *const room = pk_writer_room(out, PIECE_SIZE);
+        if (!room)
+            return pk_writer_flush(out);
+        PK_TRY(pk_unpack(unpacker, room, PIECE_SIZE, &filled));
+    }
+    return NULL;
 }

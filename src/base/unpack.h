@@ -2,8 +2,7 @@
 #ifndef PK_BASE_UNPACK_H
 #define PK_BASE_UNPACK_H
 
-#include "base/error.h"
-#include "base/span.h"
+#include "base/writer.h"
 
 struct pk_unpacker;
 
@@ -19,5 +18,9 @@ PK_NODISCARD struct pk_error *pk_unpack(struct pk_unpacker *unpacker, uint8_t *r
 
 /* Accepts null. */
 void pk_unpacker_free(struct pk_unpacker *unpacker);
+
+/* Appends the whole content to `out`. */
+PK_NODISCARD struct pk_error *pk_unpack_all(const char *path, struct pk_bytes packed,
+                                            struct pk_writer *out);
 
 #endif

@@ -18,27 +18,6 @@ struct pk_error *pk_zlib_inflate(struct pk_bytes compressed, void *out, size_t s
     return NULL;
 }
 
-struct pk_error *pk_gunzip(struct pk_bytes file, const char *path, struct pk_writer *out) {
-    /* The file ends with the size of its content. */
-    const size_t size = file.size < 4 ? 0 : pk_load_le32(file.data + file.size - 4);
-    enum libdeflate_result result = LIBDEFLATE_BAD_DATA;
-    size_t used = 0;
-    if (pk_zlib_size_is_possible(file.size, size)) {
-        uint8_t *const room = pk_writer_room(out, size);
-        struct libdeflate_decompressor *const decompressor =
-            room ? libdeflate_alloc_decompressor() : NULL;
-        if (!decompressor)
-            return pk_error_no_memory();
-        result = libdeflate_gzip_decompress_ex(decompressor, file.data, file.size, room, size,
-                                               &used, NULL);
-        libdeflate_free_decompressor(decompressor);
-    }
-    if (result != LIBDEFLATE_SUCCESS || used != file.size)
-        return pk_error_damaged(pk_in_file(path), "its compressed data is cut off or damaged");
-    out->size += size;
-    return NULL;
-}
-
 static struct pk_error *deflate(struct pk_bytes plain, int level, bool is_gzip,
                                 struct pk_writer *out) {
     struct libdeflate_compressor *const compressor = libdeflate_alloc_compressor(level);

@@ -21,12 +21,4 @@ PK_NODISCARD struct pk_error *pk_zlib_deflate(struct pk_bytes plain, int level,
 /* The same, as a gzip file. */
 PK_NODISCARD struct pk_error *pk_gzip(struct pk_bytes plain, int level, struct pk_writer *out);
 
-static inline bool pk_is_gzip(struct pk_bytes bytes) {
-    return pk_str_starts_with(pk_bytes_as_str(bytes), "\x1f\x8b");
-}
-
-/* Appends the content of a gzip file that has one member, of under 4 GB. */
-PK_NODISCARD struct pk_error *pk_gunzip(struct pk_bytes file, const char *path,
-                                        struct pk_writer *out);
-
 #endif

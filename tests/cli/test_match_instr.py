@@ -237,7 +237,7 @@ def test_bad_dumps_are_refused(tmp_path):
             ({"a": stored, "b": b""}, "/b: the dump is empty"),
             ({"a": stored, "b": b"notes\n"}, "/b: this is no dump"),
             ({"a": stored, "b": stored}, "a second dump of"),
-            ({"a": stored[:-40]}, "cut off"),
+            ({"a": stored[:-40]}, "cut short"),
             ({"a": text[:text.index(b"  br ")]}, "cut off inside a function"),
             ({"a": text[:text.rindex(b"define ")]}, "cut off before the end"),
             ({"a": text[:-6]}, "cut off inside its metadata"),

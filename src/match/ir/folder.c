@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/number.h"
 #include "base/parallel.h"
-#include "base/zlib.h"
+#include "base/unpack.h"
 #include "match/ir/modules.h"
 
 static const char rebuild_remedy[] = "build again with `profkit capture`, into an empty folder";
@@ -14,10 +14,10 @@ static struct pk_error *read_dump(void *context, size_t task, unsigned worker) {
     const struct pk_input *const input = &folder->files.inputs.items[task];
     PK_CLEANUP(pk_file_close) struct pk_file file = {0};
     PK_TRY(pk_input_open(input, &file));
-    if (!pk_is_gzip(file.bytes))
+    if (!pk_is_packed(file.bytes))
         return pk_ir_parse(&folder->dumps.items[task], input->path, file.bytes);
     PK_CLEANUP(pk_writer_deinit) struct pk_writer text = {0};
-    PK_TRY(pk_gunzip(file.bytes, input->path, &text));
+    PK_TRY(pk_unpack_all(input->path, file.bytes, &text));
     return pk_ir_parse(&folder->dumps.items[task], input->path, pk_writer_bytes(&text));
 }
 

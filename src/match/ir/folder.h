@@ -13,8 +13,8 @@ struct pk_ir_folder {
 };
 
 /*
- * Reads every file below `path`, as text or gzip. Fails unless there is instrumented code, all of
- * it counted in one way, and no module is there twice.
+ * Reads every file below `path`, as text, gzip or zstd. Fails unless there is instrumented code,
+ * all of it counted in one way, and no module is there twice.
  */
 PK_NODISCARD struct pk_error *pk_ir_folder_read(struct pk_ir_folder *folder, const char *path,
                                                 uint64_t threads);
