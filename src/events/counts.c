@@ -45,6 +45,27 @@ struct pk_error *pk_trace_table_add(struct pk_trace_table *table, struct pk_bran
                            table->traces.count - 1);
 }
 
+struct pk_error *pk_trace_table_add_all(struct pk_trace_table *table,
+                                        const struct pk_branch_trace *traces, size_t count,
+                                        uint64_t weight) {
+    enum { LOOKAHEAD = 16 };
+    for (size_t i = 0; i < count; i++) {
+        const struct pk_branch_trace *const trace = &traces[i];
+        const struct pk_branch_trace *const later = &traces[pk_min(i + LOOKAHEAD, count - 1)];
+        pk_index_prefetch(&table->index, pk_trace_hash(later->from, later->to, later->end));
+        const uint64_t taken = pk_saturating_multiply(trace->count, weight);
+        const uint64_t mispredicted = pk_saturating_multiply(trace->mispredicted, weight);
+        struct pk_branch_trace *const row = find_trace(table, trace->from, trace->to, trace->end);
+        if (row)
+            add_counts(row, taken, mispredicted);
+        else
+            PK_TRY(pk_trace_table_add(
+                table,
+                (struct pk_branch_trace){trace->from, trace->to, trace->end, taken, mispredicted}));
+    }
+    return NULL;
+}
+
 void pk_trace_table_deinit(struct pk_trace_table *table) {
     pk_vector_deinit(&table->traces);
     pk_index_deinit(&table->index);

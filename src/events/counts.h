@@ -34,6 +34,11 @@ struct pk_trace_table {
 PK_NODISCARD struct pk_error *pk_trace_table_add(struct pk_trace_table *table,
                                                  struct pk_branch_trace trace);
 
+/* Adds each of them `weight` times. */
+PK_NODISCARD struct pk_error *pk_trace_table_add_all(struct pk_trace_table *table,
+                                                     const struct pk_branch_trace *traces,
+                                                     size_t count, uint64_t weight);
+
 void pk_trace_table_deinit(struct pk_trace_table *table);
 
 /* Zeroed, it is empty. */

@@ -19,6 +19,7 @@ struct gathering_worker {
 struct gathering {
     const struct pk_fleet_job *job;
     struct pk_store *store;
+    char **resolved; /* The real path of each of the job's inputs, or null. */
     struct pk_interner real_paths;
     PK_VECTOR(const struct pk_input *) inputs; /* By real path. */
     struct gathering_worker *workers;
@@ -42,6 +43,9 @@ static void gathering_deinit(struct gathering *gathering) {
         pk_error_free(gathering->workers[i].cache_failure);
     }
     free(gathering->workers);
+    for (size_t i = 0; gathering->resolved && i < gathering->job->input_count; i++)
+        free(gathering->resolved[i]);
+    free((void *)gathering->resolved);
     pk_vector_deinit(&gathering->inputs);
     pk_interner_deinit(&gathering->real_paths);
 }
@@ -52,9 +56,19 @@ static void arrival_deinit(struct arrival *arrival) {
     pk_counted_deinit(&arrival->counted);
 }
 
+/* It takes a system call for each part of the path, which rivals reading the file's counts. */
+static struct pk_error *resolve_path(void *context, size_t task, unsigned worker) {
+    (void)worker;
+    const struct gathering *const gathering = context;
+    const struct pk_input *const input = &gathering->job->inputs[task];
+    gathering->resolved[task] = input->bytes.data ? NULL : realpath(input->path, NULL);
+    return NULL;
+}
+
 /* A file that is named twice, or through a link, counts once, by its heaviest naming. */
-static struct pk_error *list_once(struct gathering *gathering, const struct pk_input *input) {
-    PK_AUTO_FREE char *real_path = input->bytes.data ? NULL : realpath(input->path, NULL);
+static struct pk_error *list_once(struct gathering *gathering, size_t number) {
+    const struct pk_input *const input = &gathering->job->inputs[number];
+    PK_AUTO_FREE char *real_path = PK_TAKE(gathering->resolved[number]);
     uint32_t row;
     PK_TRY(pk_intern(&gathering->real_paths, pk_str_of(real_path ? real_path : input->path), &row));
     if (row == gathering->inputs.count)
@@ -197,8 +211,10 @@ struct pk_error *pk_fleet_gather(const struct pk_fleet_job *job, struct pk_store
     PK_CLEANUP(gathering_deinit) struct gathering gathering = {job, store};
     if (job->cache)
         PK_TRY(pk_cache_create(job->cache));
+    PK_TRY(pk_allocate(&gathering.resolved, job->input_count));
+    PK_TRY(pk_parallel_for(job->threads, job->input_count, resolve_path, &gathering));
     for (size_t i = 0; i < job->input_count; i++)
-        PK_TRY(list_once(&gathering, &job->inputs[i]));
+        PK_TRY(list_once(&gathering, i));
     gathering.worker_count = pk_thread_count(job->threads, gathering.inputs.count);
     gathering.threads_each =
         pk_thread_count(job->threads, PK_MOST_THREADS) / gathering.worker_count;

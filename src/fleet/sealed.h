@@ -7,8 +7,8 @@
 #include "events/counts.h"
 
 /* Each ends in its version. */
-#define PK_CACHE_MARK "profkit cache 1\n"
-#define PK_PARTIAL_MARK "profkit fleet 1\n"
+#define PK_CACHE_MARK "profkit cache 2\n"
+#define PK_PARTIAL_MARK "profkit fleet 2\n"
 
 /* Of any version. */
 static inline bool pk_has_mark(struct pk_bytes file, const char *mark) {

@@ -1,18 +1,19 @@
 #include "fleet/store.h"
 
-#include <stdio.h>
-
 #include "base/replace.h"
 #include "fleet/servers.h"
 #include "object/search.h"
 #include "profile/input_list.h"
 
 struct pk_build_key pk_build_key_of(struct pk_bytes build_id) {
+    static const char digits[] = "0123456789abcdef";
     struct pk_build_key key = {""};
     /* Old releases of perf pad a shorter ID to 20 bytes. IDs come in whole words of four. */
     const size_t size = (pk_significant_build_id(build_id).size + 3) / 4 * 4;
-    for (size_t i = 0; i < pk_min(size, build_id.size); i++)
-        snprintf(key.text + (2 * i), sizeof "00", "%02x", build_id.data[i]);
+    for (size_t i = 0; i < pk_min(size, build_id.size); i++) {
+        key.text[2 * i] = digits[build_id.data[i] / 16];
+        key.text[(2 * i) + 1] = digits[build_id.data[i] % 16];
+    }
     return key;
 }
 

@@ -64,13 +64,7 @@ static struct pk_error *add_traces(struct pk_fleet_sum *sum, struct pk_str build
         row++;
     if (row == sum->eras.count)
         PK_TRY(pk_vector_push(&sum->eras, (struct pk_era){build, era}));
-    for (size_t i = 0; i < count; i++) {
-        struct pk_branch_trace trace = traces[i];
-        trace.count = pk_saturating_multiply(trace.count, weight);
-        trace.mispredicted = pk_saturating_multiply(trace.mispredicted, weight);
-        PK_TRY(pk_trace_table_add(&sum->eras.items[row].table, trace));
-    }
-    return NULL;
+    return pk_trace_table_add_all(&sum->eras.items[row].table, traces, count, weight);
 }
 
 struct pk_error *pk_fleet_sum_count(struct pk_fleet_sum *sum, struct pk_ledger_entry entry,
