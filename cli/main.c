@@ -161,7 +161,7 @@ static struct pk_error *run(struct program_request *request, int argc, char *con
 /* Otherwise glibc may return each input's memory to the kernel, and fault it in for the next. */
 static void keep_freed_memory(void) {
 #ifdef M_TRIM_THRESHOLD
-    enum { SMALLEST_MAPPED_BLOCK = 4 << 20, MOST_IDLE_BYTES = 32 << 20 };
+    enum { SMALLEST_MAPPED_BLOCK = 8 << 20, MOST_IDLE_BYTES = 32 << 20 };
     mallopt(M_MMAP_THRESHOLD, SMALLEST_MAPPED_BLOCK);
     mallopt(M_TRIM_THRESHOLD, MOST_IDLE_BYTES);
 #endif

@@ -13,9 +13,10 @@ struct pk_arena_block {
 };
 
 static char *add_block(struct pk_arena *arena, size_t size) {
-    struct pk_arena_block *const block = pk_malloc_huge(1, sizeof *block + size);
+    struct pk_arena_block *const block = malloc(sizeof *block + size);
     if (!block)
         return NULL;
+    pk_prefer_huge_pages(block, size);
     block->previous = arena->blocks;
     arena->blocks = block;
     return block->bytes;

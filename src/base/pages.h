@@ -1,7 +1,4 @@
-/*
- * Huge pages for large arrays. Filling fresh memory in small pages costs about ten times as much,
- * which is a third of a short job.
- */
+/* Large arrays with fewer page faults, which can be a third of a short job. */
 #ifndef PK_BASE_PAGES_H
 #define PK_BASE_PAGES_H
 
@@ -10,27 +7,34 @@
 /* Only a hint, for memory that is about to be filled. Small arrays are left alone. */
 void pk_prefer_huge_pages(void *array, size_t size);
 
-/* Aligned so that it can have them, for memory that will all be filled. Release it with free(). */
-void *pk_malloc_huge(size_t count, size_t size);
-
-/* As pk_allocate(), but with that, so the items are not zeroed. */
-#define pk_allocate_huge(pointer, count)                                                           \
-    ((*(pointer) = pk_malloc_huge((count), sizeof **(pointer))) ? NULL : pk_error_no_memory())
-
-void *pk_vector_grow_hinted(void *items, size_t *capacity, size_t count, size_t extra,
-                            size_t item_size);
-void *pk_vector_grow_huge(void *items, size_t *capacity, size_t count, size_t extra,
-                          size_t item_size);
-
-/* As pk_vector_reserve(), with the hint alone: for an estimate. */
-#define pk_vector_reserve_large(vector, extra)                                                     \
-    pk_vector_reserve_by(pk_vector_grow_hinted, vector, extra)
+/*
+ * Also a hint: has the kernel supply the pages of an array that one thread is about to fill. That
+ * costs less than a fault for each, and threads can share it.
+ */
+void pk_prepare_pages(uint64_t threads, void *array, size_t size);
 
 /* As pk_vector_reserve(), for room that is sure to be filled. */
-#define pk_vector_reserve_huge(vector, extra)                                                      \
-    pk_vector_reserve_by(pk_vector_grow_huge, vector, extra)
+#define pk_vector_prepare(threads, vector, extra)                                                  \
+    ({                                                                                             \
+        const size_t prepared_ = (extra);                                                          \
+        struct pk_error *const unprepared_ = pk_vector_reserve(vector, prepared_);                 \
+        if (!unprepared_)                                                                          \
+            pk_prepare_pages(threads, (vector)->items + (vector)->count,                           \
+                             prepared_ * sizeof *(vector)->items);                                 \
+        unprepared_;                                                                               \
+    })
 
 /* Between the steps of a job: other threads would not reuse what these have freed. */
 void pk_return_free_memory(void);
+
+/* As pk_vector_reserve(), with that hint. */
+#define pk_vector_reserve_large(vector, extra)                                                     \
+    ({                                                                                             \
+        const size_t capacity_before_ = (vector)->capacity;                                        \
+        struct pk_error *const refused_ = pk_vector_reserve(vector, extra);                        \
+        if ((vector)->capacity != capacity_before_)                                                \
+            pk_prefer_huge_pages((vector)->items, (vector)->capacity * sizeof *(vector)->items);   \
+        refused_;                                                                                  \
+    })
 
 #endif

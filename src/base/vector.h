@@ -34,16 +34,13 @@ void *pk_vector_grow(void *items, size_t *capacity, size_t count, size_t extra, 
     } while (0)
 
 /* Makes room for `extra` more items. Afterwards `items` is not null. */
-#define pk_vector_reserve(vector, extra) pk_vector_reserve_by(pk_vector_grow, vector, extra)
-
-/* `grow` is pk_vector_grow(), or a function like it. */
-#define pk_vector_reserve_by(grow, vector, extra)                                                  \
+#define pk_vector_reserve(vector, extra)                                                           \
     ({                                                                                             \
         const size_t extra_ = (extra);                                                             \
         struct pk_error *unreserved_ = NULL;                                                       \
         if (PK_UNLIKELY(!(vector)->items || (vector)->capacity - (vector)->count < extra_)) {      \
-            void *const grown_ = grow((void *)(vector)->items, &(vector)->capacity,                \
-                                      (vector)->count, extra_, sizeof *(vector)->items);           \
+            void *const grown_ = pk_vector_grow((void *)(vector)->items, &(vector)->capacity,      \
+                                                (vector)->count, extra_, sizeof *(vector)->items); \
             if (grown_)                                                                            \
                 (vector)->items = grown_;                                                          \
             else                                                                                   \

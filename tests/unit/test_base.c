@@ -6,7 +6,6 @@
 #include "base/lines.h"
 #include "base/map.h"
 #include "base/number.h"
-#include "base/pages.h"
 #include "base/parallel.h"
 #include "base/shell.h"
 #include "base/zlib.h"
@@ -166,16 +165,6 @@ TEST(batches_cover_each_item_once) {
         assert_int_equal(marks[i], i < COUNT);
 }
 
-TEST(huge_vectors_keep_their_items_as_they_grow) {
-    PK_AUTO_VECTOR(uint64_t) items = {0};
-    for (uint64_t i = 0; i < 3 << 20; i++) {
-        assert_ok(pk_vector_reserve_huge(&items, 1));
-        items.items[items.count++] = i;
-    }
-    for (size_t i = 0; i < items.count; i += 1001)
-        assert_int_equal(items.items[i], i);
-}
-
 TEST(parallel_for_returns_the_lowest_failure) {
     for (uint64_t threads = 1; threads < 9; threads++) {
         atomic_size_t sum = 0;
@@ -197,7 +186,6 @@ int main(void) {
         cmocka_unit_test(shell_words_are_quoted_only_where_they_need_it),
         cmocka_unit_test(zlib_round_trips_and_checks_the_size),
         cmocka_unit_test(batches_cover_each_item_once),
-        cmocka_unit_test(huge_vectors_keep_their_items_as_they_grow),
         cmocka_unit_test(parallel_for_returns_the_lowest_failure),
 
     };

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/pages.h"
 #include "base/parallel.h"
 #include "instr/formats/indexed/version.h"
 #include "symbol/guid.h"
@@ -292,14 +291,14 @@ static struct pk_error *copy_records(void *context, struct pk_batch batch) {
 static struct pk_error *take_records(struct finisher *finisher, bool sparse) {
     struct pk_instr_profile *const summed = &finisher->sum->rows.profile;
     PK_AUTO_FREE struct pk_str *names = NULL;
-    PK_TRY(pk_allocate_huge(&names, summed->records.count));
-    PK_TRY(pk_allocate_huge(&finisher->rows, summed->records.count));
+    PK_TRY(pk_allocate(&names, summed->records.count));
+    PK_TRY(pk_allocate(&finisher->rows, summed->records.count));
     size_t count = 0;
     PK_TRY(choose_rows(finisher, sparse, names, &count));
     PK_TRY(pk_sort_by_string_on(finisher->job->threads, finisher->rows, count, names));
     pk_free_pointer((void *)&names);
 
-    PK_TRY(pk_vector_reserve_huge(&finisher->result->records, count));
+    PK_TRY(pk_vector_reserve(&finisher->result->records, count));
     PK_TRY(pk_allocate(&finisher->is_settled, count));
     finisher->result->records.count = count;
     PK_TRY(pk_parallel_batches(finisher->job->threads, count, copy_records, finisher));

@@ -13,6 +13,7 @@ struct row_search {
     struct pk_sum_rows *rows;
     const struct pk_instr_profile *profile;
     const char *path;
+    uint64_t threads;
     struct pk_row_placement *found; /* By record. The row is PK_NONE while it is missing. */
 };
 
@@ -159,9 +160,9 @@ static struct pk_error *make_rows(const struct row_search *search, struct room r
     struct pk_sum_rows *const rows = search->rows;
     PK_TRY(pk_instr_check_size(&rows->profile, NULL));
     PK_TRY(pk_index_reserve(&rows->index, room.rows));
-    PK_TRY(pk_vector_reserve_huge(&rows->profile.records, room.rows));
-    PK_TRY(pk_vector_reserve_huge(&rows->profile.counters, room.counters));
-    PK_TRY(pk_vector_reserve_huge(&rows->notes, room.rows));
+    PK_TRY(pk_vector_prepare(search->threads, &rows->profile.records, room.rows));
+    PK_TRY(pk_vector_prepare(search->threads, &rows->profile.counters, room.counters));
+    PK_TRY(pk_vector_prepare(search->threads, &rows->notes, room.rows));
     PK_TRY(pk_vector_reserve(&rows->is_pseudo, room.rows));
     /* The first module's names are all needed, so they can stay where they are. */
     const bool copies_names = !names || rows->profile.records.count;
@@ -187,12 +188,13 @@ static struct pk_error *make_rows(const struct row_search *search, struct room r
     return pk_instr_check_size(&rows->profile, NULL);
 }
 
-static struct pk_error *place(struct row_search search, struct pk_arena *names, uint64_t threads,
+static struct pk_error *place(struct row_search search, struct pk_arena *names,
                               struct pk_row_placements *placements) {
     PK_TRY(pk_vector_reserve(placements, search.profile->records.count));
     search.found = placements->items + placements->count;
     placements->count += search.profile->records.count;
-    PK_TRY(pk_parallel_batches(threads, search.profile->records.count, search_batch, &search));
+    PK_TRY(
+        pk_parallel_batches(search.threads, search.profile->records.count, search_batch, &search));
     const struct room room = measure_missing(&search);
     if (!room.rows)
         return NULL;
@@ -205,13 +207,13 @@ static struct pk_error *place(struct row_search search, struct pk_arena *names, 
 struct pk_error *pk_sum_rows_place(struct pk_sum_rows *rows, const struct pk_instr_profile *profile,
                                    const char *path, uint64_t threads,
                                    struct pk_row_placements *placements) {
-    return place((struct row_search){rows, profile, path}, NULL, threads, placements);
+    return place((struct row_search){rows, profile, path, threads}, NULL, placements);
 }
 
 struct pk_error *pk_sum_rows_bind(struct pk_sum_rows *rows, struct pk_instr_profile *shape,
                                   struct pk_arena *names, uint64_t threads,
                                   struct pk_row_placements *placements) {
-    PK_TRY(place((struct row_search){rows, shape}, names, threads, placements));
+    PK_TRY(place((struct row_search){rows, shape, .threads = threads}, names, placements));
     pthread_rwlock_rdlock(&rows->lock);
     for (size_t i = 0; i < shape->records.count; i++)
         shape->records.items[i].name = rows->profile.records.items[placements->items[i].row].name;

@@ -1,7 +1,6 @@
 #include "instr/formats/indexed/order.h"
 
 #include "base/index.h"
-#include "base/pages.h"
 #include "base/sort.h"
 
 enum { FIRST_BUCKET_COUNT = 64, FIRST_SLOT_COUNT = 4 };
@@ -58,8 +57,8 @@ static struct pk_error *find_entries(struct pk_indexed_order *order,
                                      const struct pk_instr_profile *profile, bool as_seen) {
     const struct pk_instr_record *const records = profile->records.items;
     const uint32_t count = (uint32_t)profile->records.count;
-    PK_TRY(pk_allocate_huge(&order->records, count));
-    PK_TRY(pk_allocate_huge(&order->entries, count));
+    PK_TRY(pk_allocate(&order->records, count));
+    PK_TRY(pk_allocate(&order->entries, count));
     for (uint32_t first = 0, end = 0; first < count; first = end) {
         do
             order->records[end] = end;
@@ -105,7 +104,7 @@ static struct pk_error *chain(struct pk_indexed_order *order, size_t first_count
                               size_t bucket_count) {
     PK_AUTO_FREE struct pk_indexed_entry *added = PK_TAKE(order->entries);
     PK_AUTO_FREE struct unfilled *unfilled = NULL;
-    PK_TRY(pk_allocate_huge(&order->entries, order->entry_count));
+    PK_TRY(pk_allocate(&order->entries, order->entry_count));
     PK_TRY(pk_allocate(&unfilled, bucket_count));
     order->bucket_count = bucket_count;
     for (size_t i = 0; i < order->entry_count; i++)

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "base/pages.h"
 #include "base/parallel.h"
 #include "instr/formats/formats.h"
 #include "instr/formats/indexed/format.h"
@@ -171,7 +170,7 @@ static struct pk_error *read_functions(struct indexed_reader *reader, struct pk_
         return pk_error_damaged(place, "%" PRIu64 " functions cannot fit the file", names_left);
     const struct pk_instr_source *const source = reader->source;
     if (!source->take_records)
-        PK_TRY(pk_vector_reserve_huge(&reader->profile->records, names_left));
+        PK_TRY(pk_vector_reserve(&reader->profile->records, names_left));
     while (names_left || pk_cursor_left(&buckets) >= 8) {
         PK_TRY(read_bucket(reader, &buckets, &names_left));
         if (source->take_records && reader->profile->records.count >= PK_BATCH_SIZE)

@@ -2,7 +2,6 @@
 
 #include "base/in_order.h"
 #include "base/number.h"
-#include "base/pages.h"
 #include "instr/formats/indexed/format.h"
 #include "instr/formats/indexed/order.h"
 #include "instr/sections.h"
@@ -310,7 +309,7 @@ static struct pk_error *make_plan(struct plan *plan,
                                   const struct pk_indexed_write_options *options) {
     const size_t batches = pk_batch_count(plan->profile->records.count);
     plan->threads = pk_thread_count(options->threads, batches);
-    PK_TRY(pk_allocate_huge(&plan->sizes, plan->profile->records.count));
+    PK_TRY(pk_allocate(&plan->sizes, plan->profile->records.count));
     PK_TRY(pk_allocate(&plan->surveys, plan->threads));
     for (unsigned i = 0; i < plan->threads; i++)
         plan->surveys[i].passes[false].wraps = plan->surveys[i].passes[true].wraps =

@@ -139,7 +139,7 @@ static struct pk_error *add_records(struct module_maker *maker) {
     struct pk_raw_module *const module = maker->module;
     PK_TRY(pk_allocate(&maker->md5s, maker->names.count));
     PK_TRY(pk_parallel_batches(maker->options->threads, maker->names.count, hash_names, maker));
-    PK_TRY(pk_vector_reserve_huge(&module->shape.records, module->row_count));
+    PK_TRY(pk_vector_prepare(maker->options->threads, &module->shape.records, module->row_count));
     for (size_t i = 0; i < module->row_count; i++) {
         const struct pk_raw_row row = row_at(maker, i);
         struct pk_str name = pk_str_of("?");
