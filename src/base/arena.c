@@ -26,6 +26,7 @@ void *pk_arena_allocate(struct pk_arena *arena, size_t size) {
     if (size > SIZE_MAX / 2)
         return NULL;
     size = (pk_max(size, 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    arena->size += size;
     if (size > arena->left) {
         const size_t block_size = pk_max(arena->next_block_size, FIRST_BLOCK_SIZE);
         /* A large request gets a block of its own, so the current one is not wasted. */
@@ -61,6 +62,7 @@ void pk_arena_take_over(struct pk_arena *arena, struct pk_arena *other) {
         last = &(*last)->previous;
     *last = arena->blocks;
     arena->blocks = other->blocks;
+    arena->size += other->size;
     *other = (struct pk_arena){0};
 }
 

@@ -10,6 +10,7 @@ struct pk_arena {
     char *next;
     size_t left;
     size_t next_block_size;
+    size_t size; /* Of all that was allocated. */
 };
 
 /* Uninitialised memory, aligned to 8. Null when memory runs out. */

@@ -1,6 +1,6 @@
 #include "base/index.h"
 
-#include "base/memory.h"
+#include "base/pages.h"
 
 enum { SMALLEST_CAPACITY = 16, MOST_ROWS = INT32_MAX };
 
@@ -27,6 +27,8 @@ struct pk_error *pk_index_reserve(struct pk_index *index, size_t extra) {
     while (index->count + extra > pk_index_room(&grown))
         grown.capacity *= 2;
     PK_TRY(pk_allocate(&grown.slots, grown.capacity));
+    /* Otherwise each page would fault twice: for the first probe, and for the first store. */
+    pk_prepare_pages(1, grown.slots, grown.capacity * sizeof *grown.slots);
     for (size_t i = 0; index->slots && i < index->capacity; i++)
         if (index->slots[i].row_plus_one)
             place(&grown, index->slots[i]);

@@ -6,8 +6,7 @@
 #include "base/vector.h"
 #include "wire/endian.h"
 
-enum { FEW_PAIRS = 32, RADIX = 256 };
-static const size_t lookahead = 8;
+enum { FEW_PAIRS = 32, RADIX = 256, LOOKAHEAD = 8 };
 
 static void insertion_sort(struct pk_pair *pairs, size_t count) {
     for (size_t i = 1; i < count; i++) {
@@ -105,13 +104,8 @@ static struct pk_error *split_tie(const struct string_sort *sort, struct tie tie
     struct pk_pair *const pairs = sort->pairs;
     const struct pk_str *const strings = sort->strings;
     tie.depth = common_depth(pairs, tie, strings);
-    for (size_t i = tie.start; i < tie.end; i++) {
-        if (i + 2 * lookahead < tie.end) {
-            __builtin_prefetch(&strings[pairs[i + 2 * lookahead].value]);
-            __builtin_prefetch(strings[pairs[i + lookahead].value].data + tie.depth);
-        }
+    for (size_t i = tie.start; i < tie.end; i++)
         pairs[i].key = string_key(strings[pairs[i].value], tie.depth);
-    }
     radix_sort(pairs + tie.start, sort->scratch + tie.start, tie.end - tie.start);
     for (size_t start = tie.start, end = start; start < tie.end; start = end) {
         while (end < tie.end && pairs[end].key == pairs[start].key)
@@ -128,8 +122,10 @@ static struct pk_error *sort_strings(uint32_t *numbers, size_t count,
         return NULL;
     PK_AUTO_FREE struct pk_pair *pairs = NULL;
     PK_TRY(pk_allocate(&pairs, 2 * count));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         pairs[i].value = numbers[i];
+        pk_prefetch_name(strings[numbers[i]].data);
+    }
     const struct string_sort sort = {pairs, pairs + count, strings};
     PK_AUTO_FREE struct ties ties = {0};
     PK_TRY(pk_vector_push(&ties, (struct tie){0, count, 0}));
@@ -144,7 +140,7 @@ static struct pk_error *sort_strings(uint32_t *numbers, size_t count,
  * Many strings are first dealt into piles, between bounds that are taken from a sample. Threads
  * share both the dealing and the piles, and a pile's strings stay in the cache while it is sorted.
  */
-enum { STRINGS_PER_PILE = 2048, MOST_PILES = 256, SAMPLES_PER_PILE = 8 };
+enum { STRINGS_PER_PILE = 2048, MOST_PILES = 1024, SAMPLES_PER_PILE = 8 };
 
 struct piles {
     uint32_t *numbers;
@@ -152,7 +148,7 @@ struct piles {
     size_t count;                     /* A power of two. */
     struct pk_str bounds[MOST_PILES]; /* No string of a pile is before its bound. */
     size_t starts[MOST_PILES + 1];    /* In `numbers`, once they are dealt. */
-    uint8_t *choices;                 /* For each of `numbers`, before that. */
+    uint16_t *choices;                /* For each of `numbers`, before that. */
 };
 
 static struct pk_error *choose_bounds(struct piles *piles, size_t count) {
@@ -169,13 +165,13 @@ static struct pk_error *choose_bounds(struct piles *piles, size_t count) {
 static struct pk_error *choose_piles(void *context, struct pk_batch batch) {
     const struct piles *const piles = context;
     for (size_t i = batch.first; i < batch.end; i++) {
-        if (i + lookahead < batch.end)
-            __builtin_prefetch(piles->strings[piles->numbers[i + lookahead]].data);
+        if (i + LOOKAHEAD < batch.end)
+            pk_prefetch_name(piles->strings[piles->numbers[i + LOOKAHEAD]].data);
         const struct pk_str string = piles->strings[piles->numbers[i]];
         size_t pile = 0;
         for (size_t step = piles->count / 2; step; step /= 2)
             pile += pk_str_compare(string, piles->bounds[pile + step]) >= 0 ? step : 0;
-        piles->choices[i] = (uint8_t)pile;
+        piles->choices[i] = (uint16_t)pile;
     }
     return NULL;
 }
@@ -206,7 +202,7 @@ struct pk_error *pk_sort_by_string_on(uint64_t threads, uint32_t *numbers, size_
                                       const struct pk_str *strings) {
     if (count <= STRINGS_PER_PILE)
         return sort_strings(numbers, count, strings);
-    PK_AUTO_FREE uint8_t *choices = NULL;
+    PK_AUTO_FREE uint16_t *choices = NULL;
     PK_TRY(pk_allocate(&choices, count));
     struct piles piles = {numbers, strings, .count = 1, .choices = choices};
     while (piles.count < MOST_PILES && piles.count * STRINGS_PER_PILE < count)

@@ -7,13 +7,19 @@
 #include "base/parallel.h"
 #include "symbol/many_guids.h"
 
-enum { LOOKAHEAD = 8, NEARBY_ROWS = 4 };
+enum {
+    LOOKAHEAD = 8,
+    NEARBY_ROWS = 4,
+    FIRST_ROOM_FOR_ROWS = 128 << 10,
+    FIRST_ROOM_FOR_COUNTERS = 1 << 20
+};
 
 struct row_search {
     struct pk_sum_rows *rows;
     const struct pk_instr_profile *profile;
     const char *path;
     uint64_t threads;
+    struct pk_arena *names;         /* If set, the names lie there, and it may be taken over. */
     struct pk_row_placement *found; /* By record. The row is PK_NONE while it is missing. */
 };
 
@@ -40,9 +46,9 @@ static bool is_like(const struct row_search *search, size_t row,
            search->rows->is_pseudo.items[row] == is_pseudo(search->profile, record);
 }
 
-static uint32_t find(const struct row_search *search, const struct pk_instr_record *record) {
-    for (struct pk_lookup at = pk_index_lookup(&search->rows->index, hash_of(record));
-         pk_lookup_next(&at);)
+static uint32_t find(const struct row_search *search, const struct pk_instr_record *record,
+                     uint64_t hash) {
+    for (struct pk_lookup at = pk_index_lookup(&search->rows->index, hash); pk_lookup_next(&at);)
         if (is_like(search, at.row, record))
             return at.row;
     return PK_NONE;
@@ -73,7 +79,7 @@ static void look_up(const struct row_search *search, struct pk_batch batch) {
             /* Rows that were made for a later input lie further on, again in that order. */
             row = find_near(search, earlier_likely, record);
             if (row == PK_NONE)
-                row = find(search, record);
+                row = find(search, record, hash_of(record));
             if (row != PK_NONE)
                 earlier_likely = likely;
         }
@@ -130,9 +136,12 @@ static struct room measure_missing(const struct row_search *search) {
     return room;
 }
 
-/* Other threads go on after a failure here, so a row is either made whole or not at all. */
+/*
+ * Other threads go on after a failure here, so a row is either made whole or not at all. For now it
+ * borrows its name.
+ */
 static struct pk_error *make_row(const struct row_search *search, struct pk_instr_record record,
-                                 bool copies_name) {
+                                 uint64_t hash) {
     struct pk_sum_rows *const rows = search->rows;
     struct pk_instr_profile *const known = &rows->profile;
     const bool is_marked = is_pseudo(search->profile, &record);
@@ -142,12 +151,10 @@ static struct pk_error *make_row(const struct row_search *search, struct pk_inst
     record.first_counter = (uint32_t)known->counters.count;
     record.first_bitmap_byte = (uint32_t)known->bitmaps.count;
     record.first_site = rows->site_count;
-    if (copies_name)
-        PK_TRY(pk_arena_copy(&known->arena, record.name, &record.name));
     PK_TRY(pk_vector_extend(&known->counters, record.counter_count));
     if (record.bitmap_size)
         PK_TRY(pk_vector_extend(&known->bitmaps, record.bitmap_size));
-    PK_TRY(pk_index_insert(&rows->index, hash_of(&record), known->records.count));
+    PK_TRY(pk_index_insert(&rows->index, hash, known->records.count));
     rows->site_count += site_count;
     known->records.items[known->records.count++] = record;
     rows->notes.items[rows->notes.count++] = (struct pk_row_note){PK_NO_ORIGIN};
@@ -155,41 +162,75 @@ static struct pk_error *make_row(const struct row_search *search, struct pk_inst
     return NULL;
 }
 
-static struct pk_error *make_rows(const struct row_search *search, struct room room,
-                                  struct pk_arena *names) {
+static struct pk_error *make_room(struct pk_sum_rows *rows, struct room room, uint64_t threads) {
+    /* Room that is never filled costs nothing, where growing would hold up every thread. */
+    if (rows->profile.records.count + room.rows >= PK_BATCH_SIZE &&
+        rows->profile.records.capacity < FIRST_ROOM_FOR_ROWS) {
+        PK_TRY(pk_vector_reserve(&rows->profile.records, FIRST_ROOM_FOR_ROWS));
+        PK_TRY(pk_vector_reserve(&rows->profile.counters, FIRST_ROOM_FOR_COUNTERS));
+        PK_TRY(pk_vector_reserve(&rows->notes, FIRST_ROOM_FOR_ROWS));
+    }
+    PK_TRY(pk_index_reserve(&rows->index, room.rows));
+    PK_TRY(pk_vector_prepare(threads, &rows->profile.records, room.rows));
+    PK_TRY(pk_vector_prepare(threads, &rows->profile.counters, room.counters));
+    PK_TRY(pk_vector_prepare(threads, &rows->notes, room.rows));
+    return pk_vector_reserve(&rows->is_pseudo, room.rows);
+}
+
+static struct pk_error *make_rows(const struct row_search *search, struct room room) {
     struct pk_sum_rows *const rows = search->rows;
     PK_TRY(pk_instr_check_size(&rows->profile, NULL));
-    PK_TRY(pk_index_reserve(&rows->index, room.rows));
-    PK_TRY(pk_vector_prepare(search->threads, &rows->profile.records, room.rows));
-    PK_TRY(pk_vector_prepare(search->threads, &rows->profile.counters, room.counters));
-    PK_TRY(pk_vector_prepare(search->threads, &rows->notes, room.rows));
-    PK_TRY(pk_vector_reserve(&rows->is_pseudo, room.rows));
-    /* The first module's names are all needed, so they can stay where they are. */
-    const bool copies_names = !names || rows->profile.records.count;
-    if (!copies_names)
-        pk_arena_take_over(&rows->profile.arena, names);
-
+    PK_TRY(make_room(rows, room, search->threads));
     const struct pk_instr_record *const records = search->profile->records.items;
     const size_t count = search->profile->records.count;
     for (size_t i = 0; i < count; i++) {
-        if (i + LOOKAHEAD < count && search->found[i + LOOKAHEAD].row == PK_NONE) {
+        if (i + LOOKAHEAD < count && search->found[i + LOOKAHEAD].row == PK_NONE)
             pk_index_prefetch(&rows->index, hash_of(&records[i + LOOKAHEAD]));
-            if (copies_names)
-                pk_prefetch_name(records[i + LOOKAHEAD].name.data);
-        }
+        uint32_t *const row = &search->found[i].row;
+        if (*row != PK_NONE)
+            continue;
         /* It may be there by now: from another thread, or as a repeat. */
-        if (search->found[i].row == PK_NONE)
-            search->found[i].row = find(search, &records[i]);
-        if (search->found[i].row == PK_NONE) {
-            search->found[i].row = (uint32_t)rows->profile.records.count;
-            PK_TRY(make_row(search, records[i], copies_names));
+        const uint64_t hash = hash_of(&records[i]);
+        *row = find(search, &records[i], hash);
+        if (*row == PK_NONE) {
+            *row = (uint32_t)rows->profile.records.count;
+            PK_TRY(make_row(search, records[i], hash));
         }
     }
     return pk_instr_check_size(&rows->profile, NULL);
 }
 
-static struct pk_error *place(struct row_search search, struct pk_arena *names,
-                              struct pk_row_placements *placements) {
+/* Makes the rows from `first` on own their names. If memory runs out, they are left without. */
+static struct pk_error *keep_names(const struct row_search *search, size_t first) {
+    struct pk_instr_profile *const known = &search->rows->profile;
+    struct pk_instr_record *const records = known->records.items;
+    size_t size = 0;
+    for (size_t row = first; row < known->records.count; row++)
+        size += records[row].name.size + 1;
+    /* If most of a module's names are new, they can stay where they are. */
+    if (search->names && size > search->names->size / 2) {
+        pk_arena_take_over(&known->arena, search->names);
+        return NULL;
+    }
+    char *next = pk_arena_allocate(&known->arena, size);
+    if (!next) {
+        for (size_t row = first; row < known->records.count; row++)
+            records[row].name = pk_str_of("");
+        return pk_error_no_memory();
+    }
+    pk_prepare_pages(search->threads, next, size);
+    for (size_t row = first; row < known->records.count; row++) {
+        if (row + LOOKAHEAD < known->records.count)
+            pk_prefetch_name(records[row + LOOKAHEAD].name.data);
+        struct pk_str *const name = &records[row].name;
+        name->data = memcpy(next, name->data, name->size);
+        next += name->size;
+        *next++ = '\0';
+    }
+    return NULL;
+}
+
+static struct pk_error *place(struct row_search search, struct pk_row_placements *placements) {
     PK_TRY(pk_vector_reserve(placements, search.profile->records.count));
     search.found = placements->items + placements->count;
     placements->count += search.profile->records.count;
@@ -199,21 +240,26 @@ static struct pk_error *place(struct row_search search, struct pk_arena *names,
     if (!room.rows)
         return NULL;
     pthread_rwlock_wrlock(&search.rows->lock);
-    struct pk_error *const error = make_rows(&search, room, names);
+    const size_t first_new = search.rows->profile.records.count;
+    struct pk_error *const unmade = make_rows(&search, room);
+    struct pk_error *const unnamed = keep_names(&search, first_new);
     pthread_rwlock_unlock(&search.rows->lock);
-    return error;
+    if (!unmade)
+        return unnamed;
+    pk_error_free(unnamed);
+    return unmade;
 }
 
 struct pk_error *pk_sum_rows_place(struct pk_sum_rows *rows, const struct pk_instr_profile *profile,
                                    const char *path, uint64_t threads,
                                    struct pk_row_placements *placements) {
-    return place((struct row_search){rows, profile, path, threads}, NULL, placements);
+    return place((struct row_search){rows, profile, path, threads}, placements);
 }
 
 struct pk_error *pk_sum_rows_bind(struct pk_sum_rows *rows, struct pk_instr_profile *shape,
                                   struct pk_arena *names, uint64_t threads,
                                   struct pk_row_placements *placements) {
-    PK_TRY(place((struct row_search){rows, shape, .threads = threads}, names, placements));
+    PK_TRY(place((struct row_search){rows, shape, .threads = threads, .names = names}, placements));
     pthread_rwlock_rdlock(&rows->lock);
     for (size_t i = 0; i < shape->records.count; i++)
         shape->records.items[i].name = rows->profile.records.items[placements->items[i].row].name;
