@@ -103,7 +103,7 @@ static void drop_impossible_records(struct addition *addition, struct pk_instr_p
 
 static struct pk_error *add_run(struct addition *addition, const struct pk_raw_run *run,
                                 struct pk_cached_tally *cached, uint64_t origin) {
-    addition->skipped_counts += pk_raw_module_count_skipped(run->module, &run->part);
+    addition->skipped_counts += pk_raw_count_skipped(run);
     bool added;
     PK_TRY(pk_raw_tally_add(&cached->tally, run, addition->input->weight, &added));
     if (added) {

@@ -7,12 +7,10 @@
 #include "base/parallel.h"
 #include "symbol/many_guids.h"
 
-enum {
-    LOOKAHEAD = 8,
-    NEARBY_ROWS = 4,
-    FIRST_ROOM_FOR_ROWS = 128 << 10,
-    FIRST_ROOM_FOR_COUNTERS = 1 << 20
-};
+enum { LOOKAHEAD = 8, NEARBY_ROWS = 4 };
+
+/* Enough for malloc() to map the large arrays apart, so that they later grow without a copy. */
+enum { FIRST_ROOM_FOR_ROWS = 128 << 10, FIRST_ROOM_FOR_COUNTERS = 1 << 20 };
 
 struct row_search {
     struct pk_sum_rows *rows;

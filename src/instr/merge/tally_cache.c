@@ -36,8 +36,7 @@ static struct pk_error *set(struct pk_map *map, uint64_t fingerprint, const void
     return NULL;
 }
 
-/* Finds the registered module, waiting if another thread is making it, or registers an unmade one.
- */
+/* Finds the module, waiting if another thread is making it, or registers an unmade one. */
 static struct pk_error *claim(struct pk_module_registry *registry, uint64_t fingerprint,
                               struct pk_cached_tally *cached) {
     for (const uint64_t *registered; (registered = pk_map_find(&registry->modules, fingerprint));) {

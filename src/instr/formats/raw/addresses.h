@@ -2,7 +2,7 @@
 #ifndef PK_INSTR_FORMATS_RAW_ADDRESSES_H
 #define PK_INSTR_FORMATS_RAW_ADDRESSES_H
 
-#include "instr/formats/raw/module.h"
+#include "instr/formats/raw/runs.h"
 
 /* Where things lay in one run. */
 struct pk_raw_addresses {

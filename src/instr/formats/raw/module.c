@@ -17,6 +17,7 @@ struct module_maker {
     const struct pk_raw_part *part;
     const struct pk_raw_options *options;
     struct pk_raw_functions correlated;
+    uint64_t claimed, sites; /* The bytes and the value sites of the rows so far. */
     struct pk_name_list names;
     uint64_t *md5s; /* Of those. */
     size_t next_name;
@@ -44,28 +45,33 @@ static struct pk_place place_of_row(const struct pk_raw_part *part, size_t index
                             pk_cursor_offset(&records->bytes) + index * records->layout.size);
 }
 
+static unsigned timestamp_size(uint64_t variant) {
+    return variant & PK_VARIANT_TEMPORAL ? PK_RAW_TIMESTAMP_SIZE : 0;
+}
+
 static bool lies_within(uint64_t offset, uint64_t size, size_t section_size) {
     return offset <= section_size && size <= section_size - offset;
 }
 
-static struct pk_error *check_rows(const struct module_maker *maker) {
+static struct pk_error *check_row(struct module_maker *maker, size_t index, struct pk_raw_row row) {
     const struct pk_raw_part *const part = maker->part;
     const unsigned counter_size = pk_raw_counter_size(part->variant);
-    const unsigned timestamp_size = part->variant & PK_VARIANT_TEMPORAL ? PK_RAW_TIMESTAMP_SIZE : 0;
-    uint64_t claimed = 0, sites = 0;
-    for (size_t i = 0; i < maker->module->row_count; i++) {
-        const struct pk_raw_row row = row_at(maker, i);
-        const uint64_t size = (uint64_t)row.counter_count * counter_size;
-        if (size <= timestamp_size)
-            return pk_error_damaged(place_of_row(part, i), "a function has no counters");
-        if (row.counters % counter_size || !lies_within(row.counters, size, part->counters.size) ||
-            !lies_within(row.bitmap, row.bitmap_size, part->bitmap.size))
-            return pk_error_damaged(place_of_row(part, i),
-                                    "a function's counters or bitmap lie outside their section");
-        claimed += size + row.bitmap_size;
-        for (uint64_t counts = row.site_counts; counts; counts >>= 16)
-            sites += (uint16_t)counts;
-    }
+    const uint64_t size = (uint64_t)row.counter_count * counter_size;
+    if (size <= timestamp_size(part->variant))
+        return pk_error_damaged(place_of_row(part, index), "a function has no counters");
+    if (row.counters % counter_size || !lies_within(row.counters, size, part->counters.size) ||
+        !lies_within(row.bitmap, row.bitmap_size, part->bitmap.size))
+        return pk_error_damaged(place_of_row(part, index),
+                                "a function's counters or bitmap lie outside their section");
+    maker->claimed += size + row.bitmap_size;
+    for (uint64_t counts = row.site_counts; counts; counts >>= 16)
+        maker->sites += (uint16_t)counts;
+    return NULL;
+}
+
+static struct pk_error *check_totals(const struct module_maker *maker) {
+    const struct pk_raw_part *const part = maker->part;
+    const uint64_t claimed = maker->claimed, sites = maker->sites;
     /* A value site is an instruction, and needs a block or a few of its own. */
     const uint64_t stored = part->counters.size + part->bitmap.size;
     if (claimed / MOST_SHARING > stored || sites / MOST_SHARING > stored + UINT16_MAX)
@@ -114,8 +120,7 @@ static struct pk_error *add_record(struct pk_raw_module *module, struct pk_raw_r
             &module->nameless,
             (struct pk_pair){row.counters, row.counters + (row.counter_count * counter_size)});
 
-    const uint32_t skipped =
-        variant & PK_VARIANT_TEMPORAL ? (uint32_t)(PK_RAW_TIMESTAMP_SIZE / counter_size) : 0;
+    const uint32_t skipped = (uint32_t)(timestamp_size(variant) / counter_size);
     struct pk_instr_record *const record =
         &module->shape.records.items[module->shape.records.count++];
     *record = (struct pk_instr_record){
@@ -142,12 +147,13 @@ static struct pk_error *add_records(struct module_maker *maker) {
     PK_TRY(pk_vector_prepare(maker->options->threads, &module->shape.records, module->row_count));
     for (size_t i = 0; i < module->row_count; i++) {
         const struct pk_raw_row row = row_at(maker, i);
+        PK_TRY(check_row(maker, i, row));
         struct pk_str name = pk_str_of("?");
         if (!maker->options->skips_names)
             PK_TRY(find_name(maker, row.md5, &name));
         PK_TRY(add_record(module, row, name));
     }
-    return NULL;
+    return check_totals(maker);
 }
 
 void pk_raw_functions_deinit(struct pk_raw_functions *functions) {
@@ -155,36 +161,33 @@ void pk_raw_functions_deinit(struct pk_raw_functions *functions) {
     pk_vector_deinit(&functions->names);
 }
 
-static bool are_counters_in_order(const struct module_maker *maker) {
-    uint64_t next = 0;
-    for (size_t i = 0; i < maker->module->row_count; i++) {
-        const struct pk_raw_row row = row_at(maker, i);
-        if (row.counters != next)
-            break;
-        next += row.counter_count * sizeof(uint64_t);
-    }
-    return next == maker->part->counters.size;
+/* The start and the end of a record's counters, in bytes and with any timestamp. */
+static struct pk_pair claim_of(const struct pk_raw_module *module, size_t number) {
+    const struct pk_instr_record *const record = &module->shape.records.items[number];
+    const uint64_t start = record->first_counter * sizeof(uint64_t);
+    return (struct pk_pair){start - timestamp_size(module->shape.variant),
+                            start + (record->counter_count * sizeof(uint64_t))};
 }
 
-static struct pk_error *find_gaps(const struct module_maker *maker) {
+static struct pk_error *find_gaps(struct pk_raw_module *module, const struct pk_raw_part *part) {
     /* As a rule, each function's counters follow those of the one before. */
-    if (are_counters_in_order(maker))
+    const size_t count = module->shape.records.count;
+    uint64_t next = 0;
+    for (size_t i = 0; i < count && claim_of(module, i).key == next; i++)
+        next = claim_of(module, i).value;
+    if (next == part->counters.size)
         return NULL;
-    struct pk_raw_module *const module = maker->module;
-    const struct pk_raw_part *const part = maker->part;
     PK_AUTO_VECTOR(struct pk_pair) claims = {0};
-    for (size_t i = 0; i < module->row_count; i++) {
-        const struct pk_raw_row row = row_at(maker, i);
-        PK_TRY(pk_vector_push(
-            &claims, (struct pk_pair){row.counters, row.counter_count * sizeof(uint64_t)}));
-    }
-    PK_TRY(pk_vector_push(&claims, (struct pk_pair){part->counters.size, 0}));
+    for (size_t i = 0; i < count; i++)
+        PK_TRY(pk_vector_push(&claims, claim_of(module, i)));
+    PK_TRY(pk_vector_append(&claims, module->nameless.items, module->nameless.count));
+    PK_TRY(pk_vector_push(&claims, (struct pk_pair){part->counters.size, part->counters.size}));
     PK_TRY(pk_sort_pairs(claims.items, claims.count));
     uint64_t claimed = 0;
     for (size_t i = 0; i < claims.count; i++) {
         if (claims.items[i].key > claimed)
             PK_TRY(pk_vector_push(&module->gaps, (struct pk_pair){claimed, claims.items[i].key}));
-        claimed = pk_max(claimed, claims.items[i].key + claims.items[i].value);
+        claimed = pk_max(claimed, claims.items[i].value);
     }
     return NULL;
 }
@@ -245,120 +248,18 @@ struct pk_error *pk_raw_module_init(struct pk_raw_module *module, const struct p
     if (!options->skips_names)
         PK_TRY(pk_read_names(part->names, options->threads, &module->names, &maker.names));
     PK_TRY(correlate(&maker));
-    PK_TRY(check_rows(&maker));
+    PK_TRY(add_records(&maker));
     /* With single-byte counters, padding cannot be told from coverage. */
     if (pk_raw_counter_size(part->variant) > 1)
-        PK_TRY(find_gaps(&maker));
-    PK_TRY(add_records(&maker));
+        PK_TRY(find_gaps(module, part));
     PK_TRY(pk_read_names(part->vtable_names, 1, &shape->arena, &shape->vtable_names));
     return module->has_call_sites ? pk_raw_map_functions(part, &module->functions) : NULL;
 }
 
-/* There is room in `seen` for all the sites. Most saw nothing, at random, so there is no branch. */
-static void list_sites(const struct pk_stored_block *block, uint32_t number,
-                       struct pk_seen_sites *seen) {
-    struct pk_seen_site *next = seen->items + seen->count;
-    for (unsigned kind = 0; kind < PK_VALUE_KINDS; kind++) {
-        const struct pk_stored_sites sites = block->kinds[kind];
-        const uint8_t *stored = sites.values;
-        for (uint32_t i = 0; i < sites.site_count; i++) {
-            const uint8_t count = sites.value_counts[i];
-            *next = (struct pk_seen_site){stored, number++, count, (uint8_t)kind};
-            next += count > 0;
-            stored += count * sizeof(struct pk_value);
-        }
-    }
-    seen->count = (size_t)(next - seen->items);
-}
-
-static struct pk_error *read_value_blocks(const struct pk_raw_module *module,
-                                          struct pk_cursor *file, struct pk_seen_sites *seen) {
-    PK_TRY(pk_vector_reserve(seen, module->site_count));
-    for (size_t i = 0; i < module->blocks.count; i++) {
-        const struct pk_raw_sites expected = module->blocks.items[i];
-        const size_t start = pk_cursor_offset(file);
-        pk_prefetch_stream(file->next);
-        struct pk_stored_block block;
-        PK_TRY(pk_read_value_block(file, &block));
-        for (unsigned kind = 0; !block.is_blank && kind < PK_VALUE_KINDS; kind++)
-            if (block.kinds[kind].site_count != (uint16_t)(expected.counts >> (16 * kind)))
-                return pk_error_damaged(pk_at_byte(file->path, start),
-                                        "a value profile and its function's record disagree "
-                                        "on the number of sites");
-        if (expected.first != PK_NONE)
-            list_sites(&block, expected.first, seen);
-    }
-    return NULL;
-}
-
-static size_t count_used(const struct pk_raw_part *part, uint64_t start, uint64_t end) {
-    const unsigned size = pk_raw_counter_size(part->variant);
-    size_t used = 0;
-    for (uint64_t at = start; at + size <= end; at += size)
-        used += size == 1 ? !part->counters.data[at] : !!pk_load64(part->counters.data + at, false);
-    return used;
-}
-
-size_t pk_raw_count_used(const struct pk_raw_part *part) {
-    return count_used(part, 0, part->counters.size);
-}
-
-static size_t count_unclaimed(const struct pk_raw_module *module, const struct pk_raw_part *part) {
-    size_t unclaimed = 0;
-    for (size_t i = 0; i < module->gaps.count; i++)
-        unclaimed += count_used(part, module->gaps.items[i].key, module->gaps.items[i].value);
-    return unclaimed;
-}
-
-size_t pk_raw_module_count_skipped(const struct pk_raw_module *module,
-                                   const struct pk_raw_part *part) {
-    size_t skipped = count_unclaimed(module, part);
-    for (size_t i = 0; i < module->nameless.count; i++)
-        skipped += count_used(part, module->nameless.items[i].key, module->nameless.items[i].value);
-    return skipped;
-}
-
-static void warn_of_unclaimed_counts(const struct pk_raw_module *module,
-                                     const struct pk_raw_part *part,
-                                     const struct pk_reporter *reporter) {
-    const size_t unclaimed = count_unclaimed(module, part);
-    if (unclaimed)
-        pk_warn(reporter,
-                pk_error_new(PK_ERROR_INCOMPATIBLE, part->place,
-                             "if some objects were built for correlation, name the binary, and "
-                             "keep their debug information",
-                             "%zu counts are skipped: no record describes a function for them",
-                             unclaimed));
-}
-
-struct pk_error *pk_raw_module_find_values(const struct pk_raw_module *module,
-                                           struct pk_cursor *file, const struct pk_raw_part *part,
-                                           struct pk_seen_sites *seen,
-                                           const struct pk_reporter *reporter) {
-    const size_t nameless = module->nameless.count;
-    if (nameless)
-        pk_warn(reporter, pk_error_damaged(pk_cursor_place(&part->names),
-                                           "%zu of %zu functions have no name, and are skipped",
-                                           nameless, module->row_count));
-    warn_of_unclaimed_counts(module, part, reporter);
-    struct pk_raw_target next_target;
-    const bool ends_here =
-        !pk_cursor_left(file) ||
-        (pk_cursor_left(file) >= 8 && pk_raw_target_from_magic(file->next, &next_target));
-    if (!ends_here)
-        PK_TRY(read_value_blocks(module, file, seen));
-    else if (module->blocks.count)
-        pk_warn(reporter,
-                pk_error_new(PK_ERROR_MALFORMED, pk_cursor_place(file),
-                             "LLVM's runtime writes none in continuous mode (%c) or to a buffer",
-                             "the value profiles are missing; only the counters are used"));
-    return NULL;
-}
-
 size_t pk_raw_module_memory(const struct pk_raw_module *module) {
-    enum { BYTES_PER_FUNCTION = 80 };
+    enum { BYTES_PER_FUNCTION = 80, BYTES_PER_SITE = 128 };
     return sizeof *module + module->row_count * BYTES_PER_FUNCTION +
-           module->counter_count * sizeof(uint64_t);
+           (size_t)module->site_count * BYTES_PER_SITE + module->counter_count * sizeof(uint64_t);
 }
 
 void pk_raw_module_deinit(struct pk_raw_module *module) {

@@ -7,7 +7,6 @@
 #define PK_INSTR_FORMATS_RAW_MODULE_H
 
 #include "base/map.h"
-#include "base/reporter.h"
 #include "instr/formats/raw/part.h"
 #include "instr/profile.h"
 
@@ -69,35 +68,6 @@ PK_NODISCARD struct pk_error *pk_raw_module_init(struct pk_raw_module *module,
 /* Maps each function's offset from the part's anchor to its name. */
 PK_NODISCARD struct pk_error *pk_raw_map_functions(const struct pk_raw_part *part,
                                                    struct pk_map *functions);
-
-/* A value site at which a run saw something. */
-struct pk_seen_site {
-    const uint8_t *stored; /* Its values. */
-    uint32_t number;       /* In the module. */
-    uint8_t count, kind;
-};
-
-struct pk_seen_sites {
-    struct pk_seen_site *items;
-    size_t count, capacity;
-};
-
-/*
- * Checks the value data at `file`, steps past it and lists its sites in order. Warns of whatever
- * the part lacks.
- */
-PK_NODISCARD struct pk_error *pk_raw_module_find_values(const struct pk_raw_module *module,
-                                                        struct pk_cursor *file,
-                                                        const struct pk_raw_part *part,
-                                                        struct pk_seen_sites *seen,
-                                                        const struct pk_reporter *reporter);
-
-/* How many of the part's counters have counted something. */
-size_t pk_raw_count_used(const struct pk_raw_part *part);
-
-/* How many of those belong to no record, or to one without a name. */
-size_t pk_raw_module_count_skipped(const struct pk_raw_module *module,
-                                   const struct pk_raw_part *part);
 
 /* Roughly, in bytes, with a tally but without the names. */
 size_t pk_raw_module_memory(const struct pk_raw_module *module);

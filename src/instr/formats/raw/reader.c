@@ -11,7 +11,7 @@ static struct pk_error *find_values(struct pk_raw_file *file, struct pk_raw_run 
                                     struct pk_cursor *cursor, const struct pk_reporter *reporter) {
     const size_t block_count = run->module->blocks.count;
     if (!run->part.owner || !block_count)
-        return pk_raw_module_find_values(run->module, cursor, &run->part, &run->seen, reporter);
+        return pk_raw_find_values(run, cursor, reporter);
     PK_TRY(pk_vector_extend(&file->copies, 1));
     struct pk_live_copy *const copy = &file->copies.items[file->copies.count - 1];
     PK_TRY(pk_copy_live_blocks(*cursor, block_count, copy));
@@ -19,8 +19,7 @@ static struct pk_error *find_values(struct pk_raw_file *file, struct pk_raw_run 
         pk_cursor_over(cursor->path, (struct pk_bytes){copy->bytes.items, copy->bytes.count});
     copied.swap = cursor->swap;
     pk_read_bytes(cursor, copy->bytes.count);
-    return pk_raw_module_find_values(run->module, copy->bytes.count ? &copied : cursor, &run->part,
-                                     &run->seen, reporter);
+    return pk_raw_find_values(run, copy->bytes.count ? &copied : cursor, reporter);
 }
 
 struct pk_error *pk_raw_file_init(struct pk_raw_file *file, const char *path,
