@@ -39,8 +39,6 @@ struct pk_error *pk_trace_table_add(struct pk_trace_table *table, struct pk_bran
         return NULL;
     }
     PK_TRY(pk_vector_push(&table->traces, trace));
-    /* A second probe is a mispredicted branch, so the index is kept half as full as others. */
-    PK_TRY(pk_index_reserve(&table->index, table->traces.count));
     return pk_index_insert(&table->index, pk_trace_hash(trace.from, trace.to, trace.end),
                            table->traces.count - 1);
 }

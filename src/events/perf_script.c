@@ -156,8 +156,7 @@ static bool ends_sample(const struct pk_recording *recording, struct pk_str line
     return !pk_str_starts_with(rest, "\t") && !parse_frame(recording, line, &number);
 }
 
-/* Where a piece starts: after the first sample that surely ends past its share of the window. Else
- * SIZE_MAX. */
+/* A piece starts after the first sample that ends in its share of the window. SIZE_MAX if none. */
 static size_t find_cut(const struct pk_recording *recording, size_t piece) {
     const struct pk_str window = pk_bytes_as_str(recording->stream.window);
     const size_t start = pk_min(piece * PK_PIECE_SIZE, window.size);
@@ -194,13 +193,12 @@ static struct pk_error *error_endless(const struct script *script) {
         "no sample ends within the next %d MiB", PK_WINDOW_SIZE >> 20);
 }
 
-/* Releasing memory interrupts every thread, so it is done for many pieces that all have left. */
+/* Releasing memory interrupts every thread, so it is done seldom, for all that they have left. */
 static void release_earlier(const struct pk_reading *reading, size_t piece) {
-    enum { AT_ONCE = 12 };
-    const size_t behind = AT_ONCE + 2 * (size_t)reading->worker_count;
-    if (piece >= behind && (piece - behind) % AT_ONCE == 0)
-        pk_stream_release(&reading->recording->stream, (piece - behind) * PK_PIECE_SIZE,
-                          (size_t)AT_ONCE * PK_PIECE_SIZE);
+    enum { PIECES_AT_ONCE = 12 };
+    if (piece % PIECES_AT_ONCE == 0 && piece > reading->worker_count)
+        pk_stream_release(&reading->recording->stream,
+                          (piece - reading->worker_count) * PK_PIECE_SIZE);
 }
 
 static struct pk_error *read_piece(void *context, size_t task, unsigned worker) {

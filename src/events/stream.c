@@ -107,7 +107,7 @@ struct pk_error *pk_stream_advance(struct pk_stream *stream, size_t size) {
         memmove(stream->buffer.items, stream->buffer.items + size, stream->buffer.count);
         return fill_buffer(stream);
     }
-    pk_stream_release(stream, 0, size);
+    pk_stream_release(stream, size);
     place_window(stream, window_offset(stream) + size);
     return NULL;
 }
@@ -117,8 +117,8 @@ void pk_stream_widen(struct pk_stream *stream) {
         size_window(stream, WIDE_WINDOW_SIZE);
 }
 
-void pk_stream_release(const struct pk_stream *stream, size_t offset, size_t size) {
-    pk_file_release(&stream->file, (struct pk_bytes){stream->window.data + offset, size});
+void pk_stream_release(const struct pk_stream *stream, size_t size) {
+    pk_file_release(&stream->file, (struct pk_bytes){stream->window.data, size});
 }
 
 static struct pk_error *copy_and_map(struct pk_stream *stream, int fd, const char *directory) {

@@ -34,8 +34,8 @@ PK_NODISCARD struct pk_error *pk_stream_advance(struct pk_stream *stream, size_t
 /* Makes the window of a mapped file far larger, until it advances. Release it as it is read. */
 void pk_stream_widen(struct pk_stream *stream);
 
-/* Gives back the memory of a part of the window, if that is mapped. It can still be read. */
-void pk_stream_release(const struct pk_stream *stream, size_t offset, size_t size);
+/* Gives back the memory of the window's start, if that is mapped. It can still be read. */
+void pk_stream_release(const struct pk_stream *stream, size_t size);
 
 /* Makes `file` hold all of an input that has not advanced. That may need a temporary file. */
 PK_NODISCARD struct pk_error *pk_stream_make_seekable(struct pk_stream *stream);

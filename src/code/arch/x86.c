@@ -9,7 +9,7 @@
 enum { MOST_NODES = 1 << 15, MOST_FORMS = 1 << 14 };
 
 /* A link is a node, or FIRST_FORM plus a form. The dead end's links all lead back to it. */
-enum { DEAD_END, ROOT, FIRST_FORM = MOST_NODES };
+enum { DEAD_END = 0, ROOT = 1, FIRST_FORM = MOST_NODES };
 
 /*
  * A trie of heads. It is sparse, so each step takes half a byte. No head is the start of another.
@@ -87,6 +87,7 @@ static void remember(struct pk_x86_forms *forms, struct pk_bytes head,
     atomic_store(link, (uint16_t)(FIRST_FORM + number));
 }
 
+/* Out of line, so that the lookup needs no room on the stack. */
 __attribute__((noinline)) static const struct pk_x86_form *
 learn(struct pk_x86_forms *forms, struct pk_bytes code, struct pk_x86_form *room) {
     ZydisDecodedInstruction in;

@@ -52,9 +52,9 @@ static inline uint64_t pk_x86_read(struct pk_bytes code, struct pk_x86_field fie
     const uint64_t word = pk_load_le64(PK_LIKELY(code.size - field.offset >= sizeof padded)
                                            ? bytes
                                            : memcpy(padded, bytes, field.size));
-    const uint64_t top = (uint64_t)(field.size > 0) << ((8U * field.size - 1) % 64);
-    const uint64_t sign = field.is_signed ? top : 0;
-    return ((word & (top | (top - (top > 0)))) ^ sign) - sign;
+    const unsigned spare = (64 - 8U * field.size) % 64;
+    const uint64_t at_top = field.size ? word << spare : 0;
+    return field.is_signed ? (uint64_t)((int64_t)at_top >> spare) : at_top >> spare;
 }
 
 #endif
