@@ -1,6 +1,10 @@
+#include <fcntl.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "base/cursor.h"
+#include "base/file.h"
 #include "base/interner.h"
 #include "base/json.h"
 #include "base/lines.h"
@@ -143,6 +147,42 @@ TEST(zlib_round_trips_and_checks_the_size) {
     assert_fails_with(pk_zlib_inflate(pk_writer_bytes(&out), plain, 22, PK_NOWHERE), "inflate");
 }
 
+TEST(a_file_is_scanned_in_windows_unless_it_is_counted_in) {
+    enum { SIZE = 300000, ITEM_SIZE = 48 };
+    static uint8_t content[SIZE];
+    for (size_t i = 0; i < SIZE; i++)
+        content[i] = (uint8_t)pk_hash_u64(i);
+    char path[] = P_tmpdir "/profkit-test-XXXXXX";
+    const int fd = mkstemp(path);
+    assert_int_equal(write(fd, content, SIZE), SIZE);
+
+    struct pk_file file;
+    struct pk_window window;
+    assert_ok(pk_file_open_to_scan(&file, path));
+    size_t done = 0;
+    for (struct pk_bytes rest = file.bytes; rest.size;) {
+        const struct pk_bytes next = pk_file_window(&file, &rest, ITEM_SIZE, &window);
+        assert_true(next.data == window.bytes && next.size % ITEM_SIZE == 0);
+        assert_memory_equal(next.data, content + done, next.size);
+        done += next.size;
+    }
+    assert_int_equal(done, SIZE);
+    pk_file_close(&file);
+
+    /* However small it is, a reader sees what its writer does next. */
+    assert_int_equal(ftruncate(fd, ITEM_SIZE), 0);
+    const struct flock lease = {.l_type = F_RDLCK, .l_start = 1, .l_len = ITEM_SIZE - 1};
+    assert_int_equal(fcntl(fd, F_OFD_SETLK, &lease), 0);
+    assert_ok(pk_file_open_to_scan(&file, path));
+    assert_int_equal(pwrite(fd, "new", 3, 0), 3);
+    struct pk_bytes rest = file.bytes;
+    assert_ptr_equal(pk_file_window(&file, &rest, ITEM_SIZE, &window).data, file.bytes.data);
+    assert_memory_equal(file.bytes.data, "new", 3);
+    pk_file_close(&file);
+    close(fd);
+    unlink(path);
+}
+
 static struct pk_error *fail_from_500(void *context, size_t task, unsigned worker) {
     (void)worker;
     if (task >= 500)
@@ -185,6 +225,7 @@ int main(void) {
         cmocka_unit_test(json_keeps_names_as_text),
         cmocka_unit_test(shell_words_are_quoted_only_where_they_need_it),
         cmocka_unit_test(zlib_round_trips_and_checks_the_size),
+        cmocka_unit_test(a_file_is_scanned_in_windows_unless_it_is_counted_in),
         cmocka_unit_test(batches_cover_each_item_once),
         cmocka_unit_test(parallel_for_returns_the_lowest_failure),
 

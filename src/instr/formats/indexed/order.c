@@ -60,9 +60,10 @@ static struct pk_error *find_entries(struct pk_indexed_order *order,
     PK_TRY(pk_allocate(&order->records, count));
     PK_TRY(pk_allocate(&order->entries, count));
     for (uint32_t first = 0, end = 0; first < count; first = end) {
-        do
+        do {
             order->records[end] = end;
-        while (++end < count && pk_instr_same_name(&records[end], &records[first]));
+            end++;
+        } while (end < count && pk_instr_same_name(&records[end], &records[first]));
         if (end - first > 1)
             PK_TRY(order_namesakes(records, order->records + first, end - first, as_seen));
         order->entries[order->entry_count++] =

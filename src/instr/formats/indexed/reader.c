@@ -75,10 +75,10 @@ static struct pk_error *read_bitmap(const struct indexed_reader *reader, struct 
                                     struct pk_instr_record *record) {
     struct pk_instr_profile *const profile = reader->profile;
     const size_t stride = reader->version >= PK_INDEXED_UNIFORMITY ? 1 : 8;
-    const uint64_t size = pk_read_u64(data);
-    const struct pk_bytes stored = pk_read_array(data, size, stride);
+    const uint64_t count = pk_read_u64(data);
+    const struct pk_bytes stored = pk_read_array(data, count, stride);
     pk_read_bytes(data, pk_padding_to_8(stored.size));
-    record->bitmap_size = (uint32_t)size;
+    record->bitmap_size = (uint32_t)count;
     for (size_t offset = 0; offset < stored.size; offset += stride)
         PK_TRY(pk_vector_push(&profile->bitmaps, stored.data[offset]));
 

@@ -10,7 +10,7 @@ enum { LANES_PER_LINE = PK_CACHE_LINE / sizeof(lanes), MEMOS_PER_SITE = 8, LOOKA
 
 /* Most code never runs, so the lines that counted are listed first, and only their sums fetched. */
 static uint64_t add_lines(lanes *sums, const lanes *counters, size_t line_count) {
-    uint16_t used[sizeof(struct pk_window) / PK_CACHE_LINE];
+    uint16_t used[sizeof(struct pk_window) / PK_CACHE_LINE] = {0};
     size_t used_count = 0;
     for (size_t i = 0; i < line_count * LANES_PER_LINE; i += LANES_PER_LINE) {
         const lanes bits = (counters[i] | counters[i + 1]) | (counters[i + 2] | counters[i + 3]);
