@@ -14,10 +14,16 @@ struct index_move {
 
 static struct pk_error *move_slots(void *context, struct pk_batch batch) {
     const struct index_move *const move = context;
+    /* Slots are empty at random, so those are dropped without a branch. */
+    struct pk_index_slot used[PK_BATCH_SIZE];
+    size_t count = 0;
     for (size_t i = batch.first; i < batch.end; i++) {
-        const struct pk_index_slot slot = move->from->slots[i];
-        struct pk_lookup at = pk_index_lookup(&move->to, slot.hash);
-        while (slot.row_plus_one && pk_shared_next_or_insert(&at, slot.row_plus_one - 1))
+        used[count] = move->from->slots[i];
+        count += used[count].row_plus_one != 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct pk_lookup at = pk_index_lookup(&move->to, used[i].hash);
+        while (pk_shared_next_or_insert(&at, used[i].row_plus_one - 1))
             ;
     }
     return NULL;

@@ -65,7 +65,7 @@ static struct pk_error *add_records(struct fdata_merger *merger, struct pk_intak
                                     const struct pk_fdata_parser *parser) {
     const size_t parts = pk_fdata_count_parts(parser);
     if (intake->is_leading)
-        PK_TRY(pk_fdata_sum_begin(&merger->sum, parser->text.size));
+        PK_TRY(pk_fdata_sum_begin(&merger->sum, parser->text));
     PK_AUTO_FREE struct pk_fdata_comparison *comparisons = NULL;
     PK_TRY(pk_allocate(&comparisons, parts));
     PK_TRY(pk_parallel_for(intake->is_leading ? merger->sum.threads : merger->threads_each, parts,

@@ -1,5 +1,6 @@
 #include "bolt/merge/fdata_sum.h"
 
+#include "base/newlines.h"
 #include "base/number.h"
 #include "base/pages.h"
 #include "base/shared_index.h"
@@ -75,22 +76,33 @@ static struct pk_error *parse_new_lines(struct pk_fdata_parser parser, struct pk
     return NULL;
 }
 
+/*
+ * Moving the index holds up all threads, so it grows fourfold while more rows are expected. It does
+ * not leap to that size, since an input may be many runs joined, which repeat their lines.
+ */
 static struct pk_error *grow(struct pk_fdata_sum *sum) {
     struct pk_fdata_table *const table = &sum->profile.code;
+    const size_t count = sum->lines.count;
+    if (count + PK_FDATA_BATCH_SIZE <= sum->room)
+        return NULL;
+    const size_t wanted =
+        pk_max(pk_min(3 * count, sum->expected_rows), count + PK_FDATA_BATCH_SIZE);
     PK_TRY(pk_vector_reserve_large(&table->records, PK_FDATA_BATCH_SIZE));
     PK_TRY(pk_vector_reserve_large(&sum->lines, PK_FDATA_BATCH_SIZE));
-    PK_TRY(pk_shared_reserve(&table->index, PK_FDATA_BATCH_SIZE, sum->threads));
+    PK_TRY(pk_shared_reserve(&table->index, wanted - count, sum->threads));
     sum->room =
         pk_min(pk_min(table->records.capacity, sum->lines.capacity), pk_index_room(&table->index));
     return NULL;
 }
 
-/* Untouched room costs nothing, and saves moving the rows as they grow. */
-struct pk_error *pk_fdata_sum_begin(struct pk_fdata_sum *sum, size_t input_size) {
-    enum { SHORT_LINE = 32, MOST_FORESEEN_ROWS = 4 << 20 };
-    const size_t rows = pk_min(input_size / SHORT_LINE, MOST_FORESEEN_ROWS);
-    PK_TRY(pk_vector_reserve_large(&sum->profile.code.records, rows));
-    PK_TRY(pk_vector_reserve(&sum->lines, rows));
+/* Untouched room costs nothing, and saves moving the rows as later inputs add theirs. */
+struct pk_error *pk_fdata_sum_begin(struct pk_fdata_sum *sum, struct pk_str text) {
+    enum { SAMPLE_SIZE = 16 << 10, MOST_EXPECTED_ROWS = 2 << 20 };
+    const struct pk_str sample = {text.data, pk_min(text.size, SAMPLE_SIZE)};
+    sum->expected_rows =
+        pk_min(pk_count_newlines(sample) * (1 + (text.size / SAMPLE_SIZE)), MOST_EXPECTED_ROWS);
+    PK_TRY(pk_vector_reserve_large(&sum->profile.code.records, 2 * sum->expected_rows));
+    PK_TRY(pk_vector_reserve(&sum->lines, 2 * sum->expected_rows));
     return grow(sum);
 }
 

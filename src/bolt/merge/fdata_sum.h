@@ -36,6 +36,7 @@ struct pk_fdata_sum {
     PK_VECTOR(struct pk_fdata_known_line) lines; /* One for each record. */
     PK_VECTOR(uint32_t) loads;                   /* The records that are loads, rising. */
     size_t room;                                 /* For so many rows, in every table. */
+    size_t expected_rows;                        /* From the first input. */
     uint64_t total; /* Once it is finished: no count is larger, even if all are folded. */
 
     /* Each thread counts the first rows by itself, since a small sum would be fought over. */
@@ -49,8 +50,8 @@ static inline struct pk_fdata_sum pk_fdata_sum_empty(unsigned threads) {
                                  PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
 }
 
-/* Call it before the first input is added, with the size of that. */
-PK_NODISCARD struct pk_error *pk_fdata_sum_begin(struct pk_fdata_sum *sum, size_t input_size);
+/* Call it before the first input is added, with the text of that. */
+PK_NODISCARD struct pk_error *pk_fdata_sum_begin(struct pk_fdata_sum *sum, struct pk_str text);
 
 /* A thread adds lines, and looks at rows, only between these. It should leave now and then. */
 static inline void pk_fdata_sum_enter(struct pk_fdata_sum *sum) {
