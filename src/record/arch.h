@@ -14,7 +14,7 @@ PK_NODISCARD struct pk_error *pk_arch_check(void);
 /*
  * Runs a thread's next instructions on a private copy of its registers and memory. While it exists,
  * a runner handles this process's fault signals, and any other signal that has a handler must be
- * blocked.
+ * blocked. Any thread may do the running, but only the tracer's can load.
  */
 struct pk_runner;
 

@@ -88,13 +88,27 @@ uint64_t pk_descriptor_least_read(struct pk_task_id task, uint64_t fd) {
     return copy < 0 ? 1 : least_read(copy);
 }
 
+static bool is_socket(enum pk_descriptor_kind kind) {
+    return pk_is_stream_socket(kind) || kind == PK_DESCRIPTOR_MESSAGES;
+}
+
+static bool waits_for_ever(int socket, int option) {
+    struct timeval timeout;
+    return getsockopt(socket, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof timeout}) == 0 &&
+           !timeout.tv_sec && !timeout.tv_usec;
+}
+
 bool pk_descriptor_waits_plainly(struct pk_task_id task, uint64_t fd) {
     const enum pk_descriptor_kind kind = pk_descriptor_kind(task, fd);
-    if (!pk_is_stream_socket(kind) && kind != PK_DESCRIPTOR_MESSAGES)
+    if (!is_socket(kind))
         return kind == PK_DESCRIPTOR_PIPE;
     PK_CLEANUP(close_copy) const int copy = copy_of(task, fd);
-    struct timeval timeout;
-    return copy >= 0 &&
-           getsockopt(copy, SOL_SOCKET, SO_RCVTIMEO, &timeout, &(socklen_t){sizeof timeout}) == 0 &&
-           !timeout.tv_sec && !timeout.tv_usec && least_read(copy) == 1;
+    return copy >= 0 && waits_for_ever(copy, SO_RCVTIMEO) && least_read(copy) == 1;
+}
+
+bool pk_descriptor_may_time_out(struct pk_task_id task, uint64_t fd) {
+    if (!is_socket(pk_descriptor_kind(task, fd)))
+        return false;
+    PK_CLEANUP(close_copy) const int copy = copy_of(task, fd);
+    return copy < 0 || !waits_for_ever(copy, SO_RCVTIMEO) || !waits_for_ever(copy, SO_SNDTIMEO);
 }

@@ -27,4 +27,7 @@ uint64_t pk_descriptor_least_read(struct pk_task_id task, uint64_t fd);
 /* Whether a read is known to wait for its first byte only, and with no timeout. */
 bool pk_descriptor_waits_plainly(struct pk_task_id task, uint64_t fd);
 
+/* Whether it is a socket that has a timeout, or of which that is unknown. */
+bool pk_descriptor_may_time_out(struct pk_task_id task, uint64_t fd);
+
 #endif

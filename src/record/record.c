@@ -218,24 +218,17 @@ static struct pk_error *record_until_end(struct session *session) {
     }
 }
 
-static void release_stopped_threads(struct pk_tracer *tracer) {
-    for (struct pk_trace_event event; pk_tracer_next(tracer, &event);)
-        if (event.kind != PK_TRACE_LOST)
-            pk_tracer_release(tracer, event.task.thread);
-    pk_tracer_forget_lost(tracer);
-}
-
 static void wait_for_command(struct pk_signals *signals, struct pk_tracer *tracer) {
-    for (release_stopped_threads(tracer);
+    for (pk_tracer_release_all(tracer);
          tracer->command && !tracer->command_has_ended && !signals->front_is_gone;
-         release_stopped_threads(tracer))
+         pk_tracer_release_all(tracer))
         sleep_until(signals, tracer, pk_now() + PK_SECOND);
 }
 
 static void attend_to_duties(struct pk_signals *signals, struct pk_tracer *tracer,
                              uint64_t deadline) {
-    for (release_stopped_threads(tracer); pk_tracer_has_duties(tracer) && pk_now() < deadline;
-         release_stopped_threads(tracer))
+    for (pk_tracer_release_all(tracer); pk_tracer_has_duties(tracer) && pk_now() < deadline;
+         pk_tracer_release_all(tracer))
         sleep_until(signals, tracer, pk_min(deadline, pk_now() + PK_SECOND));
 }
 
@@ -289,10 +282,10 @@ static struct pk_error *record_target(struct session *session) {
 /* Followed threads may stop at any time, and must not wait for a slow reader of the output. */
 static struct pk_error *complete_file(struct session *session, struct pk_record_result *result) {
     while (session->tracer->holds.count && !pk_spool_drain(&session->writer.spool)) {
-        release_stopped_threads(session->tracer);
+        pk_tracer_release_all(session->tracer);
         sleep_until(session->signals, session->tracer, pk_now() + PK_MILLISECOND);
     }
-    release_stopped_threads(session->tracer);
+    pk_tracer_release_all(session->tracer);
     PK_TRY(pk_burst_writer_commit(&session->writer));
     const char *const busiest_file = pk_burst_writer_busiest_file(&session->writer);
     result->samples = session->writer.samples;

@@ -13,9 +13,12 @@
 #include "record/clock.h"
 #include "record/descriptor.h"
 #include "record/interrupted.h"
+#include "record/pending.h"
 
 /* Linux transfers no more than this in one call. */
 enum { LARGEST_TRANSFER = 0x7ffff000, AIO_EVENT_SIZE = 32 };
+/* A program that has got less than it asked for reads again soon, if at all. */
+enum { CALLS_TO_PAY_DEBT = 16 };
 
 /* A call that has done `done` bytes or items, and the remainder that is being made of it. */
 struct cut {
@@ -69,15 +72,21 @@ static enum pk_descriptor_kind kind_of(const struct cut *cut, size_t argument) {
     return pk_descriptor_kind(cut->task, cut->given[argument]);
 }
 
-/* A write to a disk is never interrupted, so a short one has a cause that would only recur. */
-static bool finish_write(const struct cut *cut, struct rest rest) {
-    return transfer(cut, SYS_write, rest, 0) && kind_of(cut, 0) != PK_DESCRIPTOR_FILE &&
-           kind_of(cut, 0) != PK_DESCRIPTOR_OTHER;
+/* Control messages, the request to connect and the count of zero-copy sends went with the first
+ * part. */
+static bool finish_send(const struct cut *cut, struct rest rest, uint64_t flags) {
+    return transfer(cut, SYS_sendto, rest,
+                    (flags & ~(uint64_t)(MSG_FASTOPEN | MSG_ZEROCOPY)) | MSG_NOSIGNAL);
 }
 
-/* Control messages and the request to connect went with the first part. */
-static bool finish_send(const struct cut *cut, struct rest rest, uint64_t flags) {
-    return transfer(cut, SYS_sendto, rest, (flags & ~(uint64_t)MSG_FASTOPEN) | MSG_NOSIGNAL);
+/* A write to a disk is never interrupted, so a short one has a cause that would only recur. */
+static bool finish_write(const struct cut *cut, struct rest rest) {
+    const enum pk_descriptor_kind kind = rest.size ? kind_of(cut, 0) : PK_DESCRIPTOR_OTHER;
+    /* We could not take back a SIGPIPE that stayed pending. */
+    if (pk_is_stream_socket(kind) && pk_signal_is_blocked(cut->task.thread, SIGPIPE))
+        return finish_send(cut, rest, 0);
+    return kind != PK_DESCRIPTOR_FILE && kind != PK_DESCRIPTOR_OTHER &&
+           transfer(cut, SYS_write, rest, 0);
 }
 
 static bool read_up_to_least(const struct cut *cut, long number, struct rest rest, uint64_t flags) {
@@ -126,6 +135,19 @@ static bool finish_messages(const struct cut *cut) {
     cut->remainder->arguments[1] = message_address(cut->given, cut->done);
     cut->remainder->arguments[2] = count - cut->done;
     return cut->done < count;
+}
+
+/*
+ * The socket keeps an interruption as an error, so this is made even if it may not wait. The kernel
+ * has written back the time that is left, and would look at that only after another message.
+ */
+static bool finish_received_messages(const struct cut *cut) {
+    struct timespec left;
+    if (cut->given[3] & MSG_WAITFORONE ||
+        (cut->given[4] && pk_peek(cut->task.thread, cut->given[4], &left, sizeof left) &&
+         !left.tv_sec && !left.tv_nsec))
+        cut->remainder->arguments[3] |= MSG_DONTWAIT;
+    return finish_messages(cut);
 }
 
 /* On a stream, the last message that was counted may be unfinished. */
@@ -194,10 +216,8 @@ bool pk_call_remainder(struct pk_task_id task, const struct pk_system_call *call
         return finish_message(&cut, call->number == SYS_sendmsg);
     case SYS_sendmmsg:
         return finish_sent_messages(&cut);
-    case SYS_recvmmsg: /* The socket keeps the interruption as an error, which this consumes. */
-        if (given[3] & MSG_WAITFORONE)
-            remainder->arguments[3] |= MSG_DONTWAIT;
-        return finish_messages(&cut);
+    case SYS_recvmmsg:
+        return finish_received_messages(&cut);
     case SYS_sendfile: /* Into a pipe, it ends when that is full. */
         return repeat_for_less(&cut, 3) && kind_of(&cut, 0) != PK_DESCRIPTOR_PIPE;
     case SYS_copy_file_range:
@@ -255,6 +275,31 @@ static bool only_peeks(const struct pk_system_call *call) {
            (call->number == SYS_recvmsg && call->arguments[2] & MSG_PEEK);
 }
 
+static bool receives_bytes(const struct pk_system_call *call) {
+    return call->number == SYS_read || call->number == SYS_readv || call->number == SYS_preadv2 ||
+           call->number == SYS_recvfrom || call->number == SYS_recvmsg;
+}
+
+/*
+ * A connection reports its failure once, to the first call that has moved nothing. That would have
+ * been the thread's next one.
+ */
+static bool has_taken_failure(const struct pk_system_call *remainder) {
+    const int64_t error = -remainder->result;
+    return remainder->number != SYS_recvmmsg && remainder->number != SYS_sendmmsg &&
+           (error == ECONNRESET || error == ECONNABORTED || error == ETIMEDOUT ||
+            error == EHOSTUNREACH || error == ENETUNREACH || error == EHOSTDOWN);
+}
+
+/* Each remainder starts a socket's timeout anew, so one that is short may be the last. */
+static bool may_have_timed_out(struct pk_task_id task, const struct pk_system_call *remainder) {
+    const bool is_plain = remainder->number == SYS_read || remainder->number == SYS_write ||
+                          remainder->number == SYS_recvfrom || remainder->number == SYS_sendto;
+    const bool is_whole = is_plain && (uint64_t)remainder->result == remainder->arguments[2];
+    return !is_whole && pk_descriptor_may_time_out(
+                            task, remainder->arguments[remainder->number == SYS_splice ? 2 : 0]);
+}
+
 bool pk_call_add_remainder(struct pk_task_id task, struct pk_system_call *call,
                            const struct pk_system_call *remainder) {
     if (waits_for_events(call)) {
@@ -262,19 +307,45 @@ bool pk_call_add_remainder(struct pk_task_id task, struct pk_system_call *call,
             call->result = remainder->result;
         return false;
     }
+    /* The count of what was sent no longer says what has arrived, so the error can replace it. */
+    if (has_taken_failure(remainder) && !receives_bytes(call))
+        call->result = remainder->result;
     const int64_t more = remainder->result - (only_peeks(call) ? call->result : 0);
     if (more <= 0)
         return false;
-    if (call->number == SYS_sendmmsg && remainder->number != SYS_sendmmsg)
-        return lengthen_last_message(task.thread, call, more);
-    call->result += more;
+    if (call->number == SYS_sendmmsg && remainder->number != SYS_sendmmsg) {
+        if (!lengthen_last_message(task.thread, call, more))
+            return false;
+    } else {
+        call->result += more;
+    }
+    return !may_have_timed_out(task, remainder);
+}
+
+struct pk_debt pk_remainder_debt(const struct pk_system_call *call,
+                                 const struct pk_system_call *remainder) {
+    if (!has_taken_failure(remainder) || !receives_bytes(call))
+        return (struct pk_debt){0};
+    return (struct pk_debt){(int)call->arguments[0], remainder->result, CALLS_TO_PAY_DEBT};
+}
+
+bool pk_debt_pay(struct pk_debt *debt, struct pk_system_call *call) {
+    if (!debt->calls_left)
+        return false;
+    debt->calls_left--;
+    if ((int)call->arguments[0] != debt->fd || (call->number != SYS_close && !receives_bytes(call)))
+        return false;
+    debt->calls_left = 0;
+    if (call->number == SYS_close || call->result != 0)
+        return false;
+    call->result = debt->result;
     return true;
 }
 
 /* A pipe raises SIGPIPE even after part of a write, but a socket or a size limit does not. */
 int pk_remainder_own_signal(struct pk_task_id task, const struct pk_system_call *remainder) {
     if (remainder->result == -EFBIG)
-        return SIGXFSZ;
+        return pk_signal_is_blocked(task.thread, SIGXFSZ) ? 0 : SIGXFSZ;
     return remainder->result == -EPIPE && remainder->number == SYS_write &&
                    pk_is_stream_socket(pk_descriptor_kind(task, remainder->arguments[0]))
                ? SIGPIPE

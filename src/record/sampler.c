@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "record/clock.h"
+#include "record/errand.h"
 #include "record/identity.h"
 #include "record/interrupted.h"
 
@@ -164,13 +165,23 @@ static void run_paced(struct pk_sampler *sampler, struct pk_open_burst *current)
         current->spent += pk_call_cost(burst->call.number);
 }
 
-/* The runner must have been loaded. False if the maps may be out of date. */
-static bool try_leg(struct pk_sampler *sampler, struct pk_open_burst *current,
-                    const struct pk_maps *maps) {
+struct leg {
+    struct pk_sampler *sampler;
+    struct pk_open_burst *current;
+    struct pk_maps *maps;
+    bool doubts_maps;
+    bool has_lost_thread; /* It took so long that the thread was let go. */
+};
+
+/* The runner must have been loaded. */
+static void try_leg(void *untyped_leg) {
+    struct leg *const leg = untyped_leg;
+    struct pk_sampler *const sampler = leg->sampler;
+    struct pk_open_burst *const current = leg->current;
     struct pk_burst *const burst = &current->burst;
     if (sampler->last_run != current || pk_call_changes_mappings(burst->call.number) ||
         !pk_shadow_age(sampler->shadow))
-        pk_shadow_reset(sampler->shadow, current->task.thread, maps);
+        pk_shadow_reset(sampler->shadow, current->task.thread, leg->maps);
     sampler->last_run = current;
     const size_t known_pages = sampler->shadow->count;
     if (sampler->options->call_stacks && !burst->count)
@@ -182,23 +193,27 @@ static bool try_leg(struct pk_sampler *sampler, struct pk_open_burst *current,
         pk_runner_run(sampler->runner, sampler->shadow, burst);
         current->spent += burst->count - first;
     }
-    return burst->end != PK_BURST_FAULT && maps_hold(sampler->shadow, known_pages);
+    leg->doubts_maps = burst->end == PK_BURST_FAULT || !maps_hold(sampler->shadow, known_pages);
 }
 
-static struct pk_error *run_leg(struct pk_sampler *sampler, struct pk_open_burst *current,
-                                struct pk_maps *maps) {
+static struct pk_error *run_leg(struct leg *leg) {
+    struct pk_sampler *const sampler = leg->sampler;
+    struct pk_open_burst *const current = leg->current;
+    const pid_t thread = current->task.thread;
     const size_t first = current->burst.count;
     const uint64_t spent = current->spent;
-    if (try_leg(sampler, current, maps))
-        return NULL;
-    current->spent = spent;
-    current->burst.count = first;
-    current->burst.end = PK_BURST_FAULT;
-    if (pk_runner_load(sampler->runner, current->task.thread) == PK_GONE)
-        return NULL;
-    PK_TRY(read_maps(sampler, maps, current->task.thread));
-    try_leg(sampler, current, maps);
-    return NULL;
+    for (bool has_read_maps = false;; has_read_maps = true) {
+        leg->has_lost_thread =
+            !pk_errand_run((struct pk_errand){try_leg, leg}, sampler->tracer, thread);
+        if (!leg->has_lost_thread && (!leg->doubts_maps || has_read_maps))
+            return NULL;
+        current->spent = spent;
+        current->burst.count = first;
+        current->burst.end = leg->has_lost_thread ? PK_BURST_TOO_SLOW : PK_BURST_FAULT;
+        if (leg->has_lost_thread || pk_runner_load(sampler->runner, thread) == PK_GONE)
+            return NULL;
+        PK_TRY(read_maps(sampler, leg->maps, thread));
+    }
 }
 
 /* Returns whether another leg should follow. */
@@ -246,15 +261,16 @@ static struct pk_error *take_leg(struct pk_sampler *sampler, struct pk_open_burs
         charge(sampler, thread);
     }
     struct pk_maps *const maps = &pk_tasks_find(sampler->tasks, thread->id.process)->maps;
+    struct leg leg = {sampler, current, maps};
     if (!error)
-        error = run_leg(sampler, current, maps);
+        error = run_leg(&leg);
     current->code = code_at_start(burst, maps);
 
     const bool goes_on = !error && settle_leg(sampler, current);
     const uint64_t duration = pk_now() - sampler->stop_time;
     if (goes_on)
         pk_tracer_follow(sampler->tracer, thread->id.thread);
-    else
+    else if (!leg.has_lost_thread)
         pk_tracer_release(sampler->tracer, thread->id.thread);
     sampler->result->longest_stop = pk_max(sampler->result->longest_stop, duration);
     return error || goes_on ? error : close_burst(sampler, current);

@@ -241,8 +241,9 @@ static bool needs_sweep(const struct pk_followed_process *process, uint64_t turn
         (int64_t)(process->cpu_time - process->settled_time - time_of_threads(process));
     const uint64_t worth_a_sweep = pk_max(SHORTEST_FORK, threads * DEBT_PER_THREAD / 4);
     const bool has_just_gone_idle = process->idle_scans == DORMANT_SCANS / 2;
+    const uint64_t spacing = SCANS_PER_FULL_SCAN * (1 + (threads / THREADS_PER_FULL_SCAN));
     return unexplained > (int64_t)worth_a_sweep || has_just_gone_idle ||
-           turn % (SCANS_PER_FULL_SCAN * (1 + (threads / THREADS_PER_FULL_SCAN))) == 0;
+           turn / spacing != process->turn_at_reading / spacing;
 }
 
 /* A process of one thread is cheap to sweep, and may have forked just before it slept. */
@@ -277,6 +278,7 @@ static struct pk_error *update_process(struct pk_tasks *tasks,
         PK_TRY(update_busy_threads(tasks, process));
     if (is_doubtful || (needs_sweep(process, turn) && has_earned_sweep(process)))
         PK_TRY(sweep(tasks, process));
+    process->turn_at_reading = turn;
     return NULL;
 }
 

@@ -28,6 +28,7 @@ struct pk_followed_process {
     uint64_t sweep_debt;   /* Our CPU time in sweeps that it has not yet earned. */
     uint64_t next_family_search;
     uint64_t next_clock_reading;
+    uint64_t turn_at_reading; /* The last scan that read its clock, offset by its ID. */
     unsigned idle_scans;
     bool has_past;           /* It ran before the recording, and that time earns nothing. */
     unsigned failures;       /* To trace it, in a row. */

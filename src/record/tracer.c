@@ -5,9 +5,9 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "base/number.h"
 #include "record/clock.h"
 #include "record/interrupted.h"
+#include "record/pending.h"
 #include "record/remainder.h"
 
 /* A followed thread that takes longer to reach its call has gone another way. */
@@ -50,7 +50,7 @@ static void reap_held_threads(int number, siginfo_t *details, void *context) {
         if (task.thread != task.process &&
             waitid(P_PID, (id_t)task.thread, &event, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
             event.si_pid && event.si_code != CLD_TRAPPED)
-            waitpid(task.thread, NULL, __WALL | WNOHANG);
+            tracer->holds.items[i].is_reaped = waitpid(task.thread, NULL, __WALL | WNOHANG) > 0;
     }
     errno = cause;
 }
@@ -116,9 +116,14 @@ int pk_tracer_stop(struct pk_tracer *tracer, struct pk_task_id task) {
     return 0;
 }
 
+/* A thread that has been killed is ours until its end is reported, and an exec may wait for that.
+ */
 static void detach(struct pk_tracer *tracer, pid_t thread, int signal_number) {
-    request(PTRACE_DETACH, thread, (uintptr_t)signal_number);
-    forget(tracer, thread);
+    struct pk_hold *const hold = find_hold(tracer, thread);
+    if (ptrace(PTRACE_DETACH, thread, NULL, (void *)(uintptr_t)signal_number) == 0)
+        forget(tracer, thread);
+    else if (hold)
+        hold->state = PK_HOLD_RESTOPPING;
 }
 
 /* Lets the thread go as far as the point where the kernel decides whether to restart its call. */
@@ -148,13 +153,24 @@ static bool undo_failure(const struct pk_hold *hold, struct pk_system_call *call
     return true;
 }
 
-void pk_tracer_follow(struct pk_tracer *tracer, pid_t thread) {
-    struct pk_hold *const hold = find_hold(tracer, thread);
-    undo_failure(hold, &(struct pk_system_call){0});
+static void approach_next_call(struct pk_hold *hold) {
     hold->state = PK_HOLD_APPROACHING;
     hold->call_time = 0;
     hold->patience = pk_now() + TIME_TO_CALL;
-    request(PTRACE_SYSCALL, thread, 0);
+    request(PTRACE_SYSCALL, hold->task.thread, 0);
+}
+
+void pk_tracer_follow(struct pk_tracer *tracer, pid_t thread) {
+    struct pk_hold *const hold = find_hold(tracer, thread);
+    undo_failure(hold, &(struct pk_system_call){0});
+    approach_next_call(hold);
+}
+
+static void let_go(struct pk_tracer *tracer, struct pk_hold *hold) {
+    if (hold->debt.calls_left)
+        approach_next_call(hold);
+    else
+        detach(tracer, hold->task.thread, 0);
 }
 
 static bool find_remainder(const struct pk_hold *hold, const struct pk_system_call *call,
@@ -167,7 +183,7 @@ void pk_tracer_release(struct pk_tracer *tracer, pid_t thread) {
     struct pk_hold *const hold = find_hold(tracer, thread);
     struct pk_system_call call, remainder;
     if (!undo_failure(hold, &call) || !find_remainder(hold, &call, &remainder)) {
-        detach(tracer, thread, 0);
+        let_go(tracer, hold);
         return;
     }
     hold->state = PK_HOLD_ENTERING;
@@ -177,58 +193,36 @@ void pk_tracer_release(struct pk_tracer *tracer, pid_t thread) {
     request(PTRACE_SYSCALL, thread, 0);
 }
 
-static bool has_signal_in(pid_t thread, uint32_t queue, uint64_t *blocked) {
-    siginfo_t pending[32];
-    struct __ptrace_peeksiginfo_args which = {.flags = queue, .nr = PK_COUNT_OF(pending)};
-    const long count = ptrace(PTRACE_PEEKSIGINFO, thread, &which, pending);
-    if (count > 0)
-        ptrace(PTRACE_GETSIGMASK, thread, (void *)sizeof *blocked, blocked);
-    for (long i = 0; i < count; i++)
-        /* SIGCONT wakes a seized thread even if it is blocked. */
-        if (!(*blocked >> (pending[i].si_signo - 1) & 1) || pending[i].si_signo == SIGCONT)
-            return true;
-    return false;
-}
-
-/* A traced thread is woken even by a signal that it ignores, which may have cut its call short. */
-static bool has_signal(pid_t thread) {
-    uint64_t blocked = 0;
-    return has_signal_in(thread, 0, &blocked) ||
-           has_signal_in(thread, PTRACE_PEEKSIGINFO_SHARED, &blocked);
-}
-
 /* Adds what the remainder has done to the thread's own call. */
 static void end_transfer(struct pk_tracer *tracer, struct pk_hold *hold) {
     const pid_t thread = hold->task.thread;
     struct pk_system_call remainder = {0};
     pk_system_call_get(thread, &remainder);
-    const bool has_grown = pk_call_add_remainder(hold->task, &hold->call, &remainder);
+    const bool is_unfinished = pk_call_add_remainder(hold->task, &hold->call, &remainder);
     pk_system_call_set(thread, &hold->call);
     hold->own_signal = pk_remainder_own_signal(hold->task, &remainder);
+    hold->debt = pk_remainder_debt(&hold->call, &remainder);
     if (hold->own_signal) {
         hold->state = PK_HOLD_LEAVING;
         request(PTRACE_SYSCALL, thread, 0);
-    } else if (has_grown || pk_result_is_interruption(remainder.result) ||
-               (remainder.result > 0 && has_signal(thread))) {
+    } else if (is_unfinished || pk_result_is_interruption(remainder.result) ||
+               (remainder.result > 0 && pk_signal_is_pending(thread))) {
         stop_again(hold);
     } else {
-        detach(tracer, thread, 0);
+        let_go(tracer, hold);
     }
 }
 
-static bool is_in_mask(struct pk_str status, const char *label, int signal_number) {
-    uint64_t mask;
-    return pk_parse_digits(pk_proc_field(status, label), 16, &mask) &&
-           mask >> (signal_number - 1) & 1;
-}
-
-/* The kernel discards such a signal, unless the thread is traced. */
-static bool is_ignored(struct pk_tracer *tracer, pid_t thread, int number) {
-    const struct pk_str status = pk_proc_read(&tracer->text, "/proc/%d/status", thread);
-    const bool by_default =
-        number == SIGCHLD || number == SIGWINCH || number == SIGURG || number == SIGCONT;
-    return is_in_mask(status, "SigIgn:", number) ||
-           (by_default && !is_in_mask(status, "SigCgt:", number));
+static void end_followed_call(struct pk_hold *hold) {
+    const pid_t thread = hold->task.thread;
+    struct pk_system_call call;
+    const bool is_known = pk_system_call_get(thread, &call);
+    if (is_known && pk_debt_pay(&hold->debt, &call))
+        pk_system_call_set(thread, &call);
+    if (is_known && (pk_result_is_interruption(call.result) || pk_signal_is_pending(thread)))
+        stop_again(hold);
+    else
+        hold->state = PK_HOLD_RETURNED;
 }
 
 static void handle_call_stop(struct pk_tracer *tracer, struct pk_hold *hold) {
@@ -251,17 +245,10 @@ static void handle_call_stop(struct pk_tracer *tracer, struct pk_hold *hold) {
             detach(tracer, thread, 0);
         break;
     case PK_HOLD_CALLING:
-        if (pk_system_call_get(thread, &call) &&
-            (pk_result_is_interruption(call.result) || has_signal(thread)))
-            stop_again(hold);
-        else
-            hold->state = PK_HOLD_RETURNED;
+        end_followed_call(hold);
         break;
-    case PK_HOLD_STOPPING: /* It has entered a call after all, which has used up our request. */
+    default: /* It has entered a call before the stop that we expected. */
         stop_again(hold);
-        break;
-    default:
-        detach(tracer, thread, 0);
     }
 }
 
@@ -282,8 +269,8 @@ static bool handle_stop(struct pk_tracer *tracer, struct pk_hold *hold, int stat
         return true;
     if (hold->state == PK_HOLD_LEAVING && status == hold->own_signal)
         detach(tracer, thread, 0);
-    else if (!is_settled &&
-             (status == REQUESTED_STOP || (is_signal && is_ignored(tracer, thread, status))))
+    else if (!is_settled && (status == REQUESTED_STOP ||
+                             (is_signal && pk_signal_is_ignored(&tracer->text, thread, status))))
         pk_tracer_release(tracer, thread);
     else /* A signal to deliver, or job control, which stays in force. */
         detach(tracer, thread, is_signal ? status : 0);
@@ -307,7 +294,20 @@ static void handle_end(struct pk_tracer *tracer, pid_t task) {
     }
 }
 
+static bool take_reaped(struct pk_tracer *tracer, struct pk_trace_event *event) {
+    for (size_t i = 0; i < tracer->holds.count; i++) {
+        if (!tracer->holds.items[i].is_reaped)
+            continue;
+        *event = (struct pk_trace_event){tracer->holds.items[i].task, PK_TRACE_LOST};
+        forget(tracer, event->task.thread);
+        return true;
+    }
+    return false;
+}
+
 bool pk_tracer_next(struct pk_tracer *tracer, struct pk_trace_event *event) {
+    if (take_reaped(tracer, event))
+        return true;
     for (;;) {
         /* A stop is not consumed, so that its signal is still delivered if we die now. */
         siginfo_t news = {0};
@@ -333,6 +333,13 @@ bool pk_tracer_next(struct pk_tracer *tracer, struct pk_trace_event *event) {
         if (was_followed && !is_followed(find_hold(tracer, news.si_pid)))
             return true;
     }
+}
+
+void pk_tracer_release_all(struct pk_tracer *tracer) {
+    for (struct pk_trace_event event; pk_tracer_next(tracer, &event);)
+        if (event.kind != PK_TRACE_LOST)
+            pk_tracer_release(tracer, event.task.thread);
+    pk_tracer_forget_lost(tracer);
 }
 
 void pk_tracer_forget_lost(struct pk_tracer *tracer) {

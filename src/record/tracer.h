@@ -7,8 +7,7 @@
 #ifndef PK_RECORD_TRACER_H
 #define PK_RECORD_TRACER_H
 
-#include "record/arch.h"
-#include "record/thread.h"
+#include "record/remainder.h"
 
 /* A thread that we trace. */
 struct pk_hold {
@@ -26,6 +25,8 @@ struct pk_hold {
     struct pk_system_call call; /* As the thread made it, with the result so far. */
     uint64_t call_time; /* When a followed thread entered it. Zero if we did not see that. */
     int own_signal;
+    struct pk_debt debt;
+    bool is_reaped;    /* Its end will not be reported. */
     uint64_t patience; /* Until then, an approaching thread is not stopped anew. */
 };
 
@@ -73,6 +74,9 @@ enum pk_call_state pk_tracer_call_state(const struct pk_tracer *tracer, pid_t th
 void pk_tracer_follow(struct pk_tracer *tracer, pid_t thread);
 
 void pk_tracer_release(struct pk_tracer *tracer, pid_t thread);
+
+/* Releases every thread that has stopped by now, with no events. */
+void pk_tracer_release_all(struct pk_tracer *tracer);
 
 /* A first thread that ends before the others does so without a report. Call this now and then. */
 void pk_tracer_forget_lost(struct pk_tracer *tracer);

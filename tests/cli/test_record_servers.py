@@ -6,7 +6,7 @@ import shutil
 import signal
 import stat
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -79,6 +79,41 @@ def test_a_thread_that_sleeps_between_requests_is_sampled(tmp_path, sandbox):
 def test_calls_and_signals_are_undisturbed(tmp_path, sandbox, case):
     for options in (["-F", 30000, "--burst=32"], ["-F", 3000]):
         watch(tmp_path, sandbox, case, *options, "-o", "/dev/null")
+
+
+def mishaps():
+    return compiled("-O2", "-D_GNU_SOURCE", "-pthread", PROGRAMS / "mishaps.c", name="mishaps")
+
+
+@pytest.mark.parametrize(
+    "case", ["reset-write", "reset-read", "trickle", "expired", "blocked-pipe", "zero-copy"])
+def test_calls_that_end_early_by_themselves_are_undisturbed(case):
+    """Without perf events more stops land in calls."""
+    assert run(confined(), "no-perf", PROFKIT, "record", "-F", 3000, "-o", "/dev/null", mishaps(),
+               case).out == "done\n"
+
+
+def test_a_pager_in_the_target_is_never_kept_waiting_for_its_own_page():
+    said = run(PROFKIT, "record", "-F", 5000, "-o", "/dev/null", mishaps(), "pager").out
+    if said == "not permitted\n":
+        pytest.skip("only root may page for the kernel")
+    assert said == "done\n"
+
+
+def has_live_member(group):
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            state, _, its_group = path.read_text().rpartition(")")[2].split()[:3]
+            if int(its_group) == group and state != "Z":
+                return True
+    return False
+
+
+def test_the_recorder_ends_after_execs_have_killed_threads_that_it_held(tmp_path):
+    with started(tmp_path, PROFKIT, "record", "-F", 5000, "-o", "/dev/null", mishaps(), "execs",
+                 60) as recorder:
+        assert recorder.communicate()[0] == "done\n"
+        wait_until(lambda: not has_live_member(recorder.pid))
 
 
 @pytest.mark.parametrize("case", ["sleepers", "children"])

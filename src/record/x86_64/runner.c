@@ -1,6 +1,7 @@
 /* The runner: loads a thread into the machine, and serves the machine until the burst ends. */
 #include <cpuid.h>
 #include <elf.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -20,7 +21,8 @@ struct pk_runner {
     struct machine machine;
     struct guest_memory memory;
     struct translated_blocks blocks;
-    uint64_t start; /* The thread's instruction pointer. */
+    uint64_t start;  /* The thread's instruction pointer. */
+    pthread_t owner; /* Its signal stack is ours for good, and any other thread's during a run. */
     stack_t old_signal_stack;
     struct sigaction old_actions[PK_COUNT_OF(fault_signals)];
 };
@@ -58,9 +60,16 @@ static void on_fault(int number, siginfo_t *details, void *untyped_context) {
         raise(number);
 }
 
+static stack_t use_signal_stack(struct pk_runner *runner) {
+    stack_t old;
+    sigaltstack(&(stack_t){.ss_sp = runner->signal_stack, .ss_size = sizeof runner->signal_stack},
+                &old);
+    return old;
+}
+
 static void catch_faults(struct pk_runner *runner) {
-    const stack_t stack = {.ss_sp = runner->signal_stack, .ss_size = sizeof runner->signal_stack};
-    sigaltstack(&stack, &runner->old_signal_stack);
+    runner->owner = pthread_self();
+    runner->old_signal_stack = use_signal_stack(runner);
     const struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     sigset_t faults;
     sigemptyset(&faults);
@@ -113,6 +122,16 @@ static bool load_vector_state(struct machine *machine, pid_t thread) {
     return true;
 }
 
+/* Intel's processors also set the resume flag when an interrupt comes in the middle of one. */
+static bool is_at_repeated_copy(pid_t thread, uint64_t address) {
+    enum { REP = 0xf3, REX_W = 0x48, MOVS = 0xa4, STOS = 0xaa, WIDE = 1 };
+    uint8_t code[3];
+    if (!pk_peek(thread, address, code, sizeof code) || code[0] != REP)
+        return false;
+    const int opcode = code[code[1] == REX_W ? 2 : 1] & ~WIDE;
+    return opcode == MOVS || opcode == STOS;
+}
+
 enum pk_thread_place pk_runner_load(struct pk_runner *runner, pid_t thread) {
     struct user_regs_struct r;
     if (ptrace(PTRACE_GETREGS, thread, NULL, &r) != 0)
@@ -132,7 +151,8 @@ enum pk_thread_place pk_runner_load(struct pk_runner *runner, pid_t thread) {
         return PK_GONE;
     if ((int64_t)r.orig_rax >= 0)
         return PK_IN_SYSTEM_CALL;
-    return r.eflags & FLAG_RESUME ? PK_IN_FAULT : PK_IN_PROGRAM;
+    return r.eflags & FLAG_RESUME && !is_at_repeated_copy(thread, r.rip) ? PK_IN_FAULT
+                                                                         : PK_IN_PROGRAM;
 }
 
 bool pk_runner_is_after(const struct pk_runner *runner, const struct pk_call_site *call) {
@@ -192,12 +212,16 @@ static void run_from(struct pk_runner *runner, uint64_t start, struct pk_burst *
     machine->exit = EXIT_NEW_BLOCK;
     machine->address = start;
 
+    const bool is_borrowed = !pthread_equal(pthread_self(), runner->owner);
+    const stack_t usual_stack = is_borrowed ? use_signal_stack(runner) : (stack_t){0};
     /* Serving does no floating-point arithmetic, so our own settings can wait until the end. */
     alignas(16) uint8_t host_state[512];
     __asm__ volatile("fxsave64 %0" : "=m"(host_state));
     while (serve(runner))
         pk_machine_enter(machine);
     __asm__ volatile("fxrstor64 %0" : : "m"(host_state) : "memory");
+    if (is_borrowed)
+        sigaltstack(&usual_stack, NULL);
 
     burst->count = (size_t)(machine->log - burst->branches);
     burst->work_done = (uint64_t)(work - machine->work_left);
