@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 
+#include "base/pages.h"
 #include "base/parallel.h"
 #include "instr/formats/formats.h"
 #include "instr/formats/raw/traces.h"
@@ -240,6 +241,18 @@ static struct pk_error *find_only_heaps(struct merger *merger) {
     return NULL;
 }
 
+static struct pk_error *add_heaps(const struct merger *merger, struct pk_memprof *sum) {
+    for (size_t i = 0; i < merger->job->input_count; i++) {
+        if (!merger->heaps[i])
+            continue;
+        if (!sum->is_present)
+            pk_return_free_memory();
+        PK_TRY(pk_memprof_add(sum, merger->heaps[i]));
+        pk_memprof_deinit(merger->heaps[i]);
+    }
+    return NULL;
+}
+
 struct pk_error *pk_instr_merge(const struct pk_merge_job *job,
                                 const struct pk_instr_merge_options *options,
                                 struct pk_instr_profile *profile) {
@@ -265,12 +278,7 @@ struct pk_error *pk_instr_merge(const struct pk_merge_job *job,
     struct pk_losses losses;
     PK_TRY(pk_add_in_any_order(job, &steps, &merger, &losses));
     PK_TRY(pk_parallel_for(steps.workers, steps.workers, flush_cache, &merger));
-    for (size_t i = 0; i < job->input_count; i++) {
-        if (!merger.heaps[i])
-            continue;
-        PK_TRY(pk_memprof_add(&profile->heap, merger.heaps[i]));
-        pk_memprof_deinit(merger.heaps[i]);
-    }
+    PK_TRY(add_heaps(&merger, &profile->heap));
     PK_TRY(pk_reservoir_finish(&merger.reservoir, job->reporter, profile));
     PK_TRY(pk_instr_sum_finish(&merger.sum, job, options->sparse, &losses, profile));
     return pk_losses_judge(&losses);
