@@ -21,8 +21,8 @@ static bool ends_within(pthread_t helper, uint64_t time) {
 
 bool pk_errand_run(struct pk_errand errand, struct pk_tracer *tracer, pid_t thread) {
     pthread_t helper;
-    /* A thread is not its own pager. */
-    if (tracer->holds.count == 1 || pthread_create(&helper, NULL, run_errand, &errand) != 0) {
+    const bool may_hold_pager = errand.has_siblings || tracer->holds.count > 1;
+    if (!may_hold_pager || pthread_create(&helper, NULL, run_errand, &errand) != 0) {
         errand.run(errand.context);
         return true;
     }

@@ -168,7 +168,7 @@ static void run_paced(struct pk_sampler *sampler, struct pk_open_burst *current)
 struct leg {
     struct pk_sampler *sampler;
     struct pk_open_burst *current;
-    struct pk_maps *maps;
+    struct pk_followed_process *process;
     bool doubts_maps;
     bool has_lost_thread; /* It took so long that the thread was let go. */
 };
@@ -181,7 +181,7 @@ static void try_leg(void *untyped_leg) {
     struct pk_burst *const burst = &current->burst;
     if (sampler->last_run != current || pk_call_changes_mappings(burst->call.number) ||
         !pk_shadow_age(sampler->shadow))
-        pk_shadow_reset(sampler->shadow, current->task.thread, leg->maps);
+        pk_shadow_reset(sampler->shadow, current->task.thread, &leg->process->maps);
     sampler->last_run = current;
     const size_t known_pages = sampler->shadow->count;
     if (sampler->options->call_stacks && !burst->count)
@@ -202,9 +202,9 @@ static struct pk_error *run_leg(struct leg *leg) {
     const pid_t thread = current->task.thread;
     const size_t first = current->burst.count;
     const uint64_t spent = current->spent;
+    const struct pk_errand errand = {try_leg, leg, leg->process->threads.count > 1};
     for (bool has_read_maps = false;; has_read_maps = true) {
-        leg->has_lost_thread =
-            !pk_errand_run((struct pk_errand){try_leg, leg}, sampler->tracer, thread);
+        leg->has_lost_thread = !pk_errand_run(errand, sampler->tracer, thread);
         if (!leg->has_lost_thread && (!leg->doubts_maps || has_read_maps))
             return NULL;
         current->spent = spent;
@@ -212,7 +212,7 @@ static struct pk_error *run_leg(struct leg *leg) {
         current->burst.end = leg->has_lost_thread ? PK_BURST_TOO_SLOW : PK_BURST_FAULT;
         if (leg->has_lost_thread || pk_runner_load(sampler->runner, thread) == PK_GONE)
             return NULL;
-        PK_TRY(read_maps(sampler, leg->maps, thread));
+        PK_TRY(read_maps(sampler, &leg->process->maps, thread));
     }
 }
 
@@ -260,11 +260,10 @@ static struct pk_error *take_leg(struct pk_sampler *sampler, struct pk_open_burs
         current->has_begun = true;
         charge(sampler, thread);
     }
-    struct pk_maps *const maps = &pk_tasks_find(sampler->tasks, thread->id.process)->maps;
-    struct leg leg = {sampler, current, maps};
+    struct leg leg = {sampler, current, pk_tasks_find(sampler->tasks, thread->id.process)};
     if (!error)
         error = run_leg(&leg);
-    current->code = code_at_start(burst, maps);
+    current->code = code_at_start(burst, &leg.process->maps);
 
     const bool goes_on = !error && settle_leg(sampler, current);
     const uint64_t duration = pk_now() - sampler->stop_time;
