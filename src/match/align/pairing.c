@@ -477,3 +477,8 @@ void pk_pairing_deinit(struct pk_pairing *pairing) {
     side_deinit(&pairing->old);
     side_deinit(&pairing->new);
 }
+
+void pk_pairing_trim(struct pk_pairing *pairing, size_t block_count) {
+    if (pairing->old.blocks.count + pairing->new.blocks.count <= 4 * block_count)
+        pk_pairing_deinit(pairing);
+}

@@ -54,6 +54,9 @@ PK_NODISCARD struct pk_error *pk_pair_blocks(struct pk_pairing *pairing, const s
 size_t pk_pair_edges(const struct pk_pairing *pairing, const struct pk_plan *plan,
                      struct pk_block_pair pair, uint32_t *old_edges);
 
+/* Gives back the tables, if making them again would cost no more than a body of this size does. */
+void pk_pairing_trim(struct pk_pairing *pairing, size_t block_count);
+
 void pk_pairing_deinit(struct pk_pairing *pairing);
 
 #endif

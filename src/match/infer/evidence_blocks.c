@@ -215,6 +215,7 @@ struct pk_error *pk_evidence_from_blocks(struct pk_evidence *evidence) {
     PK_TRY(pk_allocate(&poll.edges, starts[body->block_count] - starts[0]));
     PK_TRY(pk_allocate(&poll.old_edges, starts[body->block_count] - starts[0]));
     PK_TRY(vote(&poll));
+    pk_pairing_trim(evidence->pairing, body->block_count);
     struct pk_fit *const fit = &evidence->fit;
     for (size_t i = 0; !new->has_lines && !new->is_ir && i < fit->goals.count; i++) {
         const struct pk_fit_goal *const goal = &fit->goals.items[i];
