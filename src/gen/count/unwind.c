@@ -50,10 +50,19 @@ struct unwinder {
     unsigned worker_count;
 };
 
+/* The lock is held for a few microseconds, which is less than it takes to sleep and be woken. */
+static void lock_program(struct unwinder *unwinder) {
+    enum { MOST_TRIES = 1000 };
+    for (unsigned i = 0; i < MOST_TRIES; i++)
+        if (!pthread_mutex_trylock(&unwinder->program_lock))
+            return;
+    pthread_mutex_lock(&unwinder->program_lock);
+}
+
 /* Evaluates a fallible call that reads the program, which decodes it as it goes. */
 #define WITH_PROGRAM(unwinder, call)                                                               \
     ({                                                                                             \
-        pthread_mutex_lock(&(unwinder)->program_lock);                                             \
+        lock_program(unwinder);                                                                    \
         struct pk_error *const outcome_ = (call);                                                  \
         pthread_mutex_unlock(&(unwinder)->program_lock);                                           \
         outcome_;                                                                                  \
