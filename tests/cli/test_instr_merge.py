@@ -204,6 +204,18 @@ def test_the_first_shape_wins(tmp_path, other, message):
                                              sizes=[{4: 6 if "bitmap" in message else 4}])])
 
 
+@pytest.mark.parametrize("place", [5, 9, 13])
+def test_the_first_shape_wins_when_a_thread_takes_over_earlier_inputs(tmp_path, place):
+    """The first inputs are slow to read, so threads that had the last ones come to help."""
+    slow = [raw_profile([Function(f"g{n}_{i}", [1]) for i in range(1000)]) for n in range(place)]
+    first, other = (raw_profile([Function("f", counters)]) for counters in ([1, 1], [1, 1, 1]))
+    paths = write_all(tmp_path, [*slow, first, other, *[first] * 30])
+    for threads in (2, 3, 7):
+        done = profkit("merge", "--text", "-j", threads, *paths)
+        assert f"{paths[place + 1]}: f: " in done.err and f"with {paths[place]}" in done.err
+        assert as_text([Function("f", [31, 31])]).partition("f\n")[2] in done.out
+
+
 def test_a_small_conflict_is_counted_and_a_function_that_never_ran_loses_none(tmp_path):
     busy = Function("busy", [97])
     paths = write_all(tmp_path, [raw_profile([busy, Function("f", counters)])
