@@ -51,8 +51,8 @@ test-sanitized:
 test-races:
 	@scripts/need-packages build demo test
 	@cmake -S . -B build/races -G Ninja -DPROFKIT_TESTS=ON $(RACE_FLAGS) $(CMAKE_FLAGS) --log-level=NOTICE
-	@cmake --build build/races --target profkit test_api test_base
-	@ctest --test-dir build/races --output-on-failure -R '^test_(api|base)$$'
+	@cmake --build build/races --target profkit test_api test_base test_pipeline test_x86
+	@ctest --test-dir build/races --output-on-failure -R '^test_(api|base|pipeline|x86)$$'
 	@PROFKIT_BUILD=build/races $(PYTHON) -m pytest -q $(PYTEST_FLAGS) -k '$(THREADED_TESTS)'
 
 # Makes build/coverage-site. Tests that a profiling build upsets still count for what they ran.

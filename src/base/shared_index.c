@@ -1,7 +1,6 @@
 #include "base/shared_index.h"
 
 #include "base/number.h"
-#include "base/pages.h"
 #include "base/parallel.h"
 
 /* Moving fewer takes no longer than starting a thread. */
@@ -35,13 +34,6 @@ struct pk_error *pk_shared_reserve(struct pk_index *index, size_t extra, uint64_
         return NULL;
     struct index_move move = {index};
     PK_TRY(pk_index_reserve(&move.to, count));
-    size_t z = move.to.capacity * 8;
-    if (getenv("HUGE") && z >= 2 << 20) {
-        free(move.to.slots);
-        move.to.slots = aligned_alloc(2 << 20, z);
-        pk_prefer_huge_pages(move.to.slots, z);
-        memset(move.to.slots, 0, z);
-    }
     move.to.count = index->count;
     struct pk_error *const error =
         pk_parallel_batches(pk_thread_count(threads, index->capacity / SLOTS_PER_THREAD),

@@ -110,3 +110,8 @@ def test_threads_name_the_bad_line_of_yaml(tmp_path, old, new, message):
     line = text[:text.index(old)].count("\n") + 1 + ("guid" in new)
     error = merged(tmp_path, text, text.replace(old, new), status=1).err
     assert f"1.prof:{line}: {message}" in error
+
+
+def test_a_damaged_line_is_refused_even_if_another_input_has_its_edge(tmp_path):
+    good = "1 f 10 1 g 0 3 5\n"
+    assert "1.prof:2" in merged(tmp_path, good, good + good.replace("3", "3\r"), status=1).err

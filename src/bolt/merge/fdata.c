@@ -118,6 +118,7 @@ static void clear_sum(void *sum) {
     struct fdata_merger *const merger = sum;
     pk_fdata_sum_clear(&merger->sum);
     pk_vector_deinit(&merger->reference.functions);
+    pk_vector_deinit(&merger->reference.links);
     merger->reference.rows = 0;
 }
 

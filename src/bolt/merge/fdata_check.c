@@ -10,15 +10,18 @@ static struct pk_error *study_lines(struct pk_fdata_reference *reference,
     reference->rows = reference->sum->lines.count;
     PK_TRY(pk_vector_extend(&reference->functions, reference->sum->profile.names.strings.count -
                                                        reference->functions.count));
+    PK_TRY(pk_vector_extend(&reference->links, reference->rows - reference->links.count));
     for (size_t i = 0; i < batch->count; i++) {
         const struct pk_fdata_line *const line = &batch->lines[i];
         if (line->function == PK_NONE)
             continue;
         struct pk_reference_function *const known = &reference->functions.items[line->function];
         known->hot_edges += line->count >= LEAST_HOT_COUNT;
-        if (!known->end_row || line->row < known->first_row)
-            known->first_row = line->row;
-        known->end_row = (uint32_t)pk_max(known->end_row, line->row + 1);
+        uint32_t *const link = &reference->links.items[line->row];
+        if (*link) /* The line is repeated. */
+            continue;
+        *link = known->last_link ? known->last_link : line->row + 1;
+        known->last_link = line->row + 1;
     }
     return NULL;
 }
@@ -38,9 +41,9 @@ static uint64_t part_around(const struct pk_fdata_reference *reference, uint32_t
     const struct pk_reference_function known = reference->functions.items[function];
     /* The nearest ends of edges on each side: twice the offset, plus one for a source. */
     uint64_t below = 0, above = UINT64_MAX;
-    for (uint32_t row = known.first_row; row < known.end_row; row++) {
-        if (reference->sum->lines.items[row].function != function)
-            continue;
+    for (uint32_t link = known.last_link, last = 0; link != last;
+         last = link, link = reference->links.items[link - 1]) {
+        const uint32_t row = link - 1;
         const struct pk_fdata_record *const edge = &reference->sum->profile.code.records.items[row];
         const uint64_t ends[] = {2 * edge->from.offset + 1, 2 * edge->to.offset};
         for (size_t i = 0; i < PK_COUNT_OF(ends); i++) {

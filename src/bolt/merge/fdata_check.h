@@ -9,10 +9,10 @@
 #include "bolt/merge/fdata_sum.h"
 #include "profile/driver.h"
 
-/* A function's local edges in the reference. Other rows may lie among them. */
+/* A function's local edges in the reference. */
 struct pk_reference_function {
     uint32_t hot_edges;
-    uint32_t first_row, end_row;
+    uint32_t last_link; /* Zero if it has none. */
 };
 
 struct pk_fdata_reference {
@@ -20,6 +20,8 @@ struct pk_fdata_reference {
     const char *path;
     size_t rows;                                       /* The first so many of the sum. */
     PK_VECTOR(struct pk_reference_function) functions; /* By name. */
+    /* By row. A link is a row plus one, and leads to the function's edge before, or to itself. */
+    PK_VECTOR(uint32_t) links;
 };
 
 /* Takes note of the reference's own lines, once they are in the sum. Threads may call it. */

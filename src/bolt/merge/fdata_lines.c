@@ -49,7 +49,7 @@ struct pk_fdata_parser pk_fdata_part(const struct pk_fdata_parser *whole, size_t
 /* These read the number that ends at `end`, and return where the blank before it is, or null. */
 
 static const char *take_any_count(const char *start, const char *end, uint64_t *count) {
-    while (end > start && (pk_is_blank(end[-1]) || end[-1] == '\r'))
+    while (end > start && pk_is_blank(end[-1]))
         end--;
     const char *digits = end;
     while (digits > start && !pk_is_blank(digits[-1]))
@@ -90,7 +90,10 @@ static inline const char *take_small_count(const char *start, const char *end, u
 static size_t read_counts(const char *end, bool has_plain_samples, struct pk_fdata_line *line) {
     const char *const start = line->start;
     line->mispredicted = 0;
-    const char *places_end = take_count(start, end, &line->count);
+    const char *text_end = end;
+    while (text_end > start && (text_end[-1] == '\r' || pk_is_blank(text_end[-1])))
+        text_end--;
+    const char *places_end = take_count(start, text_end, &line->count);
     if (places_end && !has_plain_samples && *start < '3')
         places_end = take_small_count(start, places_end, &line->mispredicted);
     return (size_t)((places_end ? places_end : end + 1) - start);

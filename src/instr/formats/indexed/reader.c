@@ -154,7 +154,8 @@ static struct pk_error *read_bucket(const struct indexed_reader *reader, struct 
 
 /* The buckets lie one after another, so their offsets are not needed. */
 static struct pk_error *read_functions(struct indexed_reader *reader, struct pk_cursor *cursor) {
-    enum { SMALLEST_NAME_ENTRY = 40 };
+    /* Releasing memory interrupts every thread, so it is done seldom. */
+    enum { SMALLEST_NAME_ENTRY = 40, WORTH_RELEASING = 2 << 20 };
     struct pk_cursor table = section_at(reader, PK_INDEXED_WORD_TABLE);
     const struct pk_place place = pk_cursor_place(&table);
     const uint64_t bucket_count = pk_read_u64(&table);
@@ -171,10 +172,16 @@ static struct pk_error *read_functions(struct indexed_reader *reader, struct pk_
     const struct pk_instr_source *const source = reader->source;
     if (!source->take_records)
         PK_TRY(pk_vector_reserve(&reader->profile->records, names_left));
-    while (names_left || pk_cursor_left(&buckets) >= 8) {
+    for (const uint8_t *kept = buckets.next; names_left || pk_cursor_left(&buckets) >= 8;) {
         PK_TRY(read_bucket(reader, &buckets, &names_left));
-        if (source->take_records && reader->profile->records.count >= PK_BATCH_SIZE)
-            PK_TRY(source->take_records(source->context, reader->profile));
+        if (!source->take_records || reader->profile->records.count < PK_BATCH_SIZE)
+            continue;
+        PK_TRY(source->take_records(source->context, reader->profile));
+        if (buckets.next - kept >= WORTH_RELEASING) {
+            pk_file_release(&reader->profile->file,
+                            (struct pk_bytes){kept, (size_t)(buckets.next - kept)});
+            kept = buckets.next;
+        }
     }
     return NULL;
 }
