@@ -74,6 +74,30 @@ static struct pk_error *group_by_node(struct pk_sample_table *table, uint32_t *e
     return NULL;
 }
 
+/* Sorts and sums rows that come in sorted runs, and returns how many are left. */
+static size_t merge_runs(struct pk_sample_node *node, struct pk_sample_row *rows, size_t count,
+                         struct pk_sample_row *scratch) {
+    size_t split = 1;
+    while (split < count && by_site_and_number(&rows[split - 1], &rows[split], NULL) < 0)
+        split++;
+    if (split >= count)
+        return count;
+    split = pk_max(split, count / 2);
+    const size_t left = merge_runs(node, rows, split, scratch);
+    const size_t end = split + merge_runs(node, rows + split, count - split, scratch);
+    memcpy(scratch, rows, left * sizeof *rows);
+    size_t kept = 0;
+    for (size_t i = 0, j = split; i < left || j < end; kept++) {
+        const int order = i == left  ? 1
+                          : j == end ? -1
+                                     : by_site_and_number(&scratch[i], &rows[j], NULL);
+        rows[kept] = order <= 0 ? scratch[i++] : rows[j++];
+        if (!order)
+            pk_sample_accumulate(node, &rows[kept].count, rows[j++].count);
+    }
+    return kept;
+}
+
 static struct pk_error *sum_repeats(struct pk_sample *profile, struct pk_sample_table *table) {
     if (!table->rows.count)
         return NULL;
@@ -85,17 +109,17 @@ static struct pk_error *sum_repeats(struct pk_sample *profile, struct pk_sample_
     PK_TRY(group_by_node(table, starts + 1, profile->nodes.count));
 
     struct pk_sample_row *const rows = table->rows.items;
+    PK_AUTO_VECTOR(struct pk_sample_row) scratch = {0};
     uint32_t kept = 0, next = 0;
     for (size_t node = 0; node < profile->nodes.count; node++) {
         const uint32_t end = starts[node + 1];
-        sort_rows(rows + next, end - next, by_site_and_number, NULL);
-        for (; next < end; next++) {
-            if (kept > starts[node] && !by_site_and_number(&rows[kept - 1], &rows[next], NULL))
-                pk_sample_accumulate(&profile->nodes.items[node], &rows[kept - 1].count,
-                                     rows[next].count);
-            else
-                rows[kept++] = rows[next];
-        }
+        PK_TRY(pk_vector_reserve(&scratch, end - next));
+        const size_t count =
+            merge_runs(&profile->nodes.items[node], rows + next, end - next, scratch.items);
+        if (kept != next)
+            memmove(rows + kept, rows + next, count * sizeof *rows);
+        kept += (uint32_t)count;
+        next = end;
         starts[node + 1] = kept;
     }
     free(table->starts);
