@@ -88,9 +88,9 @@ static size_t merge_runs(struct pk_sample_node *node, struct pk_sample_row *rows
     memcpy(scratch, rows, left * sizeof *rows);
     size_t kept = 0;
     for (size_t i = 0, j = split; i < left || j < end; kept++) {
-        const int order = i == left  ? 1
-                          : j == end ? -1
-                                     : by_site_and_number(&scratch[i], &rows[j], NULL);
+        int order = i == left ? 1 : -1;
+        if (i < left && j < end)
+            order = by_site_and_number(&scratch[i], &rows[j], NULL);
         rows[kept] = order <= 0 ? scratch[i++] : rows[j++];
         if (!order)
             pk_sample_accumulate(node, &rows[kept].count, rows[j++].count);
