@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/digits.h"
 #include "base/vector.h"
 
 enum { FILE_BUFFER_SIZE = 256 << 10, SMALLEST_UNBUFFERED_SIZE = 64 << 10 };
@@ -78,25 +79,17 @@ void pk_write_repeated(struct pk_writer *writer, char byte, size_t count) {
     }
 }
 
-static inline void write_digits(struct pk_writer *writer, uint64_t value, unsigned base) {
-    enum { MOST_DIGITS = 20 };
-    /* Twice the size, so that one copy of fixed length serves any number of digits. */
-    char digits[2 * MOST_DIGITS] = {0};
-    size_t first = MOST_DIGITS;
-    do {
-        digits[--first] = "0123456789abcdef"[value % base];
-        value /= base;
-    } while (value);
-    uint8_t *const room = pk_writer_room(writer, MOST_DIGITS);
-    if (room) {
-        memcpy(room, digits + first, MOST_DIGITS);
-        writer->size += MOST_DIGITS - first;
-    }
+void pk_write_decimal(struct pk_writer *writer, uint64_t value) {
+    uint8_t *const room = pk_writer_room(writer, PK_DIGITS_ROOM);
+    if (room)
+        writer->size += (size_t)(pk_put_decimal(room, value) - room);
 }
 
-void pk_write_decimal(struct pk_writer *writer, uint64_t value) { write_digits(writer, value, 10); }
-
-void pk_write_hex(struct pk_writer *writer, uint64_t value) { write_digits(writer, value, 16); }
+void pk_write_hex(struct pk_writer *writer, uint64_t value) {
+    uint8_t *const room = pk_writer_room(writer, PK_DIGITS_ROOM);
+    if (room)
+        writer->size += (size_t)(pk_put_hex(room, value) - room);
+}
 
 void pk_write_hex_bytes(struct pk_writer *writer, struct pk_bytes bytes) {
     for (size_t i = 0; i < bytes.size; i++)
