@@ -17,6 +17,7 @@ import statistics
 import subprocess
 import sys
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -109,17 +110,15 @@ class Program:
 
 
 @dataclass
-class Script:
-    """One of Debian's interpreters runs it, and callgrind gives the exact counts."""
+class Installed(ABC):
+    """One of Debian's programs. It is stripped, so callgrind gives the exact counts."""
     name: str
     binary: Path
-    arguments: Command
-    rounds: int
-    serves_requests = False
     format = "perfscript"
 
-    def run(self, recorder: Command, length: int = 1) -> Outcome:
-        return timed(recorder, [self.binary, *self.arguments, length * self.rounds])
+    @abstractmethod
+    def run_under(self, callgrind: Command) -> None:
+        ...
 
     @cached_property
     def jumps(self) -> list[int]:
@@ -129,11 +128,25 @@ class Script:
     def exact(self) -> Edges:
         counts = WORK / f"{self.name}.callgrind"
         if not counts.exists():
-            run([*edge_overlap.callgrind(counts), self.binary, *self.arguments, self.rounds])
+            self.run_under(edge_overlap.callgrind(counts))
         return edge_overlap.counted_jumps(self.binary, self.jumps, counts)
 
     def sampled(self) -> Edges:
         return edge_overlap.sampled_jumps(self.binary, self.jumps, WORK / "recording")
+
+
+@dataclass
+class Script(Installed):
+    """An interpreter runs it."""
+    arguments: Command
+    rounds: int
+    serves_requests = False
+
+    def run(self, recorder: Command, length: int = 1) -> Outcome:
+        return timed(recorder, [self.binary, *self.arguments, length * self.rounds])
+
+    def run_under(self, callgrind: Command) -> None:
+        run([*callgrind, self.binary, *self.arguments, self.rounds])
 
 
 @contextmanager
@@ -154,15 +167,12 @@ def cpu_times(process: int) -> tuple[float, float]:
 
 
 @dataclass
-class Server:
-    """One of Debian's, on loopback. The recorder attaches, and callgrind gives the exact counts."""
-    name: str
-    binary: Path
+class Server(Installed):
+    """It listens on loopback, and the recorder attaches."""
     arguments: Callable[[int], Command]  # Of the port.
     client: Callable[[int, int], Command]  # Of the port and the length.
     requests: str  # Finds their number in what the client prints.
     serves_requests = True
-    format = "perfscript"
 
     @contextmanager
     def serving(self, prefix: Command) -> Iterator[tuple[int, int]]:
@@ -193,22 +203,10 @@ class Server:
         outcome.requests = outcome.number(self.requests)
         return outcome
 
-    @cached_property
-    def jumps(self) -> list[int]:
-        return edge_overlap.conditional_jumps(self.binary)
-
-    @cached_property
-    def exact(self) -> Edges:
-        counts = WORK / f"{self.name}.callgrind"
-        if not counts.exists():
-            prefix = [*edge_overlap.callgrind(counts), "--instr-atstart=no"]
-            with self.serving(prefix) as (server, port):
-                run(["callgrind_control", "--instr=on", server])
-                run(self.client(port, 1))
-        return edge_overlap.counted_jumps(self.binary, self.jumps, counts)
-
-    def sampled(self) -> Edges:
-        return edge_overlap.sampled_jumps(self.binary, self.jumps, WORK / "recording")
+    def run_under(self, callgrind: Command) -> None:
+        with self.serving([*callgrind, "--instr-atstart=no"]) as (server, port):
+            run(["callgrind_control", "--instr=on", server])
+            run(self.client(port, 1))
 
 
 def nginx_arguments(port: int) -> Command:
